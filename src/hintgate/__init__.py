@@ -1,0 +1,1 @@
+"""Question answering that releases only the answers it can stand behind."""

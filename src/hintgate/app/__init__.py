@@ -1,0 +1,1 @@
+"""The service: command line, HTTP API, runs, reviews, documents, settings and wiring."""

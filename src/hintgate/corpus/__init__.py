@@ -1,0 +1,1 @@
+"""From documents to chunks to search results."""

@@ -1,0 +1,40 @@
+"""Compares short answers the way SQuAD does, with characters as tokens for Japanese."""
+
+import re
+import unicodedata
+from collections import Counter
+
+_ARTICLES = frozenset({"a", "an", "the"})
+_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+
+
+def normalise(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).lower()
+    kept = "".join(char for char in text if unicodedata.category(char)[0] not in "PS")
+    return " ".join(word for word in kept.split() if word not in _ARTICLES)
+
+
+def token_f1(answer: str, gold: str) -> float:
+    ours, theirs = normalise(answer), normalise(gold)
+    if _UNSPACED.search(theirs):
+        a, b = Counter(ours.replace(" ", "")), Counter(theirs.replace(" ", ""))
+    else:
+        a, b = Counter(ours.split()), Counter(theirs.split())
+    if not a or not b:
+        return float(answer.strip() == gold.strip())
+    return 2 * (a & b).total() / (a.total() + b.total())
+
+
+def contains(text: str, answer: str) -> bool:
+    wanted = normalise(answer)
+    if _UNSPACED.search(wanted):
+        return wanted in normalise(text)
+    # Punctuation joins in "1,000" and separates in "Paris/London": accept either reading.
+    readings = (normalise(text), normalise(re.sub(r"[^\w\s]", " ", text)))
+    return bool(wanted) and any(f" {wanted} " in f" {reading} " for reading in readings)
+
+
+def numbers(text: str) -> set[float]:
+    found = _NUMBER.findall(unicodedata.normalize("NFKC", text))
+    return {float(number.replace(",", "")) for number in found}

@@ -1,0 +1,59 @@
+"""What the corpus needs from an embedding model and from a search index."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hintgate.corpus.documents import Chunk
+
+Vector = NDArray[np.float32]
+Keywords = Mapping[int, float]
+"""A sparse vector: term id to weight. The index multiplies in each term's IDF."""
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: Sequence[str]) -> list[Vector]:
+        """One unit vector a text."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    chunk: Chunk
+    vector: Vector
+    keywords: Keywords
+
+
+class Index(Protocol):
+    """A collection that was never written to reads as empty."""
+
+    def replace(
+        self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
+    ) -> None:
+        """Durably swap these documents' chunks for `entries`. Readers see one or the other."""
+
+    def vectors(self, collection: str, document_ids: Collection[str]) -> list[tuple[Chunk, Vector]]:
+        """The chunks that these documents have now."""
+
+    def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
+        """The chunks that still exist, by id."""
+
+    def nearest(
+        self,
+        collection: str,
+        query: Vector | Keywords,
+        limit: int,
+        among: Collection[str] | None = None,
+    ) -> dict[str, float]:
+        """Chunk id to score, best first: cosine for a vector, BM25 for keywords."""
+
+    def rarity(self, collection: str, term_ids: Sequence[int]) -> list[float]:
+        """Each term's IDF as a share of the highest possible, which an absent term has."""
+
+    def optimize(self, collection: str) -> None:
+        """Tidy up after many writes. It changes speed, not contents."""

@@ -1,0 +1,85 @@
+"""Finds the blocks of a Markdown document."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from mdit_py_plugins.front_matter import front_matter_plugin
+
+from hintgate.corpus.documents import Block, BlockKind
+from hintgate.corpus.plaintext import line_starts, spell_out
+
+_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(front_matter_plugin)
+_KINDS: dict[str, BlockKind] = {
+    "bullet_list": "list",
+    "ordered_list": "list",
+    "fence": "code",
+    "code_block": "code",
+}
+_TAG = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL | re.I)
+
+
+def markdown_title(text: str) -> str | None:
+    """The `title` of the front matter, or else the first heading if it is of the top level."""
+    for node in _top_level(text):
+        if node.type == "front_matter":
+            if stated := re.search(r"^title:[ \t]*(\S.*?)\s*$", node.content, re.MULTILINE):
+                return stated[1].strip("\"'")
+        elif node.type == "heading":
+            return _plain(node) if node.tag == "h1" else None
+    return None
+
+
+def markdown_blocks(text: str, title: str) -> Iterator[Block]:
+    starts = line_starts(text)
+    path: list[SyntaxTreeNode] = []
+
+    def block(kind: BlockKind, node: SyntaxTreeNode, plain: str) -> Block:
+        first, last = node.map or (0, 0)
+        start = starts[first]
+        quote = text[start : starts[last]].rstrip()
+        section = " > ".join(name for name in map(_plain, path) if name and name != title)
+        return Block(kind, start, start + len(quote), quote, plain, section)
+
+    nodes = _top_level(text)
+    for node in nodes:
+        if node.type == "heading":
+            path = [outer for outer in path if outer.tag < node.tag]
+            after = node.next_sibling
+            if after is None or (after.type == "heading" and after.tag <= node.tag):
+                yield block("paragraph", node, _plain(node))  # it heads nothing, so it is content
+            path.append(node)
+        elif node.type == "table":
+            header, *rows = (row for part in node.children for row in part.children)
+            names = [_plain(cell) for cell in header.children]
+            for row in rows:
+                yield block("row", row, spell_out(names, [_plain(cell) for cell in row.children]))
+            if not rows:
+                yield block("row", header, "; ".join(names))
+        elif node.type != "front_matter" and (plain := _plain(node)):
+            yield block(_KINDS.get(node.type, "paragraph"), node, plain)
+
+
+def _top_level(text: str) -> list[SyntaxTreeNode]:
+    return SyntaxTreeNode(_PARSER.parse(text)).children
+
+
+def _plain(node: SyntaxTreeNode) -> str:
+    """The words without markup. Images go too: badges would be taken for answers."""
+    if node.type == "inline":
+        return "".join(map(_inline, node.children)).strip()
+    if node.type == "html_block":
+        return " ".join(html.unescape(_TAG.sub(" ", node.content)).split())
+    if node.children:
+        return "\n".join(part for part in map(_plain, node.children) if part)
+    return node.content.strip()
+
+
+def _inline(node: SyntaxTreeNode) -> str:
+    if node.type in ("image", "s"):
+        return ""
+    if node.type in ("softbreak", "hardbreak", "html_inline"):
+        return " "
+    return "".join(map(_inline, node.children)) if node.children else node.content

@@ -1,0 +1,84 @@
+"""Turns text into the terms that keyword search and the PRM's features compare."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+_UNSPACED = "\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e"
+_WORD = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
+_TOKEN = re.compile(rf"[{_UNSPACED}]+|{_WORD}(?:(?:[-_./'’]|(?<=\d),(?=\d{{3}}\b)){_WORD})*")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_KANJI = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
+_HIRAGANA_ONLY = re.compile("[\u3040-\u309f]+")
+_CYRILLIC = re.compile("[а-я]")
+_CLITIC = re.compile(r"['’](?:s|re|ve|ll|d|m)$|n['’]t$")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+STOP_WORDS = frozenset(
+    """
+    a about also am an and any are as at be been being but by can could did do does for from had
+    has have he her him his how i if in into is it its me my of on or our she should so some such
+    than that the their them then there these they this those to was we were what when where which
+    who whom whose why will with would you your
+    а бы был была были было в во где да для до его ее если же за и из или их к как какая какие
+    каким какого какое какой каком когда кто ли на но о об он она они оно от по при с со так то у
+    чем что это этот я
+    """.split()  # noqa: SIM905
+)
+
+_stemmers = threading.local()  # a Snowball stemmer is not thread-safe
+
+
+def terms(text: str) -> list[str]:
+    """Stems in text order. An identifier gives itself and its parts; Japanese gives bigrams."""
+    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
+    return [term for token in tokens for term in _terms_of(token)]
+
+
+def words(text: str) -> list[re.Match[str]]:
+    """The words as written, with their offsets."""
+    return list(_TOKEN.finditer(text))
+
+
+def is_latin(text: str) -> bool:
+    """Whether the English-only models can be expected to read this."""
+    letters = [letter for letter in text if letter.isalpha()]
+    return sum(letter < "\u0250" for letter in letters) >= 0.7 * len(letters)
+
+
+@lru_cache(maxsize=100_000)
+def _terms_of(token: str) -> tuple[str, ...]:
+    if _IS_UNSPACED.match(token):
+        pairs = [token[at : at + 2] for at in range(len(token) - 1)] or [token]
+        if _HIRAGANA_ONLY.fullmatch(token):
+            return tuple(pairs)
+        # Beside kanji or katakana, hiragana pairs are nearly always grammar.
+        content = [pair for pair in pairs if not _HIRAGANA_ONLY.fullmatch(pair)]
+        return (*content, *(_KANJI.findall(token) if len(token) > 1 else ()))
+    word = _CLITIC.sub("", _fold(token)).replace(",", "")
+    if _NUMBER.fullmatch(word):
+        return (word,)
+    parts = re.split(r"[-_./'’]", word)
+    stems = tuple(_stem(part) for part in parts if part and part not in STOP_WORDS)
+    if len(parts) > 1 and re.search(r"[\d_]", word):
+        return (word, *stems)
+    # "IT" and "WHO" are names, though "it" and "who" are not.
+    return stems or ((word,) if len(word) > 1 and token.isupper() else ())
+
+
+def _fold(word: str) -> str:
+    word = word.casefold().replace("ё", "е")
+    if word.isascii() or _CYRILLIC.search(word):
+        return word.replace("\u0301", "")
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
+
+
+def _stem(word: str) -> str:
+    language = "russian" if _CYRILLIC.search(word) else "english"
+    if not hasattr(_stemmers, language):
+        setattr(_stemmers, language, Stemmer.Stemmer(language))
+    return str(getattr(_stemmers, language).stemWord(word))

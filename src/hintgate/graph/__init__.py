@@ -1,0 +1,1 @@
+"""The agent: state, nodes, routing and policies."""

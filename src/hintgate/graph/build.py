@@ -1,0 +1,74 @@
+"""Wires the nodes into the LangGraph graph."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from pydantic_core import to_jsonable_python
+
+from hintgate.graph import nodes, routing
+from hintgate.graph.budget import Usage
+from hintgate.graph.nodes import Agent, Transition
+from hintgate.graph.state import State
+
+Graph = CompiledStateGraph[State, None, Any, Any]
+
+
+def build_graph(agent: Agent, saver: BaseCheckpointSaver[Any] | None = None) -> Graph:
+    graph: StateGraph[State, None, Any, Any] = StateGraph(State)
+    for node in (
+        nodes.retrieve,
+        nodes.grade,
+        nodes.hint_search,
+        nodes.generate,
+        nodes.check,
+        nodes.review,
+    ):
+        graph.add_node(node.__name__, _recorded(node, agent))
+
+    async def entry(state: State) -> str:
+        return routing.entry(state)
+
+    async def after_grade(state: State) -> str:
+        return routing.after_grade(state, agent.gates)
+
+    async def after_check(state: State) -> str:
+        return routing.after_check(state, agent.gates)
+
+    async def after_review(state: State) -> str:
+        return routing.after_review(state)
+
+    graph.add_conditional_edges(START, entry, ["retrieve", "review"])
+    graph.add_edge("retrieve", "grade")
+    graph.add_conditional_edges("grade", after_grade, _to("hint_search", "generate"))
+    graph.add_edge("hint_search", "retrieve")
+    graph.add_edge("generate", "check")
+    graph.add_conditional_edges("check", after_check, _to("hint_search", "review"))
+    graph.add_conditional_edges("review", after_review, _to("hint_search"))
+    return graph.compile(checkpointer=saver)
+
+
+def _to(*names: str) -> dict[Any, str]:
+    return {**{name: name for name in names}, "end": END}
+
+
+def _recorded(node: Callable[[State, Agent], Awaitable[Transition]], agent: Agent) -> Any:
+    """Adds the node's step and cost to the state, and hands LangGraph nothing but plain JSON."""
+
+    async def run(state: State) -> dict[str, Any]:
+        started = time.monotonic()
+        transition = await node(state, agent)
+        seconds = round(time.monotonic() - started, 4)
+        usage = transition.usage + Usage(seconds=seconds)
+        update = {
+            "steps": [*state.steps, transition.step.model_copy(update={"seconds": seconds})],
+            "usage": state.usage + usage,
+            "spent": state.spent + usage,
+            **transition.changes,
+        }
+        return dict(to_jsonable_python(update))
+
+    return run

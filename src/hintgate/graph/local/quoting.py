@@ -1,0 +1,88 @@
+"""Finds the paragraph, list or row that answers, and the source's own spelling of the answer."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hintgate.corpus.analysis import Weights, analyse
+from hintgate.corpus.documents import Block, Chunk
+from hintgate.graph.policy import Citation
+from hintgate.reward.scorer import Passage
+
+
+@dataclass(frozen=True)
+class Quote:
+    chunk: Chunk
+    block: Block
+
+    @property
+    def shown(self) -> str:
+        """A row means nothing without its headers."""
+        return self.block.plain if self.block.kind == "row" else self.block.quote
+
+    def citation(self) -> Citation:
+        chunk = self.chunk
+        return Citation(
+            document_id=chunk.document_id,
+            title=chunk.title,
+            location=chunk.location,
+            quote=self.block.quote,
+            version=chunk.version,
+        )
+
+    def passage(self) -> Passage:
+        return Passage.of(self.chunk, self.block.plain)
+
+
+def best_quote(chunk: Chunk, asked: Weights, prefer_steps: bool = False) -> Quote:
+    """The block that covers most of what the chunk's heading leaves open."""
+    wanted = asked.without(analyse(chunk.heading).vocabulary)
+
+    def worth(block: Block) -> tuple[float, ...]:
+        vocabulary = analyse(block.plain).vocabulary
+        steps = prefer_steps and block.kind in ("list", "code")
+        return wanted.share_in(vocabulary) + 0.5 * steps, asked.share_in(vocabulary)
+
+    return Quote(chunk, max(chunk.blocks, key=worth))
+
+
+def locate(
+    answer: str, chunks: Sequence[tuple[Chunk, float]], asked: Weights
+) -> tuple[Quote, str] | None:
+    """The block that holds the answer among most of the question's words, in a likely chunk."""
+    found = [
+        (_fit(chunk, block, spelled, asked) + score / 2, Quote(chunk, block), spelled)
+        for chunk, score in chunks
+        for block in chunk.blocks
+        if (spelled := spelling(answer, block.plain))
+    ]
+    return max(found, key=lambda entry: entry[0])[1:] if found else None
+
+
+def spelling(answer: str, text: str) -> str | None:
+    """The answer as the text writes it. The generator drops letters that it does not know."""
+    letters = [char for char in unicodedata.normalize("NFD", answer) if char.isalnum()]
+    if not letters:
+        return None
+    if exact := re.search(rf"(?<!\w)(?<!\d[.,]){re.escape(answer)}(?![.,]?\d|\w)", text):
+        return exact[0]
+    # Between digits only the answer's own punctuation will do: 1.5 is not 15.
+    pattern = ""
+    for token in re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]", unicodedata.normalize("NFC", answer)):
+        between = r"\W{1,3}" if token[0].isdigit() and pattern[-1:].isdigit() else _BETWEEN
+        pattern += (between if pattern else "") + re.escape(token)
+    whole = rf"(?<!\w)(?<!\d[.,]){_UNKNOWN}*{pattern}{_UNKNOWN}*(?![.,]?\d|\w)%?"
+    loose = re.search(rf"[$€£¥]?{whole}", text, re.IGNORECASE)
+    return loose[0] if loose else None
+
+
+_UNKNOWN = "[\u00c0-\u024f]"
+_BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
+
+
+def _fit(chunk: Chunk, block: Block, answer: str, asked: Weights) -> float:
+    heading = analyse(chunk.heading).vocabulary
+    sentences = [x for x in analyse(block.plain).sentences if answer in x.text]
+    around = (asked.share_in(sentence.vocabulary | heading) for sentence in sentences)
+    return max(around, default=0.0) + asked.share_in(analyse(block.plain).vocabulary) / 4

@@ -1,0 +1,182 @@
+"""The agent's steps. Each takes the state and returns what happened."""
+
+from asyncio import to_thread
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from langgraph.types import interrupt
+
+from hintgate.corpus.search import Corpus
+from hintgate.errors import HintgateError, ScorerFailure
+from hintgate.graph import retrieval, routing
+from hintgate.graph.budget import Usage
+from hintgate.graph.policy import Policy, Query
+from hintgate.graph.state import Checked, Edit, Found, Kept, Resume, Retry, State, Step
+from hintgate.reward.scorer import Candidate, CheckRequest, GradeRequest, Passage, Scorer
+
+T = TypeVar("T")
+
+_POOL_SIZE = 25
+
+
+@dataclass(frozen=True)
+class Agent:
+    corpus: Corpus
+    policy: Policy
+    scorer: Scorer
+    gates: routing.Gates
+
+
+@dataclass(frozen=True)
+class Transition:
+    step: Step
+    changes: dict[str, Any] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+
+
+async def retrieve(state: State, agent: Agent) -> Transition:
+    first = not state.asked
+    queries = [state.question] if first else [query.text for query in state.queries]
+    search = retrieval.first_pool if first else retrieval.extended_pool
+    pool = await to_thread(search, agent.corpus, state)
+    return Transition(
+        Step(node="retrieve", queries=queries),
+        {"pool": pool, "queries": [], "asked": [*state.asked, *queries]},
+        Usage(searches=1),
+    )
+
+
+async def grade(state: State, agent: Agent) -> Transition:
+    """Keep passages one at a time, since each changes what the others are worth."""
+    ids = [found.id for found in (*state.evidence, *state.pool)]
+    chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
+    passages = {chunk_id: Passage.of(chunk) for chunk_id, chunk in chunks.items()}
+    evidence = [found for found in state.evidence if found.id in passages]
+    pool = [found for found in state.pool if found.id in passages]
+    kept: list[Kept] = []
+    while True:
+        pool, sufficiency = await _rank(state, agent, evidence, pool, passages)
+        if not pool or not routing.keeps(evidence, pool[0], len(kept)):
+            break
+        evidence.append(best := pool.pop(0))
+        chunk = chunks[best.id]
+        kept.append(Kept(document_id=chunk.document_id, title=chunk.heading, score=best.score))
+    search = max((item.score for item in kept), default=pool[0].score if pool else 0.0)
+    return Transition(
+        Step(node="grade", scores={"search": search, "sufficiency": sufficiency}, kept=kept),
+        {
+            "evidence": evidence,
+            "pool": pool[: max(_POOL_SIZE, state.passages)],
+            "sufficiency": sufficiency,
+            "exhausted": not kept,
+        },
+    )
+
+
+async def hint_search(state: State, agent: Agent) -> Transition:
+    situation = await to_thread(retrieval.situation, agent.corpus, state, state.evidence)
+    failed_check = state.best.draft if state.best and state.steps[-1].node == "check" else None
+    hint = await agent.policy.hint(situation, failed_check)
+    fresh: dict[str, Query] = {}
+    for query in hint.queries:
+        if query.text not in state.asked:
+            fresh.setdefault(query.text, query)
+    return Transition(
+        Step(node="hint_search", hint=hint.text, scores={"sufficiency": state.sufficiency}),
+        {"queries": list(fresh.values())},
+        hint.usage,
+    )
+
+
+async def generate(state: State, agent: Agent) -> Transition:
+    reading = routing.to_read(state)
+    ids = [found.id for found in reading]
+    situation = await to_thread(retrieval.situation, agent.corpus, state, reading)
+    if ids == state.drafted_from or not situation.evidence:
+        # The same passages would give the same draft.
+        return Transition(Step(node="generate"), {"exhausted": True})
+    proposal = await agent.policy.draft(situation)
+    return Transition(
+        Step(node="generate"),
+        {"proposal": proposal, "drafted_from": ids},
+        proposal.usage + Usage(drafts=1),
+    )
+
+
+async def check(state: State, agent: Agent) -> Transition:
+    """Score the new draft, and go on with the best one so far."""
+    best = state.best
+    if proposal := state.proposal:
+        situation = await to_thread(retrieval.situation, agent.corpus, state, routing.to_read(state))
+        request = CheckRequest(
+            question=state.question,
+            rarity=dict(situation.rarity),
+            short_answer=proposal.draft.short_answer,
+            cited=proposal.cited,
+            evidence=list(situation.evidence),
+            sufficiency=state.sufficiency,
+        )
+        verdict = await _scored(agent.scorer.check(request))
+        if best is None or verdict.answer > best.verdict.answer:
+            best = Checked(draft=proposal.draft, verdict=verdict)
+    scores = {"support": best.verdict.support, "answer": best.verdict.answer} if best else {}
+    return Transition(Step(node="check", scores=scores), {"proposal": None, "best": best})
+
+
+async def review(state: State, agent: Agent) -> Transition:
+    """Wait for a person. Whatever stands before `interrupt()` runs again on each resume."""
+    resume = interrupt({"escalation": state.escalation}, response_schema=Resume)
+    decision = resume.decision
+    changes: dict[str, Any] = {"escalation": state.escalation + 1}
+    if isinstance(decision, Retry):
+        changes |= {"guidance": decision.hint, "best": None, "drafted_from": [], "spent": Usage()}
+    else:
+        changes["outcome"] = "rejected" if decision.action == "reject" else "answered"
+    if isinstance(decision, Edit) and state.best:
+        draft = state.best.draft.model_copy(update={"answer": decision.answer, "short_answer": None})
+        changes["best"] = Checked(draft=draft, verdict=state.best.verdict)
+    return Transition(Step(node="review", action=decision.action), changes)
+
+
+async def _rank(
+    state: State,
+    agent: Agent,
+    evidence: list[Found],
+    pool: list[Found],
+    passages: dict[str, Passage],
+) -> tuple[list[Found], float]:
+    """The pool, best first given this evidence, and the evidence's sufficiency."""
+    situation = await to_thread(retrieval.situation, agent.corpus, state, evidence)
+    request = GradeRequest(
+        question=" ".join(filter(None, (state.question, state.guidance))),
+        rarity=dict(situation.rarity),
+        evidence=list(situation.evidence),
+        candidates=[Candidate(passage=passages[x.id], signals=x.signals) for x in pool],
+        searches=state.spent.searches,
+    )
+    reply = await _scored(agent.scorer.grade(request))
+    if len(reply.candidates) != len(pool):
+        raise ScorerFailure("The scorer did not score every passage.", _SCORER_REMEDY)
+    scored = [
+        Found(
+            id=found.id,
+            signals=found.signals.model_copy(update={"relevance": score.relevance}),
+            score=score.search,
+        )
+        for found, score in zip(pool, reply.candidates, strict=True)
+    ]
+    return sorted(scored, key=lambda found: -found.score), reply.sufficiency
+
+
+_SCORER_REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."
+
+
+async def _scored(reply: Awaitable[T]) -> T:
+    try:
+        return await reply
+    except HintgateError:
+        raise
+    except Exception as error:
+        # Only the type: the message could quote the draft.
+        raise ScorerFailure(f"The scorer failed ({type(error).__name__}).", _SCORER_REMEDY) from error

@@ -1,0 +1,77 @@
+"""Runs a step's queries and merges what they find into the pool of candidates."""
+
+from collections.abc import Iterable, Sequence
+
+from hintgate.corpus.analysis import analyse
+from hintgate.corpus.search import Corpus, Hit
+from hintgate.graph.policy import Query, Situation
+from hintgate.graph.state import Found, State
+from hintgate.reward.scorer import Evidence, Passage, Signals
+
+_QUESTION_DEPTH = 15
+_HINT_DEPTH = 8
+_KEYWORDS_DEPTH = 4
+
+
+def first_pool(corpus: Corpus, state: State) -> list[Found]:
+    depth = max(_QUESTION_DEPTH, state.passages)
+    return [_found(hit) for hit in corpus.search(state.collection, state.question, depth)]
+
+
+def extended_pool(corpus: Corpus, state: State) -> list[Found]:
+    results = [_run(corpus, state.collection, query) for query in state.queries]
+    kept = {found.id for found in state.evidence}
+    results = [[hit for hit in hits if hit.chunk_id not in kept] for hits in results]
+    pool = {found.id: found for found in state.pool}
+    new = dict.fromkeys(hit.chunk_id for hits in results for hit in hits if hit.chunk_id not in pool)
+    for hit in corpus.score(state.collection, state.question, new):
+        pool[hit.chunk_id] = _found(hit)
+    for hits in results:
+        best = max((hit.keyword for hit in hits), default=0.0) or 1.0
+        for rank, hit in enumerate(hits):
+            if found := pool.get(hit.chunk_id):
+                signals = _credit(found.signals, rank, hit.keyword / best, hit.dense)
+                pool[found.id] = found.model_copy(update={"signals": signals})
+    return list(pool.values())
+
+
+def situation(corpus: Corpus, state: State, reading: Sequence[Found]) -> Situation:
+    """Passages whose documents have changed since they were found are left out."""
+    chunks = corpus.fetch(state.collection, [found.id for found in reading])
+    evidence = [
+        Evidence(passage=Passage.of(chunks[found.id]), signals=found.signals, score=found.score)
+        for found in reading
+        if found.id in chunks
+    ]
+    wanted = [*analyse(f"{state.question} {state.guidance or ''}").terms, *_name_terms(evidence)]
+    rarity = corpus.rarity(state.collection, wanted)
+    return Situation(state.question, rarity, evidence, chunks, state.guidance)
+
+
+def _name_terms(evidence: Iterable[Evidence]) -> Iterable[str]:
+    for item in evidence:
+        for text in (item.passage.title, item.passage.text):
+            for name in analyse(text).names:
+                yield from name.terms
+
+
+def _run(corpus: Corpus, collection: str, query: Query) -> list[Hit]:
+    if query.keywords_only:
+        return corpus.search_keywords(collection, query.text, _KEYWORDS_DEPTH)
+    return corpus.search(collection, query.text, _HINT_DEPTH)
+
+
+def _found(hit: Hit) -> Found:
+    return Found(id=hit.chunk_id, signals=Signals(keyword=hit.keyword, dense=hit.dense or 0.0))
+
+
+def _credit(signals: Signals, rank: int, keyword: float, dense: float | None) -> Signals:
+    cosines = [value for value in (signals.hint_dense, dense) if value is not None]
+    return signals.model_copy(
+        update={
+            "hint_finds": signals.hint_finds + 1,
+            "hint_rank": rank if signals.hint_rank is None else min(rank, signals.hint_rank),
+            "hint_keyword": max(keyword, signals.hint_keyword or 0.0),
+            "hint_dense": max(cosines, default=None),
+        }
+    )

@@ -1,0 +1,84 @@
+"""Every choice that the agent makes, as a pure function of the state and the scores."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hintgate.graph.state import Found, Outcome, State
+from hintgate.reward.scorer import Thresholds, Verdict
+
+LIKELY = 0.5  # of a calibrated probability
+_WORTH_KEEPING = 0.04
+_WORTH_READING = 0.15
+_MOST_EVIDENCE = 6
+_MOST_READ = 4
+
+
+@dataclass(frozen=True)
+class Gates:
+    thresholds: Thresholds
+    sufficiency: float = LIKELY
+
+
+def keeps(evidence: list[Found], best: Found, kept_this_step: int) -> bool:
+    """Each search adds its best find unless that is hopeless, and then any other likely ones."""
+    if not evidence:
+        return True
+    floor = LIKELY if kept_this_step else _WORTH_KEEPING
+    return len(evidence) < _MOST_EVIDENCE and best.score >= floor
+
+
+def to_read(state: State) -> list[Found]:
+    """What a draft is written from. Unlikely passages only distract a small model."""
+    ranking = state.ranking
+    chosen = ranking[:1] + [x for x in ranking[1:_MOST_READ] if x.score >= _WORTH_READING]
+    if state.guidance and state.evidence and state.evidence[-1] not in chosen:
+        chosen.append(state.evidence[-1])
+    return [found for found in (*state.evidence, *state.pool) if found in chosen]
+
+
+def entry(state: State) -> Literal["retrieve", "review"]:
+    """A run restored from its review already has a draft."""
+    return "review" if state.best else "retrieve"
+
+
+def after_grade(state: State, gates: Gates) -> Literal["hint_search", "generate", "end"]:
+    if not state.evidence:
+        return "end"
+    relevant = state.guidance or state.ranking[0].score >= gates.thresholds.relevant
+    if not relevant:  # worth one more try, as the question may only be worded oddly
+        return "hint_search" if state.spent.searches == 1 and _may_retry(state) else "end"
+    if state.sufficiency < gates.sufficiency and _may_retry(state):
+        return "hint_search"
+    return "end" if state.evidence_only else "generate"
+
+
+def after_check(state: State, gates: Gates) -> Literal["hint_search", "review", "end"]:
+    if state.best is None:
+        return "end"
+    verdict = state.best.verdict
+    if verdict.support < LIKELY and _may_retry(state):
+        return "hint_search"
+    # A reviewer who asked for a retry sees what came of it, however poor.
+    worth_a_review = state.guidance or verdict.answer >= gates.thresholds.junk
+    return "review" if worth_a_review and not releases(verdict, gates) else "end"
+
+
+def after_review(state: State) -> Literal["hint_search", "end"]:
+    return "end" if state.outcome else "hint_search"
+
+
+def releases(verdict: Verdict, gates: Gates) -> bool:
+    return verdict.support >= LIKELY and verdict.answer >= gates.thresholds.release
+
+
+def outcome(state: State, gates: Gates) -> Outcome:
+    """How a run ended, once its graph has."""
+    if state.outcome:
+        return state.outcome
+    return "answered" if state.best and releases(state.best.verdict, gates) else "abstained"
+
+
+def _may_retry(state: State) -> bool:
+    return (
+        state.strategy == "hint" and not state.exhausted and state.budget.allows_retry(state.spent)
+    )

@@ -1,0 +1,101 @@
+"""What a run knows between steps. It is saved as plain JSON, with ids in place of passages."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hintgate.graph.budget import Budget, Usage
+from hintgate.graph.policy import Draft, Proposal, Query
+from hintgate.reward.scorer import Signals, Value, Verdict
+
+Strategy = Literal["one-shot", "hint"]
+Node = Literal["retrieve", "grade", "hint_search", "generate", "check", "review"]
+Outcome = Literal["answered", "abstained", "rejected"]
+
+
+class Found(Value):
+    """A chunk that some search returned, with its latest search score."""
+
+    id: str
+    signals: Signals
+    score: float = 0.0
+
+
+class Kept(Value):
+    document_id: str
+    title: str
+    score: float
+
+
+class Step(Value):
+    node: Node
+    scores: dict[str, float] = {}
+    hint: str | None = None
+    queries: list[str] = []
+    kept: list[Kept] = []
+    action: str | None = Field(None, description="The reviewer's decision")
+    seconds: float = 0.0
+
+
+class Approve(Value):
+    action: Literal["approve"]
+
+
+class Edit(Value):
+    action: Literal["edit"]
+    answer: str
+
+
+class Reject(Value):
+    action: Literal["reject"]
+
+
+class Retry(Value):
+    action: Literal["retry"]
+    hint: str
+
+
+Decision = Annotated[Approve | Edit | Reject | Retry, Field(discriminator="action")]
+
+
+class Resume(Value):
+    """What ends an `interrupt()`."""
+
+    decision: Decision
+
+
+class Checked(Value):
+    draft: Draft
+    verdict: Verdict
+
+
+class State(Value):
+    question: str
+    collection: str
+    strategy: Strategy = "hint"
+    budget: Budget = Budget()
+    evidence_only: bool = False
+    passages: int = Field(10, description="How many passages the caller wants ranked")
+
+    queries: list[Query] = Field([], description="Proposed and not yet run")
+    asked: list[str] = []
+    pool: list[Found] = Field([], description="Found and not kept, best first")
+    evidence: list[Found] = Field([], description="Kept, in the order of keeping")
+    sufficiency: float = 0.0
+    exhausted: bool = Field(False, description="The last hint led nowhere")
+
+    drafted_from: list[str] = []
+    proposal: Proposal | None = Field(None, description="Written and not yet checked")
+    best: Checked | None = None
+
+    escalation: int = Field(1, description="The number of the next review")
+    guidance: str | None = None
+    outcome: Outcome | None = Field(None, description="Set by a reviewer's decision")
+
+    steps: list[Step] = []
+    usage: Usage = Usage()
+    spent: Usage = Field(Usage(), description="The part of `usage` that counts against the budget")
+
+    @property
+    def ranking(self) -> list[Found]:
+        return sorted((*self.evidence, *self.pool), key=lambda found: -found.score)

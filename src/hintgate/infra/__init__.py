@@ -1,0 +1,1 @@
+"""Adapters for the Protocols that the lower layers declare."""

@@ -1,0 +1,75 @@
+"""The embedding model, the cross-encoder and the extractive reader."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hintgate.corpus.index import Vector
+from hintgate.infra.models.hub import ModelSource
+from hintgate.infra.models.runtime import LocalModel
+from hintgate.reward.neural import Extraction
+
+_SPAN_TOKENS = 30
+_SPANS_KEPT = 8
+
+
+class MiniLMEmbedder(LocalModel):
+    source = ModelSource(
+        "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+    )
+
+    def embed(self, texts: Sequence[str]) -> list[Vector]:
+        return self._runtime.map(self._embed, texts)
+
+    def _embed(self, text: str) -> Vector:
+        model = self.load()
+        tokens = model.encode(text, 256)
+        mean: Vector = model.hidden_states(tokens.ids, tokens.type_ids).mean(axis=0)
+        return (mean / np.linalg.norm(mean)).astype(np.float32)
+
+
+class MiniLMCrossEncoder(LocalModel):
+    source = ModelSource(
+        "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
+    )
+
+    def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        return self._runtime.map(self._relevance, pairs)
+
+    def _relevance(self, pair: tuple[str, str]) -> float:
+        model = self.load()
+        tokens, head = model.encode(pair, 256), model.head
+        first = model.hidden_states(tokens.ids, tokens.type_ids)[0]
+        pooled = np.tanh(head["pooler.dense.weight"] @ first + head["pooler.dense.bias"])
+        return float((head["classifier.weight"] @ pooled + head["classifier.bias"])[0])
+
+
+class RobertaReader(LocalModel):
+    source = ModelSource("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
+
+    def extract(self, question: str, context: str) -> Extraction:
+        return self._runtime.map(self._extract, [(question, context)])[0]
+
+    def _extract(self, pair: tuple[str, str]) -> Extraction:
+        model = self.load()
+        ids = model.encode(pair, 448).ids
+        states = model.hidden_states(ids, [0] * len(ids))
+        starts, ends = (states @ model.head["qa_outputs.weight"].T + model.head["qa_outputs.bias"]).T
+        # <s> question </s></s> context </s>; pointing at <s> means "no answer here".
+        first = ids.index(ids[-1]) + 2
+        no_answer = float(starts[0] + ends[0])
+        spans = _best_spans(starts[first:-1], ends[first:-1])
+        texts = (model.tokenizer.decode(ids[first + a : first + b + 1]) for a, b, _ in spans)
+        margins = (score - no_answer for _, _, score in spans)
+        return Extraction(tuple(zip(map(str.strip, texts), margins, strict=True)))
+
+
+def _best_spans(
+    starts: NDArray[np.float32], ends: NDArray[np.float32]
+) -> list[tuple[int, int, float]]:
+    allowed = np.triu(np.tri(len(starts), k=_SPAN_TOKENS, dtype=bool))
+    first, last = np.nonzero(allowed)
+    scores = starts[first] + ends[last]
+    best = np.argsort(-scores, kind="stable")[:_SPANS_KEPT]
+    return [(int(first[at]), int(last[at]), float(scores[at])) for at in best]

@@ -1,0 +1,80 @@
+"""Fetches a model from the Hugging Face hub once, and keeps its converted form."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from hintgate.errors import ModelUnavailable
+
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_LAYOUT = "ct2-int8-1"  # changes whenever conversion does
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    repository: str
+    revision: str  # pinned: the PRM was trained on this model's scores
+
+
+class ModelStore:
+    def __init__(self, folder: Path, announce: Callable[[str], None]) -> None:
+        self._folder = folder / _LAYOUT
+        self._announce = announce
+
+    def path(self, source: ModelSource) -> Path:
+        """The converted model's folder. The hub is contacted only if it is not there yet."""
+        target = self._folder / f"{source.repository.replace('/', '--')}-{source.revision[:8]}"
+        if target.exists():
+            return target
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{target}.lock"):
+                if not target.exists():
+                    self._install(source, target)
+        except OSError as error:
+            raise ModelUnavailable(
+                f"The model {source.repository} could not be saved in {self._folder}: {error}.",
+                "Free some space, or set HINTGATE_CACHE to a folder that you may write to.",
+            ) from error
+        return target
+
+    def _install(self, source: ModelSource, target: Path) -> None:
+        from hintgate.infra.models.conversion import convert  # slow to import, seldom needed
+
+        self._announce(f"Fetching {source.repository}")
+        config, tokenizer, weights = (_download(source, name) for name in _FILES)
+        for leftover in self._folder.glob(f"{target.name}.partial*"):
+            shutil.rmtree(leftover)
+        building = Path(tempfile.mkdtemp(dir=self._folder, prefix=f"{target.name}.partial"))
+        self._announce(f"Converting {source.repository} to int8")
+        try:
+            convert(weights, json.loads(config.read_text("utf-8")), building)
+        except OSError:
+            raise
+        except Exception as error:
+            raise ModelUnavailable(
+                f"The download of {source.repository} is damaged ({error}).",
+                f"Delete {weights.parents[2]} and run the command again.",
+            ) from error
+        shutil.copyfile(tokenizer, building / "tokenizer.json")
+        building.chmod(0o755)
+        building.rename(target)  # last, so that an interrupted install is never taken for a model
+
+
+def _download(source: ModelSource, name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(source.repository, name, revision=source.revision))
+    except Exception as error:  # the hub's client lets its transport's many errors through
+        detail = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        raise ModelUnavailable(
+            f"{name} of the model {source.repository} could not be downloaded ({detail}).",
+            "Check the connection to the model hub (and HF_ENDPOINT, HF_HUB_OFFLINE and any "
+            "proxy), then run the command again; finished files are kept.",
+        ) from error

@@ -1,0 +1,102 @@
+"""Loads a converted model on first use and spreads its inputs over the cores."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import ctranslate2
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import CompiledTokenizer, Encoding, Tokenizer, Truncation
+
+from hintgate.errors import ModelUnavailable
+from hintgate.infra.models.conversion import HEAD_FILE
+from hintgate.infra.models.hub import ModelSource, ModelStore
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Runtime:
+    """The bounded pool that all local models share.
+
+    Inputs run one to a lane and unpadded: on a CPU that is as fast as batching, and a score
+    never depends on what else was in the batch.
+    """
+
+    def __init__(self, store: ModelStore, threads: int | None = None) -> None:
+        cores = threads or min(os.cpu_count() or 1, 16)
+        self.store = store
+        self.lanes = min(cores, 4)
+        self.threads_per_lane = max(1, cores // 4)
+        self._pool = ThreadPoolExecutor(self.lanes, thread_name_prefix="inference")
+
+    def map(self, function: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
+        """Queues a few inputs at a time, so that a question never waits behind an ingestion."""
+        step = self.lanes * 4
+        return [
+            result
+            for start in range(0, len(inputs), step)
+            for result in self._pool.map(function, inputs[start : start + step])
+        ]
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    network: Any
+    tokenizer: CompiledTokenizer
+    head: dict[str, NDArray[np.float32]]
+
+    def encode(self, text: str | tuple[str, str], limit: int) -> Encoding:
+        # A "[SEP]" or "</s>" in a user's text is text, not a control token.
+        return self.tokenizer.encode(
+            text, encode_special_tokens=True, padding=None, truncation=Truncation(limit)
+        )
+
+    def hidden_states(self, ids: list[int], type_ids: list[int]) -> NDArray[np.float32]:
+        output = self.network.forward_batch([ids], token_type_ids=[type_ids])
+        return np.array(output.last_hidden_state, dtype=np.float32)[0]
+
+
+class LocalModel:
+    source: ModelSource
+    engine: Literal["Encoder", "Translator"] = "Encoder"
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._lock = threading.Lock()
+        self._loaded: Loaded | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source.repository
+
+    def load(self) -> Loaded:
+        with self._lock:
+            if self._loaded is None:
+                self._loaded = self._open()
+            return self._loaded
+
+    def _open(self) -> Loaded:
+        path = self._runtime.store.path(self.source)
+        try:
+            network = getattr(ctranslate2, self.engine)(
+                str(path),
+                compute_type="auto",
+                inter_threads=self._runtime.lanes,
+                intra_threads=self._runtime.threads_per_lane,
+            )
+            tokenizer = Tokenizer.from_file(str(path / "tokenizer.json")).compile()
+            with np.load(path / HEAD_FILE) as head:
+                return Loaded(network, tokenizer, dict(head))
+        except Exception as error:  # each of the three libraries has its own errors
+            raise ModelUnavailable(
+                f"The stored copy of {self.name} is damaged ({error}).",
+                f"Delete {path} and run the command again.",
+            ) from error

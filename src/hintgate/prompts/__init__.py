@@ -1,0 +1,8 @@
+"""Prompt text, one versioned file each."""
+
+from importlib.resources import files
+from string import Template
+
+
+def load(name: str) -> Template:
+    return Template((files(__name__) / f"{name}.txt").read_text("utf-8").strip())

@@ -1,0 +1,1 @@
+"""The process reward model (PRM): features, scores and the shipped checkpoint."""

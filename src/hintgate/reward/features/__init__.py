@@ -1,0 +1,22 @@
+"""The PRM's inputs. A name reads "aspect.detail"; NaN means unknown or not applicable.
+
+Every feature is a share, a rank, a count or a model's score, so that it means the same in a
+collection of twelve documents as in one of a million.
+"""
+
+from collections.abc import Set
+
+Features = dict[str, float]
+UNKNOWN = float("nan")
+
+
+def known(value: float | None) -> float:
+    return UNKNOWN if value is None else float(value)
+
+
+def share(wanted: Set[object], found: Set[object]) -> float:
+    return len(wanted & found) / len(wanted) if wanted else UNKNOWN
+
+
+def flag(applies: object, value: bool) -> float:
+    return float(value) if applies else UNKNOWN

@@ -1,0 +1,118 @@
+"""What the question asks and what the evidence has settled: shared by all features of a grade."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from hintgate.corpus.analysis import Analysis, Name, Weights, analyse
+from hintgate.corpus.terms import is_latin
+from hintgate.reward.scorer import Evidence, Passage
+
+_WINDOW = 5
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A passage, analysed."""
+
+    subject: tuple[str, ...]  # its title or last heading, less any qualifier in brackets
+    heading: frozenset[str]
+    opening: frozenset[str]
+    everything: frozenset[str]
+    body: Analysis
+
+
+def parts(passage: Passage) -> Parts:
+    return _parts(passage.title, passage.section, passage.text)
+
+
+@lru_cache(maxsize=2048)
+def _parts(title: str, section: str, text: str) -> Parts:
+    body, heading = analyse(text), analyse(f"{title} {section}").vocabulary
+    subject = re.sub(r"\s*\(.*\)$", "", section.rpartition(" > ")[2] or title)
+    return Parts(
+        subject=tuple(analyse(subject).terms),
+        heading=heading,
+        opening=frozenset(body.terms[:8]),
+        everything=heading | body.vocabulary,
+        body=body,
+    )
+
+
+@dataclass(frozen=True)
+class Mention:
+    """Where the evidence names something that the question does not."""
+
+    source: int  # which piece of evidence
+    nearby: float  # how much of the question's wording stands just around it
+    sentence: float  # and how much in its sentence
+
+
+@dataclass(frozen=True)
+class Lead:
+    name: Name
+    rarity: float
+    mention: Mention
+
+
+class Context:
+    def __init__(
+        self, question: str, rarity: Mapping[str, float], evidence: Sequence[Evidence]
+    ) -> None:
+        self.question = analyse(question)
+        self.latin = is_latin(question)
+        self.rarity = rarity
+        self.evidence = evidence
+        self.kept = [parts(item.passage) for item in evidence]
+        self.seen = frozenset[str]().union(*(kept.everything for kept in self.kept))
+        self.headings = frozenset[str]().union(*(kept.heading for kept in self.kept))
+        self.asked = Weights(self.question.terms, rarity)
+        self.gap = self.asked.without(self.seen)
+        self.open_names = [name for name in self.question.names if not self._settles(name)]
+        settled = (name for name in self.question.names if name not in self.open_names)
+        # The evidence may use a word like "born" about the wrong person, so it stays wanted.
+        self.rest = self.asked.without(self.headings.union(*(name.terms for name in settled)))
+        self.leads = self._leads()
+
+    def mention(self, phrase: Sequence[str]) -> Mention | None:
+        """The most telling place where the evidence holds the phrase."""
+        found = [
+            self._mention(source, sentence, phrase)
+            for source, kept in enumerate(self.kept)
+            if phrase and kept.body.holds(phrase)
+            for sentence in kept.body.sentences
+            if sentence.holds(phrase)
+        ]
+        return max(found, key=lambda at: (at.nearby, at.sentence), default=None)
+
+    def _mention(self, source: int, sentence: Analysis, phrase: Sequence[str]) -> Mention:
+        at = sentence.position(phrase) or 0
+        before = sentence.terms[max(0, at - _WINDOW) : at][::-1]
+        after = sentence.terms[at + len(phrase) :][:_WINDOW]
+        nearby = sum(
+            self.rest.of.get(term, 0.0) / (distance + lag)
+            for side, lag in ((before, 1), (after, 2))
+            for distance, term in enumerate(side)
+        )
+        return Mention(source, nearby, self.asked.share_in(sentence.vocabulary))
+
+    def _settles(self, name: Name) -> bool:
+        return any(kept.everything.issuperset(name.terms) for kept in self.kept)
+
+    def _leads(self) -> list[Lead]:
+        """The names that the evidence brings in, most promising first."""
+        leads: dict[tuple[str, ...], Lead] = {}
+        for source, kept in enumerate(self.kept):
+            subject = analyse(self.evidence[source].passage.title).names
+            for name in (*subject, *kept.body.names):
+                new = [term for term in name.terms if term not in self.asked.of]
+                if new and name.terms not in leads:
+                    rarity = sum(sorted(self.rarity.get(term, 0.5) for term in new)[-2:])
+                    mention = self.mention(name.terms) or Mention(source, 0.0, 0.0)
+                    leads[name.terms] = Lead(name, rarity, mention)
+        return sorted(leads.values(), key=self._promise, reverse=True)
+
+    def _promise(self, lead: Lead) -> float:
+        mention = lead.mention
+        return min(lead.rarity, 0.8) * (0.5 + 2 * mention.nearby + mention.sentence)

@@ -1,0 +1,116 @@
+"""Do the quotes back the draft, and is it right? Nothing here depends on who wrote the draft."""
+
+import re
+
+from hintgate.corpus.analysis import Analysis, Weights, analyse
+from hintgate.corpus.answers import contains, token_f1
+from hintgate.corpus.questions import asks_for, has_form_of
+from hintgate.reward.features import UNKNOWN, Features, flag, known, share
+from hintgate.reward.features.context import parts
+from hintgate.reward.neural import Extraction
+from hintgate.reward.scorer import CheckRequest
+
+_NEGATION = re.compile(r"\b(?:not|never|no|none|without|except|cannot)\b|n['’]t\b", re.IGNORECASE)
+
+
+def support_features(
+    request: CheckRequest, extraction: Extraction | None, relevance: float | None
+) -> Features:
+    return {
+        **_reader(request, extraction),
+        "relevance.quote": known(relevance),
+        **_wording(request),
+        **_coverage(request),
+    }
+
+
+def answer_features(request: CheckRequest, support: Features) -> Features:
+    scores = [item.score for item in request.evidence]
+    quoted = request.cited[0].id
+    source = next((item for item in request.evidence if item.passage.id == quoted), None)
+    return {
+        **support,
+        "evidence.sufficiency": request.sufficiency,
+        "evidence.weakest": min(scores, default=UNKNOWN),
+        "evidence.strongest": max(scores, default=UNKNOWN),
+        "evidence.source": source.score if source else UNKNOWN,
+        "relevance.source": known(source.signals.relevance if source else None),
+        "chain.cited": len(request.cited),
+        "chain.ends_in_quote": flag(scores[1:], bool(scores) and source is request.evidence[-1]),
+    }
+
+
+def _reader(request: CheckRequest, extraction: Extraction | None) -> Features:
+    """A second opinion, from a model that was trained to notice when there is no answer."""
+    spans = extraction.spans if extraction else ()
+    short = request.short_answer
+    best, margin = spans[0] if spans else ("", UNKNOWN)
+    if short:
+        agreement = [token_f1(text, short) for text, _ in spans]
+    else:
+        agreement = [float(contains(request.cited[0].text, text)) for text, _ in spans]
+    scored = list(zip(agreement, (margin for _, margin in spans), strict=True))
+    floor = spans[-1][1] - 2 if spans else UNKNOWN
+    ours = max((margin for agrees, margin in scored if agrees >= 0.5), default=floor)
+    other = max((margin for agrees, margin in scored if agrees < 0.5), default=floor)
+    return {
+        "reader.margin": margin,
+        "reader.draft_margin": ours,
+        "agreement.best": agreement[0] if best else UNKNOWN,
+        "agreement.lead": ours - other,
+    }
+
+
+def _wording(request: CheckRequest) -> Features:
+    short, quote = request.short_answer or "", request.cited[0]
+    asks = asks_for(request.question)
+    vocabulary = analyse(short).vocabulary
+    quoted = any(contains(cited.under_heading(cited.text), short) for cited in request.cited)
+    return {
+        "copy.in_quote": flag(short, quoted),
+        "echo.question": share(vocabulary, analyse(request.question).vocabulary),
+        "echo.heading": share(vocabulary, parts(quote).heading),
+        "form.words": len(short.split()),
+        "form.fits": known(has_form_of(asks, short or quote.text)),
+        "form.has_number": flag(short, bool(analyse(short).numbers)),
+        "kind.verdict": float(asks == "verdict"),
+        "kind.choice": float(asks == "choice"),
+        "kind.other": float(asks == "other"),
+    }
+
+
+def _coverage(request: CheckRequest) -> Features:
+    question, quote = analyse(request.question), parts(request.cited[0])
+    asked = Weights(question.terms, request.rarity)
+    cited = frozenset[str]().union(*(parts(passage).everything for passage in request.cited))
+    answer = analyse(request.short_answer or "").terms
+    holding = [sentence for sentence in quote.body.sentences if answer and sentence.holds(answer)]
+    sentence = max(
+        holding or quote.body.sentences or [quote.body],
+        key=lambda sentence: asked.share_in(sentence.vocabulary),
+    )
+    around = sentence.vocabulary | quote.heading
+    best = max(asked.share_in(x.vocabulary | quote.heading) for x in [sentence, *quote.body.sentences])
+    negated = bool(_NEGATION.search(request.question)), bool(_NEGATION.search(sentence.text))
+    names = [cited.issuperset(name.terms) for name in question.names]
+    return {
+        "coverage.cited": asked.share_in(cited),
+        "coverage.quote": asked.share_in(quote.everything),
+        "coverage.sentence": asked.share_in(around),
+        "coverage.sentence_behind": asked.share_in(around) - best,
+        "coverage.pairs": share(question.pairs, sentence.pairs),
+        "coverage.nearby": _nearby(asked, sentence, answer),
+        "missing.rarest": max(asked.without(cited).of.values(), default=0.0),
+        "missing.names": names.count(False),
+        "missing.numbers": len(question.numbers - cited),
+        "missing.numbers_nearby": len(question.numbers - around),
+        "missing.negation": float(negated[0] and not negated[1]),
+    }
+
+
+def _nearby(asked: Weights, sentence: Analysis, answer: list[str]) -> float:
+    at = sentence.position(answer) if answer else None
+    if at is None:
+        return UNKNOWN
+    window = sentence.terms[max(0, at - 4) : at] + sentence.terms[at + len(answer) :][:4]
+    return asked.share_in(frozenset(window))

@@ -1,0 +1,73 @@
+"""Is the evidence enough to answer?"""
+
+import re
+from collections.abc import Sequence
+
+from hintgate.corpus.questions import asks_for, has_form_of
+from hintgate.reward.features import UNKNOWN, Features, flag, known, share
+from hintgate.reward.features.context import Context
+
+# Each of these usually hides one more thing to look up.
+_NESTING = re.compile(r"(?<=\w)['’]s\b|(?<=\s)(?:of the|that|who|whose|which|where)\b")
+
+
+def sufficiency_features(context: Context, rivals: Sequence[float], searches: int) -> Features:
+    """`rivals` are the search scores of what was found but not kept."""
+    question, asked, gap = context.question, context.asked, context.gap
+    scores = [item.score for item in context.evidence]
+    relevance = [x.signals.relevance for x in context.evidence if x.signals.relevance is not None]
+    best_rivals = [*sorted(rivals, reverse=True), 0.0, 0.0]
+    sentences = [
+        kept.heading | sentence.vocabulary
+        for kept in context.kept
+        for sentence in kept.body.sentences
+    ]
+    best_sentence = max(sentences, key=asked.share_in, default=frozenset())
+    asks = asks_for(question.text)
+    subjects = [kept for kept in context.kept if kept.subject]
+    named = sum(question.holds(kept.subject) for kept in subjects)
+    # A lead that stands right beside the question's words, and that no evidence is about.
+    unfollowed = [
+        lead
+        for lead in context.leads
+        if not any((k.heading | k.opening).issuperset(lead.name.terms) for k in context.kept)
+    ]
+    return {
+        "steps.kept": len(scores),
+        "steps.confident": sum(score >= 0.5 for score in scores),
+        "steps.searches": searches,
+        "steps.first": scores[0],
+        "steps.last": scores[-1],
+        "steps.weakest": min(scores),
+        "steps.strongest": max(scores),
+        "steps.sum": sum(scores),
+        "rivals.best": best_rivals[0],
+        "rivals.second": best_rivals[1],
+        "rivals.sum": sum(rivals),
+        "relevance.best": max(relevance, default=UNKNOWN),
+        "relevance.worst": min(relevance, default=UNKNOWN),
+        "relevance.dense": max(x.signals.dense for x in context.evidence)
+        if context.latin
+        else UNKNOWN,
+        "coverage.all": asked.share_in(context.seen),
+        "coverage.passage": max(asked.share_in(kept.everything) for kept in context.kept),
+        "coverage.sentence": asked.share_in(best_sentence),
+        "coverage.rest_sentence": max(map(context.rest.share_in, sentences), default=0.0),
+        "coverage.rest_last": context.rest.share_in(context.kept[-1].everything),
+        "coverage.pairs": share(question.pairs, {p for k in context.kept for p in k.body.pairs}),
+        "coverage.numbers": share(question.numbers, context.seen),
+        "coverage.form": known(has_form_of(asks, context.kept[-1].body.text)),
+        "gap.terms": len(gap.of) if context.latin else UNKNOWN,
+        "gap.rarest": max(gap.of.values(), default=0.0),
+        "gap.findable": max((weight for weight in gap.of.values() if weight < 1), default=0.0),
+        "gap.names": len(context.open_names),
+        "gap.lead_nearby": max((lead.mention.nearby for lead in unfollowed), default=0.0),
+        "chain.named": flag(subjects, True) * named,
+        "chain.bridged": flag(subjects, True) * (len(subjects) - named),
+        "chain.names_left": flag(subjects, True) * (len(question.names) - named),
+        "question.terms": len(asked.of) if context.latin else UNKNOWN,
+        "question.names": len(question.names),
+        "question.nesting": len(_NESTING.findall(question.text)),
+        "question.nesting_left": len(_NESTING.findall(question.text)) - len(scores),
+        "question.compares": float(asks in ("choice", "verdict")),
+    }

@@ -1,0 +1,129 @@
+"""The process reward model: cheap features on every candidate, small models on the close ones."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from hintgate.corpus.analysis import Weights, analyse, excerpt
+from hintgate.corpus.terms import is_latin
+from hintgate.reward.checkpoint import HeadName
+from hintgate.reward.features import Features
+from hintgate.reward.features.context import Context
+from hintgate.reward.features.draft import answer_features, support_features
+from hintgate.reward.features.search import rerank_features, search_features
+from hintgate.reward.features.sufficiency import sufficiency_features
+from hintgate.reward.neural import CrossEncoder, Reader
+from hintgate.reward.reasons import doubts
+from hintgate.reward.scorer import (
+    CandidateScore,
+    CheckRequest,
+    Grade,
+    GradeRequest,
+    Passage,
+    Thresholds,
+    Verdict,
+)
+
+_CONTENDERS = 3
+_CONTENDER_FLOOR = 0.08
+_CROSS_ENCODER_CHARS = 600
+_READER_CHARS = 1400
+
+Observer = Callable[[HeadName, Sequence[Features], Sequence[Sequence[str]]], None]
+"""Sees each head's inputs and, for each row, the ids of the passages that it is about."""
+
+
+class Head(Protocol):
+    def predict(self, rows: Sequence[Features]) -> list[float]: ...
+
+    def explain(self, row: Features) -> dict[str, float]: ...
+
+
+@dataclass(frozen=True)
+class PRM:
+    heads: Mapping[HeadName, Head]
+    thresholds: Thresholds
+    cross_encoder: CrossEncoder
+    reader: Reader
+    observe: Observer | None = None
+
+    async def grade(self, request: GradeRequest) -> Grade:
+        return await asyncio.to_thread(self._grade, request)
+
+    async def check(self, request: CheckRequest) -> Verdict:
+        return await asyncio.to_thread(self._check, request)
+
+    def _grade(self, request: GradeRequest) -> Grade:
+        context = Context(request.question, request.rarity, request.evidence)
+        passages = [candidate.passage for candidate in request.candidates]
+        rows = search_features(context, request.candidates)
+        scores = self._score("search", rows, [[passage.id] for passage in passages])
+        relevance = [candidate.signals.relevance for candidate in request.candidates]
+
+        contenders = _contenders(scores, first=not request.evidence) if context.latin else []
+        unread = [at for at in contenders if relevance[at] is None]
+        logits = self._relevance(request.question, context.asked, [passages[at] for at in unread])
+        for at, logit in zip(unread, logits, strict=True):
+            relevance[at] = logit
+        closer = rerank_features(
+            [rows[at] for at in contenders],
+            [scores[at] for at in contenders],
+            [relevance[at] or 0.0 for at in contenders],
+            request.evidence,
+        )
+        refined = self._score("rerank", closer, [[passages[at].id] for at in contenders])
+        for at, score in zip(contenders, refined, strict=True):
+            scores[at] = score
+
+        sufficiency = 0.0
+        if request.evidence:
+            row = sufficiency_features(context, scores, request.searches)
+            kept = [item.passage.id for item in request.evidence]
+            (sufficiency,) = self._score("sufficiency", [row], [kept])
+        return Grade(
+            candidates=[
+                CandidateScore(search=score, relevance=logit)
+                for score, logit in zip(scores, relevance, strict=True)
+            ],
+            sufficiency=sufficiency,
+        )
+
+    def _check(self, request: CheckRequest) -> Verdict:
+        extraction = relevance = None
+        if is_latin(request.question):
+            wanted = analyse(f"{request.question} {request.short_answer or ''}").terms
+            weights = Weights(wanted, request.rarity)
+            room = _READER_CHARS // len(request.cited)
+            # The answering quote goes last, as it would come last in a chain of reasoning.
+            quotes = (x.under_heading(excerpt(x.text, weights, room)) for x in request.cited[::-1])
+            extraction = self.reader.extract(request.question, "\n".join(quotes))
+            (relevance,) = self._relevance(request.question, weights, request.cited[:1])
+        cited = [[passage.id for passage in request.cited]]
+        support_row = support_features(request, extraction, relevance)
+        answer_row = answer_features(request, support_row)
+        return Verdict(
+            support=self._score("support", [support_row], cited)[0],
+            answer=self._score("answer", [answer_row], cited)[0],
+            doubts=doubts(self.heads["answer"].explain(answer_row)),
+        )
+
+    def _relevance(self, question: str, wanted: Weights, passages: list[Passage]) -> list[float]:
+        texts = (x.under_heading(excerpt(x.text, wanted, _CROSS_ENCODER_CHARS)) for x in passages)
+        return self.cross_encoder.relevance([(question, text) for text in texts])
+
+    def _score(
+        self, head: HeadName, rows: Sequence[Features], about: Sequence[Sequence[str]]
+    ) -> list[float]:
+        if not rows:
+            return []
+        if self.observe:
+            self.observe(head, rows, about)
+        return self.heads[head].predict(rows)
+
+
+def _contenders(scores: Sequence[float], first: bool) -> list[int]:
+    """The candidates worth a cross-encoder pass. A run's first pick always gets one."""
+    ranked = sorted(range(len(scores)), key=lambda at: -scores[at])[:_CONTENDERS]
+    floor = _CONTENDER_FLOOR * (scores[ranked[0]] if first and ranked else 1)
+    return [at for at in ranked if scores[at] >= floor]

@@ -1,0 +1,113 @@
+"""What the agent may ask of a scorer. A reply is a pure function of its request."""
+
+from typing import Annotated, Protocol, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hintgate.corpus.documents import Chunk
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Value(BaseModel):
+    """Immutable, and plain JSON when dumped. NaN is refused, so it can never pass a gate."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Passage(Value):
+    id: str
+    document_id: str
+    title: str
+    section: str
+    text: str
+
+    @classmethod
+    def of(cls, chunk: Chunk, text: str | None = None) -> Self:
+        return cls(
+            id=chunk.id,
+            document_id=chunk.document_id,
+            title=chunk.title,
+            section=chunk.section,
+            text=chunk.plain if text is None else text,
+        )
+
+    @property
+    def heading(self) -> str:
+        return ", ".join(part for part in (self.title, self.section) if part)
+
+    def under_heading(self, text: str) -> str:
+        return f"{self.heading}: {text}" if self.heading else text
+
+
+class Signals(Value):
+    """What retrieval knows about a passage."""
+
+    keyword: float = Field(description="BM25 against the question")
+    dense: float = Field(description="Cosine to the question")
+    hint_finds: int = Field(0, description="How many hint queries found it")
+    hint_rank: int | None = Field(None, description="Its best rank for a hint query")
+    hint_keyword: float | None = Field(None, description="BM25 as a share of that query's best")
+    hint_dense: float | None = Field(None, description="Best cosine to a hint query")
+    relevance: float | None = Field(None, description="The cross-encoder's logit, once known")
+
+
+class Candidate(Value):
+    passage: Passage
+    signals: Signals
+
+
+class Evidence(Candidate):
+    score: Probability
+
+
+class GradeRequest(Value):
+    question: str
+    rarity: dict[str, float] = Field(description="For the terms of the question and the evidence")
+    evidence: list[Evidence]
+    candidates: list[Candidate]
+    searches: int
+
+
+class CandidateScore(Value):
+    search: Probability
+    relevance: float | None
+
+
+class Grade(Value):
+    candidates: list[CandidateScore]
+    sufficiency: Probability
+
+
+class CheckRequest(Value):
+    question: str
+    rarity: dict[str, float]
+    short_answer: str | None
+    cited: list[Passage] = Field(min_length=1, description="The quotes, the answering one first")
+    evidence: list[Evidence]
+    sufficiency: Probability
+
+
+class Verdict(Value):
+    support: Probability
+    answer: Probability
+    doubts: list[str] = Field(description="What lowered the answer score most")
+
+
+class Thresholds(Value):
+    """Chosen in training, since what a score means depends on the checkpoint."""
+
+    relevant: Probability = Field(description="Below this search score, nothing was found")
+    junk: Probability = Field(description="Below this answer score, a draft is not worth a review")
+    release: Probability = Field(description="From this answer score up, a draft is released")
+
+
+class Scorer(Protocol):
+    @property
+    def thresholds(self) -> Thresholds: ...
+
+    async def grade(self, request: GradeRequest) -> Grade:
+        """Does each candidate advance the evidence, and is the evidence enough as it is?"""
+
+    async def check(self, request: CheckRequest) -> Verdict:
+        """Do the quotes back the draft, and is it right?"""

@@ -1,0 +1,1 @@
+"""Offline work: rollouts, labels, fitting and evaluation."""

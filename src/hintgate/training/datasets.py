@@ -1,0 +1,84 @@
+"""A training set: a folder with `train.jsonl`, and `corpus.jsonl` or a `documents` folder."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from hintgate.corpus.documents import Document, digest
+from hintgate.corpus.files import files_in
+from hintgate.errors import InvalidInput, NotFound
+from hintgate.training.examples import Example, read_examples
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    documents: dict[str, Document]
+    examples: list[Example]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        labels = (example.model_dump_json() for example in self.examples)
+        return digest(fingerprint(self.documents.values()), *labels)
+
+
+def fingerprint(documents: Iterable[Document]) -> str:
+    return digest(*(part for document in documents for part in (document.id, document.version)))
+
+
+def read_corpus(path: Path) -> dict[str, Document]:
+    documents: dict[str, Document] = {}
+    for file in files_in(path):
+        if file.readable or not path.is_dir():
+            reading = file.read()
+            if reading.problems:
+                raise reading.problems[0]
+            documents |= {document.id: document for document in reading.documents}
+    if not documents:
+        raise InvalidInput(f"{path} holds no documents.", "Add .txt, .md or .jsonl files.")
+    return documents
+
+
+def find_datasets(paths: Sequence[Path], exclude: Sequence[str] = ()) -> list[Dataset]:
+    """Each path is a set or a folder of sets. No file but the `train` split is opened."""
+    folders = []
+    for path in paths:
+        if not path.is_dir():
+            raise NotFound(f"{path} is not a folder.", "Give the folder of a training set.")
+        found = [folder for folder in (path, *sorted(path.iterdir())) if all(_parts(folder))]
+        if not found:
+            raise InvalidInput(
+                f"{path} holds no training set.",
+                "A set is a folder with train.jsonl (or train.csv), "
+                "and with corpus.jsonl or a documents folder.",
+            )
+        folders += [folder.resolve() for folder in found]
+    names = [folder.name for folder in folders]
+    if unknown := set(exclude) - set(names):
+        raise InvalidInput(
+            f"There is no set called {min(unknown)} to exclude.", f"Choose from {', '.join(names)}."
+        )
+    if len(set(names)) < len(names):
+        raise InvalidInput("Two training sets have the same folder name.", "Rename one.")
+    return [_read(folder) for folder in folders if folder.name not in exclude]
+
+
+def _parts(folder: Path) -> tuple[Path | None, Path | None]:
+    questions = min(folder.glob("train.*"), default=None)
+    return questions, min([*folder.glob("corpus.jsonl*"), *folder.glob("documents")], default=None)
+
+
+def _read(folder: Path) -> Dataset:
+    questions, corpus = _parts(folder)
+    assert questions is not None
+    assert corpus is not None
+    dataset = Dataset(folder.name, read_corpus(corpus), read_examples(questions))
+    for example in dataset.examples:
+        missing = [id_ for id_ in example.supporting_ids if id_ not in dataset.documents]
+        if example.answerable and (missing or not example.supporting_ids):
+            raise InvalidInput(
+                f"Question {example.id} of {questions} names no document of {corpus}.",
+                'List the ids of the documents that answer it in "supporting_ids".',
+            )
+    return dataset

@@ -1,0 +1,120 @@
+"""Reads labelled questions from JSON Lines or CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from hintgate.corpus.decoding import MAX_FILE_BYTES, decode, json_lines, read_bytes
+from hintgate.corpus.questions import check_text
+from hintgate.errors import InvalidInput, UnsupportedFormat
+
+_JSON_REMEDY = 'Make it one object with a "question" and its "answers".'
+_CSV_REMEDY = 'Give the file a header row with the columns "question" and "answer".'
+
+
+class Example(BaseModel):
+    """A question with its gold labels. Only `question` may ever reach the graph."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    id: str
+    question: str
+    answers: tuple[str, ...] = ()
+    answerable: bool = True
+    supporting_ids: tuple[str, ...] = ()
+    required_phrases: tuple[str, ...] = ()
+
+
+def read_examples(path: Path) -> list[Example]:
+    """All or nothing: a figure from a silently shortened set would mislead."""
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in (".jsonl", ".ndjson", ".csv", ".tsv"):
+        raise UnsupportedFormat(f"{path} is not a file of questions.", "Use .jsonl, .csv or .tsv.")
+    text = decode(read_bytes(path), str(path))
+    tabular = suffix in (".csv", ".tsv")
+    examples = []
+    for number, row in _csv_rows(text, path) if tabular else json_lines(text):
+        try:
+            examples.append(_example(number, row))
+        except InvalidInput as error:
+            remedy = error.remedy or (_CSV_REMEDY if tabular else _JSON_REMEDY)
+            raise InvalidInput(f"{path} line {number}: {error.cause}", remedy) from None
+    if not examples:
+        raise InvalidInput(f"{path} holds no questions.", "Add at least one.")
+    return examples
+
+
+def _example(number: int, row: dict[str, Any] | str) -> Example:
+    if isinstance(row, str):
+        raise InvalidInput(f"{row}.", "")
+    fields = {"id": str(number)} | {key: value for key, value in row.items() if value is not None}
+    answers = fields.get("answers", fields.get("answer"))
+    if answers is not None:
+        listed = answers if isinstance(answers, list) else [answers]
+        fields["answers"] = [answer for answer in listed if str(answer).strip()]
+        labelled = fields["answers"] or fields.get("required_phrases")
+        fields.setdefault("answerable", bool(labelled or fields.get("supporting_ids")))
+    try:
+        example = Example.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InvalidInput(f'"{problem["loc"][0]}" is wrong ({problem["msg"]}).', "") from None
+    if example.answerable and not (
+        example.answers or example.supporting_ids or example.required_phrases
+    ):
+        raise InvalidInput("it has no answer to compare with.", "")
+    return example.model_copy(update={"question": check_text(example.question)})
+
+
+def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any] | str]]:
+    """The delimiter is the one that makes a header row; whatever stands above that is a title."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        names = ([_column(cell) for cell in row] for row in reader)
+        if header := next((row for row in names if {"question", "answer"} <= set(row)), None):
+            break
+    else:
+        raise InvalidInput(f"{path} has no header row that Hintgate knows.", _CSV_REMEDY)
+    reader_lines = reader.line_num
+    strict = csv.reader(
+        list(io.StringIO(text, newline=""))[reader_lines:],
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=True,
+    )
+    try:
+        for row in strict:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and [_column(cell) for cell in cells] != header:
+                yield reader_lines + strict.line_num, _csv_row(header, cells, delimiter)
+    except csv.Error as error:
+        raise InvalidInput(
+            f"{path} line {reader_lines + strict.line_num} has a stray quotation mark ({error}).",
+            'Put the cell in quotation marks, and double ("") those inside it.',
+        ) from None
+
+
+def _csv_row(header: list[str], cells: list[str], delimiter: str) -> dict[str, Any] | str:
+    if any(cells[len(header) :]):
+        return f"it has more cells than the header; put a cell that holds {delimiter!r} in quotes"
+
+    def column(name: str) -> list[str]:
+        return [cell for key, cell in zip(header, cells, strict=False) if key == name and cell]
+
+    return {
+        "id": next(iter(column("id")), None),
+        "question": next(iter(column("question")), ""),
+        "answers": column("answer"),
+        "supporting_ids": column("supporting_id"),
+        "required_phrases": column("required_phrase"),
+    }
+
+
+def _column(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower()).removesuffix("s")

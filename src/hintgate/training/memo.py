@@ -1,0 +1,105 @@
+"""Remembers model outputs by content, so that training can stop and go on at little cost."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from hintgate.corpus.documents import digest
+from hintgate.corpus.index import Embedder, Vector
+from hintgate.graph.policy import Completion, Generator
+from hintgate.reward.neural import CrossEncoder, Extraction, Reader
+
+T = TypeVar("T")
+
+
+class Memo:
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(path, timeout=60, check_same_thread=False)
+        self._db.executescript(
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+            "CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
+        )
+
+    def recall(
+        self, model: str, inputs: Sequence[T], compute: Callable[[list[T]], list[bytes]]
+    ) -> list[bytes]:
+        keys = [digest(model, json.dumps(item)) for item in inputs]
+        select = "SELECT key, value FROM outputs WHERE key = ?"
+        with self._lock:
+            known = dict(row for key in keys for row in self._db.execute(select, (key,)))
+        missing = {key: item for key, item in zip(keys, inputs, strict=True) if key not in known}
+        if missing:
+            computed = dict(zip(missing, compute(list(missing.values())), strict=True))
+            with self._lock, self._db:
+                self._db.executemany("REPLACE INTO outputs VALUES (?, ?)", computed.items())
+            known |= computed
+        return [known[key] for key in keys]
+
+    def close(self) -> None:
+        self._db.close()
+
+
+@dataclass(frozen=True)
+class MemoEmbedder:
+    name: str
+    model: Embedder
+    memo: Memo
+
+    def embed(self, texts: Sequence[str]) -> list[Vector]:
+        stored = self.memo.recall(
+            self.name, texts, lambda new: [vector.tobytes() for vector in self.model.embed(new)]
+        )
+        return [np.frombuffer(vector, dtype=np.float32) for vector in stored]
+
+
+@dataclass(frozen=True)
+class MemoCrossEncoder:
+    name: str
+    model: CrossEncoder
+    memo: Memo
+
+    def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        stored = self.memo.recall(
+            self.name, pairs, lambda new: [_dump(score) for score in self.model.relevance(new)]
+        )
+        return [json.loads(score) for score in stored]
+
+
+@dataclass(frozen=True)
+class MemoReader:
+    name: str
+    model: Reader
+    memo: Memo
+
+    def extract(self, question: str, context: str) -> Extraction:
+        (stored,) = self.memo.recall(
+            self.name, [(question, context)], lambda new: [_dump(self.model.extract(*new[0]).spans)]
+        )
+        return Extraction(tuple((text, margin) for text, margin in json.loads(stored)))
+
+
+@dataclass(frozen=True)
+class MemoGenerator:
+    name: str
+    model: Generator
+    memo: Memo
+
+    def complete(self, prompt: str, max_tokens: int) -> Completion:
+        (stored,) = self.memo.recall(
+            self.name,
+            [(prompt, max_tokens)],
+            lambda new: [_dump(astuple(self.model.complete(*new[0])))],
+        )
+        return Completion(*json.loads(stored))
+
+
+def _dump(value: object) -> bytes:
+    return json.dumps(value).encode()

@@ -1,0 +1,129 @@
+"""Runs the served graph on a training question and labels everything that the PRM scored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hintgate.corpus.search import Corpus
+from hintgate.graph.build import build_graph
+from hintgate.graph.nodes import Agent
+from hintgate.graph.policy import Policy
+from hintgate.graph.routing import Gates
+from hintgate.graph.state import State
+from hintgate.graph.thread import run_once
+from hintgate.reward.checkpoint import HeadName
+from hintgate.reward.features import Features
+from hintgate.reward.neural import CrossEncoder, Reader
+from hintgate.reward.prm import PRM, Head
+from hintgate.reward.scorer import CheckRequest, Grade, GradeRequest, Thresholds, Verdict
+from hintgate.reward.trees import matrix
+from hintgate.training.labels import Gold
+
+# Nothing is abstained from or escalated in training, so that every kind of step is seen.
+OPEN = Thresholds(relevant=0, junk=0, release=0)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Everything of the agent that training leaves as it is."""
+
+    corpus: Corpus
+    policy: Policy
+    cross_encoder: CrossEncoder
+    reader: Reader
+
+
+@dataclass(frozen=True)
+class Task:
+    dataset: str
+    collection: str
+    gold: Gold
+    group: str
+    """Questions about one document share a group, and so a cross-validation fold."""
+    hide_titles: bool = False
+    off_topic: bool = False
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: tuple[str, ...]
+    values: NDArray[np.float32]
+    labels: list[bool]
+
+
+@dataclass
+class Rollout:
+    task: Task
+    rows: dict[HeadName, list[Rows]] = field(default_factory=dict)
+    best_search: float = 0.0
+    recall: float | None = None
+    has_short_answer: bool = False
+
+
+async def roll_out(
+    parts: Parts, heads: Mapping[HeadName, Head], task: Task, sufficiency: float, draft: bool
+) -> Rollout:
+    recorder = _Recorder(parts, heads, task)
+    agent = Agent(parts.corpus, parts.policy, recorder, Gates(OPEN, sufficiency))
+    question = task.gold.example.question
+    start = State(question=question, collection=task.collection, evidence_only=not draft)
+    state = (await run_once(build_graph(agent), start)).state
+
+    rollout, gold = recorder.rollout, task.gold
+    first = [found.id for found in state.ranking[:5]]
+    rollout.best_search = max((found.score for found in state.evidence), default=0.0)
+    if gold.needed:
+        rollout.recall = sum(not x.isdisjoint(first) for x in gold.needed) / len(gold.needed)
+    if state.best:
+        rollout.has_short_answer = state.best.draft.short_answer is not None
+        for head, label in (("support", gold.supports), ("answer", gold.right)):
+            row, cited = recorder.checked[head]
+            recorder.record(head, [row], [label(state.best.draft, cited)])
+    return rollout
+
+
+class _Recorder:
+    """A scorer that keeps the PRM's inputs. The labels never influence the run."""
+
+    thresholds = OPEN
+
+    def __init__(self, parts: Parts, heads: Mapping[HeadName, Head], task: Task) -> None:
+        self._prm = PRM(heads, OPEN, parts.cross_encoder, parts.reader, self._observe)
+        self._kept: list[str] = []
+        self.rollout = Rollout(task)
+        self.checked: dict[str, tuple[Features, Sequence[str]]] = {}
+
+    async def grade(self, request: GradeRequest) -> Grade:
+        self._kept = [item.passage.id for item in request.evidence]
+        return await self._prm.grade(
+            _without_titles(request) if self.rollout.task.hide_titles else request
+        )
+
+    async def check(self, request: CheckRequest) -> Verdict:
+        return await self._prm.check(request)
+
+    def record(self, head: HeadName, rows: Sequence[Features], labels: list[bool]) -> None:
+        names = tuple(rows[0])
+        self.rollout.rows.setdefault(head, []).append(Rows(names, matrix(rows, names), labels))
+
+    def _observe(
+        self, head: HeadName, rows: Sequence[Features], about: Sequence[Sequence[str]]
+    ) -> None:
+        task = self.rollout.task
+        if head == "sufficiency":
+            self.record(head, rows, [task.gold.suffices(ids) for ids in about])
+        elif head in ("support", "answer"):
+            self.checked[head] = rows[0], about[0]
+        elif task.gold.needed or task.off_topic:
+            # An unanswerable question on the topic has relevant passages, but none is labelled.
+            self.record(head, rows, [task.gold.advances(ids[0], self._kept) for ids in about])
+
+
+def _without_titles(request: GradeRequest) -> GradeRequest:
+    """Encyclopedia titles name their subject exactly. Users' titles seldom do."""
+    fields = request.model_dump()
+    for item in (*fields["evidence"], *fields["candidates"]):
+        item["passage"]["title"] = ""
+    return GradeRequest.model_validate(fields)
