@@ -37,7 +37,7 @@ class Transition:
 
 async def retrieve(state: State, agent: Agent) -> Transition:
     first = not state.asked
-    queries = [state.question] if first else [query.text for query in state.queries]
+    queries = [state.topic] if first else [query.text for query in state.queries]
     search = retrieval.first_pool if first else retrieval.extended_pool
     pool = await to_thread(search, agent.corpus, state)
     return Transition(
@@ -75,6 +75,8 @@ async def grade(state: State, agent: Agent) -> Transition:
 
 
 async def hint_search(state: State, agent: Agent) -> Transition:
+    if state.steps[-1].node == "review":
+        return Transition(Step(node="hint_search", hint=state.guidance))
     situation = await to_thread(retrieval.situation, agent.corpus, state, state.evidence)
     failed_check = state.best.draft if state.best and state.steps[-1].node == "check" else None
     hint = await agent.policy.hint(situation, failed_check)
@@ -108,7 +110,9 @@ async def check(state: State, agent: Agent) -> Transition:
     """Score the new draft, and go on with the best one so far."""
     best = state.best
     if proposal := state.proposal:
-        situation = await to_thread(retrieval.situation, agent.corpus, state, routing.to_read(state))
+        situation = await to_thread(
+            retrieval.situation, agent.corpus, state, routing.to_read(state)
+        )
         request = CheckRequest(
             question=state.question,
             rarity=dict(situation.rarity),
@@ -127,15 +131,21 @@ async def check(state: State, agent: Agent) -> Transition:
 async def review(state: State, agent: Agent) -> Transition:
     """Wait for a person. Whatever stands before `interrupt()` runs again on each resume."""
     resume = interrupt({"escalation": state.escalation}, response_schema=Resume)
-    decision = resume.decision
+    decision, best = resume.decision, state.best
+    assert best is not None
     changes: dict[str, Any] = {"escalation": state.escalation + 1}
     if isinstance(decision, Retry):
-        changes |= {"guidance": decision.hint, "best": None, "drafted_from": [], "spent": Usage()}
+        # Afresh, with a new budget: the old evidence led to the draft that was sent back.
+        blank = State(question=state.question, collection=state.collection)
+        changes |= blank.model_dump(
+            include={"asked", "pool", "evidence", "sufficiency", "drafted_from", "best", "spent"}
+        )
+        changes |= {"guidance": decision.hint, "sent_back": [*state.sent_back, best.draft.answer]}
     else:
         changes["outcome"] = "rejected" if decision.action == "reject" else "answered"
-    if isinstance(decision, Edit) and state.best:
-        draft = state.best.draft.model_copy(update={"answer": decision.answer, "short_answer": None})
-        changes["best"] = Checked(draft=draft, verdict=state.best.verdict)
+    if isinstance(decision, Edit):
+        draft = best.draft.model_copy(update={"answer": decision.answer, "short_answer": None})
+        changes["best"] = Checked(draft=draft, verdict=best.verdict)
     return Transition(Step(node="review", action=decision.action), changes)
 
 
@@ -149,7 +159,7 @@ async def _rank(
     """The pool, best first given this evidence, and the evidence's sufficiency."""
     situation = await to_thread(retrieval.situation, agent.corpus, state, evidence)
     request = GradeRequest(
-        question=" ".join(filter(None, (state.question, state.guidance))),
+        question=state.topic,
         rarity=dict(situation.rarity),
         evidence=list(situation.evidence),
         candidates=[Candidate(passage=passages[x.id], signals=x.signals) for x in pool],
@@ -179,4 +189,6 @@ async def _scored(reply: Awaitable[T]) -> T:
         raise
     except Exception as error:
         # Only the type: the message could quote the draft.
-        raise ScorerFailure(f"The scorer failed ({type(error).__name__}).", _SCORER_REMEDY) from error
+        raise ScorerFailure(
+            f"The scorer failed ({type(error).__name__}).", _SCORER_REMEDY
+        ) from error

@@ -46,11 +46,11 @@ class Proposal(Value):
 @dataclass(frozen=True)
 class Situation:
     question: str
+    topic: str
+    """The question, with any hint from a reviewer."""
     rarity: Mapping[str, float]
     evidence: Sequence[Evidence]
     chunks: Mapping[str, Chunk]
-    guidance: str | None = None
-    """A reviewer's hint."""
 
 
 class Policy(Protocol):

@@ -3,19 +3,25 @@
 from collections.abc import Iterable, Sequence
 
 from hintgate.corpus.analysis import analyse
+from hintgate.corpus.documents import Chunk
 from hintgate.corpus.search import Corpus, Hit
 from hintgate.graph.policy import Query, Situation
 from hintgate.graph.state import Found, State
 from hintgate.reward.scorer import Evidence, Passage, Signals
 
-_QUESTION_DEPTH = 15
+QUESTION_DEPTH = 15
 _HINT_DEPTH = 8
 _KEYWORDS_DEPTH = 4
 
 
 def first_pool(corpus: Corpus, state: State) -> list[Found]:
-    depth = max(_QUESTION_DEPTH, state.passages)
-    return [_found(hit) for hit in corpus.search(state.collection, state.question, depth)]
+    depth = max(QUESTION_DEPTH, state.passages)
+    hits = corpus.search(state.collection, state.topic, depth)
+    if state.guidance:
+        hinted = {hit.chunk_id for hit in corpus.search(state.collection, state.guidance, depth)}
+        new = sorted(hinted - {hit.chunk_id for hit in hits})
+        hits += corpus.score(state.collection, state.topic, new)
+    return [_found(hit) for hit in hits]
 
 
 def extended_pool(corpus: Corpus, state: State) -> list[Found]:
@@ -23,8 +29,10 @@ def extended_pool(corpus: Corpus, state: State) -> list[Found]:
     kept = {found.id for found in state.evidence}
     results = [[hit for hit in hits if hit.chunk_id not in kept] for hits in results]
     pool = {found.id: found for found in state.pool}
-    new = dict.fromkeys(hit.chunk_id for hits in results for hit in hits if hit.chunk_id not in pool)
-    for hit in corpus.score(state.collection, state.question, new):
+    new = dict.fromkeys(
+        hit.chunk_id for hits in results for hit in hits if hit.chunk_id not in pool
+    )
+    for hit in corpus.score(state.collection, state.topic, new):
         pool[hit.chunk_id] = _found(hit)
     for hits in results:
         best = max((hit.keyword for hit in hits), default=0.0) or 1.0
@@ -43,9 +51,16 @@ def situation(corpus: Corpus, state: State, reading: Sequence[Found]) -> Situati
         for found in reading
         if found.id in chunks
     ]
-    wanted = [*analyse(f"{state.question} {state.guidance or ''}").terms, *_name_terms(evidence)]
+    wanted = [*analyse(state.topic).terms, *_name_terms(evidence)]
     rarity = corpus.rarity(state.collection, wanted)
-    return Situation(state.question, rarity, evidence, chunks, state.guidance)
+    return Situation(state.question, state.topic, rarity, evidence, chunks)
+
+
+def ranked_chunks(corpus: Corpus, state: State) -> list[tuple[Chunk, float]]:
+    """Everything that the run found and that still exists, best first."""
+    ranking = state.ranking
+    chunks = corpus.fetch(state.collection, [found.id for found in ranking])
+    return [(chunks[found.id], found.score) for found in ranking if found.id in chunks]
 
 
 def _name_terms(evidence: Iterable[Evidence]) -> Iterable[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hintgate.graph.state import Found, Outcome, State
-from hintgate.reward.scorer import Thresholds, Verdict
+from hintgate.reward.scorer import Thresholds
 
 LIKELY = 0.5  # of a calibrated probability
 _WORTH_KEEPING = 0.04
@@ -31,8 +31,6 @@ def to_read(state: State) -> list[Found]:
     """What a draft is written from. Unlikely passages only distract a small model."""
     ranking = state.ranking
     chosen = ranking[:1] + [x for x in ranking[1:_MOST_READ] if x.score >= _WORTH_READING]
-    if state.guidance and state.evidence and state.evidence[-1] not in chosen:
-        chosen.append(state.evidence[-1])
     return [found for found in (*state.evidence, *state.pool) if found in chosen]
 
 
@@ -60,14 +58,17 @@ def after_check(state: State, gates: Gates) -> Literal["hint_search", "review", 
         return "hint_search"
     # A reviewer who asked for a retry sees what came of it, however poor.
     worth_a_review = state.guidance or verdict.answer >= gates.thresholds.junk
-    return "review" if worth_a_review and not releases(verdict, gates) else "end"
+    return "review" if worth_a_review and not releases(state, gates) else "end"
 
 
 def after_review(state: State) -> Literal["hint_search", "end"]:
     return "end" if state.outcome else "hint_search"
 
 
-def releases(verdict: Verdict, gates: Gates) -> bool:
+def releases(state: State, gates: Gates) -> bool:
+    if state.best is None or state.best.draft.answer in state.sent_back:
+        return False
+    verdict = state.best.verdict
     return verdict.support >= LIKELY and verdict.answer >= gates.thresholds.release
 
 
@@ -75,7 +76,7 @@ def outcome(state: State, gates: Gates) -> Outcome:
     """How a run ended, once its graph has."""
     if state.outcome:
         return state.outcome
-    return "answered" if state.best and releases(state.best.verdict, gates) else "abstained"
+    return "answered" if releases(state, gates) else "abstained"
 
 
 def _may_retry(state: State) -> bool:

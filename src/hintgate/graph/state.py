@@ -90,11 +90,17 @@ class State(Value):
 
     escalation: int = Field(1, description="The number of the next review")
     guidance: str | None = None
+    sent_back: list[str] = Field([], description="Answers that a reviewer asked to retry")
     outcome: Outcome | None = Field(None, description="Set by a reviewer's decision")
 
     steps: list[Step] = []
     usage: Usage = Usage()
     spent: Usage = Field(Usage(), description="The part of `usage` that counts against the budget")
+
+    @property
+    def topic(self) -> str:
+        """What passages are judged against: after a retry, the reviewer's hint is part of it."""
+        return f"{self.question} {self.guidance}" if self.guidance else self.question
 
     @property
     def ranking(self) -> list[Found]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import Command
+from langgraph.types import Command, Durability
 
 from hintgate.graph.build import Graph
 from hintgate.graph.state import Decision, Resume, State
@@ -67,7 +67,7 @@ def _config(start: State, thread: str | None) -> RunnableConfig:
 async def _stream(graph: Graph, given: Any, config: RunnableConfig, watch: Watcher | None) -> Stop:
     values: dict[str, Any] = {}
     # With anything but "sync", a crash repeats finished steps or loses the run.
-    durability = "sync" if graph.checkpointer else None
+    durability: Durability | None = "sync" if graph.checkpointer else None
     async for values in graph.astream(given, config, stream_mode="values", durability=durability):
         if watch:
             await watch(State.model_validate(values))

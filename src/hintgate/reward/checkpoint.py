@@ -76,7 +76,10 @@ def save(
         },
     )
     folder.mkdir(parents=True, exist_ok=True)
-    files = {_TREES: arrays.getvalue(), _MANIFEST: f"{manifest.model_dump_json(indent=1)}\n".encode()}
+    files = {
+        _TREES: arrays.getvalue(),
+        _MANIFEST: f"{manifest.model_dump_json(indent=1)}\n".encode(),
+    }
     for name, content in files.items():
         (folder / f"{name}.new").write_bytes(content)
     for name in files:
@@ -108,7 +111,11 @@ def load(folder: Path) -> Checkpoint:
     with np.load(io.BytesIO(content)) as arrays:
         heads = {
             name: Trees(
-                info.features, info.bias, info.depth, arrays[f"{name}.roots"], arrays[f"{name}.nodes"]
+                info.features,
+                info.bias,
+                info.depth,
+                arrays[f"{name}.roots"],
+                arrays[f"{name}.nodes"],
             )
             for name, info in manifest.heads.items()
         }

@@ -21,7 +21,6 @@ from hintgate.reward.scorer import (
     Grade,
     GradeRequest,
     Passage,
-    Thresholds,
     Verdict,
 )
 
@@ -43,7 +42,6 @@ class Head(Protocol):
 @dataclass(frozen=True)
 class PRM:
     heads: Mapping[HeadName, Head]
-    thresholds: Thresholds
     cross_encoder: CrossEncoder
     reader: Reader
     observe: Observer | None = None

@@ -103,9 +103,6 @@ class Thresholds(Value):
 
 
 class Scorer(Protocol):
-    @property
-    def thresholds(self) -> Thresholds: ...
-
     async def grade(self, request: GradeRequest) -> Grade:
         """Does each candidate advance the evidence, and is the evidence enough as it is?"""
 

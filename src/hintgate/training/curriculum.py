@@ -37,7 +37,9 @@ def plan(
         for example in _sample(dataset.examples, per_set, rng):
             task = _task(dataset, collections[dataset.name], example)
             other = rng.choice(datasets)
-            elsewhere = task.gold.needed and other.documents.keys().isdisjoint(example.supporting_ids)
+            elsewhere = task.gold.needed and other.documents.keys().isdisjoint(
+                example.supporting_ids
+            )
             if rng.random() < _OFF_TOPIC and elsewhere:
                 unanswerable = example.model_copy(update={"answerable": False, "answers": ()})
                 task = replace(
@@ -49,7 +51,9 @@ def plan(
             tasks.append(task)
         ends = [round(share * len(tasks)) for share in _SEARCH_ROUNDS]
         for round_, start, end in zip(curriculum.searching, [0, *ends], ends, strict=False):
-            round_ += [replace(x, hide_titles=rng.random() < _TITLES_HIDDEN) for x in tasks[start:end]]
+            round_ += [
+                replace(x, hide_titles=rng.random() < _TITLES_HIDDEN) for x in tasks[start:end]
+            ]
         curriculum.drafting.extend(tasks[-max(1, round(_DRAFTED * per_set)) :])
     return curriculum
 
@@ -65,4 +69,6 @@ def _sample(examples: Sequence[Example], count: int, rng: random.Random) -> list
 
 def _task(dataset: Dataset, collection: str, example: Example) -> Task:
     titles = (dataset.documents[id_].title or id_ for id_ in example.supporting_ids)
-    return Task(dataset.name, collection, gold(example, dataset.documents), min(titles, default=example.id))
+    return Task(
+        dataset.name, collection, gold(example, dataset.documents), min(titles, default=example.id)
+    )

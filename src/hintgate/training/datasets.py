@@ -1,6 +1,6 @@
 """A training set: a folder with `train.jsonl`, and `corpus.jsonl` or a `documents` folder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,11 +20,7 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         labels = (example.model_dump_json() for example in self.examples)
-        return digest(fingerprint(self.documents.values()), *labels)
-
-
-def fingerprint(documents: Iterable[Document]) -> str:
-    return digest(*(part for document in documents for part in (document.id, document.version)))
+        return digest(*(f"{x.id} {x.version}" for x in self.documents.values()), *labels)
 
 
 def read_corpus(path: Path) -> dict[str, Document]:

@@ -75,7 +75,9 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any] | str
     """The delimiter is the one that makes a header row; whatever stands above that is a title."""
     csv.field_size_limit(MAX_FILE_BYTES)
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
         names = ([_column(cell) for cell in row] for row in reader)
         if header := next((row for row in names if {"question", "answer"} <= set(row)), None):
             break

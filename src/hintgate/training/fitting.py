@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
 from hintgate.errors import InvalidInput
 from hintgate.reward.checkpoint import HeadName
@@ -36,6 +37,14 @@ _RAISES = (
 _LOWERS = ("missing.",)
 
 
+class TooFewExamples(InvalidInput):
+    def __init__(self, head: HeadName) -> None:
+        super().__init__(
+            f"The questions gave no mix of good and bad steps to train the {head} score on.",
+            "Add questions (a few hundred at least, some of them hard), or raise --per-set.",
+        )
+
+
 @dataclass(frozen=True)
 class Table:
     features: tuple[str, ...]
@@ -51,7 +60,7 @@ class Table:
 def table(head: HeadName, rollouts: Sequence[Rollout]) -> Table:
     parts = [(at, rows) for at, x in enumerate(rollouts) for rows in x.rows.get(head, [])]
     if not parts:
-        raise _too_few(head)
+        raise TooFewExamples(head)
     features = tuple(sorted(parts[0][1].features))
     orders = {x: [x.index(name) for name in features] for x in {r.features for _, r in parts}}
     return Table(
@@ -64,7 +73,7 @@ def table(head: HeadName, rollouts: Sequence[Rollout]) -> Table:
 
 def fit(head: HeadName, rows: Table, seed: int) -> Trees:
     if rows.labels.all() or not rows.labels.any():
-        raise _too_few(head)
+        raise TooFewExamples(head)
     model = HistGradientBoostingClassifier(
         **_SHAPES[head],
         l2_regularization=10.0,
@@ -76,9 +85,11 @@ def fit(head: HeadName, rows: Table, seed: int) -> Trees:
     )
     # A feature that is never known cannot be binned; as a constant it is simply never used.
     values = np.where(np.isnan(rows.values).all(axis=0), np.float32(0), rows.values)
-    trees = _export(model.fit(values, rows.labels), rows.features)
-    sample = values[:200]
-    if not np.allclose(trees.probabilities(sample), model.predict_proba(sample)[:, 1], atol=1e-6):
+    # OpenMP threads spin while they wait, which is a hundred times slower on a busy machine.
+    with threadpool_limits(1):
+        expected = model.fit(values, rows.labels).predict_proba(values[:200])[:, 1]
+    trees = _export(model, rows.features)
+    if not np.allclose(trees.probabilities(values[:200]), expected, atol=1e-6):
         raise RuntimeError("scikit-learn has changed how it stores trees")
     return trees
 
@@ -106,10 +117,3 @@ def _export(model: Any, features: tuple[str, ...]) -> Trees:
     depth = max(int(source["depth"].max()) for source in sources)
     bias = float(model._baseline_prediction.item())
     return Trees(features, bias, depth, roots, np.concatenate(exported))
-
-
-def _too_few(head: HeadName) -> InvalidInput:
-    return InvalidInput(
-        f"The questions gave no mix of good and bad steps to train the {head} score on.",
-        "Add questions (a few hundred at least, some of them hard), or raise --per-set.",
-    )

@@ -53,7 +53,7 @@ def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
 
 
 def _chunks(example: Example, document: Document) -> frozenset[str]:
-    """Labels name documents. Within one, it is the chunk with the answer or the question's words."""
+    """Labels name documents. In one, the gold chunk has the answer or the question's words."""
     chunks = chunk(document)
     holding = [x for x in chunks if any(contains(x.plain, answer) for answer in example.answers)]
     asked = analyse(example.question).vocabulary

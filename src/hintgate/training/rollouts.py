@@ -78,8 +78,8 @@ async def roll_out(
         rollout.recall = sum(not x.isdisjoint(first) for x in gold.needed) / len(gold.needed)
     if state.best:
         rollout.has_short_answer = state.best.draft.short_answer is not None
-        for head, label in (("support", gold.supports), ("answer", gold.right)):
-            row, cited = recorder.checked[head]
+        for head, (row, cited) in recorder.checked.items():
+            label = gold.supports if head == "support" else gold.right
             recorder.record(head, [row], [label(state.best.draft, cited)])
     return rollout
 
@@ -87,13 +87,11 @@ async def roll_out(
 class _Recorder:
     """A scorer that keeps the PRM's inputs. The labels never influence the run."""
 
-    thresholds = OPEN
-
     def __init__(self, parts: Parts, heads: Mapping[HeadName, Head], task: Task) -> None:
-        self._prm = PRM(heads, OPEN, parts.cross_encoder, parts.reader, self._observe)
+        self._prm = PRM(heads, parts.cross_encoder, parts.reader, self._observe)
         self._kept: list[str] = []
         self.rollout = Rollout(task)
-        self.checked: dict[str, tuple[Features, Sequence[str]]] = {}
+        self.checked: dict[HeadName, tuple[Features, Sequence[str]]] = {}
 
     async def grade(self, request: GradeRequest) -> Grade:
         self._kept = [item.passage.id for item in request.evidence]

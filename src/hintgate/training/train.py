@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from hintgate.reward.scorer import Thresholds
 from hintgate.training import thresholds
 from hintgate.training.curriculum import plan
 from hintgate.training.datasets import Dataset
-from hintgate.training.fitting import fit, table
+from hintgate.training.fitting import TooFewExamples, fit, table
 from hintgate.training.progress import Progress, each
 from hintgate.training.rollouts import Parts, Rollout, Task, roll_out
 from hintgate.training.workspace import Workspace
@@ -81,7 +82,8 @@ async def train(
     for number, tasks in enumerate(curriculum.searching, 1):
         rounds.append(await run(tasks, f"Searching, round {number}", _EXPLORING, draft=False))
         for head in ("search", "rerank", "sufficiency"):
-            heads[head] = fit(head, table(head, _lessons(head, rounds)), recipe.seed)
+            with suppress(TooFewExamples):  # a later round may still bring some
+                heads[head] = fit(head, table(head, _lessons(head, rounds)), recipe.seed)
     rounds.append(drafted := await run(curriculum.drafting, "Drafting", LIKELY, draft=True))
 
     final = {}

@@ -11,7 +11,7 @@ _LEADS_SHOWN = 3
 
 
 def write_hint(situation: Situation, unsupported: Draft | None) -> Hint:
-    question = situation.question
+    question = situation.topic
     context = Context(question, situation.rarity, situation.evidence)
     gap, rest = _as_asked(question, context.gap.of), _as_asked(question, context.rest.of)
     leads = _leads(context)
@@ -21,9 +21,6 @@ def write_hint(situation: Situation, unsupported: Draft | None) -> Hint:
     if names:
         sentences.append(f"It points to: {', '.join(names[:_LEADS_SHOWN])}.")
     by_meaning = [" ".join(names[:1] + rest)]
-    if situation.guidance:
-        sentences.insert(0, f"The reviewer says: {situation.guidance}")
-        by_meaning = [situation.guidance, f"{question} {situation.guidance}"]
     if unsupported and unsupported.short_answer:
         sentences.insert(0, f'Nothing confirms the answer "{unsupported.short_answer}".')
         by_meaning.append(" ".join([unsupported.short_answer, *rest]))

@@ -40,7 +40,7 @@ class LocalPolicy:
     def _draft(self, situation: Situation) -> Proposal:
         question = situation.question
         asks = asks_for(question)
-        asked = Weights(analyse(f"{question} {situation.guidance or ''}").terms, situation.rarity)
+        asked = Weights(analyse(situation.topic).terms, situation.rarity)
         chunks = [(situation.chunks[item.passage.id], item.score) for item in situation.evidence]
         likeliest = max(chunks, key=lambda entry: entry[1])[0]
         quote = best_quote(likeliest, asked, prefer_steps=asks == "procedure")

@@ -4,11 +4,17 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hintgate.corpus.analysis import Weights, analyse
 from hintgate.corpus.documents import Block, Chunk
 from hintgate.graph.policy import Citation
 from hintgate.reward.scorer import Passage
+
+_UNKNOWN = "[\u00c0-\u024f]"
+_BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
+# Not part of a longer word or number, and with its sign, currency or percent.
+_WHOLE = r"(?:(?<!\S)[-−](?=\d))?(?:[A-Z]?[$€£¥])?(?<!\w)(?<!\d[.,]){}(?![.,]?\d|\w)%?"
 
 
 @dataclass(frozen=True)
@@ -61,24 +67,19 @@ def locate(
 
 
 def spelling(answer: str, text: str) -> str | None:
-    """The answer as the text writes it. The generator drops letters that it does not know."""
-    letters = [char for char in unicodedata.normalize("NFD", answer) if char.isalnum()]
-    if not letters:
+    """The answer as the text writes it. The generator drops characters that it does not know."""
+    # A number is one token, since between digits punctuation matters: 1.5 is not 15.
+    tokens = re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]", unicodedata.normalize("NFC", answer))
+    if not tokens:
         return None
-    if exact := re.search(rf"(?<!\w)(?<!\d[.,]){re.escape(answer)}(?![.,]?\d|\w)", text):
-        return exact[0]
-    # Between digits only the answer's own punctuation will do: 1.5 is not 15.
-    pattern = ""
-    for token in re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]", unicodedata.normalize("NFC", answer)):
-        between = r"\W{1,3}" if token[0].isdigit() and pattern[-1:].isdigit() else _BETWEEN
-        pattern += (between if pattern else "") + re.escape(token)
-    whole = rf"(?<!\w)(?<!\d[.,]){_UNKNOWN}*{pattern}{_UNKNOWN}*(?![.,]?\d|\w)%?"
-    loose = re.search(rf"[$€£¥]?{whole}", text, re.IGNORECASE)
-    return loose[0] if loose else None
-
-
-_UNKNOWN = "[\u00c0-\u024f]"
-_BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
+    loose = re.escape(tokens[0])
+    for before, token in pairwise(tokens):
+        loose += r"\W{1,3}" if before[0].isdigit() and token[0].isdigit() else _BETWEEN
+        loose += re.escape(token)
+    for pattern in (re.escape(answer), f"(?i:{_UNKNOWN}*{loose}{_UNKNOWN}*)"):
+        if found := re.search(_WHOLE.format(pattern), text):
+            return found[0]
+    return None
 
 
 def _fit(chunk: Chunk, block: Block, answer: str, asked: Weights) -> float:

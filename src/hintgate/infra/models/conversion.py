@@ -109,7 +109,9 @@ def _t5(weights: Weights, config: Mapping[str, Any]) -> Any:
             )
             _t5_attention(layer.self_attention, weights, f"{at}.0", "SelfAttention", "qkv", "o")
             if side == "decoder":
-                _t5_attention(layer.attention, weights, f"{at}.1", "EncDecAttention", "q", "kv", "o")
+                _t5_attention(
+                    layer.attention, weights, f"{at}.1", "EncDecAttention", "q", "kv", "o"
+                )
             feed = f"{at}.{2 if side == 'decoder' else 1}"
             _fill(layer.ffn.linear_0, weights, f"{feed}.DenseReluDense.wi_0")
             _fill(layer.ffn.linear_0_noact, weights, f"{feed}.DenseReluDense.wi_1")

@@ -55,7 +55,9 @@ class RobertaReader(LocalModel):
         model = self.load()
         ids = model.encode(pair, 448).ids
         states = model.hidden_states(ids, [0] * len(ids))
-        starts, ends = (states @ model.head["qa_outputs.weight"].T + model.head["qa_outputs.bias"]).T
+        starts, ends = (
+            states @ model.head["qa_outputs.weight"].T + model.head["qa_outputs.bias"]
+        ).T
         # <s> question </s></s> context </s>; pointing at <s> means "no answer here".
         first = ids.index(ids[-1]) + 2
         no_answer = float(starts[0] + ends[0])

@@ -61,7 +61,7 @@ class Loaded:
 
     def hidden_states(self, ids: list[int], type_ids: list[int]) -> NDArray[np.float32]:
         output = self.network.forward_batch([ids], token_type_ids=[type_ids])
-        return np.array(output.last_hidden_state, dtype=np.float32)[0]
+        return np.array(output.last_hidden_state, dtype=np.float32).squeeze(0)
 
 
 class LocalModel:

@@ -90,7 +90,9 @@ def _coverage(request: CheckRequest) -> Features:
         key=lambda sentence: asked.share_in(sentence.vocabulary),
     )
     around = sentence.vocabulary | quote.heading
-    best = max(asked.share_in(x.vocabulary | quote.heading) for x in [sentence, *quote.body.sentences])
+    best = max(
+        asked.share_in(x.vocabulary | quote.heading) for x in [sentence, *quote.body.sentences]
+    )
     negated = bool(_NEGATION.search(request.question)), bool(_NEGATION.search(sentence.text))
     names = [cited.issuperset(name.terms) for name in question.names]
     return {

@@ -1,0 +1,22 @@
+# Needs only Python 3.11 or later. If uv is missing, it is fetched into .tools.
+UV := $(shell command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1 && command -v uv || echo .tools/bin/uv)
+PYTHON ?= python3
+
+.PHONY: demo test lint
+
+demo: $(UV)
+	$(UV) run --locked --no-dev hintgate demo $(ARGS)
+
+test: $(UV)
+	$(UV) run --locked pytest $(ARGS)
+
+lint: $(UV)
+	$(UV) run --locked ruff check .
+	$(UV) run --locked ruff format --check .
+	$(UV) run --locked mypy
+	$(UV) run --locked lint-imports
+
+# Debian ships Python without venv's pip, and some Pythons have no pip but do have venv.
+.tools/bin/uv:
+	$(PYTHON) -m pip install --quiet --target .tools uv \
+	  || ($(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv)

@@ -1,0 +1,49 @@
+"""`hintgate ask`."""
+
+import asyncio
+from collections.abc import Callable
+
+from hintgate.app.cli import render, terminal
+from hintgate.app.cli.client import Client, connect
+from hintgate.app.runs.schemas import Run
+from hintgate.app.settings import Settings
+from hintgate.corpus.questions import check_text
+from hintgate.graph.state import Step
+
+_POLL_SECONDS = 0.1
+
+
+async def ask(
+    settings: Settings, question: str, collection: str, strategy: str | None, as_json: bool
+) -> bool:
+    check_text(question)  # before waiting for anything to start
+    async with connect(settings) as client:
+        run = await follow(client, question, collection, strategy, None if as_json else render.step)
+    if as_json:
+        terminal.print_json(run)
+    elif run.status != "failed":
+        render.outcome(run)
+    if run.status == "failed":
+        terminal.complain(run.reason or "")
+    return run.status != "failed"
+
+
+async def follow(
+    client: Client,
+    question: str,
+    collection: str,
+    strategy: str | None,
+    show: Callable[[Step], None] | None,
+) -> Run:
+    """Ask, and show each step as it is taken, until the run ends or waits for a reviewer."""
+    body = {"question": question, "collection": collection, "strategy": strategy, "wait": 0}
+    run, shown = Run.model_validate(await client.call("POST", "/ask", body)), 0
+    while True:
+        if show:
+            for step in run.steps[shown:]:
+                show(step)
+        shown = len(run.steps)
+        if run.status != "running":
+            return run
+        await asyncio.sleep(_POLL_SECONDS)
+        run = Run.model_validate(await client.call("GET", f"/ask/{run.id}"))

@@ -1,0 +1,66 @@
+"""`hintgate demo`. Only the documents and the questions are fixed; every outcome is computed."""
+
+from contextlib import AsyncExitStack
+
+from hintgate.app.cli import ingest, render, terminal
+from hintgate.app.cli.ask import follow
+from hintgate.app.cli.client import Client, client_of, hold_or_find, local_service
+from hintgate.app.demo import COLLECTION, HANDBOOK, QUESTIONS
+from hintgate.app.home import Home
+from hintgate.app.http import server
+from hintgate.app.reviews.schemas import Review
+from hintgate.app.settings import Settings
+from hintgate.errors import HintgateError
+
+
+async def demo(settings: Settings, port: int, keep_serving: bool) -> bool:
+    home = Home(settings.home)
+    async with AsyncExitStack() as stack:
+        if url := await stack.enter_async_context(hold_or_find(home)):
+            terminal.note(f"Using the server at {url}.")
+            review_id = await _tour(await stack.enter_async_context(client_of(url)))
+            _invite(url, review_id)
+            return True
+        listener = stack.enter_context(server.listen("127.0.0.1", port)) if keep_serving else None
+        service = await stack.enter_async_context(local_service(settings))
+        await service.warm_up()
+        review_id = await _tour(await stack.enter_async_context(client_of(service)))
+        if listener:
+            home.announce(url := server.url_of(listener))
+            _invite(url, review_id)
+            await server.serve(service, listener)
+    return True
+
+
+async def _tour(client: Client) -> str | None:
+    """Returns the id of the last review that came of it."""
+    terminal.out.print("The handbook of Larkspur Robotics, a fictional company", style="bold")
+    report = ingest.Report(COLLECTION)
+    await ingest.send(client, ingest.find([HANDBOOK], report), report)
+    ingest.show(report)
+    review_id = None
+    for question in QUESTIONS:
+        terminal.out.print(f"\n{question}", style="bold")
+        run = await follow(client, question, COLLECTION, "hint", render.step)
+        if run.status == "failed":
+            raise HintgateError(run.reason or "", "")
+        render.outcome(run)
+        if run.status == "pending_review":
+            review_id = run.review_id
+            review = Review.model_validate(await client.call("GET", f"/reviews/{review_id}"))
+            draft = review.draft
+            body = render.answer(draft.answer, draft.short_answer, draft.citations)
+            render.panel([*body, terminal.text(review.reason)], "what the reviewer sees", "dim")
+    return review_id
+
+
+def _invite(url: str, review_id: str | None) -> None:
+    post = "curl -H 'Content-Type: application/json'"
+    lines = [
+        f"\nServing at {url} (API: {url}/docs). In another terminal, try:",
+        f'  uv run hintgate ask "How do I report a lost laptop?" --collection {COLLECTION}',
+        f"  curl {url}/reviews",
+    ]
+    if review_id:
+        lines.append(f"""  {post} {url}/reviews/{review_id}/decision -d '{{"action": "reject"}}'""")
+    terminal.out.print("\n".join(lines), soft_wrap=True)

@@ -1,0 +1,138 @@
+"""The commands and their options."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from hintgate.errors import HintgateError
+
+app = typer.Typer(
+    help="Answers questions from your documents, and releases only answers it can stand behind.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+class Strategy(StrEnum):
+    ONE_SHOT = "one-shot"
+    HINT = "hint"
+
+
+Collection = Annotated[str, Option(help="The collection of documents.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
+ChosenStrategy = Annotated[
+    Strategy | None, Option(help="How to search. Left out: HINTGATE_STRATEGY, which is hint.")
+]
+
+
+@app.command()
+def demo(
+    port: Port = 8000,
+    serve: Annotated[bool, Option(help="Keep serving afterwards.")] = True,
+) -> None:
+    """Ingest a sample handbook, ask it a few questions, then serve."""
+    from hintgate.app.cli import demo, terminal
+
+    terminal.run(lambda settings: demo.demo(settings, port, serve))
+
+
+@app.command()
+def ingest(
+    paths: Annotated[list[Path], Argument(help="Folders, or .txt, .md and .jsonl(.gz) files.")],
+    collection: Collection = "default",
+    json: Json = False,
+) -> None:
+    """Add documents, or replace those with the same id. Returns when all are indexed."""
+    from hintgate.app.cli import ingest, terminal
+
+    terminal.run(lambda settings: ingest.ingest(settings, paths, collection, json))
+
+
+@app.command()
+def ask(
+    question: Annotated[str, Argument(help="The question, in quotes.")],
+    collection: Collection = "default",
+    strategy: ChosenStrategy = None,
+    json: Json = False,
+) -> None:
+    """Answer a question, showing each step."""
+    from hintgate.app.cli import ask, terminal
+
+    terminal.run(lambda settings: ask.ask(settings, question, collection, strategy, json))
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="A loopback address.")] = "127.0.0.1",
+    port: Port = 8000,
+    json: Json = False,
+) -> None:
+    """Serve the HTTP API."""
+    from hintgate.app.cli import serve, terminal
+
+    terminal.run(lambda settings: serve.serve(settings, host, port, json))
+
+
+@app.command("eval")
+def evaluate(
+    questions: Annotated[Path, Argument(help="JSON Lines, or a CSV of question and answer.")],
+    collection: Annotated[
+        str | None, Option(help="The collection to ask. Left out: default.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(help="Ask these documents instead, indexed apart from all collections.")
+    ] = None,
+    strategy: ChosenStrategy = None,
+    limit: Annotated[int | None, Option(min=1, help="Only the first N questions.")] = None,
+    evidence_only: Annotated[
+        bool, Option("--evidence-only", help="Search, but write no answers.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(help="The file of rows. Left out: one in HINTGATE_HOME/evals.")
+    ] = None,
+    fresh: Annotated[bool, Option("--fresh", help="Start again instead of resuming.")] = False,
+    jobs: Annotated[int, Option(min=1, help="Questions at once. More inflates latency.")] = 1,
+    json: Json = False,
+) -> None:
+    """Measure retrieval, answers and the release gate on labelled questions."""
+    from hintgate.app.cli import evaluate, terminal
+
+    options = evaluate.Options(
+        questions, collection, corpus, strategy, limit, evidence_only, out, fresh, jobs
+    )
+    terminal.run(lambda settings: evaluate.evaluate(settings, options, json))
+
+
+@app.command()
+def train(
+    sets: Annotated[list[Path], Argument(help="Training sets, or folders of them.")],
+    out: Annotated[
+        Path | None, Option(help="The checkpoint's folder. Left out: HINTGATE_HOME/checkpoint.")
+    ] = None,
+    exclude: Annotated[list[str] | None, Option(help="A set to leave out. Repeatable.")] = None,
+    per_set: Annotated[int, Option(min=20, help="The most questions to take from a set.")] = 1000,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    json: Json = False,
+) -> None:
+    """Train the process reward model. Run it again to resume."""
+    from hintgate.app.cli import terminal, train
+
+    terminal.run(
+        lambda settings: train.train(settings, sets, exclude or [], per_set, seed, out, json)
+    )
+
+
+def main() -> None:
+    try:
+        app()
+    except HintgateError as error:
+        from hintgate.app.cli import terminal
+
+        terminal.complain(error)
+        sys.exit(1)

@@ -1,0 +1,64 @@
+"""Runs, steps and drafts for the terminal."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+
+from rich.console import Group, RenderableType
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from hintgate.app.cli.terminal import out, text
+from hintgate.app.runs.schemas import Run
+from hintgate.graph.policy import Citation
+from hintgate.graph.state import Step
+
+_COLOURS = {"answered": "green", "abstained": "blue", "pending_review": "yellow"}
+
+
+def step(taken: Step) -> None:
+    lines = [
+        text(f"kept {kept.title or kept.document_id} ({kept.score:.2f})") for kept in taken.kept
+    ]
+    if taken.node == "hint_search":
+        lines.append(text(taken.hint or "looking for more support for the draft", "cyan"))
+    elif taken.scores:
+        scores = (f"{name} {score:.2f}" for name, score in taken.scores.items())
+        lines.insert(0, text("  ".join(scores), "bold"))
+    if taken.queries:
+        more = f" and {len(taken.queries) - 1} more" if len(taken.queries) > 1 else ""
+        lines.append(text(f'"{taken.queries[0]}"{more}', "dim"))
+    row = Table.grid()
+    row.add_column(width=15, style="dim")
+    row.add_column()
+    row.add_row(f"  {taken.node}", Group(*lines))
+    out.print(row)
+
+
+def outcome(run: Run) -> None:
+    if run.answer is not None:
+        body = answer(run.answer, run.short_answer, run.citations)
+    else:
+        body = [text(run.reason or "")]
+        body += [
+            text(f"Closest: {x.document_id}, {x.location}: {shorten(x.text, 100)}", "dim")
+            for x in run.closest
+        ]
+    if run.status == "pending_review":
+        body.append(text(f"GET /ask/{run.id}  GET /reviews/{run.review_id}", "dim"))
+    confidence = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
+    panel(body, run.status.replace("_", " ") + confidence, _COLOURS.get(run.status, "red"))
+
+
+def answer(whole: str, short: str | None, citations: Sequence[Citation]) -> list[RenderableType]:
+    written = text(whole)
+    written.stylize("bold", 0, len(short or ""))
+    sources = (
+        text(f"[{number}] {cited.document_id}, {cited.location}", "dim")
+        for number, cited in enumerate(citations, 1)
+    )
+    return [written, Text(), *sources]
+
+
+def panel(body: Sequence[RenderableType], title: str, colour: str) -> None:
+    out.print(Panel(Group(*body), title=Text(title), title_align="left", border_style=colour))

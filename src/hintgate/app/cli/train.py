@@ -1,0 +1,61 @@
+"""`hintgate train`."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from hintgate.app.cli import terminal
+from hintgate.app.home import Home
+from hintgate.app.settings import Settings
+from hintgate.app.wiring import open_training_parts
+from hintgate.errors import InvalidInput
+from hintgate.training import train as training
+from hintgate.training.datasets import find_datasets
+from hintgate.training.workspace import Workspace
+
+
+async def train(
+    settings: Settings,
+    sets: Sequence[Path],
+    exclude: Sequence[str],
+    per_set: int,
+    seed: int,
+    out: Path | None,
+    as_json: bool,
+) -> bool:
+    datasets = find_datasets(sets, exclude)
+    out = _writable(out or settings.home / "checkpoint")
+    terminal.note(f"Training on {', '.join(dataset.name for dataset in datasets)}")
+    home = Home(settings.home).workspace()
+    with (
+        home.hold(),
+        open_training_parts(
+            settings, home.index, home.path / "memo.sqlite", terminal.note
+        ) as parts,
+        terminal.progress() as report,
+    ):
+        workspace, recipe = Workspace(parts.corpus, home.index), training.Recipe(per_set, seed)
+        checkpoint = await training.train(datasets, parts, workspace, recipe, out, report)
+    manifest = checkpoint.manifest
+    figures = {**manifest.provenance.metrics, **manifest.thresholds.model_dump()}
+    if as_json:
+        terminal.print_json({"checkpoint": out, "version": checkpoint.version, **figures})
+    else:
+        for name, value in figures.items():
+            terminal.out.print(f"{name:<24}{value:g}")
+        terminal.out.print(
+            f"To use {checkpoint.version}, set HINTGATE_CHECKPOINT={out}", soft_wrap=True
+        )
+    return True
+
+
+def _writable(folder: Path) -> Path:
+    """Found out now, not after an hour of training."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InvalidInput(
+            f"{folder} cannot be written to: {error.strerror}.", "Choose another --out."
+        ) from None
+    return folder.absolute()

@@ -1,0 +1,1 @@
+"""Stored documents, and keeping the index true to them."""

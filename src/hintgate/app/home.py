@@ -1,0 +1,63 @@
+"""HINTGATE_HOME: one installation's data. One process holds it at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hintgate.errors import Conflict, Unavailable
+
+
+class Held(Conflict):
+    pass
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = path / "hintgate.sqlite"
+        self.graph_state = path / "graph-state.sqlite"
+        self.index = path / "index"
+        self._address = path / "server.url"
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """The system drops the lock when its process dies, however that happens."""
+        lock = FileLock(self.path / "lock", thread_local=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            holder = f"The server at {url}" if (url := self.server()) else "Another command"
+            raise Held(
+                f"{holder} is using {self.path}.",
+                "Stop it or let it finish, or set HINTGATE_HOME to another folder.",
+            ) from None
+        except OSError as error:
+            raise Unavailable(
+                f"{self.path} cannot be used: {error.strerror}.",
+                "Set HINTGATE_HOME to a folder that you may write to.",
+            ) from None
+        try:
+            self._address.unlink(missing_ok=True)  # a killed server's
+            yield
+        finally:
+            self._address.unlink(missing_ok=True)
+            lock.release()
+
+    def announce(self, url: str) -> None:
+        """Tell other commands where to send their work while the home is held."""
+        new = self._address.with_suffix(".new")
+        new.write_text(url)
+        new.replace(self._address)
+
+    def server(self) -> str | None:
+        try:
+            return self._address.read_text()
+        except FileNotFoundError:
+            return None
+
+    def workspace(self) -> "Home":
+        """For training sets' corpora: apart from the collections, and usable beside a server."""
+        return Home(self.path / "training")

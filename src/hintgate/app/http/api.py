@@ -1,0 +1,29 @@
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from hintgate.app.documents import routes as documents
+from hintgate.app.http import health
+from hintgate.app.http.limits import BodyLimit
+from hintgate.app.http.problems import handle_errors, problems
+from hintgate.app.reviews import routes as reviews
+from hintgate.app.runs import routes as runs
+from hintgate.app.search import routes as search
+from hintgate.app.service import Service
+
+
+def create_api(service: Service) -> FastAPI:
+    api = FastAPI(
+        title="Hintgate",
+        summary="Answers from your documents, released only when they can be trusted.",
+        version=version("hintgate"),
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.service = service
+    for feature in (runs, search, reviews, documents):
+        api.include_router(feature.router, responses=problems(422))
+    api.include_router(health.router)
+    api.add_middleware(BodyLimit)
+    handle_errors(api)
+    return api

@@ -1,0 +1,23 @@
+from fastapi import APIRouter
+from sqlalchemy import select
+
+from hintgate.app.http.dependencies import TheService
+from hintgate.app.http.problems import problems
+from hintgate.errors import Unavailable
+
+router = APIRouter(tags=["health"])
+
+
+@router.get("/healthz")
+async def alive() -> dict[str, str]:
+    """The process is serving."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", responses=problems(503))
+async def ready(service: TheService) -> dict[str, str]:
+    """The models are loaded and the database answers."""
+    if not service.warm_up.done:
+        raise Unavailable("The models are still being fetched or loaded.", "Try again shortly.")
+    await service.database.read(lambda session: session.scalar(select(1)))
+    return {"status": "ready", "checkpoint": service.checkpoint}

@@ -1,0 +1,72 @@
+"""Every error as an RFC 9457 problem document that names the cause and the remedy."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from hintgate.errors import HintgateError
+
+_MEDIA_TYPE = "application/problem+json"
+_SEE_DOCS = "The routes and their fields are described at /docs."
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause, then the remedy")
+    cause: str
+    remedy: str
+
+
+def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """A route's errors, for its OpenAPI description."""
+    content = {_MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    return {x: {"description": HTTPStatus(x).phrase, "content": content} for x in statuses}
+
+
+def problem(
+    status: int, cause: str, remedy: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    title, detail = HTTPStatus(status).phrase, f"{cause} {remedy}"
+    body = Problem.model_construct(
+        title=title, status=status, detail=detail, cause=cause, remedy=remedy
+    )
+    # Escaped to ASCII: the cause may quote input that is not valid Unicode.
+    return Response(json.dumps(dict(body)), status, headers, _MEDIA_TYPE)
+
+
+def handle_errors(api: FastAPI) -> None:
+    @api.exception_handler(HintgateError)
+    async def known(_: Request, error: HintgateError) -> Response:
+        return problem(error.status, error.cause, error.remedy)
+
+    @api.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        if first["type"] == "json_invalid" or tuple(first["loc"]) == ("body",):
+            remedy = "Send one, with the header Content-Type: application/json."
+            return problem(422, "The body is not a valid JSON object.", remedy)
+        causes = (
+            f"{'.'.join(map(str, item['loc'][1:]))[:80]}: {item['msg']}."
+            for item in error.errors()[:5]
+        )
+        return problem(422, " ".join(causes), _SEE_DOCS)
+
+    @api.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, HintgateError):  # raised while FastAPI read the body
+            return await known(request, error.__cause__)
+        cause = f"{request.method} {request.url.path[:200]}: {error.detail}."
+        return problem(error.status_code, cause, _SEE_DOCS, error.headers)
+
+    @api.exception_handler(Exception)
+    async def unexpected(_: Request, error: Exception) -> Response:
+        cause = f"An internal error occurred ({type(error).__name__})."
+        return problem(500, cause, "Try again; the service's log has the details.")

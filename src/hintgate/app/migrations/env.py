@@ -1,0 +1,6 @@
+"""Runs migrations on the connection, and inside the transaction, that `Database` supplies."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

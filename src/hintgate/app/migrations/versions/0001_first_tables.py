@@ -1,0 +1,73 @@
+"""Collections, documents, runs and reviews."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    moment = sa.DateTime(timezone=True)
+    op.create_table(
+        "collections",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("embedder", sa.Text, nullable=False),
+        sa.Column("created_at", moment, nullable=False),
+    )
+    op.create_table(
+        "documents",
+        sa.Column("collection", sa.Text, sa.ForeignKey("collections.name"), primary_key=True),
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("status", sa.Text, nullable=False, index=True),
+        sa.Column("error", sa.Text),
+        sa.Column("warnings", sa.JSON, nullable=False),
+        sa.Column("part_of", sa.Text),
+        sa.Column("updated_at", moment, nullable=False),
+        sa.Column("upload_kind", sa.Text, nullable=False),
+        sa.Column("upload_digest", sa.Text, nullable=False),
+        sa.Column("version", sa.Text),
+        sa.Column("title", sa.Text),
+        sa.Column("markup", sa.Text),
+        sa.Column("text", sa.Text),
+        sa.Column("upload", sa.LargeBinary, nullable=False),
+    )
+    op.create_index("ix_documents_parts", "documents", ["collection", "part_of"])
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("collection", sa.Text, nullable=False),
+        sa.Column("question", sa.Text, nullable=False),
+        sa.Column("strategy", sa.Text, nullable=False),
+        sa.Column("budget", sa.JSON, nullable=False),
+        sa.Column("asker", sa.Text, nullable=False),
+        sa.Column("groups", sa.JSON, nullable=False),
+        sa.Column("checkpoint", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False, index=True),
+        sa.Column("starts", sa.Integer, nullable=False),
+        sa.Column("released", sa.JSON),
+        sa.Column("confidence", sa.Double),
+        sa.Column("reason", sa.Text),
+        sa.Column("review_id", sa.Text),
+        sa.Column("reviewed", sa.Boolean, nullable=False),
+        sa.Column("closest", sa.JSON, nullable=False),
+        sa.Column("steps", sa.JSON, nullable=False),
+        sa.Column("usage", sa.JSON, nullable=False),
+        sa.Column("created_at", moment, nullable=False),
+        sa.Column("updated_at", moment, nullable=False),
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("id", sa.Text, nullable=False, unique=True),
+        sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id"), nullable=False),
+        sa.Column("escalation", sa.Integer, nullable=False),
+        sa.Column("status", sa.Text, nullable=False, index=True),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("state", sa.JSON, nullable=False),
+        sa.Column("decision", sa.JSON),
+        sa.Column("decided_by", sa.Text),
+        sa.Column("decided_at", moment),
+        sa.Column("created_at", moment, nullable=False),
+        sa.UniqueConstraint("run_id", "escalation"),
+    )

@@ -1,0 +1,1 @@
+"""Reviews: doubtful drafts and what people decide about them."""

@@ -1,0 +1,42 @@
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from hintgate.app.runs.schemas import DEFAULT_WAIT, Wait
+from hintgate.graph.policy import Draft
+from hintgate.graph.state import Decision, Step
+
+# SQLite gives back the time without its zone.
+Moment = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
+
+
+class Review(BaseModel):
+    id: str
+    run_id: str
+    status: Literal["pending", "decided"]
+    question: str
+    collection: str
+    reason: str
+    confidence: float
+    draft: Draft
+    source_changed: bool = Field(description="If so, the draft can no longer be approved")
+    steps: list[Step]
+    created_at: Moment
+    decision: Decision | None
+    decided_by: str | None
+    decided_at: Moment | None
+
+
+class ReviewPage(BaseModel):
+    items: list[Review]
+    next_cursor: str | None
+
+
+class Decide(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    action: Literal["approve", "edit", "reject", "retry"]
+    answer: str | None = Field(None, description="With `edit`: the answer to release")
+    hint: str | None = Field(None, description="With `retry`: what to search for")
+    wait: Wait = DEFAULT_WAIT

@@ -1,0 +1,1 @@
+"""Runs: one question each, from asking to its outcome."""

@@ -1,0 +1,145 @@
+"""Drives runs in tasks of its own, so that a run goes on when its client has left."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hintgate.app.database import Database
+from hintgate.app.documents.service import Documents
+from hintgate.app.reviews.records import latest_ruling
+from hintgate.app.runs.records import move, progress
+from hintgate.app.runs.settlement import SourceChanged, settle
+from hintgate.app.runs.tables import RunRow
+from hintgate.app.search.service import best_passages
+from hintgate.errors import Conflict, HintgateError, ScorerFailure, Unavailable
+from hintgate.graph.build import build_graph
+from hintgate.graph.nodes import Agent
+from hintgate.graph.state import State
+from hintgate.graph.thread import Ruling, Stop, advance
+
+log = logging.getLogger(__name__)
+
+_CLOSEST = 3
+_ATTEMPTS = 3  # at a draft whose sources hold still
+_MOST_STARTS = 5  # without reaching a stop: the run itself may be what kills the process
+_GRACE_SECONDS = 240  # past its budget, a run still writes and checks one draft
+
+
+class Runner:
+    def __init__(
+        self,
+        database: Database,
+        documents: Documents,
+        agent: Agent,
+        saver: BaseCheckpointSaver[Any],
+        warm_up: Callable[[], Awaitable[None]],
+        at_once: int,
+    ) -> None:
+        self._database = database
+        self._documents = documents
+        self._agent = agent
+        self._saver = saver
+        self._graph = build_graph(agent, saver)
+        self._warm_up = warm_up
+        self._slots = asyncio.Semaphore(at_once)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    def start(self, run_id: str) -> None:
+        """Drive a run whose record says `running`, after any task that is still on it."""
+        task = asyncio.create_task(self._drive(run_id, self._tasks.get(run_id)))
+        self._tasks[run_id] = task
+        task.add_done_callback(
+            lambda _: self._tasks.get(run_id) is task and self._tasks.pop(run_id)
+        )
+
+    async def wait(self, run_id: str, seconds: float) -> None:
+        if seconds and (task := self._tasks.get(run_id)):
+            await asyncio.wait([task], timeout=seconds)  # cancelling this leaves the task alone
+
+    async def recover(self) -> None:
+        """Take up the runs that an earlier process left unfinished."""
+        oldest_first = select(RunRow.id).filter_by(status="running").order_by("created_at")
+        for run_id in await self._database.read(lambda x: x.scalars(oldest_first).all()):
+            if run_id not in self._tasks:
+                self.start(run_id)
+
+    async def stop(self) -> None:
+        """Unfinished runs stay `running`, and `recover` finds them."""
+        tasks = list(self._tasks.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _drive(self, run_id: str, earlier: asyncio.Task[None] | None) -> None:
+        if earlier:
+            await earlier
+        try:
+            await self._warm_up()
+            async with self._slots:
+                waiting = await self._run(run_id)
+        except Exception as error:
+            waiting = False
+            await self._fail(run_id, error)
+        if not waiting:
+            await self._saver.adelete_thread(run_id)
+
+    async def _run(self, run_id: str) -> bool:
+        """Whether the run now waits for a reviewer."""
+        row, ruling = await self._database.write(lambda session: _take_up(session, run_id))
+        if row.status != "running":
+            return row.status == "pending_review"
+        if row.starts > _MOST_STARTS:
+            raise Unavailable("The service stopped several times during this run.", "Ask again.")
+        start = State.model_validate(
+            {name: getattr(row, name) for name in ("question", "collection", "strategy", "budget")}
+            | {"escalation": ruling.state.escalation + 1 if ruling else 1}
+        )
+        for _ in range(_ATTEMPTS):
+            stop = await self._advance(run_id, start, ruling)
+            try:
+                await self._settle(run_id, stop)
+            except SourceChanged:
+                await self._saver.adelete_thread(run_id)
+                await self._documents.settled(row.collection)
+                ruling = None
+            else:
+                return stop.waiting
+        raise Conflict("The documents that answer this kept changing.", "Ask again.")
+
+    async def _advance(self, run_id: str, start: State, ruling: Ruling | None) -> Stop:
+        async def publish(state: State) -> None:
+            await self._database.write(lambda x: move(x, run_id, "running", **progress(state)))
+
+        try:
+            async with asyncio.timeout(start.budget.seconds + _GRACE_SECONDS):
+                return await advance(self._graph, run_id, start, ruling, publish)
+        except TimeoutError:
+            raise Unavailable(
+                "The run went far past its time budget.",
+                "Ask again when the service is less busy, or raise HINTGATE_BUDGET_SECONDS.",
+            ) from None
+
+    async def _settle(self, run_id: str, stop: Stop) -> None:
+        closest = await best_passages(self._agent.corpus, stop.state, _CLOSEST)
+        await self._database.write(lambda x: settle(x, run_id, stop, self._agent.gates, closest))
+
+    async def _fail(self, run_id: str, error: Exception) -> None:
+        expected = isinstance(error, HintgateError)
+        if not expected or isinstance(error, ScorerFailure):
+            log.error("Run %s failed", run_id, exc_info=error)
+        reason = (
+            str(error) if expected else "An internal error ended the run. See the service's log."
+        )
+        await self._database.write(
+            lambda session: move(session, run_id, "running", status="failed", reason=reason)
+        )
+
+
+def _take_up(session: Session, run_id: str) -> tuple[RunRow, Ruling | None]:
+    move(session, run_id, "running", starts=RunRow.starts + 1)
+    return session.get_one(RunRow, run_id), latest_ruling(session, run_id)

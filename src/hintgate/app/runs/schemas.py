@@ -1,0 +1,40 @@
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from hintgate.app.search.schemas import FoundPassage, Question
+from hintgate.graph.budget import Usage
+from hintgate.graph.policy import Citation
+from hintgate.graph.state import Step
+
+Status = Literal["running", "answered", "abstained", "pending_review", "rejected", "failed"]
+
+DEFAULT_WAIT = 25.0
+Wait = Annotated[
+    float, Field(ge=0, le=3600, description="Seconds to wait for the run; 0 returns once stored")
+]
+
+
+class Ask(Question):
+    wait: Wait = DEFAULT_WAIT
+    stream: Literal[False] = Field(False, description="Reserved")
+    conversation_id: None = Field(None, description="Reserved")
+
+
+class Run(BaseModel):
+    id: str
+    status: Status
+    question: str
+    collection: str
+    strategy: str
+    answer: str | None = Field(description="Null unless answered")
+    short_answer: str | None = Field(description="The few words that answer, where there are such")
+    citations: list[Citation] = Field(description="Empty unless answered")
+    confidence: float | None = Field(description="The PRM's answer score for the draft")
+    calibrated: bool = Field(description="Whether the release threshold was certified on your data")
+    reason: str | None
+    review_id: str | None = Field(description="The latest escalation")
+    reviewed: bool = Field(description="Whether a reviewer's decision ended the run")
+    closest: list[FoundPassage] = Field(description="After an abstention, what came nearest")
+    steps: list[Step]
+    usage: Usage

@@ -1,0 +1,63 @@
+import asyncio
+import uuid
+from collections.abc import Callable
+
+from sqlalchemy.orm import Session
+
+from hintgate.app.database import Database
+from hintgate.app.principal import Principal, Role
+from hintgate.app.runs.records import for_asker
+from hintgate.app.runs.runner import Runner
+from hintgate.app.runs.schemas import Ask, Run
+from hintgate.app.runs.tables import RunRow
+from hintgate.app.search.service import first_state
+from hintgate.app.settings import Settings
+from hintgate.errors import NotFound
+
+
+class Runs:
+    def __init__(
+        self, database: Database, runner: Runner, settings: Settings, checkpoint: str
+    ) -> None:
+        self._database = database
+        self._runner = runner
+        self._settings = settings
+        self._checkpoint = checkpoint
+
+    async def ask(self, caller: Principal, request: Ask) -> Run:
+        caller.require(Role.ASKER)
+        start = await first_state(self._database, self._settings, request)
+
+        def store(session: Session) -> str:
+            row = RunRow(
+                id=uuid.uuid4().hex,
+                **start.model_dump(include={"question", "collection", "strategy", "budget"}),
+                asker=caller.name,
+                groups=sorted(caller.groups),
+                checkpoint=self._checkpoint,
+            )
+            session.add(row)
+            return row.id
+
+        return await self.set_going(caller, store, request.wait)
+
+    async def set_going(
+        self, caller: Principal, commit: Callable[[Session], str], wait: float
+    ) -> Run:
+        """`commit` makes a record `running` and gives its id. Then drive that run, and wait."""
+
+        async def commit_and_start() -> str:
+            run_id = await self._database.write(commit)
+            self._runner.start(run_id)
+            return run_id
+
+        # Shielded, or a caller who left in between would leave a record that nothing drives.
+        run_id = await asyncio.shield(commit_and_start())
+        await self._runner.wait(run_id, wait)
+        return await self.get(caller, run_id)
+
+    async def get(self, caller: Principal, run_id: str) -> Run:
+        row = await self._database.read(lambda session: session.get(RunRow, run_id))
+        if row is None or (row.asker != caller.name and caller.role < Role.REVIEWER):
+            raise NotFound(f"There is no run {run_id[:80]!r}.", "Use the id that POST /ask gave.")
+        return for_asker(row)

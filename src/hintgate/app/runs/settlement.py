@@ -1,0 +1,87 @@
+"""Writes where the graph stopped into the record. Only this releases an answer."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from hintgate.app.documents.records import outdated
+from hintgate.app.reviews.tables import ReviewRow
+from hintgate.app.runs.records import move, progress
+from hintgate.app.search.schemas import FoundPassage
+from hintgate.graph import routing
+from hintgate.graph.state import Checked, State
+from hintgate.graph.thread import Stop
+
+
+class SourceChanged(Exception):
+    """A cited document was replaced or deleted after the draft was written."""
+
+
+def settle(
+    session: Session,
+    run_id: str,
+    stop: Stop,
+    gates: routing.Gates,
+    closest: Sequence[FoundPassage],
+) -> None:
+    state = stop.state
+    outcome = routing.outcome(state, gates)
+    values: dict[str, Any] = {
+        **progress(state),
+        "status": outcome,
+        "confidence": state.best.verdict.answer if state.best else None,
+        "reviewed": state.outcome is not None,
+        "starts": 0,
+    }
+    review = None
+    if stop.waiting and state.best:
+        review = ReviewRow(
+            id=uuid.uuid4().hex,
+            run_id=run_id,
+            escalation=state.escalation,
+            reason=_why_escalated(state, state.best, gates),
+            state=state.model_dump(mode="json"),
+        )
+        reason = "The draft is doubtful, so a reviewer will decide. Fetch this run again later."
+        values |= {"status": "pending_review", "review_id": review.id, "reason": reason}
+    elif outcome == "answered" and state.best:
+        values |= _release(session, state, state.best)
+    elif outcome == "rejected":
+        values["reason"] = "A reviewer rejected the draft."
+    else:
+        values["reason"] = (
+            "The passages that were found do not seem to answer the question."
+            if state.best
+            else "Nothing in the collection bears on the question."
+        )
+        values["closest"] = [passage.model_dump() for passage in closest]
+    if move(session, run_id, "running", **values) and review:
+        session.add(review)
+
+
+def _release(session: Session, state: State, best: Checked) -> dict[str, Any]:
+    action = state.steps[-1].action
+    changed = outdated(session, state.collection, best.draft.citations)
+    if changed and action != "edit":  # a reviewer's own words stand without the quotes
+        raise SourceChanged
+    citations = [citation for citation in best.draft.citations if citation not in changed]
+    released = best.draft.model_copy(update={"citations": citations})
+    reasons = {"approve": "A reviewer approved the answer.", "edit": "A reviewer wrote the answer."}
+    return {
+        "released": released.model_dump(mode="json"),
+        "reason": reasons.get(action or "", "The draft passed its check and the release gate."),
+        **({"confidence": None} if action == "edit" else {}),  # the score was another text's
+    }
+
+
+def _why_escalated(state: State, best: Checked, gates: routing.Gates) -> str:
+    verdict, threshold = best.verdict, gates.thresholds.release
+    if verdict.answer < threshold:
+        why = f"Confidence {verdict.answer:.2f} is below the release threshold of {threshold:.2f}"
+    elif best.draft.answer in state.sent_back:
+        why = "The retry gave the same draft again"
+    else:
+        why = f"The quotes may not back the draft (support {verdict.support:.2f})"
+    return f"{why}: {'; '.join(verdict.doubts)}." if verdict.doubts else f"{why}."

@@ -1,0 +1,35 @@
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Double
+from sqlalchemy.orm import Mapped, mapped_column
+
+from hintgate.app.database import Base, now
+
+
+class RunRow(Base):
+    """The source of truth for a run. A draft is written here only when it is released."""
+
+    __tablename__ = "runs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    collection: Mapped[str]
+    question: Mapped[str]
+    strategy: Mapped[str]
+    budget: Mapped[dict[str, Any]]
+    asker: Mapped[str]
+    groups: Mapped[list[Any]]
+    checkpoint: Mapped[str]
+
+    status: Mapped[str] = mapped_column(index=True, default="running")
+    starts: Mapped[int] = mapped_column(default=0)
+    released: Mapped[dict[str, Any] | None]
+    confidence: Mapped[float | None] = mapped_column(Double)
+    reason: Mapped[str | None]
+    review_id: Mapped[str | None]
+    reviewed: Mapped[bool] = mapped_column(default=False)
+    closest: Mapped[list[Any]] = mapped_column(default=list)
+    steps: Mapped[list[Any]] = mapped_column(default=list)
+    usage: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)

@@ -1,0 +1,1 @@
+"""The search loop without an answer."""

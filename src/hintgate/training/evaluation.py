@@ -1,0 +1,85 @@
+"""Runs the served graph on labelled questions and marks each run."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hintgate.graph import routing
+from hintgate.graph.build import Graph, build_graph
+from hintgate.graph.nodes import Agent
+from hintgate.graph.retrieval import QUESTION_DEPTH, ranked_chunks
+from hintgate.graph.state import State
+from hintgate.graph.thread import run_once
+from hintgate.training import marking
+from hintgate.training.examples import Example
+from hintgate.training.progress import Progress, each
+from hintgate.training.results import Result, ResultFile, key_of
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    agent: Agent
+    template: State
+    """Every run starts as this, with its own question."""
+
+    async def run(
+        self, examples: Sequence[Example], file: ResultFile, at_once: int, report: Progress
+    ) -> list[Result]:
+        # Without a saver: a doubtful draft stops at its interrupt, and no review comes of it.
+        graph = build_graph(self.agent)
+
+        async def result(example: Example) -> Result:
+            if key_of(example) not in file.results:
+                file.add(await self._mark(graph, example, file.setup))
+            return file.results[key_of(example)]
+
+        return await each(result, examples, at_once, "Evaluating", report)
+
+    async def _mark(self, graph: Graph, example: Example, setup: str) -> Result:
+        started = time.monotonic()
+        stop = await run_once(
+            graph, self.template.model_copy(update={"question": example.question})
+        )
+        seconds = time.monotonic() - started
+        state, best = stop.state, stop.state.best
+        found, plain = await asyncio.to_thread(self._documents, state)
+        result = Result(
+            setup=setup,
+            key=key_of(example),
+            id=example.id,
+            question=example.question,
+            answers=example.answers,
+            answerable=example.answerable,
+            documents=list(dict.fromkeys(found))[:5],
+            recall=marking.recall_at(5, found, example),
+            hybrid_recall=marking.recall_at(5, plain, example),
+            sufficiency=state.sufficiency,
+            steps=len(state.steps),
+            searches=state.usage.searches,
+            model_calls=state.usage.model_calls,
+            seconds=round(seconds, 4),
+        )
+        if state.evidence_only:
+            return result
+        result.status = (
+            "pending_review" if stop.waiting else routing.outcome(state, self.agent.gates)
+        )
+        if example.answers:  # no draft is a wrong draft
+            result.exact_match = bool(best and marking.exact_match(best.draft, example))
+            result.f1 = marking.f1(best.draft, example) if best else 0.0
+        if best:
+            result.draft, result.short_answer = best.draft.answer, best.draft.short_answer
+            result.confidence = best.verdict.answer
+            result.right = marking.is_right(best.draft, example)
+        return result
+
+    def _documents(self, state: State) -> tuple[list[str], list[str]]:
+        """The run's ranking, and beside it that of plain hybrid search."""
+        corpus = self.agent.corpus
+        hits = corpus.search(state.collection, state.question, QUESTION_DEPTH)
+        chunks = corpus.fetch(state.collection, [hit.chunk_id for hit in hits])
+        return (
+            [chunk.document_id for chunk, _ in ranked_chunks(corpus, state)],
+            [chunks[hit.chunk_id].document_id for hit in hits],
+        )

@@ -1,0 +1,76 @@
+"""An evaluation's rows, one a question, in a file that lets it resume."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from hintgate.corpus.documents import digest
+from hintgate.errors import Conflict, InvalidInput
+from hintgate.training.examples import Example
+
+
+class Result(BaseModel):
+    setup: str
+    key: str
+    id: str
+    question: str
+    answers: tuple[str, ...]
+    answerable: bool
+    status: str | None = None
+    short_answer: str | None = None
+    draft: str | None = None
+    confidence: float | None = None
+    right: bool | None = None
+    exact_match: bool | None = None
+    f1: float | None = None
+    documents: list[str]
+    recall: float | None
+    hybrid_recall: float | None
+    sufficiency: float
+    steps: int
+    searches: int
+    model_calls: int
+    seconds: float
+
+
+def key_of(example: Example) -> str:
+    return digest(example.model_dump_json())[:16]
+
+
+class ResultFile:
+    """`setup` stands for everything that affects a result, so that no two get mixed."""
+
+    def __init__(self, path: Path, setup: str, fresh: bool = False) -> None:
+        self.path = path
+        self.setup = setup
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a+b") as file:
+                file.seek(0)
+                *lines, unfinished = file.read().split(b"\n")
+                rows = self._parse(lines, unfinished)
+                if not fresh and any(row.setup != setup for row in rows):
+                    raise Conflict(
+                        f"{path} holds results for other documents, settings or scores.",
+                        "Choose another --out, or pass --fresh to replace them.",
+                    )
+                file.truncate(0 if fresh else file.tell() - len(unfinished))
+        except OSError as error:
+            raise InvalidInput(
+                f"{path} cannot be written: {error.strerror}.", "Choose another --out."
+            ) from None
+        self.results = {} if fresh else {row.key: row for row in rows}
+
+    def add(self, result: Result) -> None:
+        self.results[result.key] = result
+        with self.path.open("a", encoding="utf-8", newline="") as file:
+            file.write(f"{result.model_dump_json()}\n")
+
+    def _parse(self, lines: list[bytes], unfinished: bytes) -> list[Result]:
+        opening = b'{"setup":'
+        try:
+            if opening.startswith(unfinished[: len(opening)]):
+                return [Result.model_validate_json(line) for line in lines if line.strip()]
+        except ValidationError:
+            pass
+        raise Conflict(f"{self.path} exists and is not a file of results.", "Choose another --out.")

@@ -1,0 +1,68 @@
+"""An evaluation's figures, each with a 95% interval."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.stats import binomtest
+
+from hintgate.training.results import Result
+
+_RESAMPLES = 2000
+
+
+class Figure(BaseModel):
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+def summarise(results: Sequence[Result]) -> dict[str, Figure]:
+    """A figure that no question has the labels for is left out."""
+    drafted = [x for x in results if x.status]
+    released = [x for x in drafted if x.status == "answered"]
+    gains = (x.recall - (x.hybrid_recall or 0) for x in results if x.recall is not None)
+    figures = {
+        "recall_at_5": _share(x.recall for x in results),
+        "hybrid_recall_at_5": _share(x.hybrid_recall for x in results),
+        "recall_gain": bootstrap(gains),
+        "exact_match": _share(x.exact_match for x in results),
+        "f1": _share(x.f1 for x in results),
+        "released": _share(x.status == "answered" for x in drafted),
+        "error_among_released": _share(not x.right for x in released),
+        "reviewed": _share(x.status == "pending_review" for x in drafted),
+        "abstained": _share(x.status == "abstained" for x in drafted),
+        "unanswerable_released": _share(
+            x.status == "answered" for x in drafted if not x.answerable
+        ),
+        "hint_search": _share(x.searches > 1 for x in results),
+        "steps": bootstrap(x.steps for x in results),
+        "model_calls": bootstrap(x.model_calls for x in drafted),
+        "median_seconds": bootstrap((x.seconds for x in results), np.median),
+        "p95_seconds": bootstrap((x.seconds for x in results), lambda x: np.quantile(x, 0.95)),
+    }
+    return {name: figure for name, figure in figures.items() if figure}
+
+
+def bootstrap(
+    values: Iterable[float | None], statistic: Callable[[Any], Any] = np.mean
+) -> Figure | None:
+    """A percentile interval over questions, seeded so that it is the same each time."""
+    sample = np.array([value for value in values if value is not None], dtype=float)
+    if not len(sample):
+        return None
+    rng = np.random.default_rng(0)
+    resampled = [statistic(rng.choice(sample, len(sample))) for _ in range(_RESAMPLES)]
+    low, high = np.quantile(resampled, [0.025, 0.975])
+    return Figure(value=statistic(sample), low=low, high=high, n=len(sample))
+
+
+def _share(values: Iterable[float | None]) -> Figure | None:
+    figure = bootstrap(values)
+    if figure and figure.value in (0, 1):
+        # Resampling ten right answers says the error is surely zero. The exact interval does not.
+        exact = binomtest(round(figure.value * figure.n), figure.n).proportion_ci()
+        return Figure(value=figure.value, low=exact.low, high=exact.high, n=figure.n)
+    return figure

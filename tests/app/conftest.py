@@ -1,0 +1,32 @@
+from dataclasses import asdict
+
+import httpx
+import pytest
+
+from hintgate.app.http.api import create_api
+from hintgate.app.service import open_service
+from hintgate.app.settings import Settings
+from tests.standins import DOCUMENTS, DOUBTFUL, QUESTION, Script
+
+
+@pytest.fixture
+async def service(engine):
+    async with open_service(Settings(), engine) as service:
+        yield service
+
+
+@pytest.fixture
+async def api(service):
+    transport = httpx.ASGITransport(create_api(service), raise_app_exceptions=False)
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as api:
+        await api.post("/documents", json={"documents": [asdict(x) for x in DOCUMENTS]})
+        yield api
+
+
+@pytest.fixture
+async def pending(api, scorer):
+    """A run that waits for a reviewer."""
+    scorer.verdicts = Script(DOUBTFUL)
+    response = await api.post("/ask", json={"question": QUESTION})
+    assert (response.status_code, response.json()["status"]) == (202, "pending_review")
+    return response.json()

@@ -1,0 +1,130 @@
+import json
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hintgate.app.home import Home
+from hintgate.reward.checkpoint import SHIPPED
+from tests.processes import REAL, STAND_IN, cli, environment, server
+from tests.standins import QUESTION
+
+
+@pytest.fixture
+def docs():
+    Path("docs/hr").mkdir(parents=True)
+    Path("docs/hr/leave.md").write_text("Employees get 27 days of annual leave [/bold]\x1b[2J.")
+    Path("docs/logo.png").write_bytes(b"\x89PNG")
+    return "docs"
+
+
+def test_help_imports_nothing_heavy():
+    program = (sys.executable, "-X", "importtime", *REAL[1:])
+    done = cli("--help", program=program)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "pydantic", "langgraph", "fastapi", "sqlalchemy", "httpx"}
+
+
+def test_ingest_then_ask(docs):
+    assert "1 added" in cli("ingest", docs).stdout
+    report = json.loads(cli("ingest", docs, "--json").stdout)
+    assert (report["unchanged"], report["skipped"]) == (1, [str(Path("docs/logo.png"))])
+    shown = cli("ask", QUESTION).stdout
+    assert all(part in shown for part in ("sufficiency 0.90", "27 days", "hr/leave.md", "[/bold]"))
+    assert "\x1b" not in shown
+
+
+def test_commands_go_through_the_server_that_holds_the_index(docs):
+    with server() as api:
+        cli("ingest", docs, "--collection", "hr", http_proxy="http://127.0.0.1:9")
+        run = json.loads(cli("ask", QUESTION, "--collection", "hr", "--json").stdout)
+        assert api.get(f"/ask/{run['id']}").json() == run
+        assert "already serving" in cli("serve", "--port", "0", status=1).stderr
+    assert run["citations"][0]["document_id"] == "hr/leave.md"
+    # The killed server's address is still on disk.
+    assert "27 days" in cli("ask", QUESTION, "--collection", "hr").stdout
+
+
+def test_a_command_waits_for_another(docs, home):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with Home(home).hold():
+        waiting = subprocess.Popen([*STAND_IN, "ingest", docs], env=environment(), **pipes)
+        assert b"Waiting" in waiting.stderr.readline()
+    assert b"1 added" in waiting.communicate(timeout=120)[0]
+
+
+def test_one_bad_row_or_file_is_reported_and_stops_nothing_else(docs):
+    Path("rows.jsonl").write_text('{"id": "a", "text": "Fine."}\n{"id": "b", "te\n')
+    Path("other/hr").mkdir(parents=True)
+    Path("other/hr/leave.md").write_text("A different document with the same id.")
+    done = cli("ingest", "rows.jsonl", "docs/logo.png", docs, "other", status=1)
+    assert "2 added" in done.stdout
+    for cause in ("rows.jsonl line 2", "extension .png", "has that id too"):
+        assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variables", "message"),
+    [
+        (["ask", " "], {}, "The question is empty"),
+        (["ask", "caf\udce9?"], {}, "not text"),
+        (["ask", QUESTION], {}, "hintgate ingest PATH --collection default"),
+        (["ingest", "nowhere"], {}, "nowhere does not exist"),
+        (["serve", "--host", "192.0.2.1"], {}, "no access control"),
+        (["ask", QUESTION], {"HINTGATE_BUDGET_MODEL_CALLS": "0"}, "HINTGATE_BUDGET_MODEL_CALLS is"),
+        (["ask", QUESTION], {"HINTGATE_HOEM": "x"}, "HINTGATE_HOEM is not a setting"),
+    ],
+    ids=ascii,
+)
+def test_bad_input_gets_a_message_and_no_traceback(arguments, variables, message):
+    assert message in cli(*arguments, status=1, **variables).stderr
+
+
+@pytest.mark.parametrize("command", ["serve", "demo"])
+def test_a_busy_port_is_named(command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        message = cli(command, "--port", port, status=1).stderr
+    assert f"Port {port} cannot be opened: another program is using it. Choose another" in message
+
+
+def test_a_damaged_checkpoint_is_named():
+    shutil.copytree(SHIPPED, "mine")
+    Path("mine/trees.npz").write_bytes(b"damaged")
+    message = cli("ask", QUESTION, program=REAL, status=1, HINTGATE_CHECKPOINT="mine").stderr
+    assert "trees.npz is damaged" in message
+    assert "HINTGATE_CHECKPOINT" in message
+
+
+@pytest.mark.parametrize(
+    "command", [["ingest", "docs"], ["serve", "--port", "0"], ["demo", "--no-serve"]]
+)
+def test_a_model_that_cannot_be_fetched_is_named(docs, tmp_path, command):
+    offline = {
+        "HINTGATE_CACHE": "cache",
+        "HF_HUB_CACHE": str(tmp_path / "hub"),
+        "HF_HUB_OFFLINE": "1",
+    }
+    message = cli(*command, program=REAL, status=1, **offline).stderr
+    assert "all-MiniLM-L6-v2 could not be downloaded" in message
+    assert "run the command again" in message
+
+
+def test_eval_reports_resumes_and_leaves_the_queue_empty(docs):
+    Path("doubtful").touch()
+    Path("q.csv").write_text(f"question,answer\n{QUESTION},27 days\nAnnual leave days?,9 weeks\n")
+    cli("ingest", docs)
+    assert "F1 of the draft" in cli("eval", "q.csv", "--limit", "1", "--out", "rows.jsonl").stdout
+    figures = json.loads(cli("eval", "q.csv", "--out", "rows.jsonl", "--json").stdout)["figures"]
+    assert (figures["f1"]["value"], figures["f1"]["n"], figures["reviewed"]["value"]) == (0.5, 2, 1)
+    assert Path("nodes").read_text().count("generate") == 2
+    other = cli("eval", "q.csv", "--out", "rows.jsonl", "--strategy", "one-shot", status=1)
+    assert "--fresh" in other.stderr
+    with server() as api:
+        assert api.get("/reviews").json()["items"] == []
+        beside = cli("eval", "q.csv", "--corpus", docs, "--evidence-only", "--json")
+    assert "f1" not in json.loads(beside.stdout)["figures"]

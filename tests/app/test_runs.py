@@ -1,0 +1,121 @@
+import asyncio
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from sqlalchemy import update
+
+from hintgate.app.principal import Principal, Role
+from hintgate.app.runs.schemas import Ask
+from hintgate.app.runs.tables import RunRow
+from hintgate.errors import Forbidden, NotFound
+from tests.standins import DOUBTFUL, JUNK, QUESTION, UNSUPPORTED, Script
+
+
+async def ask(api, question=QUESTION, **more):
+    return await api.post("/ask", json={"question": question, **more})
+
+
+async def test_an_answer_comes_with_citations_scores_and_usage(api):
+    response = await ask(api)
+    run = response.json()
+    assert (response.status_code, run["status"], run["short_answer"]) == (
+        200,
+        "answered",
+        "27 days",
+    )
+    assert (run["confidence"], run["calibrated"], run["reviewed"]) == (0.95, False, False)
+    (citation,) = run["citations"]
+    assert (citation["document_id"], citation["title"], citation["location"]) == (
+        "leave",
+        "Leave",
+        "line 1",
+    )
+    assert citation["quote"] in (await api.get("/documents/leave")).json()["text"]
+    assert run["steps"][-1]["scores"] == {"support": 0.95, "answer": 0.95}
+    assert run["usage"]["model_calls"] == 1
+    assert (await api.get(f"/ask/{run['id']}")).json() == run
+
+
+async def test_wait_zero_returns_once_the_run_is_stored(api, service, scorer):
+    scorer.gate = asyncio.Event()
+    response = await ask(api, wait=0)
+    assert (response.status_code, response.json()["status"]) == (202, "running")
+    await scorer.checking.wait()
+    midway = await api.get(response.headers["Location"])
+    assert (midway.status_code, midway.json()["answer"]) == (200, None)
+    assert "27 days" not in midway.text
+    scorer.gate.set()
+    await service.runner.wait(response.json()["id"], 30)
+    assert (await api.get(response.headers["Location"])).json()["status"] == "answered"
+
+
+async def test_an_abstention_shows_the_closest_passages_and_opens_no_review(api, scorer):
+    scorer.verdicts = Script(JUNK)
+    run = (await ask(api)).json()
+    assert (run["status"], run["answer"], run["citations"]) == ("abstained", None, [])
+    assert run["closest"][0]["document_id"] == "leave"
+    assert (await api.get("/reviews")).json()["items"] == []
+
+
+async def test_nothing_made_from_a_withheld_draft_reaches_the_asker(api, scorer, generator):
+    scorer.verdicts, generator.replies = Script(UNSUPPORTED, DOUBTFUL), Script("Zanzibar")
+    response = await ask(api, "Who leads the owner of the Beacon service?")
+    assert "hint_search" in [step["node"] for step in response.json()["steps"]]
+    assert "zanzibar" not in response.text.lower()
+    review = (await api.get(f"/reviews/{response.json()['review_id']}")).json()
+    assert "Zanzibar" in json.dumps(review["steps"])
+
+
+async def test_a_scorer_failure_releases_nothing(api, scorer):
+    scorer.verdicts = Script(RuntimeError("choked on 27 days"))
+    response = await ask(api)
+    assert (response.status_code, response.json()["status"]) == (200, "failed")
+    assert "scorer failed" in response.json()["reason"]
+    assert "27 days" not in response.text
+
+
+async def test_a_source_replaced_during_a_run_is_not_quoted(api, service, scorer, generator):
+    scorer.gate, generator.replies = asyncio.Event(), Script("27 days", "30 days")
+    asking = asyncio.create_task(ask(api))
+    await scorer.checking.wait()
+    await api.put("/documents/leave", content="Employees get 30 days of annual leave.")
+    scorer.gate.set()
+    assert (await asking).json()["answer"] == "30 days\n\nEmployees get 30 days of annual leave."
+
+
+async def test_graph_state_is_kept_only_while_a_review_waits(api, pending, home):
+    def threads():
+        with closing(sqlite3.connect(home / "graph-state.sqlite")) as saved:
+            return saved.execute("SELECT DISTINCT thread_id FROM checkpoints").fetchall()
+
+    assert threads() == [(pending["id"],)]
+    await api.post(f"/reviews/{pending['review_id']}/decision", json={"action": "reject"})
+    assert threads() == []
+
+
+async def test_a_run_that_keeps_killing_the_process_ends_as_failed(api, service, pending):
+    crashed = update(RunRow).values(status="running", starts=5)
+    await service.database.write(lambda session: session.execute(crashed))
+    await service.runner.recover()
+    await service.runner.wait(pending["id"], 30)
+    assert (await api.get(f"/ask/{pending['id']}")).json()["status"] == "failed"
+
+
+async def test_an_asker_sees_neither_reviews_nor_other_peoples_runs(api, service):
+    ann, bo = Principal("ann", Role.ASKER), Principal("bo", Role.ASKER)
+    run = await service.runs.ask(ann, Ask(question=QUESTION))
+    assert (await service.runs.get(ann, run.id)).status == "answered"
+    with pytest.raises(NotFound):
+        await service.runs.get(bo, run.id)
+    with pytest.raises(Forbidden):
+        await service.reviews.pending(ann, None, 10)
+
+
+async def test_search_gives_passages_best_first_and_writes_nothing(api, generator):
+    found = (await api.post("/search", json={"question": QUESTION, "k": 3})).json()
+    scores = [passage["score"] for passage in found["passages"]]
+    assert (len(scores), scores) == (3, sorted(scores, reverse=True))
+    assert found["passages"][0]["text"] == "Employees get 27 days of annual leave."
+    assert (found["sufficiency"], generator.prompts) == (0.9, [])

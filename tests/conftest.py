@@ -1,0 +1,65 @@
+import os
+from contextlib import closing
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from hintgate.corpus.search import Corpus
+from hintgate.infra.qdrant_edge import EdgeIndex
+from tests.standins import ScriptedGenerator, ScriptedScorer, WordEmbedder, engine_of
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+# Should any library look for cloud credentials, it finds these and stays on this machine.
+NO_CLOUD = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ACCESS_KEY_ID": "test",
+    "AWS_SECRET_ACCESS_KEY": "test",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "CHECKPOINT_DISABLE": "1",
+}
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the developer's settings or data. The model cache is shared."""
+    for name in [name for name in os.environ if name.startswith("HINTGATE_")]:
+        if name != "HINTGATE_CACHE":
+            monkeypatch.delenv(name)
+    for name, value in {**NO_CLOUD, "HINTGATE_HOME": str(tmp_path / "home")}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def corpus(home):
+    with closing(EdgeIndex(home / "index")) as index:
+        yield Corpus(index, WordEmbedder())
+
+
+@pytest.fixture
+def generator():
+    return ScriptedGenerator()
+
+
+@pytest.fixture
+def scorer():
+    return ScriptedScorer()
+
+
+@pytest.fixture
+def engine(corpus, generator, scorer):
+    return engine_of(corpus, generator, scorer)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
+    return report

@@ -1,0 +1,91 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hintgate.corpus.chunking import CHUNK_CHARS, WHOLE_BLOCK_CHARS, chunk
+from hintgate.corpus.documents import Document
+
+PAGE = """# Tool
+
+[![build](https://example.com/badge.svg)](https://example.com) A **fast** [tool](https://example.com/x).
+
+## Install
+
+Run these:
+
+1. Fetch it.
+2. Build it.
+
+## Prices
+
+### Europe
+
+| Plan | Price |
+|---|---|
+| Basic | 5 |
+| Pro | 9 |
+"""
+
+pieces = st.sampled_from(
+    ["word ", "Long sentence. " * 60, "\n", "\n\n", "\r\n", "\r", "- item\n", "a | b\n", "日本語。"]
+)
+markup = st.sampled_from(["# Head\n", "```\n", "> ", "|-|-|\n", "<b>", "---\n", "\u2028", "\x0c"])
+
+
+def markdown(text):
+    return chunk(Document("page.md", "Tool", text, "markdown"))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_markdown_is_cut_at_headings_and_read_without_its_markup(newline):
+    about, install, prices = markdown(PAGE.replace("\n", newline))
+    assert (about.location, about.plain) == ("line 3", "A fast tool.")
+    assert install.section == "Install"
+    assert [block.quote for block in install.blocks] == [
+        "Run these:\n\n1. Fetch it.\n2. Build it.".replace("\n", newline)
+    ]
+    assert prices.heading == "Tool > Prices > Europe"
+    assert [(block.quote, block.plain) for block in prices.blocks] == [
+        ("| Basic | 5 |", "Plan: Basic; Price: 5"),
+        ("| Pro | 9 |", "Plan: Pro; Price: 9"),
+    ]
+
+
+def test_a_table_in_plain_text_keeps_its_headers():
+    (only,) = chunk(Document("t", "", "Year | Days\n2025 | 20\n2026 | 22"))
+    assert only.blocks[-1].plain == "Year: 2026; Days: 22"
+
+
+def test_every_piece_of_a_long_list_quotes_the_whole_list():
+    text = "\n".join(f"- Item number {number} is a thing to bring along." for number in range(70))
+    chunks = markdown(text)
+    assert len(chunks) > 1
+    assert {block.quote for piece in chunks for block in piece.blocks} == {text}
+
+
+def test_a_heading_with_nothing_under_it_is_still_searchable():
+    assert [piece.plain for piece in markdown("## Closed on Mondays\n\n## Hours\n\nNine.")] == [
+        "Closed on Mondays",
+        "Nine.",
+    ]
+
+
+def test_a_changed_document_has_new_chunk_ids():
+    (one,), (same,), (other,) = (chunk(Document("a", "", x)) for x in ("Five.", "Five.", "Nine."))
+    assert one.id == same.id != other.id
+
+
+@given(st.lists(pieces | markup | st.text(max_size=5)).map("".join), st.booleans())
+def test_offsets_are_true_and_quotes_verbatim(text, is_markdown):
+    chunks = chunk(Document("d", "T", text, "markdown" if is_markdown else "text"))
+    assert len({piece.id for piece in chunks}) == len(chunks)
+    for piece in chunks:
+        assert text[piece.start : piece.end] == piece.text
+        assert all(block.quote in text for block in piece.blocks)
+        assert max(len(block.plain) for block in piece.blocks) <= WHOLE_BLOCK_CHARS + CHUNK_CHARS
+
+
+@given(st.lists(pieces).map("".join))
+def test_plain_text_loses_nothing(text):
+    kept = "".join(piece.text for piece in chunk(Document("d", "", text)))
+    assert "".join(kept.split()) == "".join(text.split())

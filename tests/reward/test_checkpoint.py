@@ -1,0 +1,62 @@
+import json
+import math
+import shutil
+
+import numpy as np
+import pytest
+
+from hintgate.errors import DamagedCheckpoint
+from hintgate.reward import checkpoint
+from hintgate.reward.reasons import doubts
+from hintgate.reward.trees import NODE, Trees
+
+
+def test_a_tree_worked_by_hand():
+    # a <= 0.5 gives -1. Otherwise, or if a is unknown, b <= 2 gives 0 and a greater b gives 3.
+    nodes = [
+        (0, 0.5, False, 1, 2, 0.25),
+        (0, 0, False, 1, 1, -1),
+        (1, 2, True, 3, 4, 1.5),
+        (0, 0, False, 3, 3, 0),
+        (0, 0, False, 4, 4, 3),
+    ]
+    trees = Trees(("a", "b"), 1.0, 2, np.array([0], np.int32), np.array(nodes, NODE))
+    rows = [{"a": 0.5, "b": 9}, {"a": math.nan, "b": 9}, {"a": 1, "b": math.nan}]
+    assert trees.predict(rows) == pytest.approx([1 / (1 + math.exp(-x)) for x in (0, 4, 1)])
+    assert trees.explain(rows[1]) == {"a": 1.25, "b": 1.5}
+
+
+def test_doubts_name_what_lowered_the_score_worst_first():
+    moved = {"missing.names": -0.3, "missing.numbers": -0.4, "copy.in_quote": -0.5, "echo.a": -0.01}
+    assert doubts(moved | {"reader.margin": 2.0}) == [
+        "the question has a name, number or word that the quoted text lacks",
+        "the short answer is not in the quoted text",
+    ]
+
+
+def test_every_feature_of_the_shipped_answer_score_can_be_put_into_words():
+    for feature in checkpoint.load(checkpoint.SHIPPED).heads["answer"].features:
+        assert doubts({feature: -1.0})
+
+
+def rewrite(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda x: (x / "trees.npz").write_bytes((x / "trees.npz").read_bytes()[:-1]), "checksum"),
+        (lambda x: (x / "trees.npz").unlink(), "trees.npz cannot be read"),
+        (lambda x: (x / "manifest.json").write_text('{"format": 1'), "manifest.json is damaged"),
+        (lambda x: (x / "manifest.json").write_bytes(b"\xff"), "manifest.json is damaged"),
+        (lambda x: rewrite(x / "manifest.json", format=99), "format 99"),
+        (lambda x: rewrite(x / "manifest.json", heads={}), "does not describe"),
+        (lambda x: rewrite(x / "manifest.json", thresholds={"release": -1}), "damaged"),
+        (shutil.rmtree, "manifest.json cannot be read"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_with_the_cause(tmp_path, damage, cause):
+    damage(folder := shutil.copytree(checkpoint.SHIPPED, tmp_path / "copy"))
+    with pytest.raises(DamagedCheckpoint, match=cause):
+        checkpoint.load(folder)

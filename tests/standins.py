@@ -1,0 +1,122 @@
+"""Stand-ins for the models, so that a test decides the scores. Storage and search stay real."""
+
+import asyncio
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hintgate.app.service import Engine
+from hintgate.corpus.documents import Document
+from hintgate.corpus.terms import terms
+from hintgate.graph.local.policy import LocalPolicy
+from hintgate.graph.nodes import Agent
+from hintgate.graph.policy import Completion
+from hintgate.graph.routing import Gates
+from hintgate.reward.neural import Extraction
+from hintgate.reward.scorer import CandidateScore, Grade, Thresholds, Verdict
+
+GATES = Gates(Thresholds(relevant=0.1, junk=0.1, release=0.8))
+
+SURE = Verdict(support=0.95, answer=0.95, doubts=[])
+DOUBTFUL = Verdict(support=0.9, answer=0.5, doubts=["the evidence may be incomplete"])
+UNSUPPORTED = Verdict(support=0.2, answer=0.3, doubts=[])
+JUNK = Verdict(support=0.6, answer=0.02, doubts=[])
+
+DOCUMENTS = [
+    Document("leave", "Leave", "Employees get 27 days of annual leave."),
+    Document("beacon", "Beacon", "Beacon collects telemetry. The service is owned by Kestrel."),
+    Document("kestrel", "Kestrel", "Kestrel is headed by Marisol Quennell."),
+    Document("laptops", "Laptops", "Laptops are replaced every three years."),
+    Document("sabbatical", "Sabbatical", "A sabbatical adds 40 days after five years."),
+]
+QUESTION = "How many days of annual leave do employees get?"
+
+
+class WordEmbedder:
+    name = "words"
+
+    def __init__(self):
+        self.embedded = []
+
+    def embed(self, texts):
+        self.embedded += texts
+        vectors = np.full((len(texts), 64), 1e-3, dtype=np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for term in terms(text):
+                vector[zlib.crc32(term.encode()) % 64] += 1
+        return list(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+class Script:
+    """Gives its values in turn, and the last one for ever. An exception is raised."""
+
+    def __init__(self, *values):
+        self.values = list(values)
+
+    def next(self):
+        value = self.values.pop(0) if len(self.values) > 1 else self.values[0]
+        if isinstance(value, Exception):
+            raise value
+        return value
+
+
+@dataclass
+class ScriptedGenerator:
+    replies: Script = field(default_factory=lambda: Script("27 days"))
+    prompts: list = field(default_factory=list)
+    name = "script"
+
+    def complete(self, prompt, max_tokens):
+        self.prompts.append(prompt)
+        return Completion(self.replies.next(), input_tokens=100, output_tokens=5)
+
+
+@dataclass
+class ScriptedScorer:
+    """A passage scores by its share of the question's words, or by being found by a hint."""
+
+    verdicts: Script = field(default_factory=lambda: Script(SURE))
+    enough: int = 1
+    requests: list = field(default_factory=list)
+    gate: asyncio.Event | None = None
+    checking: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def grade(self, request):
+        self.requests.append(request)
+        asked = set(terms(request.question))
+
+        def score(candidate):
+            shared = asked & set(terms(candidate.passage.text))
+            hinted = bool(request.evidence and candidate.signals.hint_keyword == 1)
+            return max(0.9 * len(shared) / max(1, len(asked)), 0.3 * hinted)
+
+        return Grade(
+            candidates=[
+                CandidateScore(search=score(x), relevance=None) for x in request.candidates
+            ],
+            sufficiency=0.9 if len(request.evidence) >= self.enough else 0.2,
+        )
+
+    async def check(self, request):
+        self.requests.append(request)
+        self.checking.set()
+        if self.gate:
+            await self.gate.wait()
+        return self.verdicts.next()
+
+
+class OverlapModels:
+    """A cross-encoder and a reader that count shared words."""
+
+    name = "overlap"
+
+    def relevance(self, pairs):
+        return [float(len(set(terms(query)) & set(terms(text)))) for query, text in pairs]
+
+    def extract(self, question, context):
+        return Extraction(((context.split()[-1], self.relevance([(question, context)])[0]),))
+
+
+def engine_of(corpus, generator, scorer):
+    return Engine(Agent(corpus, LocalPolicy(generator), scorer, GATES), "stand-in", lambda: None)
