@@ -17,8 +17,6 @@ from hintgate.reward.scorer import Candidate, CheckRequest, GradeRequest, Passag
 
 T = TypeVar("T")
 
-_POOL_SIZE = 25
-
 
 @dataclass(frozen=True)
 class Agent:
@@ -67,7 +65,7 @@ async def grade(state: State, agent: Agent) -> Transition:
         Step(node="grade", scores={"search": search, "sufficiency": sufficiency}, kept=kept),
         {
             "evidence": evidence,
-            "pool": pool[: max(_POOL_SIZE, state.passages)],
+            "pool": routing.worth_holding(pool, state.passages),
             "sufficiency": sufficiency,
             "exhausted": not kept,
         },

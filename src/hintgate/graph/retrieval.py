@@ -21,7 +21,7 @@ def first_pool(corpus: Corpus, state: State) -> list[Found]:
         hinted = {hit.chunk_id for hit in corpus.search(state.collection, state.guidance, depth)}
         new = sorted(hinted - {hit.chunk_id for hit in hits})
         hits += corpus.score(state.collection, state.topic, new)
-    return [_found(hit) for hit in hits]
+    return [_found(hit, rank) for rank, hit in enumerate(hits)]
 
 
 def extended_pool(corpus: Corpus, state: State) -> list[Found]:
@@ -56,11 +56,27 @@ def situation(corpus: Corpus, state: State, reading: Sequence[Found]) -> Situati
     return Situation(state.question, state.topic, rarity, evidence, chunks)
 
 
+def ranking(state: State) -> dict[str, float]:
+    """Chunk id to score, best first.
+
+    The PRM's order counts as far as it is sure of its best passage, and hybrid search's makes up
+    the rest. That keeps documents unlike any in training from faring worse than without it.
+    """
+    found = state.likeliest
+    sure = found[0].score if found else 0.0
+    mixed = {
+        x.id: sure * x.score + (0 if x.signals.rank is None else (1 - sure) / (1 + x.signals.rank))
+        for x in found
+    }
+    scale = sure / (max(mixed.values(), default=0.0) or 1.0)  # the best keeps the PRM's score
+    return {id_: mixed[id_] * scale for id_ in sorted(mixed, key=lambda id_: -mixed[id_])}
+
+
 def ranked_chunks(corpus: Corpus, state: State) -> list[tuple[Chunk, float]]:
     """Everything that the run found and that still exists, best first."""
-    ranking = state.ranking
-    chunks = corpus.fetch(state.collection, [found.id for found in ranking])
-    return [(chunks[found.id], found.score) for found in ranking if found.id in chunks]
+    ranked = ranking(state)
+    chunks = corpus.fetch(state.collection, list(ranked))
+    return [(chunks[id_], score) for id_, score in ranked.items() if id_ in chunks]
 
 
 def _name_terms(evidence: Iterable[Evidence]) -> Iterable[str]:
@@ -76,8 +92,9 @@ def _run(corpus: Corpus, collection: str, query: Query) -> list[Hit]:
     return corpus.search(collection, query.text, _HINT_DEPTH)
 
 
-def _found(hit: Hit) -> Found:
-    return Found(id=hit.chunk_id, signals=Signals(keyword=hit.keyword, dense=hit.dense or 0.0))
+def _found(hit: Hit, rank: int | None = None) -> Found:
+    signals = Signals(keyword=hit.keyword, dense=hit.dense or 0.0, rank=rank)
+    return Found(id=hit.chunk_id, signals=signals)
 
 
 def _credit(signals: Signals, rank: int, keyword: float, dense: float | None) -> Signals:

@@ -8,9 +8,10 @@ from hintgate.reward.scorer import Thresholds
 
 LIKELY = 0.5  # of a calibrated probability
 _WORTH_KEEPING = 0.04
-_WORTH_READING = 0.15
+_WORTH_READING = 0.15  # of the best passage's score
 _MOST_EVIDENCE = 6
 _MOST_READ = 4
+_POOL_SIZE = 20
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,19 @@ def keeps(evidence: list[Found], best: Found, kept_this_step: int) -> bool:
     return len(evidence) < _MOST_EVIDENCE and best.score >= floor
 
 
+def worth_holding(pool: list[Found], wanted: int) -> list[Found]:
+    """The best by score, and those that hybrid search put first."""
+    return [
+        found
+        for at, found in enumerate(pool)
+        if at < max(_POOL_SIZE, wanted) or found.signals.rank in range(wanted)
+    ]
+
+
 def to_read(state: State) -> list[Found]:
     """What a draft is written from. Unlikely passages only distract a small model."""
-    ranking = state.ranking
-    chosen = ranking[:1] + [x for x in ranking[1:_MOST_READ] if x.score >= _WORTH_READING]
+    likeliest = state.likeliest
+    chosen = [x for x in likeliest[:_MOST_READ] if x.score >= _WORTH_READING * likeliest[0].score]
     return [found for found in (*state.evidence, *state.pool) if found in chosen]
 
 
@@ -42,7 +52,7 @@ def entry(state: State) -> Literal["retrieve", "review"]:
 def after_grade(state: State, gates: Gates) -> Literal["hint_search", "generate", "end"]:
     if not state.evidence:
         return "end"
-    relevant = state.guidance or state.ranking[0].score >= gates.thresholds.relevant
+    relevant = state.guidance or state.likeliest[0].score >= gates.thresholds.relevant
     if not relevant:  # worth one more try, as the question may only be worded oddly
         return "hint_search" if state.spent.searches == 1 and _may_retry(state) else "end"
     if state.sufficiency < gates.sufficiency and _may_retry(state):

@@ -103,5 +103,5 @@ class State(Value):
         return f"{self.question} {self.guidance}" if self.guidance else self.question
 
     @property
-    def ranking(self) -> list[Found]:
+    def likeliest(self) -> list[Found]:
         return sorted((*self.evidence, *self.pool), key=lambda found: -found.score)

@@ -45,6 +45,7 @@ class Signals(Value):
 
     keyword: float = Field(description="BM25 against the question")
     dense: float = Field(description="Cosine to the question")
+    rank: int | None = Field(None, description="In hybrid search for the question, from 0")
     hint_finds: int = Field(0, description="How many hint queries found it")
     hint_rank: int | None = Field(None, description="Its best rank for a hint query")
     hint_keyword: float | None = Field(None, description="BM25 as a share of that query's best")

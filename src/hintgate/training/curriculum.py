@@ -9,7 +9,7 @@ from hintgate.training.examples import Example
 from hintgate.training.labels import Gold, gold
 from hintgate.training.rollouts import Task
 
-_SEARCH_ROUNDS = (0.15, 0.4, 0.7)  # where each round's share of a set ends
+_SEARCH_ROUNDS = (0.2, 0.55, 1.0)  # where each round's share of the searched questions ends
 _DRAFTED = 0.3
 _MOST_UNANSWERABLE = 0.25
 _TITLES_HIDDEN = 0.2
@@ -49,12 +49,15 @@ def plan(
                     off_topic=True,
                 )
             tasks.append(task)
-        ends = [round(share * len(tasks)) for share in _SEARCH_ROUNDS]
+        drafted = 0 if dataset.evidence_only else max(1, round(_DRAFTED * per_set))
+        curriculum.drafting.extend(tasks[::-1][:drafted])
+        # A small set gives all its questions to the searching rounds as well.
+        searched = len(tasks) if dataset.evidence_only else min(len(tasks), per_set - drafted)
+        ends = [round(share * searched) for share in _SEARCH_ROUNDS]
         for round_, start, end in zip(curriculum.searching, [0, *ends], ends, strict=False):
             round_ += [
                 replace(x, hide_titles=rng.random() < _TITLES_HIDDEN) for x in tasks[start:end]
             ]
-        curriculum.drafting.extend(tasks[-max(1, round(_DRAFTED * per_set)) :])
     return curriculum
 
 

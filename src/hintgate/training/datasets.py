@@ -16,6 +16,8 @@ class Dataset:
     name: str
     documents: dict[str, Document]
     examples: list[Example]
+    evidence_only: bool = False
+    """Its gold documents are to be trusted, but not its answers."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -36,7 +38,9 @@ def read_corpus(path: Path) -> dict[str, Document]:
     return documents
 
 
-def find_datasets(paths: Sequence[Path], exclude: Sequence[str] = ()) -> list[Dataset]:
+def find_datasets(
+    paths: Sequence[Path], exclude: Sequence[str] = (), evidence_only: Sequence[str] = ()
+) -> list[Dataset]:
     """Each path is a set or a folder of sets. No file but the `train` split is opened."""
     folders = []
     for path in paths:
@@ -51,13 +55,15 @@ def find_datasets(paths: Sequence[Path], exclude: Sequence[str] = ()) -> list[Da
             )
         folders += [folder.resolve() for folder in found]
     names = [folder.name for folder in folders]
-    if unknown := set(exclude) - set(names):
+    if unknown := {*exclude, *evidence_only} - set(names):
         raise InvalidInput(
-            f"There is no set called {min(unknown)} to exclude.", f"Choose from {', '.join(names)}."
+            f"There is no set called {min(unknown)}.", f"Choose from {', '.join(names)}."
         )
     if len(set(names)) < len(names):
         raise InvalidInput("Two training sets have the same folder name.", "Rename one.")
-    return [_read(folder) for folder in folders if folder.name not in exclude]
+    if set(names) <= {*exclude, *evidence_only}:
+        raise InvalidInput("No set is left to learn answers from.", "Leave at least one whole.")
+    return [_read(x, x.name in evidence_only) for x in folders if x.name not in exclude]
 
 
 def _parts(folder: Path) -> tuple[Path | None, Path | None]:
@@ -65,11 +71,11 @@ def _parts(folder: Path) -> tuple[Path | None, Path | None]:
     return questions, min([*folder.glob("corpus.jsonl*"), *folder.glob("documents")], default=None)
 
 
-def _read(folder: Path) -> Dataset:
+def _read(folder: Path, evidence_only: bool) -> Dataset:
     questions, corpus = _parts(folder)
     assert questions is not None
     assert corpus is not None
-    dataset = Dataset(folder.name, read_corpus(corpus), read_examples(questions))
+    dataset = Dataset(folder.name, read_corpus(corpus), read_examples(questions), evidence_only)
     for example in dataset.examples:
         missing = [id_ for id_ in example.supporting_ids if id_ not in dataset.documents]
         if example.answerable and (missing or not example.supporting_ids):

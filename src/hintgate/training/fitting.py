@@ -18,7 +18,7 @@ from hintgate.training.rollouts import Rollout
 _SHAPES: dict[HeadName, dict[str, float]] = {
     "search": {"max_iter": 220, "max_depth": 6, "learning_rate": 0.06, "min_samples_leaf": 60},
     "rerank": {"max_iter": 200, "max_depth": 4, "learning_rate": 0.035, "min_samples_leaf": 40},
-    "sufficiency": {"max_iter": 250, "max_depth": 4, "learning_rate": 0.035},
+    "sufficiency": {"max_iter": 400, "max_depth": 6, "learning_rate": 0.035},
     "support": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
     "answer": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
 }

@@ -58,7 +58,6 @@ class Rollout:
     task: Task
     rows: dict[HeadName, list[Rows]] = field(default_factory=dict)
     best_search: float = 0.0
-    recall: float | None = None
     has_short_answer: bool = False
 
 
@@ -72,10 +71,7 @@ async def roll_out(
     state = (await run_once(build_graph(agent), start)).state
 
     rollout, gold = recorder.rollout, task.gold
-    first = [found.id for found in state.ranking[:5]]
     rollout.best_search = max((found.score for found in state.evidence), default=0.0)
-    if gold.needed:
-        rollout.recall = sum(not x.isdisjoint(first) for x in gold.needed) / len(gold.needed)
     if state.best:
         rollout.has_short_answer = state.best.draft.short_answer is not None
         for head, (row, cited) in recorder.checked.items():

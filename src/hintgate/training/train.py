@@ -24,7 +24,7 @@ from hintgate.training.progress import Progress, each
 from hintgate.training.rollouts import Parts, Rollout, Task, roll_out
 from hintgate.training.workspace import Workspace
 
-_EXPLORING = 0.85  # searching on past "probably enough" shows the model both sides of that line
+_EXPLORING = 0.7  # searching on past "probably enough" shows the model both sides of that line
 _FOLDS = 5
 
 

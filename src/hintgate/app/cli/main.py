@@ -116,6 +116,9 @@ def train(
         Path | None, Option(help="The checkpoint's folder. Left out: HINTGATE_HOME/checkpoint.")
     ] = None,
     exclude: Annotated[list[str] | None, Option(help="A set to leave out. Repeatable.")] = None,
+    evidence_only: Annotated[
+        list[str] | None, Option(help="A set to learn only searching from. Repeatable.")
+    ] = None,
     per_set: Annotated[int, Option(min=20, help="The most questions to take from a set.")] = 1000,
     seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
     json: Json = False,
@@ -123,9 +126,8 @@ def train(
     """Train the process reward model. Run it again to resume."""
     from hintgate.app.cli import terminal, train
 
-    terminal.run(
-        lambda settings: train.train(settings, sets, exclude or [], per_set, seed, out, json)
-    )
+    options = train.Options(sets, exclude or [], evidence_only or [], per_set, seed, out)
+    terminal.run(lambda settings: train.train(settings, options, json))
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from hintgate.app.cli import terminal
@@ -14,17 +15,20 @@ from hintgate.training.datasets import find_datasets
 from hintgate.training.workspace import Workspace
 
 
-async def train(
-    settings: Settings,
-    sets: Sequence[Path],
-    exclude: Sequence[str],
-    per_set: int,
-    seed: int,
-    out: Path | None,
-    as_json: bool,
-) -> bool:
-    datasets = find_datasets(sets, exclude)
-    out = _writable(out or settings.home / "checkpoint")
+@dataclass(frozen=True)
+class Options:
+    sets: Sequence[Path]
+    exclude: Sequence[str]
+    evidence_only: Sequence[str]
+    per_set: int
+    seed: int
+    out: Path | None
+
+
+async def train(settings: Settings, options: Options, as_json: bool) -> bool:
+    datasets = find_datasets(options.sets, options.exclude, options.evidence_only)
+    recipe = training.Recipe(options.per_set, options.seed)
+    out = _writable(options.out or settings.home / "checkpoint")
     terminal.note(f"Training on {', '.join(dataset.name for dataset in datasets)}")
     home = Home(settings.home).workspace()
     with (
@@ -34,7 +38,7 @@ async def train(
         ) as parts,
         terminal.progress() as report,
     ):
-        workspace, recipe = Workspace(parts.corpus, home.index), training.Recipe(per_set, seed)
+        workspace = Workspace(parts.corpus, home.index)
         checkpoint = await training.train(datasets, parts, workspace, recipe, out, report)
     manifest = checkpoint.manifest
     figures = {**manifest.provenance.metrics, **manifest.thresholds.model_dump()}

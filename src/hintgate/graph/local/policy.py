@@ -13,7 +13,7 @@ from hintgate.corpus.questions import asks_for
 from hintgate.corpus.terms import is_latin
 from hintgate.graph.budget import Usage
 from hintgate.graph.local.hints import write_hint
-from hintgate.graph.local.quoting import Quote, best_quote, locate
+from hintgate.graph.local.quoting import Quote, best_quote, locate, readable
 from hintgate.graph.policy import Draft, Generator, Hint, Proposal, Situation
 from hintgate.graph.routing import LIKELY
 
@@ -60,7 +60,7 @@ class LocalPolicy:
         return _propose(short, [quote], backing, usage)
 
     def _write(self, situation: Situation, asked: Weights) -> tuple[str, Usage]:
-        passages = [item.passage for item in situation.evidence]
+        passages = [readable(situation.chunks[x.passage.id], asked) for x in situation.evidence]
         room, texts = _CONTEXT_CHARS, {}
         # Shortest first, so that what they leave over goes to the long ones.
         for left, passage in enumerate(sorted(passages, key=lambda x: len(x.text))):

@@ -23,6 +23,11 @@ class Parts:
     body: Analysis
 
 
+def root(term: str) -> str:
+    """Coarser than a stem, so that "manager" meets "managed by"."""
+    return term[:5] if term.isalpha() else term
+
+
 def parts(passage: Passage) -> Parts:
     return _parts(passage.title, passage.section, passage.text)
 
@@ -47,6 +52,7 @@ class Mention:
     source: int  # which piece of evidence
     nearby: float  # how much of the question's wording stands just around it
     sentence: float  # and how much in its sentence
+    introduced_by: str | None = None  # the question's term that comes right before it
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,7 @@ class Context:
         settled = (name for name in self.question.names if name not in self.open_names)
         # The evidence may use a word like "born" about the wrong person, so it stays wanted.
         self.rest = self.asked.without(self.headings.union(*(name.terms for name in settled)))
+        self._by_root = {root(term): term for term in self.rest.of}
         self.leads = self._leads()
 
     def mention(self, phrase: Sequence[str]) -> Mention | None:
@@ -88,14 +95,17 @@ class Context:
 
     def _mention(self, source: int, sentence: Analysis, phrase: Sequence[str]) -> Mention:
         at = sentence.position(phrase) or 0
-        before = sentence.terms[max(0, at - _WINDOW) : at][::-1]
-        after = sentence.terms[at + len(phrase) :][:_WINDOW]
+        before, after = (
+            [self._by_root.get(root(term), "") for term in side[:_WINDOW]]
+            for side in (sentence.terms[:at][::-1], sentence.terms[at + len(phrase) :])
+        )
         nearby = sum(
             self.rest.of.get(term, 0.0) / (distance + lag)
             for side, lag in ((before, 1), (after, 2))
             for distance, term in enumerate(side)
         )
-        return Mention(source, nearby, self.asked.share_in(sentence.vocabulary))
+        share = self.asked.share_in(sentence.vocabulary)
+        return Mention(source, nearby, share, before[0] or None if before else None)
 
     def _settles(self, name: Name) -> bool:
         return any(kept.everything.issuperset(name.terms) for kept in self.kept)

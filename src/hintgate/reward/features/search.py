@@ -43,6 +43,7 @@ def search_features(context: Context, candidates: Sequence[Candidate]) -> list[F
             {
                 "retrieval.keyword": signals.keyword / best_keyword,
                 "retrieval.keyword_rank": min(keyword_rank, 20),
+                "retrieval.rank": min(signals.rank, 20) if signals.rank is not None else 20,
                 "hint.finds": signals.hint_finds,
                 "hint.rank": known(signals.hint_rank),
                 "hint.keyword": known(signals.hint_keyword),

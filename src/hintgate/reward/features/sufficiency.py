@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hintgate.corpus.questions import asks_for, has_form_of
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
-from hintgate.reward.features.context import Context
+from hintgate.reward.features.context import Context, Lead, root
 
 # Each of these usually hides one more thing to look up.
 _NESTING = re.compile(r"(?<=\w)['’]s\b|(?<=\s)(?:of the|that|who|whose|which|where)\b")
@@ -26,12 +26,6 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
     asks = asks_for(question.text)
     subjects = [kept for kept in context.kept if kept.subject]
     named = sum(question.holds(kept.subject) for kept in subjects)
-    # A lead that stands right beside the question's words, and that no evidence is about.
-    unfollowed = [
-        lead
-        for lead in context.leads
-        if not any((k.heading | k.opening).issuperset(lead.name.terms) for k in context.kept)
-    ]
     return {
         "steps.kept": len(scores),
         "steps.confident": sum(score >= 0.5 for score in scores),
@@ -61,7 +55,7 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "gap.rarest": max(gap.of.values(), default=0.0),
         "gap.findable": max((weight for weight in gap.of.values() if weight < 1), default=0.0),
         "gap.names": len(context.open_names),
-        "gap.lead_nearby": max((lead.mention.nearby for lead in unfollowed), default=0.0),
+        **_loose_ends(context),
         "chain.named": flag(subjects, True) * named,
         "chain.bridged": flag(subjects, True) * (len(subjects) - named),
         "chain.names_left": flag(subjects, True) * (len(question.names) - named),
@@ -70,4 +64,44 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "question.nesting": len(_NESTING.findall(question.text)),
         "question.nesting_left": len(_NESTING.findall(question.text)) - len(scores),
         "question.compares": float(asks in ("choice", "verdict")),
+        "question.person": float(asks == "person"),
+        "question.place": float(asks == "place"),
+        "question.figure": float(asks in ("date", "quantity")),
+    }
+
+
+def _loose_ends(context: Context) -> Features:
+    """Asked where its owner sits, "owned by Kestrel" is a pointer and not yet an answer."""
+
+    def followed(lead: Lead) -> bool:
+        return any((k.heading | k.opening).issuperset(lead.name.terms) for k in context.kept)
+
+    unfollowed = [lead for lead in context.leads if not followed(lead)]
+    pointers = [lead for lead in context.leads if lead.mention.introduced_by]
+    settled = {lead.mention.source for lead in pointers if followed(lead)}
+    loose = [lead for lead in pointers if lead.mention.source not in settled]
+    used = {lead.mention.introduced_by for lead in pointers}
+    named = {term for name in context.question.names for term in name.terms}
+    wanted = {term: weight for term, weight in context.rest.of.items() if term not in named}
+    seen = {root(term) for term in context.seen}
+    unmet = [weight for term, weight in wanted.items() if root(term) not in seen]
+    newest = len(context.kept) - 1
+    return {
+        "loose.nearby": max((lead.mention.nearby for lead in unfollowed), default=0.0),
+        "loose.pointers": len({lead.mention.source for lead in loose}),
+        "loose.pointer_rarity": max((lead.rarity for lead in loose), default=0.0),
+        "loose.in_newest": float(any(lead.mention.source == newest for lead in loose)),
+        "loose.followed": len(settled),
+        "loose.same_as_followed": float(
+            any(
+                lead.mention.introduced_by == other.mention.introduced_by
+                for lead in loose
+                for other in pointers
+                if followed(other)
+            )
+        ),
+        "loose.wanted": len(wanted) if context.latin else UNKNOWN,
+        "loose.wanted_beyond": len(wanted.keys() - used) if context.latin else UNKNOWN,
+        "loose.unmet": len(unmet) if context.latin else UNKNOWN,
+        "loose.unmet_commonest": min(unmet, default=UNKNOWN),
     }
