@@ -16,7 +16,8 @@ lint: $(UV)
 	$(UV) run --locked mypy
 	$(UV) run --locked lint-imports
 
-# Debian ships Python without venv's pip, and some Pythons have no pip but do have venv.
+# Some Pythons come with pip but no venv, and others with venv but no pip.
 .tools/bin/uv:
 	$(PYTHON) -m pip install --quiet --target .tools uv \
-	  || ($(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv)
+	  || ($(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv) \
+	  || { echo "This Python has neither pip nor venv. Install one (python3-pip), or uv."; false; }

@@ -32,10 +32,10 @@ def cli(*arguments, program=STAND_IN, status=0, **variables):
 
 
 @contextmanager
-def server(program=STAND_IN):
+def server(program=STAND_IN, serves="serve", **variables):
     """An HTTP client of a server on a free port. On leaving, the server is killed with -9."""
-    command = [*program, "serve", "--port", "0", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment()) as process:
+    command = [*program, serves, "--port", "0", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment(**variables)) as process:
         try:
             url = json.loads(process.stdout.readline())["url"]
             with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:

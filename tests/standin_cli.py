@@ -7,7 +7,7 @@ that node creates `held` and waits, which lets a test kill the process at a chos
 import asyncio
 import functools
 import time
-from contextlib import closing, contextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from hintgate.app import wiring
@@ -48,8 +48,8 @@ class Embedder(standins.WordEmbedder):
         return super().embed(texts)
 
 
-@contextmanager
-def open_engine(settings, index_folder, announce):
+@asynccontextmanager
+async def open_engine(settings, index_folder, announce):
     verdict = standins.DOUBTFUL if Path("doubtful").exists() else standins.SURE
     scorer = standins.ScriptedScorer(standins.Script(verdict))
     with closing(EdgeIndex(index_folder)) as index:

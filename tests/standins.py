@@ -12,11 +12,12 @@ from hintgate.corpus.terms import terms
 from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.nodes import Agent
 from hintgate.graph.policy import Completion
-from hintgate.graph.routing import Gates
-from hintgate.reward.neural import Extraction
-from hintgate.reward.scorer import CandidateScore, Grade, Thresholds, Verdict
+from hintgate.graph.state import Gates
+from hintgate.reward.neural import Extraction, Inference
+from hintgate.reward.scorer import CandidateScore, Grade, ScorerInfo, Thresholds, TrainedOn, Verdict
 
-GATES = Gates(Thresholds(relevant=0.1, junk=0.1, release=0.8))
+INFO = ScorerInfo(checkpoint="", thresholds=Thresholds(relevant=0.1, junk=0.1, release=0.8))
+GATES = Gates(**dict(INFO))
 
 SURE = Verdict(support=0.95, answer=0.95, doubts=[])
 DOUBTFUL = Verdict(support=0.9, answer=0.5, doubts=["the evidence may be incomplete"])
@@ -78,9 +79,16 @@ class ScriptedScorer:
 
     verdicts: Script = field(default_factory=lambda: Script(SURE))
     enough: int = 1
+    info: ScorerInfo = INFO
     requests: list = field(default_factory=list)
     gate: asyncio.Event | None = None
     checking: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def describe(self):
+        return self.info
+
+    async def trained_on(self, questions):
+        return TrainedOn(questions=["seen in training" in question for question in questions])
 
     async def grade(self, request):
         self.requests.append(request)
@@ -107,16 +115,21 @@ class ScriptedScorer:
 
 
 class OverlapModels:
-    """A cross-encoder and a reader that count shared words."""
+    """A cross-encoder, a reader and an entailment model that count shared words."""
 
     name = "overlap"
 
     def relevance(self, pairs):
         return [float(len(set(terms(query)) & set(terms(text)))) for query, text in pairs]
 
+    def infer(self, pairs):
+        return [Inference(score, -score) for score in self.relevance(pairs)]
+
     def extract(self, question, context):
-        return Extraction(((context.split()[-1], self.relevance([(question, context)])[0]),))
+        return Extraction(
+            ((context[-8:].rpartition(" ")[2], self.relevance([(question, context)])[0]),)
+        )
 
 
 def engine_of(corpus, generator, scorer):
-    return Engine(Agent(corpus, LocalPolicy(generator), scorer, GATES), "stand-in", lambda: None)
+    return Engine(Agent(corpus, LocalPolicy(generator), scorer), "stand-in", lambda: None)

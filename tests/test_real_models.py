@@ -2,7 +2,6 @@
 
 import json
 import re
-from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -24,18 +23,22 @@ DOCUMENTS = {
 
 
 @pytest.fixture(autouse=True)
-def models(home):
-    with open_engine(Settings(), home / "index", print) as engine:
+async def models(home):
+    async with open_engine(Settings(), home / "index", print) as engine:
         try:
             engine.load_models()
         except ModelUnavailable as error:
             pytest.skip(f"needs the model hub: {error.cause}")
 
 
-def test_from_ingest_to_answer():
+def ingest():
     for name, text in DOCUMENTS.items():
         Path(name).write_text(text)
     cli("ingest", *DOCUMENTS, program=REAL)
+
+
+def test_from_ingest_to_answer():
+    ingest()
     run = json.loads(cli("ask", "When are tomatoes picked?", "--json", program=REAL).stdout)
     assert (run["status"], run["short_answer"]) == ("answered", "August")
     assert run["citations"][0]["quote"] in DOCUMENTS["garden.md"]
@@ -64,5 +67,54 @@ def test_the_demo_shows_each_kind_of_outcome():
     assert "hint_search" in hinted
 
 
-def test_torch_is_not_installed():
-    assert "torch" not in {package.name for package in distributions()}
+def test_a_served_scorer_gives_identical_results():
+    def run(**variables):
+        question = "In which town was the builder of the ferry Marigold founded?"
+        run = json.loads(cli("ask", question, "--json", program=REAL, **variables).stdout)
+        steps = [{**step, "seconds": 0} for step in run["steps"]]
+        return run["status"], run["answer"], run["confidence"], steps
+
+    ingest()
+    secret = {"HINTGATE_SCORER_SECRET": "sesame"}
+    with server(REAL, "scorer", **secret) as scorer:
+        assert run(HINTGATE_SCORER_URL=str(scorer.base_url), **secret) == run()
+
+
+POLICY = """# Leave
+
+## Annual leave
+
+Employees in Oslo get 25 days of annual leave. Requests go to Ingrid Solvang by 15 March.
+Unused days do not carry over. The travel budget was 900 euros in 2024. It is 1200 euros in 2025.
+"""
+
+
+def test_the_check_catches_one_changed_detail():
+    true = [
+        "Employees in Oslo get 25 days of annual leave.",
+        "Staff in Oslo receive 25 days of annual leave.",
+        "Requests go to Ingrid Solvang by 15 March.",
+        "Unused days do not carry over.",
+    ]
+    false = [
+        "Employees in Oslo get 30 days of annual leave.",
+        "Employees in Oslo get 25 weeks of annual leave.",
+        "Employees in Bergen get 25 days of annual leave.",
+        "Requests go to Ingrid Solvang by 15 April.",
+        "Unused days carry over.",
+        "Everyone also gets a free gym membership.",
+    ]
+    padding = "".join(f"Room {number} has a view of the harbour. " for number in range(5000))
+    with server(REAL) as api:
+
+        def check(answer, context=POLICY, question=None):
+            body = {"answer": answer, "context": context, "question": question}
+            return api.post("/check", json=body).json()
+
+        assert [answer for answer in true + false if check(answer)["grounded"]] == true
+        mixed = check(f"{true[2]} {false[0]}", f"{padding}\n\n{POLICY}")
+        assert [x["verdict"] for x in mixed["sentences"]] == ["supported", "contradicted"]
+        assert mixed["sentences"][1]["source"]["text"] == true[0]
+        question = "What was the travel budget in 2024?"
+        replies = ["900 euros", "1200 euros", "Annual leave"]
+        assert [x for x in replies if check(x, question=question)["grounded"]] == ["900 euros"]

@@ -4,6 +4,7 @@ HintgateError
 ├── InvalidInput
 │   ├── TooLarge
 │   └── UnsupportedFormat
+├── Unauthorized
 ├── Forbidden
 ├── NotFound
 ├── Conflict
@@ -35,6 +36,10 @@ class TooLarge(InvalidInput):
 
 class UnsupportedFormat(InvalidInput):
     status = 415
+
+
+class Unauthorized(HintgateError):
+    status = 401
 
 
 class Forbidden(HintgateError):

@@ -1,15 +1,17 @@
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
 
 from hintgate.app.home import Home
 from hintgate.reward.checkpoint import SHIPPED
-from tests.processes import REAL, STAND_IN, cli, environment, server
+from tests.processes import REAL, STAND_IN, cli, environment, eventually, server
 from tests.standins import QUESTION
 
 
@@ -128,3 +130,53 @@ def test_eval_reports_resumes_and_leaves_the_queue_empty(docs):
         assert api.get("/reviews").json()["items"] == []
         beside = cli("eval", "q.csv", "--corpus", docs, "--evidence-only", "--json")
     assert "f1" not in json.loads(beside.stdout)["figures"]
+
+
+def test_torch_is_not_installed():
+    assert "torch" not in {package.name for package in distributions()}
+
+
+def test_ctrl_c_leaves_at_once_and_the_next_run_finishes(docs):
+    Path("hold-embed").touch()
+    with subprocess.Popen(
+        [*STAND_IN, "ingest", docs], env=environment(), stderr=subprocess.PIPE
+    ) as held:
+        eventually(Path("held").exists)
+        held.send_signal(signal.SIGINT)
+        assert (held.wait(60), held.stderr.read().split()[0]) == (130, b"Interrupted.")
+    Path("hold-embed").unlink()
+    cli("ingest", docs)
+    assert "27 days" in cli("ask", QUESTION).stdout
+
+
+def test_a_lost_index_is_rebuilt_from_the_stored_documents(docs, home):
+    cli("ingest", docs)
+    (shard,) = (home / "index").iterdir()
+    for file in shard.rglob("*.json"):
+        file.write_text("damaged")
+    assert f"delete {shard}" in cli("ask", QUESTION, status=1).stderr
+    shutil.rmtree(shard)
+    assert "27 days" in cli("ask", QUESTION).stdout
+
+
+def test_calibrate_certifies_one_collection_and_strategy(docs):
+    def calibrate(count, status, *more):
+        rows = [f"{QUESTION} Case {number},27 days" for number in range(count)]
+        rows += [rows[0], f"{QUESTION} seen in training,27 days"]
+        Path("q.csv").write_text("\n".join(["question,answer", *rows]))
+        return cli("calibrate", "q.csv", *more, status=status)
+
+    def asked(*more, **variables):
+        run = json.loads(cli("ask", QUESTION, "--json", *more, **variables).stdout)
+        return run["status"], run["calibrated"]
+
+    Path("doubtful").touch()
+    cli("ingest", docs)
+    too_few = calibrate(21, 1)
+    assert "1 are repeats. 1 were used to train" in too_few.stderr
+    assert "about 3 more" in too_few.stdout
+    assert asked() == ("pending_review", False)
+    assert json.loads(calibrate(22, 0, "--json").stdout)["certified"]["released"] == 22
+    assert asked() == ("answered", True)
+    assert asked("--strategy", "one-shot") == ("pending_review", False)
+    assert asked(HINTGATE_RELEASE_THRESHOLD="0.4") == ("answered", False)

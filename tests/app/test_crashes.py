@@ -33,11 +33,13 @@ def pending():
         return api.post("/ask", json={"question": QUESTION}).json()
 
 
-@pytest.mark.parametrize("graph_state", ["kept", "lost"])
+@pytest.mark.parametrize("graph_state", ["kept", "lost", "damaged"])
 def test_a_pending_review_survives(pending, home, graph_state):
-    if graph_state == "lost":
+    if graph_state != "kept":
         for file in home.glob("graph-state*"):
             file.unlink()
+    if graph_state == "damaged":
+        (home / "graph-state.sqlite").write_bytes(b"damaged" * 999)
     with server() as api:
         (review,) = api.get("/reviews").json()["items"]
         run = api.post(f"/reviews/{review['id']}/decision", json={"action": "approve"}).json()

@@ -43,7 +43,14 @@ async def test_a_file_is_added_replaced_and_deleted(api, put):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"\xff\xfa", "UTF-8"), (b"", "empty"), (b"<!-- x -->", "no text")]
+    ("content", "cause"),
+    [
+        (b"\xff\xfa", "UTF-8"),
+        (b"", "empty"),
+        (b"<!-- x -->", "no text"),
+        (b"*" * 1500 + b"a" + b"*" * 1500, "nested too deeply"),
+    ],
+    ids=lambda value: ascii(value)[:20],
 )
 async def test_a_failed_upload_says_why_and_leaves_the_old_text(api, put, content, cause):
     await put("a.md", "The old text.")

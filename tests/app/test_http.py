@@ -84,3 +84,15 @@ async def test_openapi_describes_each_route_with_its_errors(api):
     assert "application/problem+json" in decision["422"]["content"]
     assert set(paths["/documents/{id}"]) == {"put", "get", "delete"}
     assert (await api.get("/docs")).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"answer": " ", "context": "Text."}, "answer is empty"),
+        ({"answer": "Text.", "context": ""}, "context is empty"),
+        ({"answer": "Text.", "context": ["Text."]}, "context: Input should be a valid string"),
+    ],
+)
+async def test_a_bad_check_gets_its_cause(api, body, cause):
+    assert_problem(await api.post("/check", json=body), 422, cause)

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from hintgate.errors import ModelUnavailable
 from tests.standins import DOUBTFUL, QUESTION, SURE, Script
 
 
@@ -32,7 +33,12 @@ async def test_the_reviewer_sees_the_draft_and_the_asker_does_not(api, pending):
             "27 days\n\nEmployees get 27 days of annual leave.",
             "27 days",
         ),
-        ({"action": "edit", "answer": "Twenty-seven."}, "answered", "Twenty-seven.", None),
+        (
+            {"action": "edit", "answer": "Twenty-seven.", "keep_citations": True},
+            "answered",
+            "Twenty-seven.",
+            None,
+        ),
         ({"action": "reject"}, "rejected", None, None),
     ],
 )
@@ -91,7 +97,9 @@ async def test_a_draft_whose_source_changed_cannot_be_approved(api, pending, cha
     refused = await decide(api, pending, action="approve")
     assert (refused.status_code, "has changed" in refused.text) == (409, True)
     assert await queue(api) == [pending["review_id"]]
-    edited = (await decide(api, pending, action="edit", answer="30 days")).json()
+    edited = (
+        await decide(api, pending, action="edit", answer="30 days", keep_citations=True)
+    ).json()
     assert (edited["answer"], edited["citations"]) == ("30 days", [])
 
 
@@ -123,3 +131,37 @@ async def test_the_queue_is_paged_oldest_first_while_it_is_worked(api, pending):
         run["id"] for run in (pending, *later)
     ]
     assert second["next_cursor"] is None
+
+
+async def test_an_edit_gives_away_nothing_of_the_draft(api, pending):
+    response = await decide(api, pending, action="edit", answer="That is outdated; ask HR.")
+    assert "27 days" not in response.text
+
+
+async def test_a_decision_needs_neither_models_nor_scorer(api, service, pending, scorer):
+    async def broken():
+        raise ModelUnavailable("No model.", "Fetch it.")
+
+    service.warm_up.done, service.warm_up._prepare, scorer.describe = False, broken, broken
+    assert (await decide(api, pending, action="approve")).json()["status"] == "answered"
+
+
+async def test_a_source_change_during_a_retry_forgets_nothing_of_the_review(api, pending, scorer):
+    scorer.verdicts, scorer.gate = Script(SURE), asyncio.Event()
+    scorer.checking.clear()
+    retrying = asyncio.create_task(decide(api, pending, action="retry", hint="look again"))
+    await scorer.checking.wait()
+    await api.put("/documents/laptops", content="Laptops last four years.")
+    await api.put("/documents/leave", content="\nEmployees get 27 days of annual leave.")
+    scorer.gate.set()
+    run = (await retrying).json()
+    assert run["status"] == "pending_review"
+    assert "review" in [step["node"] for step in run["steps"]]
+
+
+async def test_sources_that_disagree_go_to_review_however_sure_the_score(api, scorer):
+    scorer.verdicts = Script(SURE.model_copy(update={"disagreement": 'old.md says "20 days"'}))
+    response = await api.post("/ask", json={"question": QUESTION})
+    review = (await api.get(f"/reviews/{response.json()['review_id']}")).json()
+    assert review["reason"] == 'The sources disagree: old.md says "20 days"'
+    assert "20 days" not in response.text

@@ -6,11 +6,15 @@ from contextlib import closing
 import pytest
 from sqlalchemy import update
 
-from hintgate.app.principal import Principal, Role
+from hintgate.app.gate.service import Gatekeeper
+from hintgate.app.principal import LOCAL, Principal, Role
 from hintgate.app.runs.schemas import Ask
 from hintgate.app.runs.tables import RunRow
+from hintgate.app.settings import Settings
 from hintgate.errors import Forbidden, NotFound
-from tests.standins import DOUBTFUL, JUNK, QUESTION, UNSUPPORTED, Script
+from hintgate.graph.budget import Budget
+from hintgate.training.certification import Point
+from tests.standins import DOUBTFUL, JUNK, QUESTION, SURE, UNSUPPORTED, Script
 
 
 async def ask(api, question=QUESTION, **more):
@@ -60,12 +64,12 @@ async def test_an_abstention_shows_the_closest_passages_and_opens_no_review(api,
 
 
 async def test_nothing_made_from_a_withheld_draft_reaches_the_asker(api, scorer, generator):
-    scorer.verdicts, generator.replies = Script(UNSUPPORTED, DOUBTFUL), Script("Zanzibar")
+    scorer.verdicts, generator.replies = Script(UNSUPPORTED, DOUBTFUL), Script("telemetry")
     response = await ask(api, "Who leads the owner of the Beacon service?")
     assert "hint_search" in [step["node"] for step in response.json()["steps"]]
-    assert "zanzibar" not in response.text.lower()
+    assert "telemetry" not in response.text.lower()
     review = (await api.get(f"/reviews/{response.json()['review_id']}")).json()
-    assert "Zanzibar" in json.dumps(review["steps"])
+    assert "telemetry" in json.dumps(review["steps"])
 
 
 async def test_a_scorer_failure_releases_nothing(api, scorer):
@@ -119,3 +123,33 @@ async def test_search_gives_passages_best_first_and_writes_nothing(api, generato
     assert (len(scores), scores) == (3, sorted(scores, reverse=True))
     assert found["passages"][0]["text"] == "Employees get 27 days of annual leave."
     assert (found["sufficiency"], generator.prompts) == (0.9, [])
+
+
+async def test_a_passage_replaced_between_two_steps_is_found_again(api, service, scorer):
+    grade, fixed = scorer.grade, "Employees get 27 days of annual leave, paid."
+
+    async def replace_and_grade(request):
+        if request.evidence:
+            scorer.grade = grade
+            await api.put("/documents/leave", content=fixed)
+            await service.documents.settled("default")
+        return await grade(request)
+
+    scorer.grade = replace_and_grade
+    assert (await ask(api)).json()["citations"][0]["quote"] == fixed
+
+
+async def test_scores_from_another_checkpoint_release_nothing(api, scorer):
+    scorer.verdicts = Script(SURE.model_copy(update={"checkpoint": "newer"}))
+    assert (await ask(api)).json()["status"] == "pending_review"
+
+
+async def test_a_certificate_ends_with_its_checkpoint(api, service, engine, scorer):
+    gatekeeper = Gatekeeper(service.database, engine.agent, engine.writer, Settings())
+    start = await gatekeeper.first_state("", "default", "hint", Budget())
+    await gatekeeper.certify(LOCAL, start, Point(0.4, 50, 1), 0.1)
+    assert (await ask(api)).json()["calibrated"]
+    await api.put("/documents/a?collection=other", content="Leave is 27 days.")
+    assert not (await ask(api, collection="other")).json()["calibrated"]
+    scorer.info = scorer.info.model_copy(update={"checkpoint": "newer"})
+    assert not (await ask(api)).json()["calibrated"]

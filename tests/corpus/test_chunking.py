@@ -52,8 +52,18 @@ def test_markdown_is_cut_at_headings_and_read_without_its_markup(newline):
 
 
 def test_a_table_in_plain_text_keeps_its_headers():
-    (only,) = chunk(Document("t", "", "Year | Days\n2025 | 20\n2026 | 22"))
+    (only,) = chunk(Document("t", "", "Leave by year\nYear | Days\n2025 | 20\n2026 | 22"))
     assert only.blocks[-1].plain == "Year: 2026; Days: 22"
+
+
+def test_a_table_inside_a_list_keeps_its_headers():
+    (only,) = markdown("- Limits:\n\n  | City | Limit |\n  |-|-|\n  | Oslo | 300 |")
+    assert only.plain == "Limits:\nCity: Oslo; Limit: 300"
+
+
+def test_a_page_that_opens_with_a_rule_loses_nothing():
+    assert markdown("---\n\nKept.\n\n---\n\nToo.")[0].plain == "Kept.\nToo."
+    assert markdown("---\nowner: HR\n---\n\nKept.")[0].plain == "Kept."
 
 
 def test_every_piece_of_a_long_list_quotes_the_whole_list():

@@ -19,7 +19,7 @@ def run(engine, corpus):
     corpus.add("c", DOCUMENTS)
 
     async def run(question=QUESTION, **more):
-        start = State(question=question, collection="c", **more)
+        start = State(question=question, collection="c", gates=GATES, **more)
         return await run_once(build_graph(engine.agent), start)
 
     return run
@@ -32,7 +32,7 @@ def path(stop):
 async def test_sufficient_evidence_is_answered_with_one_model_call(run):
     stop = await run()
     assert path(stop) == "retrieve grade generate check"
-    assert outcome(stop.state, GATES) == "answered"
+    assert outcome(stop.state) == "answered"
     assert stop.state.best.draft.answer == "27 days\n\nEmployees get 27 days of annual leave."
     assert (stop.state.usage.model_calls, stop.state.usage.input_tokens) == (1, 100)
 
@@ -60,7 +60,7 @@ async def test_one_shot_never_retries(run, scorer):
 
 async def test_with_nothing_relevant_no_draft_is_written(run, generator):
     stop = await run("sourdough?", strategy="one-shot")
-    assert (outcome(stop.state, GATES), stop.waiting, generator.prompts) == ("abstained", False, [])
+    assert (outcome(stop.state), stop.waiting, generator.prompts) == ("abstained", False, [])
 
 
 @pytest.mark.parametrize(("verdict", "waiting"), [(DOUBTFUL, True), (JUNK, False)])
@@ -68,7 +68,7 @@ async def test_a_doubtful_draft_waits_for_review_and_junk_does_not(run, scorer, 
     scorer.verdicts = Script(verdict)
     stop = await run()
     assert stop.waiting is waiting
-    assert outcome(stop.state, GATES) != "answered"
+    assert outcome(stop.state) != "answered"
 
 
 async def test_confidence_alone_does_not_release_an_unsupported_draft(run, scorer):

@@ -82,6 +82,7 @@ async def test_a_language_that_the_generator_cannot_write_is_answered_by_quoting
         ("260", "Up to C$260.", "C$260"),
         ("18 degrees", "Keep it at -18 degrees.", "-18 degrees"),
         ("18", "Ages 12-18.", "18"),
+        ("prefix/bin", "Look in {prefix}/bin.", "{prefix}/bin"),
         ("15", "It takes 1.5 hours.", None),
         ("200", "It is £1,200 a year.", None),
         ("20", "Since 2026.", None),
@@ -90,3 +91,59 @@ async def test_a_language_that_the_generator_cannot_write_is_answered_by_quoting
 )
 def test_a_short_answer_takes_the_sources_spelling(written, text, expected):
     assert spelling(written, text) == expected
+
+
+@pytest.mark.parametrize(
+    "label", ["**How do I get a refund?**", "How do I get a refund?", "REFUNDS"]
+)
+async def test_an_faq_is_answered_with_more_than_its_question(draft, label):
+    page = f"{label}\n\nWrite to billing.\n\nCan I pay later?\n\nNo."
+    assert (
+        await draft("How do I get a refund?", "", page)
+    ).answer == f"{label}\n\nWrite to billing."
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "To reset the VPN:\n\n1. Quit.\n\nNote: this drops calls.\n\n2. Start.\n3. Sign in.",
+        "Step 1: Quit.\n\nStep 2: Start.",
+    ],
+)
+@pytest.mark.parametrize("question", ["Steps to reset my VPN", "What do I need to do to reset it?"])
+async def test_a_procedure_is_quoted_to_its_last_step(draft, steps, question):
+    assert (await draft(question, "Quit", f"You can do it.\n\n{steps}\n\nBye.")).answer == steps
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("How are expenses claimed?", "Email HR and wait"),
+        ("How are expenses claimed?", "Photograph the receipt"),
+        ("Which steps apply to an expense?", "Photograph the receipt"),
+        ("Who are the people who submit?", "Photograph"),
+    ],
+)
+async def test_neither_an_invention_nor_one_item_heads_a_list(draft, question, reply):
+    assert (await draft(question, reply, STEPS)).answer == STEPS
+
+
+async def test_two_passages_on_one_rule_do_not_earn_a_yes(draft):
+    written = await draft("Can I expense alcohol?", "yes", "Never alcohol.", "No alcohol at all.")
+    assert written.short_answer is None
+
+
+@pytest.mark.parametrize(
+    "question", ["Can you tell me the limit?", "Is the limit 50 or 100 euros?"]
+)
+async def test_not_every_question_that_opens_with_a_verb_wants_a_yes(draft, question):
+    assert (await draft(question, "50 euros", "The limit is 50 euros.")).short_answer == "50 euros"
+
+
+async def test_images_and_comments_stay_out_of_an_answer(draft):
+    page = "Intro.\n\nLeave is 27 days.<!-- for now --> ![chart](data:image/png;base64,AAAA)"
+    written = await draft("How long is leave?", "27 days", page)
+    assert (written.answer, written.citations[0].location) == (
+        "27 days\n\nLeave is 27 days.",
+        "line 3",
+    )

@@ -14,9 +14,9 @@ from hintgate.graph.build import build_graph
 from hintgate.graph.state import Approve, Reject, Retry, State
 from hintgate.graph.thread import Ruling, advance
 from hintgate.reward.scorer import Verdict
-from tests.standins import DOCUMENTS, DOUBTFUL, QUESTION, Script
+from tests.standins import DOCUMENTS, DOUBTFUL, GATES, QUESTION, Script
 
-START = State(question=QUESTION, collection="c")
+START = State(question=QUESTION, collection="c", gates=GATES)
 APPROVE, REJECT = Approve(action="approve"), Reject(action="reject")
 CONFIG = {"configurable": {"thread_id": "t"}}
 
@@ -49,7 +49,7 @@ async def test_resuming_a_finished_thread_does_not_change_its_outcome(graph, pau
 
 
 async def test_new_input_does_not_drop_a_paused_review(graph, paused):
-    other = State(question="When are laptops replaced?", collection="c")
+    other = State(question="When are laptops replaced?", collection="c", gates=GATES)
     stop = await advance(graph, "t", other, None)
     assert (stop.waiting, stop.state) == (True, paused)
 
@@ -75,9 +75,10 @@ async def test_resuming_repeats_no_work(graph, paused, scorer, generator):
 
 
 async def test_a_routing_fault_is_stopped_long_before_langgraphs_own_limit(
-    graph, scorer, monkeypatch
+    graph, engine, scorer, monkeypatch
 ):
-    monkeypatch.setattr(routing, "after_grade", lambda state, gates: "hint_search")
+    monkeypatch.setattr(routing, "after_grade", lambda state: "hint_search")
+    graph = build_graph(engine.agent, graph.checkpointer)
     with pytest.raises(GraphRecursionError):
         await advance(graph, "t", START, None)
     assert len(scorer.requests) < 30

@@ -7,7 +7,7 @@ import pytest
 
 from hintgate.errors import DamagedCheckpoint
 from hintgate.reward import checkpoint
-from hintgate.reward.reasons import doubts
+from hintgate.reward.reasons import doubts, reason
 from hintgate.reward.trees import NODE, Trees
 
 
@@ -28,15 +28,23 @@ def test_a_tree_worked_by_hand():
 
 def test_doubts_name_what_lowered_the_score_worst_first():
     moved = {"missing.names": -0.3, "missing.numbers": -0.4, "copy.in_quote": -0.5, "echo.a": -0.01}
-    assert doubts(moved | {"reader.margin": 2.0}) == [
+    assert doubts("answer", moved | {"reader.margin": 2.0}) == [
         "the question has a name, number or word that the quoted text lacks",
         "the short answer is not in the quoted text",
     ]
 
 
-def test_every_feature_of_the_shipped_answer_score_can_be_put_into_words():
-    for feature in checkpoint.load(checkpoint.SHIPPED).heads["answer"].features:
-        assert doubts({feature: -1.0})
+def test_a_reason_gives_both_sides():
+    moved = {"link.name": 1.0, "question.anywhere": -0.5, "hint.rank": 0.01}
+    assert reason("search", moved) == (
+        "For: the evidence points to it. Against: it lacks the question's words."
+    )
+
+
+@pytest.mark.parametrize("score", ["search", "sufficiency", "answer", "claim"])
+def test_every_feature_of_a_shipped_score_can_be_put_into_words(score):
+    for feature in checkpoint.load(checkpoint.SHIPPED).heads[score].features:
+        assert doubts(score, {feature: -1.0})
 
 
 def rewrite(path, **changes):
@@ -60,3 +68,7 @@ def test_a_damaged_checkpoint_is_refused_with_the_cause(tmp_path, damage, cause)
     damage(folder := shutil.copytree(checkpoint.SHIPPED, tmp_path / "copy"))
     with pytest.raises(DamagedCheckpoint, match=cause):
         checkpoint.load(folder)
+
+
+def test_the_shipped_checkpoint_is_small():
+    assert sum(file.stat().st_size for file in checkpoint.SHIPPED.iterdir()) < 30 * 2**20

@@ -9,8 +9,8 @@ from hintgate.training import marking
 from hintgate.training.evaluation import Evaluation
 from hintgate.training.examples import Example
 from hintgate.training.results import ResultFile
-from hintgate.training.summary import bootstrap, summarise
-from tests.standins import DOCUMENTS, DOUBTFUL, QUESTION, SURE, Script
+from hintgate.training.summary import auroc, bootstrap, summarise
+from tests.standins import DOCUMENTS, DOUBTFUL, GATES, QUESTION, SURE, Script
 
 
 def example(**labels):
@@ -55,12 +55,19 @@ def test_the_bootstrap_interval_of_a_fair_coin():
     assert (figure.value, figure.low, figure.high) == pytest.approx((0.5, 0.4, 0.6), abs=0.011)
 
 
+def test_auroc_worked_by_hand():
+    assert (
+        auroc([(0.9, True), (0.5, True), (0.5, False), (0.1, False), (None, True)]).value == 0.875
+    )
+    assert auroc([(0.9, True)]) is None
+
+
 @pytest.fixture
 def evaluate(engine, corpus):
     corpus.add("c", DOCUMENTS)
 
     async def evaluate(*examples):
-        evaluation = Evaluation(engine.agent, State(question="", collection="c"))
+        evaluation = Evaluation(engine.agent, State(question="", collection="c", gates=GATES))
         return await evaluation.run(examples, ResultFile(Path("rows"), "s"), 1, lambda *_: None)
 
     return evaluate
@@ -98,7 +105,7 @@ async def test_gold_labels_never_reach_the_graph(evaluate, scorer, generator):
 async def test_a_row_that_was_cut_off_is_run_again(evaluate, generator):
     examples = example(answers=["a"]), example(answers=["b"])
     await evaluate(*examples)
-    Path("rows").write_bytes(Path("rows").read_bytes()[:-20])  # noqa: ASYNC240
+    Path("rows").write_bytes(Path("rows").read_bytes()[:-20])
     assert len(await evaluate(*examples)) == 2
     assert (len(generator.prompts), len(ResultFile(Path("rows"), "s").results)) == (3, 2)
 

@@ -12,16 +12,17 @@ from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.nodes import Agent
 from hintgate.graph.policy import Completion
 from hintgate.graph.retrieval import ranked_chunks
-from hintgate.graph.routing import Gates
-from hintgate.graph.state import State
+from hintgate.graph.state import Gates, State
 from hintgate.graph.thread import run_once
+from hintgate.reward.neural import Models
 from hintgate.reward.prm import PRM
 from hintgate.training import thresholds
 from hintgate.training.curriculum import plan
-from hintgate.training.datasets import find_datasets
+from hintgate.training.datasets import find_material
+from hintgate.training.fitting import Recipe
 from hintgate.training.memo import Memo, MemoEmbedder
 from hintgate.training.rollouts import Parts
-from hintgate.training.train import Recipe, train
+from hintgate.training.train import train
 from hintgate.training.workspace import Workspace
 from tests.standins import OverlapModels, WordEmbedder
 
@@ -55,25 +56,30 @@ def two_hop_set():
     Path("teams/corpus.jsonl").write_text("\n".join(map(json.dumps, documents)))
     Path("teams/train.jsonl").write_text("\n".join(map(json.dumps, questions[:-20])))
     Path("teams/dev.jsonl").write_text("never opened")
-    return find_datasets([Path()]), [question["question"] for question in questions]
+    return find_material([Path()]), [question["question"] for question in questions]
 
 
 async def test_training_learns_to_hop_and_is_repeatable(two_hop_set, corpus, home):
     datasets, questions = two_hop_set
-    parts = Parts(corpus, LocalPolicy(LastWord()), OverlapModels(), OverlapModels())
+    parts = Parts(corpus, LocalPolicy(LastWord()), Models(*[OverlapModels()] * 3))
     workspace, recipe = Workspace(corpus, home), Recipe(per_set=100)
     first, second = [
         await train(datasets, parts, workspace, recipe, Path(out), lambda *_: None) for out in "ab"
     ]
     assert first.version == second.version
 
-    scorer = PRM(first.heads, parts.cross_encoder, parts.reader)
-    graph = build_graph(Agent(corpus, parts.policy, scorer, Gates(first.manifest.thresholds)))
-    collection = workspace.collection("teams", datasets[0].documents, lambda *_: None)
+    scorer = PRM(first.heads, parts.models, first.info)
+    graph = build_graph(Agent(corpus, parts.policy, scorer))
+    collection = workspace.collection("teams", datasets.questions[0].documents, lambda *_: None)
     hopped = {"hint": 0, "one-shot": 0}
     for strategy in hopped:
         for number in range(SERVICES - 20, SERVICES):
-            start = State(question=questions[number], collection=collection, strategy=strategy)
+            start = State(
+                question=questions[number],
+                collection=collection,
+                gates=Gates(**dict(first.info)),
+                strategy=strategy,
+            )
             state = (await run_once(graph, start)).state
             best = {chunk.document_id for chunk, _ in ranked_chunks(corpus, state)[:2]}
             hopped[strategy] += best == {f"s{number}", f"t{number}"}
@@ -81,7 +87,7 @@ async def test_training_learns_to_hop_and_is_repeatable(two_hop_set, corpus, hom
 
 
 def test_no_question_is_used_in_two_rounds(two_hop_set):
-    curriculum = plan(two_hop_set[0], {"teams": "c"}, per_set=100, seed=0)
+    curriculum = plan(two_hop_set[0].questions, {"teams": "c"}, per_set=100, seed=0)
     ids = [
         x.gold.example.id for round_ in (*curriculum.searching, curriculum.drafting) for x in round_
     ]
@@ -91,7 +97,7 @@ def test_no_question_is_used_in_two_rounds(two_hop_set):
 def test_a_set_whose_labels_name_no_document_is_refused(two_hop_set):
     Path("teams/train.jsonl").write_text('{"id": "q", "question": "A?", "answers": ["a"]}')
     with pytest.raises(InvalidInput, match=r"Question q .* names no document"):
-        find_datasets([Path("teams")])
+        find_material([Path("teams")])
 
 
 def test_the_release_threshold_is_the_loosest_with_a_tenth_wrong():

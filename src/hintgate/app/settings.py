@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from dotenv import dotenv_values
 from platformdirs import user_cache_path, user_data_path
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from hintgate.errors import InvalidInput
@@ -33,6 +33,9 @@ class Settings(BaseSettings):
     home: Folder = Field(default_factory=lambda: user_data_path("hintgate"))
     cache: Folder = Field(default_factory=lambda: user_cache_path("hintgate"))
     checkpoint: Folder | None = None
+    scorer_url: HttpUrl | None = None
+    scorer_secret: SecretStr | None = None
+    scorer_timeout: float = Field(30, gt=0)
     policy: Literal["local"] = "local"
     strategy: Strategy = "hint"
     sufficiency_threshold: Probability = 0.5

@@ -1,8 +1,8 @@
 """Chooses the adapters. Nothing else imports `infra`."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, contextmanager
 from pathlib import Path
 
 from hintgate.app.service import Engine
@@ -10,15 +10,29 @@ from hintgate.app.settings import Settings
 from hintgate.corpus.search import Corpus
 from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.nodes import Agent
-from hintgate.graph.routing import Gates
-from hintgate.infra.models.encoders import MiniLMCrossEncoder, MiniLMEmbedder, RobertaReader
+from hintgate.infra.models.encoders import (
+    MiniLMCrossEncoder,
+    MiniLMEmbedder,
+    MiniLMEntailer,
+    RobertaReader,
+)
 from hintgate.infra.models.generator import FlanT5Generator
 from hintgate.infra.models.hub import ModelStore
-from hintgate.infra.models.runtime import Runtime
+from hintgate.infra.models.runtime import LocalModel, Runtime
 from hintgate.infra.qdrant_edge import EdgeIndex
+from hintgate.infra.remote_scorer import RemoteScorer
 from hintgate.reward import checkpoint
+from hintgate.reward.neural import Models
 from hintgate.reward.prm import PRM
-from hintgate.training.memo import Memo, MemoCrossEncoder, MemoEmbedder, MemoGenerator, MemoReader
+from hintgate.reward.scorer import Scorer
+from hintgate.training.memo import (
+    Memo,
+    MemoCrossEncoder,
+    MemoEmbedder,
+    MemoEntailer,
+    MemoGenerator,
+    MemoReader,
+)
 from hintgate.training.rollouts import Parts
 
 Announce = Callable[[str], None]
@@ -31,32 +45,44 @@ class _Models:
         self.embedder = MiniLMEmbedder(self._runtime)
         self.cross_encoder = MiniLMCrossEncoder(self._runtime)
         self.reader = RobertaReader(self._runtime)
+        self.entailer = MiniLMEntailer(self._runtime)
         self.generator = FlanT5Generator(self._runtime)
-
-    def load(self) -> None:
-        for model in (self.embedder, self.cross_encoder, self.reader, self.generator):
-            model.load()
+        self.scoring = (self.cross_encoder, self.reader)
 
     def close(self) -> None:
         self._runtime.close()
 
 
-@contextmanager
-def open_engine(settings: Settings, index_folder: Path, announce: Announce) -> Iterator[Engine]:
+@asynccontextmanager
+async def open_engine(
+    settings: Settings, index_folder: Path, announce: Announce
+) -> AsyncIterator[Engine]:
     """The served agent. Models are loaded on first use."""
-    trained = checkpoint.load(settings.checkpoint or checkpoint.SHIPPED)
-    thresholds = trained.manifest.thresholds
-    if (release := settings.release_threshold) is not None:
-        junk = min(thresholds.junk, release)
-        thresholds = thresholds.model_copy(update={"release": release, "junk": junk})
-    with closing(EdgeIndex(index_folder)) as index, closing(_Models(settings, announce)) as models:
-        agent = Agent(
-            corpus=Corpus(index, models.embedder),
-            policy=LocalPolicy(models.generator),
-            scorer=PRM(trained.heads, models.cross_encoder, models.reader),
-            gates=Gates(thresholds, settings.sufficiency_threshold),
-        )
-        yield Engine(agent, trained.version, models.load)
+    async with AsyncExitStack() as stack:
+        models = stack.enter_context(closing(_Models(settings, announce)))
+        needed: list[LocalModel] = [models.embedder, models.generator]
+        later: list[LocalModel] = []
+        scorer: Scorer
+        if settings.scorer_url:
+            secret = settings.scorer_secret.get_secret_value() if settings.scorer_secret else None
+            remote = RemoteScorer(str(settings.scorer_url), secret, settings.scorer_timeout)
+            scorer = await stack.enter_async_context(aclosing(remote))
+        else:
+            scorer = _prm(settings, models)
+            needed += models.scoring
+            later.append(models.entailer)  # only /check uses it
+        corpus = Corpus(stack.enter_context(closing(EdgeIndex(index_folder))), models.embedder)
+        policy = LocalPolicy(models.generator)
+        yield Engine(Agent(corpus, policy, scorer), policy.name, lambda: _load(needed, later))
+
+
+@contextmanager
+def open_prm(settings: Settings, announce: Announce) -> Iterator[PRM]:
+    """The scorer alone, with its models loaded."""
+    with closing(_Models(settings, announce)) as models:
+        prm = _prm(settings, models)
+        _load((*models.scoring, models.entailer))
+        yield prm
 
 
 @contextmanager
@@ -69,10 +95,27 @@ def open_training_parts(
         closing(EdgeIndex(index_folder)) as index,
         closing(_Models(settings, announce)) as models,
     ):
-        models.load()
+        _load((models.embedder, models.generator, *models.scoring))
         yield Parts(
             corpus=Corpus(index, MemoEmbedder(models.embedder.name, models.embedder, memo)),
             policy=LocalPolicy(MemoGenerator(models.generator.name, models.generator, memo)),
-            cross_encoder=MemoCrossEncoder(models.cross_encoder.name, models.cross_encoder, memo),
-            reader=MemoReader(models.reader.name, models.reader, memo),
+            models=Models(
+                MemoCrossEncoder(models.cross_encoder.name, models.cross_encoder, memo),
+                MemoReader(models.reader.name, models.reader, memo),
+                MemoEntailer(models.entailer.name, models.entailer, memo),
+            ),
         )
+
+
+def _prm(settings: Settings, models: _Models) -> PRM:
+    trained = checkpoint.load(settings.checkpoint or checkpoint.SHIPPED)
+    scoring = Models(models.cross_encoder, models.reader, models.entailer)
+    return PRM(trained.heads, scoring, trained.info, trained.seen)
+
+
+def _load(now: Iterable[LocalModel], later: Iterable[LocalModel] = ()) -> None:
+    """What is needed later is fetched all the same, so that no network is needed then."""
+    for model in now:
+        model.load()
+    for model in later:
+        model.fetch()

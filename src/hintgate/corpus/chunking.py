@@ -8,12 +8,12 @@ from dataclasses import replace
 from semantic_text_splitter import TextSplitter
 
 from hintgate.corpus.documents import Block, Chunk, Document, digest
+from hintgate.corpus.joining import QUOTE_CHARS, join_blocks
 from hintgate.corpus.markdown import markdown_blocks
 from hintgate.corpus.plaintext import line_starts, text_blocks
 
 CHUNK_CHARS = 1200  # about what the embedding model reads
 WHOLE_BLOCK_CHARS = 1800  # a block somewhat over the target is better whole than cut
-QUOTE_CHARS = 8000  # beyond this, a piece quotes itself and not its whole block
 
 _SPLITTER = TextSplitter((CHUNK_CHARS * 2 // 3, CHUNK_CHARS))
 
@@ -21,7 +21,7 @@ _SPLITTER = TextSplitter((CHUNK_CHARS * 2 // 3, CHUNK_CHARS))
 def chunk(document: Document) -> list[Chunk]:
     text, version = document.text, document.version
     starts = line_starts(text)
-    blocks = _join_lists(text, _blocks(document))
+    blocks = join_blocks(text, _blocks(document))
     pieces = (piece for block in blocks for piece in _cut(block, document))
     return [
         Chunk(
@@ -44,26 +44,6 @@ def _blocks(document: Document) -> Iterator[Block]:
     if document.markup == "markdown":
         return markdown_blocks(document.text, document.title)
     return text_blocks(document.text)
-
-
-def _join_lists(text: str, blocks: Iterable[Block]) -> list[Block]:
-    """A list or a command is quoted with the line that introduces it and with its later items."""
-    joined: list[Block] = []
-    for block in blocks:
-        if joined and _continues(joined[-1], block):
-            last = joined.pop()
-            quote, plain = text[last.start : block.end], f"{last.plain}\n{block.plain}"
-            kind = "list" if last.kind == "list" else block.kind
-            block = Block(kind, last.start, block.end, quote, plain, block.section)
-        joined.append(block)
-    return joined
-
-
-def _continues(last: Block, block: Block) -> bool:
-    if last.section != block.section or block.end - last.start > QUOTE_CHARS:
-        return False
-    introduces = last.kind == "paragraph" and last.plain.endswith((":", "："))
-    return block.kind in ("list", "code") and (introduces or last.kind == "list")
 
 
 def _cut(block: Block, document: Document) -> Iterator[Block]:

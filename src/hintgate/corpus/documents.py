@@ -1,6 +1,7 @@
 """The values that the corpus deals in. Offsets count characters of the document's text."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,7 +68,11 @@ class Chunk:
 
     @property
     def location(self) -> str:
-        return self.section or f"line {self.line}"
+        return self.location_of(self.blocks[0])
+
+    def location_of(self, block: Block) -> str:
+        breaks = re.findall(r"\r\n?|\n", self.text[: block.start - self.start])
+        return self.section or f"line {self.line + len(breaks)}"
 
 
 def digest(*parts: str) -> str:

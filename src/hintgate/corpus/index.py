@@ -32,6 +32,8 @@ class Entry:
 class Index(Protocol):
     """A collection that was never written to reads as empty."""
 
+    def holds(self, collection: str) -> bool: ...
+
     def replace(
         self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
     ) -> None:

@@ -11,7 +11,10 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 from hintgate.corpus.documents import Block, BlockKind
 from hintgate.corpus.plaintext import line_starts, spell_out
 
-_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(front_matter_plugin)
+_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_FRONT_MATTER_PARSER = (
+    MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(front_matter_plugin)
+)
 _KINDS: dict[str, BlockKind] = {
     "bullet_list": "list",
     "ordered_list": "list",
@@ -52,24 +55,30 @@ def markdown_blocks(text: str, title: str) -> Iterator[Block]:
                 yield block("paragraph", node, _plain(node))  # it heads nothing, so it is content
             path.append(node)
         elif node.type == "table":
-            header, *rows = (row for part in node.children for row in part.children)
-            names = [_plain(cell) for cell in header.children]
-            for row in rows:
-                yield block("row", row, spell_out(names, [_plain(cell) for cell in row.children]))
-            if not rows:
-                yield block("row", header, "; ".join(names))
+            yield from (block("row", row, spelled) for row, spelled in _rows(node))
         elif node.type != "front_matter" and (plain := _plain(node)):
             yield block(_KINDS.get(node.type, "paragraph"), node, plain)
 
 
 def _top_level(text: str) -> list[SyntaxTreeNode]:
-    return SyntaxTreeNode(_PARSER.parse(text)).children
+    # A page may also just open with a rule.
+    parser = _FRONT_MATTER_PARSER if re.match(r"---\r?\n(?:#.*\n)*[\w-]+:", text) else _PARSER
+    return SyntaxTreeNode(parser.parse(text)).children
+
+
+def _rows(table: SyntaxTreeNode) -> list[tuple[SyntaxTreeNode, str]]:
+    header, *rows = (row for part in table.children for row in part.children)
+    names = [_plain(cell) for cell in header.children]
+    spelled = [(row, spell_out(names, [_plain(cell) for cell in row.children])) for row in rows]
+    return spelled or [(header, "; ".join(names))]
 
 
 def _plain(node: SyntaxTreeNode) -> str:
     """The words without markup. Images go too: badges would be taken for answers."""
     if node.type == "inline":
         return "".join(map(_inline, node.children)).strip()
+    if node.type == "table":
+        return "\n".join(spelled for _, spelled in _rows(node))
     if node.type == "html_block":
         return " ".join(html.unescape(_TAG.sub(" ", node.content)).split())
     if node.children:

@@ -8,17 +8,22 @@ from hintgate.corpus.decoding import is_text
 from hintgate.errors import InvalidInput
 
 MAX_QUESTION_CHARS = 2000
+MAX_ANSWER_CHARS = 20_000
 
 Asks = Literal["procedure", "choice", "verdict", "quantity", "date", "person", "place", "other"]
 
 _AUXILIARY = "is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|had|am"
+_POLITE = re.compile(
+    r"^(?:(?:can|could|would) you (?:please )?(?:tell me|say|explain)|do you know) "
+)
 _PATTERNS: dict[Asks, str] = {
     "procedure": (
         r"\bhow (?:to|(?:do|can|should|would|does) (?:i|we|you|one))\b"
-        r"|\bwhat (?:(?:do|should|can|must) (?:i|we|you) do|to do)\b"
-        r"|\b(?:what|which) (?:are the )?steps\b|\bwhat(?: is|'s) the (?:procedure|process)\b"
+        r"|\bwhat (?:(?:do|should|can|must) (?:i|we|you) (?:need to |have to )?do|to do)\b"
+        r"|^(?:(?:what|which) (?:are the )?(?:\w+ )?)?(?:steps|instructions)\b"
+        r"|\bwhat(?: is|'s) the (?:procedure|process) (?:for|to)\b"
     ),
-    "choice": r",[^,]+ or [^,]+$",
+    "choice": r",[^,]+ or [^,]+$|^(?:is|are|was|were)\b.* or (?!not\b)",
     "verdict": rf"^(?:{_AUXILIARY})\b(?!.*\b(?:what|which|who|when|where|how)\b)",
     "quantity": r"\bhow (?:many|much|long|old|far|big|large|high|often|soon)\b|\bwhat percent",
     "date": r"^when\b|\bwhen\W*$|\b(?:what|which) (?:year|date|day|month|century|time)\b",
@@ -28,7 +33,7 @@ _PATTERNS: dict[Asks, str] = {
 
 
 def asks_for(question: str) -> Asks:
-    text = question.strip().lower()
+    text = _POLITE.sub("", question.strip().lower())
     return next((kind for kind, form in _PATTERNS.items() if re.search(form, text)), "other")
 
 

@@ -64,7 +64,10 @@ def read(name: str, content: bytes) -> Reading:
         raise InvalidInput(f"{name} is empty.", "Give a file with text in it.")
     if kind == "jsonl":
         return _read_rows(name, text)
-    title = markdown_title(text) if kind == "markdown" else None
+    try:
+        title = markdown_title(text) if kind == "markdown" else None
+    except RecursionError:
+        raise InvalidInput(f"{name} has markup nested too deeply.", "Ingest it as .txt.") from None
     title = title or re.sub(r"[-_]+", " ", _unpacked(name).stem)
     return Reading([Document(check_id(name), title, text, kind)])
 

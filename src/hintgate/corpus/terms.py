@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 STOP_WORDS = frozenset(
     """
     a about also am an and any are as at be been being but by can could did do does for from had
-    has have he her him his how i if in into is it its me my of on or our she should so some such
+    has have he her him his how i if in into is it its many me much my of on or our she should so some such
     than that the their them then there these they this those to was we were what when where which
     who whom whose why will with would you your
     а бы был была были было в во где да для до его ее если же за и из или их к как какая какие

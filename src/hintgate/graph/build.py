@@ -29,25 +29,13 @@ def build_graph(agent: Agent, saver: BaseCheckpointSaver[Any] | None = None) -> 
     ):
         graph.add_node(node.__name__, _recorded(node, agent))
 
-    async def entry(state: State) -> str:
-        return routing.entry(state)
-
-    async def after_grade(state: State) -> str:
-        return routing.after_grade(state, agent.gates)
-
-    async def after_check(state: State) -> str:
-        return routing.after_check(state, agent.gates)
-
-    async def after_review(state: State) -> str:
-        return routing.after_review(state)
-
-    graph.add_conditional_edges(START, entry, ["retrieve", "review"])
+    graph.add_conditional_edges(START, routing.entry, ["retrieve", "review"])
     graph.add_edge("retrieve", "grade")
-    graph.add_conditional_edges("grade", after_grade, _to("hint_search", "generate"))
+    graph.add_conditional_edges("grade", routing.after_grade, _to("hint_search", "generate"))
     graph.add_edge("hint_search", "retrieve")
     graph.add_edge("generate", "check")
-    graph.add_conditional_edges("check", after_check, _to("hint_search", "review"))
-    graph.add_conditional_edges("review", after_review, _to("hint_search"))
+    graph.add_conditional_edges("check", routing.after_check, _to("hint_search", "review"))
+    graph.add_conditional_edges("review", routing.after_review, _to("hint_search"))
     return graph.compile(checkpointer=saver)
 
 

@@ -11,11 +11,13 @@ from hintgate.corpus.search import Corpus
 from hintgate.errors import HintgateError, ScorerFailure
 from hintgate.graph import retrieval, routing
 from hintgate.graph.budget import Usage
-from hintgate.graph.policy import Policy, Query
+from hintgate.graph.policy import Draft, Policy, Query
 from hintgate.graph.state import Checked, Edit, Found, Kept, Resume, Retry, State, Step
-from hintgate.reward.scorer import Candidate, CheckRequest, GradeRequest, Passage, Scorer
+from hintgate.reward.scorer import Candidate, CheckRequest, Grade, GradeRequest, Passage, Scorer
 
 T = TypeVar("T")
+
+_RIVALS = 5
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,6 @@ class Agent:
     corpus: Corpus
     policy: Policy
     scorer: Scorer
-    gates: routing.Gates
 
 
 @dataclass(frozen=True)
@@ -53,21 +54,25 @@ async def grade(state: State, agent: Agent) -> Transition:
     evidence = [found for found in state.evidence if found.id in passages]
     pool = [found for found in state.pool if found.id in passages]
     kept: list[Kept] = []
+    reasons: dict[str, str] = {}
     while True:
-        pool, sufficiency = await _rank(state, agent, evidence, pool, passages)
+        pool, reply = await _rank(state, agent, evidence, pool, passages)
+        reasons = reply.reasons | {name: reasons[name] for name in reasons.keys() & {"search"}}
         if not pool or not routing.keeps(evidence, pool[0], len(kept)):
             break
         evidence.append(best := pool.pop(0))
         chunk = chunks[best.id]
         kept.append(Kept(document_id=chunk.document_id, title=chunk.heading, score=best.score))
-    search = max((item.score for item in kept), default=pool[0].score if pool else 0.0)
+    search = kept[0].score if kept else pool[0].score if pool else 0.0
+    scores = {"search": search, "sufficiency": reply.sufficiency}
     return Transition(
-        Step(node="grade", scores={"search": search, "sufficiency": sufficiency}, kept=kept),
+        Step(node="grade", scores=scores, reasons=reasons, kept=kept),
         {
             "evidence": evidence,
             "pool": routing.worth_holding(pool, state.passages),
-            "sufficiency": sufficiency,
+            "sufficiency": reply.sufficiency,
             "exhausted": not kept,
+            "stale": state.stale or len(chunks) < len(ids),
         },
     )
 
@@ -93,13 +98,14 @@ async def generate(state: State, agent: Agent) -> Transition:
     reading = routing.to_read(state)
     ids = [found.id for found in reading]
     situation = await to_thread(retrieval.situation, agent.corpus, state, reading)
+    stale = state.stale or len(situation.evidence) < len(ids)
     if ids == state.drafted_from or not situation.evidence:
         # The same passages would give the same draft.
-        return Transition(Step(node="generate"), {"exhausted": True})
+        return Transition(Step(node="generate"), {"exhausted": True, "stale": stale})
     proposal = await agent.policy.draft(situation)
     return Transition(
         Step(node="generate"),
-        {"proposal": proposal, "drafted_from": ids},
+        {"proposal": proposal, "drafted_from": ids, "stale": stale},
         proposal.usage + Usage(drafts=1),
     )
 
@@ -111,19 +117,22 @@ async def check(state: State, agent: Agent) -> Transition:
         situation = await to_thread(
             retrieval.situation, agent.corpus, state, routing.to_read(state)
         )
+        ranked = await to_thread(retrieval.ranked_chunks, agent.corpus, state)
         request = CheckRequest(
             question=state.question,
             rarity=dict(situation.rarity),
             short_answer=proposal.draft.short_answer,
             cited=proposal.cited,
             evidence=list(situation.evidence),
+            rivals=[Passage.of(chunk) for chunk, _ in ranked[:_RIVALS]],
             sufficiency=state.sufficiency,
         )
         verdict = await _scored(agent.scorer.check(request))
         if best is None or verdict.answer > best.verdict.answer:
             best = Checked(draft=proposal.draft, verdict=verdict)
     scores = {"support": best.verdict.support, "answer": best.verdict.answer} if best else {}
-    return Transition(Step(node="check", scores=scores), {"proposal": None, "best": best})
+    step = Step(node="check", scores=scores, reasons=best.verdict.reasons if best else {})
+    return Transition(step, {"proposal": None, "best": best})
 
 
 async def review(state: State, agent: Agent) -> Transition:
@@ -131,19 +140,18 @@ async def review(state: State, agent: Agent) -> Transition:
     resume = interrupt({"escalation": state.escalation}, response_schema=Resume)
     decision, best = resume.decision, state.best
     assert best is not None
-    changes: dict[str, Any] = {"escalation": state.escalation + 1}
+    changes: dict[str, Any]
     if isinstance(decision, Retry):
-        # Afresh, with a new budget: the old evidence led to the draft that was sent back.
-        blank = State(question=state.question, collection=state.collection)
-        changes |= blank.model_dump(
-            include={"asked", "pool", "evidence", "sufficiency", "drafted_from", "best", "spent"}
-        )
+        # The old evidence led to the draft that was sent back.
+        changes = state.afresh(resume.gates).model_dump(exclude={"steps", "usage"})
         changes |= {"guidance": decision.hint, "sent_back": [*state.sent_back, best.draft.answer]}
     else:
-        changes["outcome"] = "rejected" if decision.action == "reject" else "answered"
+        changes = {"outcome": "rejected" if decision.action == "reject" else "answered"}
     if isinstance(decision, Edit):
-        draft = best.draft.model_copy(update={"answer": decision.answer, "short_answer": None})
+        citations = best.draft.citations if decision.keep_citations else []
+        draft = Draft(answer=decision.answer, short_answer=None, citations=citations)
         changes["best"] = Checked(draft=draft, verdict=best.verdict)
+    changes["escalation"] = state.escalation + 1
     return Transition(Step(node="review", action=decision.action), changes)
 
 
@@ -153,8 +161,8 @@ async def _rank(
     evidence: list[Found],
     pool: list[Found],
     passages: dict[str, Passage],
-) -> tuple[list[Found], float]:
-    """The pool, best first given this evidence, and the evidence's sufficiency."""
+) -> tuple[list[Found], Grade]:
+    """The pool, best first given this evidence, and the scorer's reply."""
     situation = await to_thread(retrieval.situation, agent.corpus, state, evidence)
     request = GradeRequest(
         question=state.topic,
@@ -174,7 +182,7 @@ async def _rank(
         )
         for found, score in zip(pool, reply.candidates, strict=True)
     ]
-    return sorted(scored, key=lambda found: -found.score), reply.sufficiency
+    return sorted(scored, key=lambda found: -found.score), reply
 
 
 _SCORER_REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."

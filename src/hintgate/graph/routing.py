@@ -1,10 +1,8 @@
 """Every choice that the agent makes, as a pure function of the state and the scores."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from hintgate.graph.state import Found, Outcome, State
-from hintgate.reward.scorer import Thresholds
 
 LIKELY = 0.5  # of a calibrated probability
 _WORTH_KEEPING = 0.04
@@ -12,12 +10,6 @@ _WORTH_READING = 0.15  # of the best passage's score
 _MOST_EVIDENCE = 6
 _MOST_READ = 4
 _POOL_SIZE = 20
-
-
-@dataclass(frozen=True)
-class Gates:
-    thresholds: Thresholds
-    sufficiency: float = LIKELY
 
 
 def keeps(evidence: list[Found], best: Found, kept_this_step: int) -> bool:
@@ -49,44 +41,54 @@ def entry(state: State) -> Literal["retrieve", "review"]:
     return "review" if state.best else "retrieve"
 
 
-def after_grade(state: State, gates: Gates) -> Literal["hint_search", "generate", "end"]:
+def after_grade(state: State) -> Literal["hint_search", "generate", "end"]:
     if not state.evidence:
         return "end"
-    relevant = state.guidance or state.likeliest[0].score >= gates.thresholds.relevant
+    relevant = state.guidance or state.likeliest[0].score >= state.gates.thresholds.relevant
     if not relevant:  # worth one more try, as the question may only be worded oddly
         return "hint_search" if state.spent.searches == 1 and _may_retry(state) else "end"
-    if state.sufficiency < gates.sufficiency and _may_retry(state):
+    if state.sufficiency < state.gates.sufficiency and _may_retry(state):
         return "hint_search"
     return "end" if state.evidence_only else "generate"
 
 
-def after_check(state: State, gates: Gates) -> Literal["hint_search", "review", "end"]:
+def after_check(state: State) -> Literal["hint_search", "review", "end"]:
     if state.best is None:
         return "end"
     verdict = state.best.verdict
     if verdict.support < LIKELY and _may_retry(state):
         return "hint_search"
     # A reviewer who asked for a retry sees what came of it, however poor.
-    worth_a_review = state.guidance or verdict.answer >= gates.thresholds.junk
-    return "review" if worth_a_review and not releases(state, gates) else "end"
+    worth_a_review = state.guidance or verdict.answer >= state.gates.thresholds.junk
+    return "review" if worth_a_review and not releases(state) else "end"
 
 
 def after_review(state: State) -> Literal["hint_search", "end"]:
     return "end" if state.outcome else "hint_search"
 
 
-def releases(state: State, gates: Gates) -> bool:
+def releases(state: State) -> bool:
+    threshold = state.gates.thresholds.release
+    return releasable(state) and state.best is not None and state.best.verdict.answer >= threshold
+
+
+def releasable(state: State) -> bool:
+    """Whether anything but too low an answer score stands in the way."""
     if state.best is None or state.best.draft.answer in state.sent_back:
         return False
     verdict = state.best.verdict
-    return verdict.support >= LIKELY and verdict.answer >= gates.thresholds.release
+    return (
+        verdict.support >= LIKELY
+        and verdict.disagreement is None
+        and verdict.checkpoint == state.gates.checkpoint
+    )
 
 
-def outcome(state: State, gates: Gates) -> Outcome:
+def outcome(state: State) -> Outcome:
     """How a run ended, once its graph has."""
     if state.outcome:
         return state.outcome
-    return "answered" if releases(state, gates) else "abstained"
+    return "answered" if releases(state) else "abstained"
 
 
 def _may_retry(state: State) -> bool:

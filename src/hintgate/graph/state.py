@@ -6,11 +6,18 @@ from pydantic import Field
 
 from hintgate.graph.budget import Budget, Usage
 from hintgate.graph.policy import Draft, Proposal, Query
-from hintgate.reward.scorer import Signals, Value, Verdict
+from hintgate.reward.scorer import ScorerInfo, Signals, Value, Verdict
 
 Strategy = Literal["one-shot", "hint"]
 Node = Literal["retrieve", "grade", "hint_search", "generate", "check", "review"]
 Outcome = Literal["answered", "abstained", "rejected"]
+
+
+class Gates(ScorerInfo):
+    """What a run's scores are held against. They mean something only for their checkpoint."""
+
+    sufficiency: float = 0.5
+    calibrated: bool = Field(False, description="The release threshold is a certified one")
 
 
 class Found(Value):
@@ -30,6 +37,7 @@ class Kept(Value):
 class Step(Value):
     node: Node
     scores: dict[str, float] = {}
+    reasons: dict[str, str] = Field({}, description="What moved each score")
     hint: str | None = None
     queries: list[str] = []
     kept: list[Kept] = []
@@ -44,6 +52,7 @@ class Approve(Value):
 class Edit(Value):
     action: Literal["edit"]
     answer: str
+    keep_citations: bool = False
 
 
 class Reject(Value):
@@ -62,6 +71,7 @@ class Resume(Value):
     """What ends an `interrupt()`."""
 
     decision: Decision
+    gates: Gates = Field(description="For a retry, as the checkpoint may have changed meanwhile")
 
 
 class Checked(Value):
@@ -72,6 +82,7 @@ class Checked(Value):
 class State(Value):
     question: str
     collection: str
+    gates: Gates
     strategy: Strategy = "hint"
     budget: Budget = Budget()
     evidence_only: bool = False
@@ -83,6 +94,7 @@ class State(Value):
     evidence: list[Found] = Field([], description="Kept, in the order of keeping")
     sufficiency: float = 0.0
     exhausted: bool = Field(False, description="The last hint led nowhere")
+    stale: bool = Field(False, description="A passage was replaced or deleted after it was found")
 
     drafted_from: list[str] = []
     proposal: Proposal | None = Field(None, description="Written and not yet checked")
@@ -96,6 +108,12 @@ class State(Value):
     steps: list[Step] = []
     usage: Usage = Usage()
     spent: Usage = Field(Usage(), description="The part of `usage` that counts against the budget")
+
+    def afresh(self, gates: Gates) -> "State":
+        """With its history, but with no evidence or draft and a new budget."""
+        kept = ("question", "collection", "strategy", "budget", "steps", "usage")
+        from_reviews = ("escalation", "guidance", "sent_back")
+        return State(gates=gates, **{name: getattr(self, name) for name in kept + from_reviews})
 
     @property
     def topic(self) -> str:

@@ -53,7 +53,7 @@ async def advance(
         begin = ruling.state if ruling else start
         stop = await _stream(graph, begin.model_dump(mode="json"), config, watch)
     if stop.waiting and ruling and ruling.state.escalation == stop.state.escalation:
-        resume = Resume(decision=ruling.decision).model_dump(mode="json")
+        resume = Resume(decision=ruling.decision, gates=start.gates).model_dump(mode="json")
         return await _stream(graph, Command(resume=resume), config, watch)
     return stop
 

@@ -14,6 +14,7 @@ import qdrant_edge as edge
 
 from hintgate.corpus.documents import Block, Chunk, digest
 from hintgate.corpus.index import Entry, Keywords, Vector
+from hintgate.errors import Unavailable
 
 _DENSE, _SPARSE = "dense", "keywords"
 _RARITY_CACHE_TERMS = 200_000
@@ -32,6 +33,9 @@ class EdgeIndex:
         self._folder = folder
         self._shards: dict[str, _Shard] = {}
         self._locks: dict[str, threading.Lock] = {}
+
+    def holds(self, collection: str) -> bool:
+        return (self._folder / digest(collection)).exists()
 
     def replace(
         self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
@@ -122,8 +126,18 @@ class EdgeIndex:
                 if create and not path.exists():
                     _create(path, create)
                 if path.exists():
-                    self._shards[collection] = _Shard(edge.EdgeShard.load(str(path)))
+                    self._shards[collection] = _Shard(_load(path, collection))
             yield self._shards.get(collection)
+
+
+def _load(path: Path, collection: str) -> edge.EdgeShard:
+    try:
+        return edge.EdgeShard.load(str(path))
+    except Exception as error:  # Edge has no error type of its own
+        raise Unavailable(
+            f"The index of the collection {collection!r} cannot be opened ({error}).",
+            f"Stop Hintgate and delete {path}; it is rebuilt from the stored documents.",
+        ) from error
 
 
 def _create(path: Path, dimensions: int) -> None:

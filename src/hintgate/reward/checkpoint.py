@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -11,15 +11,20 @@ from typing import Literal, get_args
 import numpy as np
 from pydantic import ValidationError
 
+from hintgate.corpus.answers import normalise
+from hintgate.corpus.documents import digest
 from hintgate.errors import DamagedCheckpoint
-from hintgate.reward.scorer import Thresholds, Value
+from hintgate.reward.scorer import ScorerInfo, Thresholds, Value
 from hintgate.reward.trees import Trees
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
 
-HeadName = Literal["search", "rerank", "sufficiency", "support", "answer"]
-HEADS: tuple[HeadName, ...] = get_args(HeadName)
+HeadName = Literal[
+    "search", "rerank", "sufficiency", "support", "answer", "claim", "conflict", "reply"
+]
+GRAPH_HEADS: tuple[HeadName, ...] = ("search", "rerank", "sufficiency", "support", "answer")
+GROUNDING_HEADS: tuple[HeadName, ...] = ("claim", "conflict", "reply")
 
 _MANIFEST, _TREES = "manifest.json", "trees.npz"
 
@@ -49,19 +54,35 @@ class Manifest(Value):
 class Checkpoint:
     manifest: Manifest
     heads: Mapping[HeadName, Trees]
+    seen: frozenset[int]
+    """The keys of the questions that it was trained on."""
+
+    @property
+    def info(self) -> ScorerInfo:
+        return ScorerInfo(checkpoint=self.version, thresholds=self.manifest.thresholds)
 
     @property
     def version(self) -> str:
         return hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:12]
 
 
+def question_key(question: str) -> int:
+    """Recognises a question without keeping its text."""
+    return int(digest(normalise(question))[:12], 16)
+
+
 def save(
-    folder: Path, heads: Mapping[HeadName, Trees], thresholds: Thresholds, provenance: Provenance
+    folder: Path,
+    heads: Mapping[HeadName, Trees],
+    thresholds: Thresholds,
+    provenance: Provenance,
+    questions: Iterable[str],
 ) -> Checkpoint:
     arrays = io.BytesIO()
     np.savez_compressed(
         arrays,
         allow_pickle=False,
+        seen=np.array(sorted(set(map(question_key, questions))), dtype="<i8"),
         **{f"{name}.roots": trees.roots for name, trees in heads.items()},
         **{f"{name}.nodes": trees.nodes for name, trees in heads.items()},
     )
@@ -109,6 +130,7 @@ def load(folder: Path) -> Checkpoint:
     if hashlib.sha256(content).hexdigest() != manifest.trees_sha256:
         raise damaged(f"{_TREES} is damaged (its checksum is not the manifest's)")
     with np.load(io.BytesIO(content)) as arrays:
+        seen = frozenset(arrays["seen"].tolist())
         heads = {
             name: Trees(
                 info.features,
@@ -119,7 +141,7 @@ def load(folder: Path) -> Checkpoint:
             )
             for name, info in manifest.heads.items()
         }
-    for name in HEADS:
+    for name in get_args(HeadName):
         if name not in heads or heads[name].nodes["feature"].max() >= len(heads[name].features):
             raise damaged(f"{_MANIFEST} does not describe the {name} score")
-    return Checkpoint(manifest, heads)
+    return Checkpoint(manifest, heads, seen)

@@ -24,3 +24,26 @@ class Reader(Protocol):
     def name(self) -> str: ...
 
     def extract(self, question: str, context: str) -> Extraction: ...
+
+
+@dataclass(frozen=True)
+class Inference:
+    """Log-odds against "neutral"."""
+
+    entails: float
+    contradicts: float
+
+
+class Entailer(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        """For each (premise, hypothesis)."""
+
+
+@dataclass(frozen=True)
+class Models:
+    cross_encoder: CrossEncoder
+    reader: Reader
+    entailer: Entailer

@@ -1,28 +1,34 @@
 """The process reward model: cheap features on every candidate, small models on the close ones."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from hintgate.corpus.analysis import Weights, analyse, excerpt
 from hintgate.corpus.terms import is_latin
-from hintgate.reward.checkpoint import HeadName
+from hintgate.reward.checkpoint import HeadName, question_key
+from hintgate.reward.disagreement import disagreement
 from hintgate.reward.features import Features
 from hintgate.reward.features.context import Context
 from hintgate.reward.features.draft import answer_features, support_features
 from hintgate.reward.features.search import rerank_features, search_features
 from hintgate.reward.features.sufficiency import sufficiency_features
-from hintgate.reward.neural import CrossEncoder, Reader
-from hintgate.reward.reasons import doubts
+from hintgate.reward.grounding.checker import Examiner, ground
+from hintgate.reward.neural import Models
+from hintgate.reward.reasons import doubts, reason
 from hintgate.reward.scorer import (
     CandidateScore,
     CheckRequest,
     Grade,
     GradeRequest,
+    Grounding,
+    GroundingRequest,
     Passage,
+    ScorerInfo,
+    TrainedOn,
     Verdict,
 )
+from hintgate.reward.trees import Head
 
 _CONTENDERS = 3
 _CONTENDER_FLOOR = 0.08
@@ -33,24 +39,29 @@ Observer = Callable[[HeadName, Sequence[Features], Sequence[Sequence[str]]], Non
 """Sees each head's inputs and, for each row, the ids of the passages that it is about."""
 
 
-class Head(Protocol):
-    def predict(self, rows: Sequence[Features]) -> list[float]: ...
-
-    def explain(self, row: Features) -> dict[str, float]: ...
-
-
-@dataclass(frozen=True)
+@dataclass
 class PRM:
     heads: Mapping[HeadName, Head]
-    cross_encoder: CrossEncoder
-    reader: Reader
+    models: Models
+    info: ScorerInfo
+    seen: Container[int] = ()
     observe: Observer | None = None
+
+    async def describe(self) -> ScorerInfo:
+        return self.info
+
+    async def trained_on(self, questions: list[str]) -> TrainedOn:
+        return TrainedOn(questions=[question_key(question) in self.seen for question in questions])
 
     async def grade(self, request: GradeRequest) -> Grade:
         return await asyncio.to_thread(self._grade, request)
 
     async def check(self, request: CheckRequest) -> Verdict:
         return await asyncio.to_thread(self._check, request)
+
+    async def ground(self, request: GroundingRequest) -> Grounding:
+        examiner = Examiner(self.models.entailer, self.models.reader)
+        return await asyncio.to_thread(ground, request, examiner, self.heads, self.info.thresholds)
 
     def _grade(self, request: GradeRequest) -> Grade:
         context = Context(request.question, request.rarity, request.evidence)
@@ -74,17 +85,28 @@ class PRM:
         for at, score in zip(contenders, refined, strict=True):
             scores[at] = score
 
+        reasons = {}
+        if scores:
+            best = scores.index(max(scores))
+            moved = self.heads["search"].explain(rows[best])
+            if best in contenders:  # the second stage restates the first, but for what it read
+                second = self.heads["rerank"].explain(closer[contenders.index(best)])
+                moved |= {name: by for name, by in second.items() if name.startswith("relevance.")}
+            reasons["search"] = reason("search", moved)
+
         sufficiency = 0.0
         if request.evidence:
             row = sufficiency_features(context, scores, request.searches)
             kept = [item.passage.id for item in request.evidence]
             (sufficiency,) = self._score("sufficiency", [row], [kept])
+            reasons["sufficiency"] = reason("sufficiency", self.heads["sufficiency"].explain(row))
         return Grade(
             candidates=[
                 CandidateScore(search=score, relevance=logit)
                 for score, logit in zip(scores, relevance, strict=True)
             ],
             sufficiency=sufficiency,
+            reasons=reasons,
         )
 
     def _check(self, request: CheckRequest) -> Verdict:
@@ -95,20 +117,27 @@ class PRM:
             room = _READER_CHARS // len(request.cited)
             # The answering quote goes last, as it would come last in a chain of reasoning.
             quotes = (x.under_heading(excerpt(x.text, weights, room)) for x in request.cited[::-1])
-            extraction = self.reader.extract(request.question, "\n".join(quotes))
+            extraction = self.models.reader.extract(request.question, "\n".join(quotes))
             (relevance,) = self._relevance(request.question, weights, request.cited[:1])
         cited = [[passage.id for passage in request.cited]]
         support_row = support_features(request, extraction, relevance)
         answer_row = answer_features(request, support_row)
+        moved = self.heads["answer"].explain(answer_row)
         return Verdict(
             support=self._score("support", [support_row], cited)[0],
             answer=self._score("answer", [answer_row], cited)[0],
-            doubts=doubts(self.heads["answer"].explain(answer_row)),
+            doubts=doubts("answer", moved),
+            disagreement=disagreement(request),
+            reasons={
+                "support": reason("answer", self.heads["support"].explain(support_row)),
+                "answer": reason("answer", moved),
+            },
+            checkpoint=self.info.checkpoint,
         )
 
     def _relevance(self, question: str, wanted: Weights, passages: list[Passage]) -> list[float]:
         texts = (x.under_heading(excerpt(x.text, wanted, _CROSS_ENCODER_CHARS)) for x in passages)
-        return self.cross_encoder.relevance([(question, text) for text in texts])
+        return self.models.cross_encoder.relevance([(question, text) for text in texts])
 
     def _score(
         self, head: HeadName, rows: Sequence[Features], about: Sequence[Sequence[str]]

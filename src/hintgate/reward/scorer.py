@@ -1,6 +1,6 @@
 """What the agent may ask of a scorer. A reply is a pure function of its request."""
 
-from typing import Annotated, Protocol, Self
+from typing import Annotated, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -78,6 +78,7 @@ class CandidateScore(Value):
 class Grade(Value):
     candidates: list[CandidateScore]
     sufficiency: Probability
+    reasons: dict[str, str] = Field({}, description="For the best search score, and sufficiency")
 
 
 class CheckRequest(Value):
@@ -86,6 +87,7 @@ class CheckRequest(Value):
     short_answer: str | None
     cited: list[Passage] = Field(min_length=1, description="The quotes, the answering one first")
     evidence: list[Evidence]
+    rivals: list[Passage] = Field([], description="The best passages found, read or not")
     sufficiency: Probability
 
 
@@ -93,6 +95,36 @@ class Verdict(Value):
     support: Probability
     answer: Probability
     doubts: list[str] = Field(description="What lowered the answer score most")
+    disagreement: str | None = Field(None, description="What another source says instead")
+    reasons: dict[str, str] = {}
+    checkpoint: str = Field("", description="The version that gave these scores")
+
+
+class GroundingRequest(Value):
+    answer: str
+    context: str
+    question: str | None = None
+
+
+class Span(Value):
+    text: str
+    start: int
+    end: int
+
+
+class Claim(Span):
+    """A sentence of the answer."""
+
+    verdict: Literal["supported", "contradicted", "undecided"]
+    score: Probability
+    source: Span | None = Field(description="The sentence of the context that bears on it most")
+    reason: str
+
+
+class Grounding(Value):
+    grounded: bool = Field(description="Every sentence is supported")
+    score: Probability = Field(description="Higher is better supported")
+    sentences: list[Claim]
 
 
 class Thresholds(Value):
@@ -101,11 +133,30 @@ class Thresholds(Value):
     relevant: Probability = Field(description="Below this search score, nothing was found")
     junk: Probability = Field(description="Below this answer score, a draft is not worth a review")
     release: Probability = Field(description="From this answer score up, a draft is released")
+    supported: Probability = Field(0.5, description="From this score up, a sentence is supported")
+    replies: Probability = Field(0.5, description="Below this, a sentence answers something else")
+
+
+class ScorerInfo(Value):
+    checkpoint: str = Field(description="Its version")
+    thresholds: Thresholds
+
+
+class TrainedOn(Value):
+    questions: list[bool]
 
 
 class Scorer(Protocol):
+    async def describe(self) -> ScorerInfo: ...
+
     async def grade(self, request: GradeRequest) -> Grade:
         """Does each candidate advance the evidence, and is the evidence enough as it is?"""
 
     async def check(self, request: CheckRequest) -> Verdict:
         """Do the quotes back the draft, and is it right?"""
+
+    async def ground(self, request: GroundingRequest) -> Grounding:
+        """Does the context back each sentence of the answer?"""
+
+    async def trained_on(self, questions: list[str]) -> TrainedOn:
+        """Which of these the checkpoint has seen, and so cannot be calibrated on."""

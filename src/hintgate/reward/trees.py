@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,12 @@ NODE = np.dtype(
     ]
 )
 """A leaf is its own left and right child. An inner node's value is the mean of its leaves'."""
+
+
+class Head(Protocol):
+    def predict(self, rows: Sequence[Features]) -> list[float]: ...
+
+    def explain(self, row: Features) -> dict[str, float]: ...
 
 
 def matrix(rows: Sequence[Features], names: Sequence[str]) -> NDArray[np.float32]:

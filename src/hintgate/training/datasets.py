@@ -1,4 +1,4 @@
-"""A training set: a folder with `train.jsonl`, and `corpus.jsonl` or a `documents` folder."""
+"""Training sets: folders of questions with their documents, or of judged answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from hintgate.corpus.documents import Document, digest
 from hintgate.corpus.files import files_in
 from hintgate.errors import InvalidInput, NotFound
 from hintgate.training.examples import Example, read_examples
+from hintgate.training.grounding.cases import Case, holds_cases, read_cases
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,22 @@ class Dataset:
         return digest(*(f"{x.id} {x.version}" for x in self.documents.values()), *labels)
 
 
+@dataclass(frozen=True)
+class JudgedSet:
+    name: str
+    cases: list[Case]
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(*(case.model_dump_json() for case in self.cases))
+
+
+@dataclass(frozen=True)
+class Material:
+    questions: list[Dataset]
+    judged: list[JudgedSet]
+
+
 def read_corpus(path: Path) -> dict[str, Document]:
     documents: dict[str, Document] = {}
     for file in files_in(path):
@@ -38,22 +55,11 @@ def read_corpus(path: Path) -> dict[str, Document]:
     return documents
 
 
-def find_datasets(
+def find_material(
     paths: Sequence[Path], exclude: Sequence[str] = (), evidence_only: Sequence[str] = ()
-) -> list[Dataset]:
-    """Each path is a set or a folder of sets. No file but the `train` split is opened."""
-    folders = []
-    for path in paths:
-        if not path.is_dir():
-            raise NotFound(f"{path} is not a folder.", "Give the folder of a training set.")
-        found = [folder for folder in (path, *sorted(path.iterdir())) if all(_parts(folder))]
-        if not found:
-            raise InvalidInput(
-                f"{path} holds no training set.",
-                "A set is a folder with train.jsonl (or train.csv), "
-                "and with corpus.jsonl or a documents folder.",
-            )
-        folders += [folder.resolve() for folder in found]
+) -> Material:
+    """Each path is a set or a folder of sets. No split but `train` is opened."""
+    folders = [folder for path in paths for folder in _sets_in(path)]
     names = [folder.name for folder in folders]
     if unknown := {*exclude, *evidence_only} - set(names):
         raise InvalidInput(
@@ -61,20 +67,41 @@ def find_datasets(
         )
     if len(set(names)) < len(names):
         raise InvalidInput("Two training sets have the same folder name.", "Rename one.")
-    if set(names) <= {*exclude, *evidence_only}:
-        raise InvalidInput("No set is left to learn answers from.", "Leave at least one whole.")
-    return [_read(x, x.name in evidence_only) for x in folders if x.name not in exclude]
+    material = Material([], [])
+    for folder in (folder for folder in folders if folder.name not in exclude):
+        if corpus := _corpus(folder):
+            material.questions.append(_read(folder, corpus, folder.name in evidence_only))
+        else:
+            material.judged.append(JudgedSet(folder.name, read_cases(min(folder.glob("train.*")))))
+    if all(dataset.evidence_only for dataset in material.questions):
+        raise InvalidInput("No set is left to learn answers from.", "Give a set of questions.")
+    return material
 
 
-def _parts(folder: Path) -> tuple[Path | None, Path | None]:
-    questions = min(folder.glob("train.*"), default=None)
-    return questions, min([*folder.glob("corpus.jsonl*"), *folder.glob("documents")], default=None)
+def _sets_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        raise NotFound(f"{path} is not a folder.", "Give the folder of a training set.")
+    found = [
+        folder.resolve()
+        for folder in (path, *sorted(path.iterdir()))
+        if (split := min(folder.glob("train.*"), default=None))
+        and (_corpus(folder) or holds_cases(split))
+    ]
+    if not found:
+        raise InvalidInput(
+            f"{path} holds no training set.",
+            "A set is a folder with train.jsonl (or train.csv), "
+            "and with corpus.jsonl or a documents folder.",
+        )
+    return found
 
 
-def _read(folder: Path, evidence_only: bool) -> Dataset:
-    questions, corpus = _parts(folder)
-    assert questions is not None
-    assert corpus is not None
+def _corpus(folder: Path) -> Path | None:
+    return min([*folder.glob("corpus.jsonl*"), *folder.glob("documents")], default=None)
+
+
+def _read(folder: Path, corpus: Path, evidence_only: bool) -> Dataset:
+    questions = min(folder.glob("train.*"))
     dataset = Dataset(folder.name, read_corpus(corpus), read_examples(questions), evidence_only)
     for example in dataset.examples:
         missing = [id_ for id_ in example.supporting_ids if id_ not in dataset.documents]

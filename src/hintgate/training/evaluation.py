@@ -44,6 +44,7 @@ class Evaluation:
         seconds = time.monotonic() - started
         state, best = stop.state, stop.state.best
         found, plain = await asyncio.to_thread(self._documents, state)
+        kept = {item.document_id for step in state.steps for item in step.kept}
         result = Result(
             setup=setup,
             key=key_of(example),
@@ -55,6 +56,7 @@ class Evaluation:
             recall=marking.recall_at(5, found, example),
             hybrid_recall=marking.recall_at(5, plain, example),
             sufficiency=state.sufficiency,
+            sufficient=kept.issuperset(example.supporting_ids) if example.supporting_ids else None,
             steps=len(state.steps),
             searches=state.usage.searches,
             model_calls=state.usage.model_calls,
@@ -62,16 +64,15 @@ class Evaluation:
         )
         if state.evidence_only:
             return result
-        result.status = (
-            "pending_review" if stop.waiting else routing.outcome(state, self.agent.gates)
-        )
+        result.status = "pending_review" if stop.waiting else routing.outcome(state)
         if example.answers:  # no draft is a wrong draft
             result.exact_match = bool(best and marking.exact_match(best.draft, example))
             result.f1 = marking.f1(best.draft, example) if best else 0.0
         if best:
             result.draft, result.short_answer = best.draft.answer, best.draft.short_answer
-            result.confidence = best.verdict.answer
-            result.right = marking.is_right(best.draft, example)
+            result.confidence, result.support = best.verdict.answer, best.verdict.support
+            result.releasable = routing.releasable(state)
+            result.right = marking.is_right(best.draft, example) if example.markable else None
         return result
 
     def _documents(self, state: State) -> tuple[list[str], list[str]]:

@@ -29,6 +29,11 @@ class Example(BaseModel):
     supporting_ids: tuple[str, ...] = ()
     required_phrases: tuple[str, ...] = ()
 
+    @property
+    def markable(self) -> bool:
+        """Whether the labels can tell a right answer from a wrong one."""
+        return bool(self.answers or self.required_phrases or not self.answerable)
+
 
 def read_examples(path: Path) -> list[Example]:
     """All or nothing: a figure from a silently shortened set would mislead."""
@@ -64,9 +69,7 @@ def _example(number: int, row: dict[str, Any] | str) -> Example:
     except ValidationError as error:
         problem = error.errors()[0]
         raise InvalidInput(f'"{problem["loc"][0]}" is wrong ({problem["msg"]}).', "") from None
-    if example.answerable and not (
-        example.answers or example.supporting_ids or example.required_phrases
-    ):
+    if not example.markable and not example.supporting_ids:
         raise InvalidInput("it has no answer to compare with.", "")
     return example.model_copy(update={"question": check_text(example.question)})
 

@@ -1,6 +1,5 @@
 """Fits one score's trees with scikit-learn and exports them as arrays."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +8,9 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
-from hintgate.errors import InvalidInput
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.trees import NODE, Trees
-from hintgate.training.rollouts import Rollout
+from hintgate.training.tables import Table, TooFewExamples
 
 # The fewer rows a score has, the smaller its trees.
 _SHAPES: dict[HeadName, dict[str, float]] = {
@@ -21,6 +19,9 @@ _SHAPES: dict[HeadName, dict[str, float]] = {
     "sufficiency": {"max_iter": 400, "max_depth": 6, "learning_rate": 0.035},
     "support": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
     "answer": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
+    "claim": {"max_iter": 400, "max_depth": 5, "learning_rate": 0.03},
+    "conflict": {"max_iter": 120, "max_depth": 3, "learning_rate": 0.05},
+    "reply": {"max_iter": 200, "max_depth": 4, "learning_rate": 0.04},
 }
 
 # Directions that must hold on any documents, whatever a training set's quirks suggest.
@@ -33,53 +34,54 @@ _RAISES = (
     "coverage.",
     "evidence.",
     "form.fits",
+    "wording.",
+    "inference.",
 )
-_LOWERS = ("missing.",)
-
-
-class TooFewExamples(InvalidInput):
-    def __init__(self, head: HeadName) -> None:
-        super().__init__(
-            f"The questions gave no mix of good and bad steps to train the {head} score on.",
-            "Add questions (a few hundred at least, some of them hard), or raise --per-set.",
-        )
+_LOWERS = (
+    "missing.",
+    "novel.",
+    "numbers.",
+    "dates.",
+    "units.",
+    "names.",
+    "negation.",
+    "contradiction.",
+)
 
 
 @dataclass(frozen=True)
-class Table:
-    features: tuple[str, ...]
-    values: NDArray[np.float32]
-    labels: NDArray[np.bool_]
-    rollout: NDArray[np.int64]
-    """For each row, the position of the rollout that it came from."""
-
-    def where(self, chosen: NDArray[np.bool_]) -> "Table":
-        return Table(self.features, self.values[chosen], self.labels[chosen], self.rollout[chosen])
+class Recipe:
+    per_set: int = 1000
+    seed: int = 0
+    at_once: int = 3
 
 
-def table(head: HeadName, rollouts: Sequence[Rollout]) -> Table:
-    parts = [(at, rows) for at, x in enumerate(rollouts) for rows in x.rows.get(head, [])]
-    if not parts:
-        raise TooFewExamples(head)
-    features = tuple(sorted(parts[0][1].features))
-    orders = {x: [x.index(name) for name in features] for x in {r.features for _, r in parts}}
-    return Table(
-        features,
-        np.concatenate([rows.values[:, orders[rows.features]] for _, rows in parts]),
-        np.array([label for _, rows in parts for label in rows.labels]),
-        np.array([at for at, rows in parts for _ in rows.labels]),
-    )
+@dataclass(frozen=True)
+class Fitted:
+    heads: dict[HeadName, Trees]
+    thresholds: dict[str, float]
+    metrics: dict[str, float]
+
+
+def cross_validated(head: HeadName, rows: Table, seed: int) -> NDArray[np.float64]:
+    """Each row's score from trees that saw nothing about the same document."""
+    scores = np.zeros(len(rows.labels))
+    for fold in np.unique(rows.fold):
+        trees = fit(head, rows.where(rows.fold != fold), seed)
+        scores[rows.fold == fold] = trees.probabilities(rows.values[rows.fold == fold])
+    return scores
 
 
 def fit(head: HeadName, rows: Table, seed: int) -> Trees:
     if rows.labels.all() or not rows.labels.any():
         raise TooFewExamples(head)
+    directions = [name.startswith(_RAISES) - name.startswith(_LOWERS) for name in rows.features]
     model = HistGradientBoostingClassifier(
         **_SHAPES[head],
         l2_regularization=10.0,
         max_features=0.3,
         max_bins=127,
-        monotonic_cst=[x.startswith(_RAISES) - x.startswith(_LOWERS) for x in rows.features],
+        monotonic_cst=None if head == "conflict" else directions,
         early_stopping=False,
         random_state=seed,
     )

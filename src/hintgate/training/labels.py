@@ -4,14 +4,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from hintgate.corpus.analysis import analyse
-from hintgate.corpus.answers import contains
+from hintgate.corpus.answers import contains, normalise
 from hintgate.corpus.chunking import chunk
-from hintgate.corpus.documents import Document
+from hintgate.corpus.documents import Chunk, Document
+from hintgate.corpus.search import Corpus
 from hintgate.graph.policy import Draft
 from hintgate.training.examples import Example
 from hintgate.training.marking import is_right
 
 _LONG_ANSWER_WORDS = 8
+_REPEATS_DEPTH = 15
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,15 @@ class Gold:
     def right(self, draft: Draft, cited: Collection[str]) -> bool:
         """As in evaluation, except where the gold answer's length says nothing about the draft."""
         short = draft.short_answer
+        answers = self.example.answers
+        if self.example.required_phrases:
+            return is_right(draft, self.example) and (short is None or self.suffices(cited))
+        long_answers = [x for x in answers if len(x.split()) > _LONG_ANSWER_WORDS]
         if short is None:
-            return self.suffices(cited)
-        long_answers = (x for x in self.example.answers if len(x.split()) > _LONG_ANSWER_WORDS)
+            # No quote holds a yes, or a long answer in other words; any other it must.
+            unquotable = long_answers or {"yes", "no"} & set(map(normalise, answers))
+            quoted = any(contains(draft.answer, answer) for answer in answers)
+            return quoted or bool(unquotable and self.suffices(cited))
         return is_right(draft, self.example) or (
             self.suffices(cited) and any(contains(answer, short) for answer in long_answers)
         )
@@ -48,6 +56,20 @@ class Gold:
         )
 
 
+def with_repeats(labels: Gold, corpus: Corpus, collection: str) -> Gold:
+    """Documentation repeats itself. Where one passage answers, any that says the same will do."""
+    example = labels.example
+    if len(labels.needed) != 1:
+        return labels
+    found = [hit.chunk_id for hit in corpus.search(collection, example.question, _REPEATS_DEPTH)]
+    chunks = corpus.fetch(collection, [*labels.needed[0], *found])
+    holding = [x for x in chunks.values() if _holds_answer(x, example)]
+    overlap = {x.id: _overlap(x, example) for x in holding}
+    named = [overlap[id_] for id_ in labels.needed[0] if id_ in overlap]
+    repeats = {id_ for id_, shared in overlap.items() if named and shared >= max(*named, 2)}
+    return Gold(example, (labels.needed[0] | repeats,))
+
+
 def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
     return Gold(example, tuple(_chunks(example, documents[id_]) for id_ in example.supporting_ids))
 
@@ -55,8 +77,15 @@ def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
 def _chunks(example: Example, document: Document) -> frozenset[str]:
     """Labels name documents. In one, the gold chunk has the answer or the question's words."""
     chunks = chunk(document)
-    holding = [x for x in chunks if any(contains(x.plain, answer) for answer in example.answers)]
-    asked = analyse(example.question).vocabulary
-    overlap = {x.id: len(asked & analyse(x.searchable).vocabulary) for x in holding or chunks}
+    holding = [x for x in chunks if _holds_answer(x, example)]
+    overlap = {x.id: _overlap(x, example) for x in holding or chunks}
     slack = 1 if holding else 0
     return frozenset(id_ for id_, n in overlap.items() if n >= max(overlap.values()) - slack)
+
+
+def _holds_answer(piece: Chunk, example: Example) -> bool:
+    return any(contains(f"{piece.plain} {piece.text}", answer) for answer in example.answers)
+
+
+def _overlap(piece: Chunk, example: Example) -> int:
+    return len(analyse(example.question).vocabulary & analyse(piece.searchable).vocabulary)

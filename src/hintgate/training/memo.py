@@ -13,7 +13,7 @@ import numpy as np
 from hintgate.corpus.documents import digest
 from hintgate.corpus.index import Embedder, Vector
 from hintgate.graph.policy import Completion, Generator
-from hintgate.reward.neural import CrossEncoder, Extraction, Reader
+from hintgate.reward.neural import CrossEncoder, Entailer, Extraction, Inference, Reader
 
 T = TypeVar("T")
 
@@ -84,6 +84,19 @@ class MemoReader:
             self.name, [(question, context)], lambda new: [_dump(self.model.extract(*new[0]).spans)]
         )
         return Extraction(tuple((text, margin) for text, margin in json.loads(stored)))
+
+
+@dataclass(frozen=True)
+class MemoEntailer:
+    name: str
+    model: Entailer
+    memo: Memo
+
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        stored = self.memo.recall(
+            self.name, pairs, lambda new: [_dump(astuple(x)) for x in self.model.infer(new)]
+        )
+        return [Inference(*json.loads(inference)) for inference in stored]
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ class Result(BaseModel):
     short_answer: str | None = None
     draft: str | None = None
     confidence: float | None = None
+    support: float | None = None
+    releasable: bool = False
     right: bool | None = None
     exact_match: bool | None = None
     f1: float | None = None
@@ -27,6 +29,8 @@ class Result(BaseModel):
     recall: float | None
     hybrid_recall: float | None
     sufficiency: float
+    sufficient: bool | None
+    """Whether the evidence that was kept has every gold document."""
     steps: int
     searches: int
     model_calls: int

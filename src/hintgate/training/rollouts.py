@@ -1,28 +1,31 @@
 """Runs the served graph on a training question and labels everything that the PRM scored."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass, field, replace
 
 from hintgate.corpus.search import Corpus
 from hintgate.graph.build import build_graph
 from hintgate.graph.nodes import Agent
 from hintgate.graph.policy import Policy
-from hintgate.graph.routing import Gates
-from hintgate.graph.state import State
+from hintgate.graph.state import Gates, State
 from hintgate.graph.thread import run_once
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.features import Features
-from hintgate.reward.neural import CrossEncoder, Reader
-from hintgate.reward.prm import PRM, Head
-from hintgate.reward.scorer import CheckRequest, Grade, GradeRequest, Thresholds, Verdict
-from hintgate.reward.trees import matrix
-from hintgate.training.labels import Gold
+from hintgate.reward.neural import Models
+from hintgate.reward.prm import PRM
+from hintgate.reward.scorer import (
+    Grade,
+    GradeRequest,
+    ScorerInfo,
+    Thresholds,
+)
+from hintgate.reward.trees import Head
+from hintgate.training.labels import Gold, with_repeats
+from hintgate.training.tables import Rows
 
 # Nothing is abstained from or escalated in training, so that every kind of step is seen.
-OPEN = Thresholds(relevant=0, junk=0, release=0)
+_OPEN = ScorerInfo(checkpoint="", thresholds=Thresholds(relevant=0, junk=0, release=0))
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,7 @@ class Parts:
 
     corpus: Corpus
     policy: Policy
-    cross_encoder: CrossEncoder
-    reader: Reader
+    models: Models
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,8 @@ class Task:
     collection: str
     gold: Gold
     group: str
-    """Questions about one document share a group, and so a cross-validation fold."""
     hide_titles: bool = False
     off_topic: bool = False
-
-
-@dataclass(frozen=True)
-class Rows:
-    features: tuple[str, ...]
-    values: NDArray[np.float32]
-    labels: list[bool]
 
 
 @dataclass
@@ -60,14 +54,23 @@ class Rollout:
     best_search: float = 0.0
     has_short_answer: bool = False
 
+    @property
+    def group(self) -> str:
+        return self.task.group
+
 
 async def roll_out(
     parts: Parts, heads: Mapping[HeadName, Head], task: Task, sufficiency: float, draft: bool
 ) -> Rollout:
+    labels = await asyncio.to_thread(with_repeats, task.gold, parts.corpus, task.collection)
+    task = replace(task, gold=labels)
     recorder = _Recorder(parts, heads, task)
-    agent = Agent(parts.corpus, parts.policy, recorder, Gates(OPEN, sufficiency))
+    agent = Agent(parts.corpus, parts.policy, recorder)
+    gates = Gates(**dict(_OPEN), sufficiency=sufficiency)
     question = task.gold.example.question
-    start = State(question=question, collection=task.collection, evidence_only=not draft)
+    start = State(
+        question=question, collection=task.collection, gates=gates, evidence_only=not draft
+    )
     state = (await run_once(build_graph(agent), start)).state
 
     rollout, gold = recorder.rollout, task.gold
@@ -80,27 +83,23 @@ async def roll_out(
     return rollout
 
 
-class _Recorder:
+class _Recorder(PRM):
     """A scorer that keeps the PRM's inputs. The labels never influence the run."""
 
     def __init__(self, parts: Parts, heads: Mapping[HeadName, Head], task: Task) -> None:
-        self._prm = PRM(heads, parts.cross_encoder, parts.reader, self._observe)
+        super().__init__(heads, parts.models, _OPEN, observe=self._observe)
         self._kept: list[str] = []
         self.rollout = Rollout(task)
         self.checked: dict[HeadName, tuple[Features, Sequence[str]]] = {}
 
     async def grade(self, request: GradeRequest) -> Grade:
         self._kept = [item.passage.id for item in request.evidence]
-        return await self._prm.grade(
+        return await super().grade(
             _without_titles(request) if self.rollout.task.hide_titles else request
         )
 
-    async def check(self, request: CheckRequest) -> Verdict:
-        return await self._prm.check(request)
-
     def record(self, head: HeadName, rows: Sequence[Features], labels: list[bool]) -> None:
-        names = tuple(rows[0])
-        self.rollout.rows.setdefault(head, []).append(Rows(names, matrix(rows, names), labels))
+        self.rollout.rows.setdefault(head, []).append(Rows.of(rows, labels))
 
     def _observe(
         self, head: HeadName, rows: Sequence[Features], about: Sequence[Sequence[str]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.stats import binomtest
+from scipy.stats import binomtest, rankdata
 
 from hintgate.training.results import Result
 
@@ -31,13 +31,15 @@ def summarise(results: Sequence[Result]) -> dict[str, Figure]:
         "exact_match": _share(x.exact_match for x in results),
         "f1": _share(x.f1 for x in results),
         "released": _share(x.status == "answered" for x in drafted),
-        "error_among_released": _share(not x.right for x in released),
+        "error_among_released": _share(not x.right for x in released if x.right is not None),
         "reviewed": _share(x.status == "pending_review" for x in drafted),
         "abstained": _share(x.status == "abstained" for x in drafted),
         "unanswerable_released": _share(
             x.status == "answered" for x in drafted if not x.answerable
         ),
         "hint_search": _share(x.searches > 1 for x in results),
+        "sufficiency_auroc": auroc((x.sufficiency, x.sufficient) for x in results),
+        "answer_auroc": auroc((x.confidence, x.right) for x in results),
         "steps": bootstrap(x.steps for x in results),
         "model_calls": bootstrap(x.model_calls for x in drafted),
         "median_seconds": bootstrap((x.seconds for x in results), np.median),
@@ -57,6 +59,19 @@ def bootstrap(
     resampled = [statistic(rng.choice(sample, len(sample))) for _ in range(_RESAMPLES)]
     low, high = np.quantile(resampled, [0.025, 0.975])
     return Figure(value=statistic(sample), low=low, high=high, n=len(sample))
+
+
+def auroc(scored: Iterable[tuple[float | None, bool | None]]) -> Figure | None:
+    """How often a good case outscores a bad one. None unless there are both."""
+    pairs = np.array([pair for pair in scored if None not in pair], dtype=float).reshape(-1, 2)
+
+    def area(drawn: Any) -> float:
+        scores, good = pairs[drawn.astype(int)].T
+        goods, bads = good.sum(), (1 - good).sum()
+        wins = rankdata(scores) @ good - goods * (goods + 1) / 2
+        return float(wins / (goods * bads)) if goods and bads else 0.5
+
+    return bootstrap(range(len(pairs)), area) if len(set(pairs[:, 1])) == 2 else None
 
 
 def _share(values: Iterable[float | None]) -> Figure | None:

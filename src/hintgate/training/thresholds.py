@@ -1,16 +1,25 @@
 """Chooses the gates from scores that were given to questions the model had not been fitted on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 TARGET_ERROR = 0.10
 _ANSWERABLE_LOST = 0.02
+_OFF_TOPIC_STOPPED = 0.75
 _RIGHT_DRAFTS_LOST = 0.05
 
 
-def relevant(best_search_of_answerable: NDArray[np.float64]) -> float:
-    """Abstaining below it loses 2% of the questions that the documents answer."""
-    return float(np.quantile(best_search_of_answerable, _ANSWERABLE_LOST))
+def relevant(answerable: Sequence[float], off_topic: Sequence[float]) -> float:
+    """From each run's best search score. No higher than is needed to stop most off-topic ones.
+
+    Where many passages say the same thing they share the score, so a low one proves little, and
+    the draft's own scores are the better judge.
+    """
+    loses_few = np.quantile(answerable, _ANSWERABLE_LOST)
+    stops_most = np.quantile(off_topic, _OFF_TOPIC_STOPPED) if off_topic else loses_few / 4
+    return float(min(loses_few, stops_most))
 
 
 def junk(scores: NDArray[np.float64], right: NDArray[np.bool_]) -> float:

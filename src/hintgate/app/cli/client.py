@@ -70,9 +70,11 @@ async def local_service(settings: Settings) -> AsyncIterator["Service"]:
     from hintgate.app.service import open_service
     from hintgate.app.wiring import open_engine
 
-    with open_engine(settings, Home(settings.home).index, terminal.note) as engine:
-        async with open_service(settings, engine) as service:
-            yield service
+    async with (
+        open_engine(settings, Home(settings.home).index, terminal.note) as engine,
+        open_service(settings, engine) as service,
+    ):
+        yield service
 
 
 @asynccontextmanager

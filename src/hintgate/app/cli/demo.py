@@ -58,7 +58,7 @@ def _invite(url: str, review_id: str | None) -> None:
     post = "curl -H 'Content-Type: application/json'"
     lines = [
         f"\nServing at {url} (API: {url}/docs). In another terminal, try:",
-        f'  uv run hintgate ask "How do I report a lost laptop?" --collection {COLLECTION}',
+        f'  {terminal.command()} ask "How do I report a lost laptop?" --collection {COLLECTION}',
         f"  curl {url}/reviews",
     ]
     if review_id:

@@ -1,27 +1,19 @@
 """`hintgate eval`."""
 
-from contextlib import closing
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 from rich.table import Table
 
 from hintgate.app.cli import terminal
-from hintgate.app.database import Database
-from hintgate.app.documents import records
-from hintgate.app.home import Home
+from hintgate.app.cli.measuring import open_bench
 from hintgate.app.settings import Settings
-from hintgate.app.wiring import open_engine
-from hintgate.corpus.documents import digest
+from hintgate.app.wiring import open_prm
 from hintgate.errors import InvalidInput
-from hintgate.graph.state import State
-from hintgate.training.datasets import read_corpus
-from hintgate.training.evaluation import Evaluation
 from hintgate.training.examples import read_examples
-from hintgate.training.results import ResultFile
+from hintgate.training.grounding.cases import holds_cases, read_cases
+from hintgate.training.grounding.evaluation import evaluate_check
 from hintgate.training.summary import Figure, summarise
-from hintgate.training.workspace import Workspace
 
 _LABELS = {
     "recall_at_5": ("Recall@5", ".1%"),
@@ -35,6 +27,12 @@ _LABELS = {
     "abstained": ("Abstained", ".1%"),
     "unanswerable_released": ("Unanswerable, but released", ".1%"),
     "hint_search": ("Used HintSearch", ".1%"),
+    "sufficiency_auroc": ("Sufficiency score, AUROC", ".2f"),
+    "answer_auroc": ("Answer score, AUROC", ".2f"),
+    "f1_ungrounded": ("F1 on ungrounded answers", ".1%"),
+    "auroc": ("AUROC", ".2f"),
+    "grounded_passed": ("Grounded, and passed", ".1%"),
+    "ungrounded_caught": ("Ungrounded, and caught", ".1%"),
     "steps": ("Steps", ".1f"),
     "model_calls": ("Model calls", ".2f"),
     "median_seconds": ("Seconds, median", ".2f"),
@@ -58,40 +56,17 @@ class Options:
 async def evaluate(settings: Settings, options: Options, as_json: bool) -> bool:
     if options.corpus and options.collection:
         raise InvalidInput("Both --corpus and --collection were given.", "Give one of them.")
+    if holds_cases(options.questions):
+        return await _evaluate_check(settings, options, as_json)
     examples = read_examples(options.questions)[: options.limit]
-    documents = read_corpus(options.corpus) if options.corpus else None
-    home = Home(settings.home).workspace() if documents else Home(settings.home)
-    with (
-        home.hold(),
-        open_engine(settings, home.index, terminal.note) as engine,
-        terminal.progress() as report,
-    ):
-        collection = options.collection or "default"
-        contents = "" if documents else _fingerprint(home, collection)
-        engine.load_models()
-        if documents:
-            workspace = Workspace(engine.agent.corpus, home.index)
-            collection = workspace.collection("the corpus", documents, report)
-        template = State.model_validate(
-            {
-                "question": "",
-                "collection": collection,
-                "strategy": str(options.strategy or settings.strategy),
-                "budget": settings.budget,
-                "evidence_only": options.evidence_only,
-            }
-        )
-        conditions = (version("hintgate"), engine.checkpoint, repr(engine.agent.gates), contents)
-        setup = digest(*conditions, template.model_dump_json())[:12]
-        path = options.out or settings.home / "evals" / f"{setup}.jsonl"
-        file = ResultFile(path, setup, options.fresh)
-        if file.results:
-            terminal.note(f"Resuming: {path} has {len(file.results)} results already.")
-        results = await Evaluation(engine.agent, template).run(examples, file, options.jobs, report)
+    source = options.corpus or options.collection or "default"
+    async with open_bench(settings, source, options.strategy, options.evidence_only) as bench:
+        path, template = options.out or bench.rows_for(options.questions), bench.template
+        results = await bench.run(examples, path, options.fresh, options.jobs)
     figures = summarise(results)
     if as_json:
         about = {"questions": len(results), "strategy": template.strategy, "rows": path}
-        terminal.print_json({**about, "checkpoint": engine.checkpoint, "figures": figures})
+        terminal.print_json({**about, "checkpoint": template.gates.checkpoint, "figures": figures})
     else:
         terminal.out.print(f"{len(results)} questions, strategy {template.strategy}")
         terminal.out.print(_table(figures))
@@ -99,9 +74,20 @@ async def evaluate(settings: Settings, options: Options, as_json: bool) -> bool:
     return True
 
 
-def _fingerprint(home: Home, collection: str) -> str:
-    with closing(Database(home.database)) as database:
-        return database.transaction(lambda x: records.fingerprint(x, collection), writes=False)
+async def _evaluate_check(settings: Settings, options: Options, as_json: bool) -> bool:
+    cases = read_cases(options.questions)[: options.limit]
+    if len({case.grounded for case in cases}) < 2:
+        raise InvalidInput("The answers are all judged alike.", "Give grounded ones and others.")
+    with open_prm(settings, terminal.note) as prm, terminal.progress() as report:
+        by_type = await evaluate_check(cases, prm, options.jobs, report)
+    if as_json:
+        terminal.print_json(
+            {"answers": len(cases), "checkpoint": prm.info.checkpoint, "figures": by_type}
+        )
+    else:
+        for kind, figures in by_type.items():
+            terminal.out.print(terminal.text(f"Answers: {kind}"), _table(figures))
+    return True
 
 
 def _table(figures: dict[str, Figure]) -> Table:

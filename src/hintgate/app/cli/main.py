@@ -26,6 +26,9 @@ class Strategy(StrEnum):
 Collection = Annotated[str, Option(help="The collection of documents.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
+Questions = Annotated[Path, Argument(help="JSON Lines, or a CSV of question and answer.")]
+Limit = Annotated[int | None, Option(min=1, help="Only the first N questions.")]
+Jobs = Annotated[int, Option(min=1, help="Questions at once. More inflates latency.")]
 ChosenStrategy = Annotated[
     Strategy | None, Option(help="How to search. Left out: HINTGATE_STRATEGY, which is hint.")
 ]
@@ -81,7 +84,7 @@ def serve(
 
 @app.command("eval")
 def evaluate(
-    questions: Annotated[Path, Argument(help="JSON Lines, or a CSV of question and answer.")],
+    questions: Questions,
     collection: Annotated[
         str | None, Option(help="The collection to ask. Left out: default.")
     ] = None,
@@ -89,7 +92,7 @@ def evaluate(
         Path | None, Option(help="Ask these documents instead, indexed apart from all collections.")
     ] = None,
     strategy: ChosenStrategy = None,
-    limit: Annotated[int | None, Option(min=1, help="Only the first N questions.")] = None,
+    limit: Limit = None,
     evidence_only: Annotated[
         bool, Option("--evidence-only", help="Search, but write no answers.")
     ] = False,
@@ -97,7 +100,7 @@ def evaluate(
         Path | None, Option(help="The file of rows. Left out: one in HINTGATE_HOME/evals.")
     ] = None,
     fresh: Annotated[bool, Option("--fresh", help="Start again instead of resuming.")] = False,
-    jobs: Annotated[int, Option(min=1, help="Questions at once. More inflates latency.")] = 1,
+    jobs: Jobs = 1,
     json: Json = False,
 ) -> None:
     """Measure retrieval, answers and the release gate on labelled questions."""
@@ -128,6 +131,39 @@ def train(
 
     options = train.Options(sets, exclude or [], evidence_only or [], per_set, seed, out)
     terminal.run(lambda settings: train.train(settings, options, json))
+
+
+@app.command()
+def calibrate(
+    questions: Questions,
+    collection: Collection = "default",
+    max_error: Annotated[
+        float, Option(min=0.001, max=0.9, help="The share of released answers that may be wrong.")
+    ] = 0.1,
+    strategy: ChosenStrategy = None,
+    limit: Limit = None,
+    jobs: Jobs = 1,
+    json: Json = False,
+) -> None:
+    """Certify a collection's release threshold on labelled questions."""
+    from hintgate.app.cli import calibrate, terminal
+
+    options = calibrate.Options(questions, collection, strategy, max_error, limit, jobs)
+    terminal.run(lambda settings: calibrate.calibrate(settings, options, json))
+
+
+@app.command()
+def scorer(
+    host: Annotated[
+        str, Option(help="Beyond loopback it needs HINTGATE_SCORER_SECRET.")
+    ] = "127.0.0.1",
+    port: Port = 8001,
+    json: Json = False,
+) -> None:
+    """Serve the process reward model, for agents that set HINTGATE_SCORER_URL."""
+    from hintgate.app.cli import scorer, terminal
+
+    terminal.run(lambda settings: scorer.scorer(settings, host, port, json))
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ def outcome(run: Run) -> None:
             for x in run.closest
         ]
     if run.status == "pending_review":
-        body.append(text(f"GET /ask/{run.id}  GET /reviews/{run.review_id}", "dim"))
+        body.append(text(f"With `hintgate serve`: GET /reviews/{run.review_id}", "dim"))
     confidence = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
     panel(body, run.status.replace("_", " ") + confidence, _COLOURS.get(run.status, "red"))
 

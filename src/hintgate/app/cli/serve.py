@@ -9,6 +9,7 @@ from hintgate.errors import Conflict
 
 
 async def serve(settings: Settings, host: str, port: int, as_json: bool) -> bool:
+    server.require_loopback(host, "Use --host 127.0.0.1, behind a proxy that authenticates.")
     home = Home(settings.home)
     with server.listen(host, port) as listener:
         async with hold_or_find(home) as other:
@@ -27,4 +28,6 @@ async def serve(settings: Settings, host: str, port: int, as_json: bool) -> bool
                         f"Serving {home.path} at {url} (API: {url}/docs)", soft_wrap=True
                     )
                 await server.serve(service, listener)
+                if service.warm_up.under_way:
+                    terminal.abandon()
     return True

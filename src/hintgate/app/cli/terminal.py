@@ -3,10 +3,15 @@
 import asyncio
 import json
 import logging
+import os
 import re
+import shlex
+import shutil
+import signal
+import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 from pydantic_core import to_jsonable_python
@@ -25,23 +30,34 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def run(command: Callable[[Settings], Coroutine[Any, Any, bool]]) -> None:
+def run(work: Callable[[Settings], Coroutine[Any, Any, bool]]) -> None:
     """Run a command, which returns whether all went well."""
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     settings = load_settings()
     for name in unknown_variables():
         note(f"{name} is not a setting of this version, and has no effect.")
+    signal.signal(signal.SIGINT, lambda *_: abandon())
     try:
-        if not asyncio.run(command(settings)):
+        if not asyncio.run(work(settings)):
             raise typer.Exit(1)
-    except KeyboardInterrupt:
-        note("Interrupted. Run the command again to go on; finished work is kept.")
-        raise typer.Exit(130) from None
     except BrokenPipeError:
         raise
     except OSError as error:
         raise Unavailable(f"{error}.", "Check the disk's space and permissions.") from None
+
+
+def abandon() -> NoReturn:
+    """Leave at once. A download cannot be cancelled, and everything stored survives a kill."""
+    cursor = "\x1b[?25h" if err.is_terminal else ""  # a progress bar hides it
+    os.write(2, f"{cursor}\nInterrupted. Finished work is kept for the next run.\n".encode())
+    os._exit(130)
+
+
+def command() -> str:
+    """How the user can call this program from a new shell."""
+    inside_a_project = os.environ.get("UV") or not shutil.which("hintgate")
+    return shlex.quote(os.path.relpath(sys.argv[0])) if inside_a_project else "hintgate"
 
 
 def text(value: str, style: str = "") -> Text:

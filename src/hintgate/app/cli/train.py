@@ -11,7 +11,8 @@ from hintgate.app.settings import Settings
 from hintgate.app.wiring import open_training_parts
 from hintgate.errors import InvalidInput
 from hintgate.training import train as training
-from hintgate.training.datasets import find_datasets
+from hintgate.training.datasets import find_material
+from hintgate.training.fitting import Recipe
 from hintgate.training.workspace import Workspace
 
 
@@ -26,10 +27,11 @@ class Options:
 
 
 async def train(settings: Settings, options: Options, as_json: bool) -> bool:
-    datasets = find_datasets(options.sets, options.exclude, options.evidence_only)
-    recipe = training.Recipe(options.per_set, options.seed)
+    material = find_material(options.sets, options.exclude, options.evidence_only)
+    recipe = Recipe(options.per_set, options.seed)
     out = _writable(options.out or settings.home / "checkpoint")
-    terminal.note(f"Training on {', '.join(dataset.name for dataset in datasets)}")
+    names = [x.name for x in material.questions] + [x.name for x in material.judged]
+    terminal.note(f"Training on {', '.join(names)}")
     home = Home(settings.home).workspace()
     with (
         home.hold(),
@@ -39,7 +41,7 @@ async def train(settings: Settings, options: Options, as_json: bool) -> bool:
         terminal.progress() as report,
     ):
         workspace = Workspace(parts.corpus, home.index)
-        checkpoint = await training.train(datasets, parts, workspace, recipe, out, report)
+        checkpoint = await training.train(material, parts, workspace, recipe, out, report)
     manifest = checkpoint.manifest
     figures = {**manifest.provenance.metrics, **manifest.thresholds.model_dump()}
     if as_json:

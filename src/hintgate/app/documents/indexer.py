@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 from hintgate.app.database import Database
 from hintgate.app.documents import records
 from hintgate.app.documents.records import Upload
-from hintgate.app.documents.tables import DocumentRow
+from hintgate.app.documents.tables import CollectionRow, DocumentRow
 from hintgate.corpus.documents import Document
 from hintgate.corpus.index import Entry
 from hintgate.corpus.search import Corpus
@@ -66,6 +66,16 @@ class Indexer:
                 if self._failure:
                     raise self._failure
 
+    async def refill(self) -> list[str]:
+        """Queue the stored documents of any collection whose index is gone, and name those."""
+
+        def lost(session: Session) -> list[str]:
+            names = session.scalars(select(CollectionRow.name)).all()
+            missing = [name for name in names if not self._corpus.index.holds(name)]
+            return [name for name in missing if records.queue_again(session, name)]
+
+        return await self.change(lost)
+
     async def run(self) -> None:
         touched: set[str] = set()
         while not self._stopping:
@@ -77,7 +87,8 @@ class Indexer:
                 while touched and not collection:
                     await asyncio.to_thread(self._corpus.index.optimize, touched.pop())
             except Exception as error:  # a full disk, say: the rows keep the work for later
-                log.exception("Indexing stopped, and will be tried again")
+                expected = isinstance(error, HintgateError)
+                log.warning("Indexing will be tried again: %s", error, exc_info=not expected)
                 self._failure = error
                 asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._wanted.set)
             async with self._progress:
@@ -137,8 +148,7 @@ class Indexer:
                 for job in jobs:
                     self._embed(collection, [job])
                 return
-            log.exception("A document could not be indexed")
-            jobs[0].error = f"{jobs[0].upload.id} could not be indexed ({type(error).__name__})."
+            jobs[0].error = _crashed(jobs[0].upload, error)
         for job in jobs:
             if not job.entries and not job.error:
                 job.error = f"{job.upload.id} holds no text to search. Give it some words."
@@ -163,6 +173,8 @@ def _read(upload: Upload) -> _Job:
         reading = upload.read()
     except InvalidInput as error:
         return _Job(upload, error=str(error))
+    except Exception as error:  # one file must never hold up the queue
+        return _Job(upload, error=_crashed(upload, error))
     if not upload.has_rows:
         return _Job(upload, reading.documents[0])
     warnings = [str(problem) for problem in reading.problems[:_WARNINGS_KEPT]]
@@ -175,6 +187,11 @@ def _read(upload: Upload) -> _Job:
         return _Job(upload, error=" ".join(warnings[:3]))
     whole = Document(upload.id, "", "\n\n".join(part.text for part in parts))
     return _Job(upload, whole, parts=parts, warnings=warnings)
+
+
+def _crashed(upload: Upload, error: Exception) -> str:
+    log.info("%r could not be indexed", upload.id, exc_info=error)
+    return f"{upload.id} could not be parsed ({type(error).__name__}). Try it as plain text."
 
 
 def _current(session: Session, collection: str, jobs: list[_Job]) -> list[_Job]:

@@ -78,6 +78,18 @@ def store(session: Session, collection: str, upload: Upload, part_of: str | None
     return change
 
 
+def queue_again(session: Session, collection: str) -> bool:
+    """Whether the collection had any indexed text to queue."""
+    indexed = select(DocumentRow).filter_by(collection=collection).where(DocumentRow.version != "")
+    rows = session.scalars(indexed.where(DocumentRow.status != "deleting")).all()
+    for row in rows:
+        if row.status == "failed":  # its newest upload is no use, but its last good text is
+            fields = {name: getattr(row, name) for name in ("id", "title", "text", "markup")}
+            store(session, collection, Upload.of(_DOCUMENT.validate_python(fields)), row.part_of)
+        row.status = "indexing"
+    return bool(rows)
+
+
 def mark_deleted(session: Session, collection: str, document_id: str) -> None:
     named = or_(DocumentRow.id == document_id, DocumentRow.part_of == document_id)
     rows = update(DocumentRow).where(DocumentRow.collection == collection, named)

@@ -16,8 +16,8 @@ async def alive() -> dict[str, str]:
 
 @router.get("/readyz", responses=problems(503))
 async def ready(service: TheService) -> dict[str, str]:
-    """The models are loaded and the database answers."""
+    """The models are loaded and the database and the scorer answer."""
     if not service.warm_up.done:
         raise Unavailable("The models are still being fetched or loaded.", "Try again shortly.")
     await service.database.read(lambda session: session.scalar(select(1)))
-    return {"status": "ready", "checkpoint": service.checkpoint}
+    return {"status": "ready", "checkpoint": (await service.scorer.describe()).checkpoint}

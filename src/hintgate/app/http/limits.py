@@ -1,19 +1,21 @@
 """Refuses an oversized body while it arrives, before it fills the memory."""
 
+from collections.abc import Mapping
+
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hintgate.corpus.decoding import MAX_FILE_BYTES
 from hintgate.errors import TooLarge
-
-MAX_JSON_BYTES = 2**20
 
 
 class BodyLimit:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, limits: Mapping[str, int]) -> None:
+        """`limits` is in bytes by the start of the path. The first that matches applies."""
         self._app = app
+        self._limits = limits
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        limit = MAX_FILE_BYTES if scope.get("path", "").startswith("/documents") else MAX_JSON_BYTES
+        path = scope.get("path", "/")
+        limit = next((most for start, most in self._limits.items() if path.startswith(start)), 0)
         received = 0
 
         async def counted() -> Message:

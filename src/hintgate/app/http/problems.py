@@ -45,7 +45,8 @@ def problem(
 def handle_errors(api: FastAPI) -> None:
     @api.exception_handler(HintgateError)
     async def known(_: Request, error: HintgateError) -> Response:
-        return problem(error.status, error.cause, error.remedy)
+        headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+        return problem(error.status, error.cause, error.remedy, headers)
 
     @api.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
@@ -63,6 +64,8 @@ def handle_errors(api: FastAPI) -> None:
     async def refused(request: Request, error: HTTPException) -> Response:
         if isinstance(error.__cause__, HintgateError):  # raised while FastAPI read the body
             return await known(request, error.__cause__)
+        if error.status_code == 400:
+            return problem(422, "The body is not valid JSON in UTF-8.", "Check how it is encoded.")
         cause = f"{request.method} {request.url.path[:200]}: {error.detail}."
         return problem(error.status_code, cause, _SEE_DOCS, error.headers)
 

@@ -1,4 +1,4 @@
-"""Serves the API on a loopback socket."""
+"""Serves an API on a socket."""
 
 import asyncio
 import errno
@@ -9,26 +9,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
+from fastapi import FastAPI
 
 from hintgate.app.http.api import create_api
 from hintgate.app.service import Service
 from hintgate.errors import Conflict, InvalidInput
 
 
+def require_loopback(host: str, remedy: str) -> None:
+    try:
+        if host == "localhost" or ipaddress.ip_address(host).is_loopback:
+            return
+    except ValueError:
+        pass
+    raise InvalidInput(f"With no access control, Hintgate will not listen on {host}.", remedy)
+
+
 def listen(host: str, port: int) -> socket.socket:
     """Bound before anything slow happens, so that a busy port is reported at once."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
-    except ValueError:
-        address = None
-    if address is None or not address.is_loopback:
-        raise InvalidInput(
-            f"Hintgate has no access control, so it will not listen on {host}.",
-            "Use --host 127.0.0.1, behind a proxy that authenticates if others need it.",
-        )
-    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
-    try:
-        return socket.create_server((str(address), port), family=family)
+        return socket.create_server((host, port), family=family)
     except OSError as error:
         why = "another program is using it" if error.errno == errno.EADDRINUSE else error.strerror
         raise Conflict(
@@ -43,14 +44,7 @@ def url_of(listener: socket.socket) -> str:
 
 async def serve(service: Service, listener: socket.socket) -> None:
     """Until a signal, or until the models turn out not to load."""
-    config = uvicorn.Config(
-        create_api(service),
-        log_config=None,
-        access_log=False,
-        lifespan="off",
-        timeout_graceful_shutdown=10,
-    )
-    server = _Server(config)
+    server = Server(create_api(service))
 
     async def get_ready() -> None:
         try:
@@ -66,7 +60,14 @@ async def serve(service: Service, listener: socket.socket) -> None:
         readying.result()
 
 
-class _Server(uvicorn.Server):
+class Server(uvicorn.Server):
+    def __init__(self, api: FastAPI) -> None:
+        super().__init__(
+            uvicorn.Config(
+                api, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=10
+            )
+        )
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Uvicorn's own raises the signal again afterwards, which would skip our shutdown."""

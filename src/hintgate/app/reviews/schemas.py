@@ -38,5 +38,6 @@ class Decide(BaseModel):
 
     action: Literal["approve", "edit", "reject", "retry"]
     answer: str | None = Field(None, description="With `edit`: the answer to release")
+    keep_citations: bool = Field(False, description="With `edit`: the draft's quotes still apply")
     hint: str | None = Field(None, description="With `retry`: what to search for")
     wait: Wait = DEFAULT_WAIT

@@ -11,11 +11,9 @@ from hintgate.app.reviews.tables import ReviewRow
 from hintgate.app.runs.records import move
 from hintgate.app.runs.schemas import Run
 from hintgate.app.runs.service import Runs
-from hintgate.corpus.questions import check_text
+from hintgate.corpus.questions import MAX_ANSWER_CHARS, check_text
 from hintgate.errors import Conflict, InvalidInput, NotFound
 from hintgate.graph.state import Approve, Decision, Edit, Reject, Retry, State
-
-MAX_ANSWER_CHARS = 20_000
 
 
 class Reviews:
@@ -91,7 +89,7 @@ def _decision(request: Decide) -> Decision:
             return Reject(action="reject")
         case "edit":
             answer = check_text(request.answer or "", "answer", MAX_ANSWER_CHARS)
-            return Edit(action="edit", answer=answer)
+            return Edit(action="edit", answer=answer, keep_citations=request.keep_citations)
         case "retry":
             return Retry(action="retry", hint=check_text(request.hint or "", "hint"))
 

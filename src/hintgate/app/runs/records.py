@@ -28,14 +28,16 @@ def for_asker(row: RunRow) -> Run:
             "answer": released.get("answer"),
             "short_answer": released.get("short_answer"),
             "citations": released.get("citations", []),
-            "calibrated": False,
             "steps": _without_draft_traces([Step.model_validate(step) for step in row.steps]),
         }
     )
 
 
 def _without_draft_traces(steps: list[Step]) -> list[Step]:
-    """Any hint or query after the first draft may have been made from it, by us or a reviewer."""
+    """Any hint, query or reason after the first draft may have been made from it."""
     drafted = next((at for at, step in enumerate(steps) if step.node == "generate"), len(steps))
-    hidden = (step.model_copy(update={"hint": None, "queries": []}) for step in steps[drafted:])
+    hidden = (
+        step.model_copy(update={"hint": None, "queries": [], "reasons": {}})
+        for step in steps[drafted:]
+    )
     return [*steps[:drafted], *hidden]

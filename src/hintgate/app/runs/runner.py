@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -11,15 +12,18 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.database import Database
 from hintgate.app.documents.service import Documents
+from hintgate.app.gate.service import Gatekeeper
 from hintgate.app.reviews.records import latest_ruling
 from hintgate.app.runs.records import move, progress
 from hintgate.app.runs.settlement import SourceChanged, settle
 from hintgate.app.runs.tables import RunRow
 from hintgate.app.search.service import best_passages
 from hintgate.errors import Conflict, HintgateError, ScorerFailure, Unavailable
+from hintgate.graph.budget import Budget
 from hintgate.graph.build import build_graph
 from hintgate.graph.nodes import Agent
-from hintgate.graph.state import State
+from hintgate.graph.routing import outcome
+from hintgate.graph.state import Retry, State
 from hintgate.graph.thread import Ruling, Stop, advance
 
 log = logging.getLogger(__name__)
@@ -36,6 +40,7 @@ class Runner:
         database: Database,
         documents: Documents,
         agent: Agent,
+        gatekeeper: Gatekeeper,
         saver: BaseCheckpointSaver[Any],
         warm_up: Callable[[], Awaitable[None]],
         at_once: int,
@@ -43,6 +48,7 @@ class Runner:
         self._database = database
         self._documents = documents
         self._agent = agent
+        self._gatekeeper = gatekeeper
         self._saver = saver
         self._graph = build_graph(agent, saver)
         self._warm_up = warm_up
@@ -53,9 +59,7 @@ class Runner:
         """Drive a run whose record says `running`, after any task that is still on it."""
         task = asyncio.create_task(self._drive(run_id, self._tasks.get(run_id)))
         self._tasks[run_id] = task
-        task.add_done_callback(
-            lambda _: self._tasks.get(run_id) is task and self._tasks.pop(run_id)
-        )
+        task.add_done_callback(lambda _: self._forget(run_id, task))
 
     async def wait(self, run_id: str, seconds: float) -> None:
         if seconds and (task := self._tasks.get(run_id)):
@@ -75,40 +79,48 @@ class Runner:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    def _forget(self, run_id: str, task: asyncio.Task[None]) -> None:
+        if self._tasks.get(run_id) is task:
+            del self._tasks[run_id]
+        if not task.cancelled() and (error := task.exception()):
+            log.error("Run %s will go on at the next start", run_id, exc_info=error)
+
     async def _drive(self, run_id: str, earlier: asyncio.Task[None] | None) -> None:
         if earlier:
-            await earlier
+            await asyncio.gather(earlier, return_exceptions=True)
+        row, ruling = await self._database.write(lambda session: _take_up(session, run_id))
+        if row.status != "running":
+            return
+        last = None
+        if ruling and not isinstance(ruling.decision, Retry):
+            # Needs no model, scorer or free slot. If it fails all the same, the run stays
+            # `running` for the next start: a person's decision is never thrown away.
+            last = await self._advance(run_id, ruling.state, ruling)
+            if await self._settle(run_id, last, last_try=True):
+                return
+            ruling = None
         try:
             await self._warm_up()
             async with self._slots:
-                waiting = await self._run(run_id)
+                await self._work(row, ruling, last)
         except Exception as error:
-            waiting = False
             await self._fail(run_id, error)
-        if not waiting:
-            await self._saver.adelete_thread(run_id)
 
-    async def _run(self, run_id: str) -> bool:
-        """Whether the run now waits for a reviewer."""
-        row, ruling = await self._database.write(lambda session: _take_up(session, run_id))
-        if row.status != "running":
-            return row.status == "pending_review"
+    async def _work(self, row: RunRow, ruling: Ruling | None, last: Stop | None) -> None:
+        """`last` is an attempt that came to nothing because its sources changed."""
         if row.starts > _MOST_STARTS:
             raise Unavailable("The service stopped several times during this run.", "Ask again.")
-        start = State.model_validate(
-            {name: getattr(row, name) for name in ("question", "collection", "strategy", "budget")}
-            | {"escalation": ruling.state.escalation + 1 if ruling else 1}
-        )
-        for _ in range(_ATTEMPTS):
-            stop = await self._advance(run_id, start, ruling)
-            try:
-                await self._settle(run_id, stop)
-            except SourceChanged:
-                await self._saver.adelete_thread(run_id)
+        for attempt in range(1, _ATTEMPTS + 1):
+            budget = Budget.model_validate(row.budget)
+            start = await self._gatekeeper.first_state(
+                row.question, row.collection, row.strategy, budget
+            )
+            if last:
+                start, ruling = last.state.afresh(start.gates), None
                 await self._documents.settled(row.collection)
-                ruling = None
-            else:
-                return stop.waiting
+            last = await self._advance(row.id, start, ruling)
+            if await self._settle(row.id, last, last_try=attempt == _ATTEMPTS):
+                return
         raise Conflict("The documents that answer this kept changing.", "Ask again.")
 
     async def _advance(self, run_id: str, start: State, ruling: Ruling | None) -> Stop:
@@ -124,13 +136,24 @@ class Runner:
                 "Ask again when the service is less busy, or raise HINTGATE_BUDGET_SECONDS.",
             ) from None
 
-    async def _settle(self, run_id: str, stop: Stop) -> None:
-        closest = await best_passages(self._agent.corpus, stop.state, _CLOSEST)
-        await self._database.write(lambda x: settle(x, run_id, stop, self._agent.gates, closest))
+    async def _settle(self, run_id: str, stop: Stop, last_try: bool) -> bool:
+        """False if the documents changed under the run, which must then start again."""
+        settled = False
+        if last_try or not stop.state.stale:
+            abstains = not stop.waiting and outcome(stop.state) == "abstained"
+            closest = (
+                await best_passages(self._agent.corpus, stop.state, _CLOSEST) if abstains else []
+            )
+            with suppress(SourceChanged):
+                await self._database.write(lambda session: settle(session, run_id, stop, closest))
+                settled = True
+        if not (settled and stop.waiting):
+            await self._saver.adelete_thread(run_id)
+        return settled
 
     async def _fail(self, run_id: str, error: Exception) -> None:
         expected = isinstance(error, HintgateError)
-        if not expected or isinstance(error, ScorerFailure):
+        if not expected or (isinstance(error, ScorerFailure) and error.__cause__):
             log.error("Run %s failed", run_id, exc_info=error)
         reason = (
             str(error) if expected else "An internal error ended the run. See the service's log."
@@ -138,6 +161,7 @@ class Runner:
         await self._database.write(
             lambda session: move(session, run_id, "running", status="failed", reason=reason)
         )
+        await self._saver.adelete_thread(run_id)
 
 
 def _take_up(session: Session, run_id: str) -> tuple[RunRow, Ruling | None]:

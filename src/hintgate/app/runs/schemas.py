@@ -17,8 +17,8 @@ Wait = Annotated[
 
 class Ask(Question):
     wait: Wait = DEFAULT_WAIT
-    stream: Literal[False] = Field(False, description="Reserved")
-    conversation_id: None = Field(None, description="Reserved")
+    stream: bool = Field(False, description="Not supported: must be false")
+    conversation_id: str | None = Field(None, description="Not supported: must be null")
 
 
 class Run(BaseModel):

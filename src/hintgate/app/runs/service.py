@@ -10,31 +10,35 @@ from hintgate.app.runs.records import for_asker
 from hintgate.app.runs.runner import Runner
 from hintgate.app.runs.schemas import Ask, Run
 from hintgate.app.runs.tables import RunRow
-from hintgate.app.search.service import first_state
+from hintgate.app.search.service import checked_question
 from hintgate.app.settings import Settings
-from hintgate.errors import NotFound
+from hintgate.errors import InvalidInput, NotFound
 
 
 class Runs:
-    def __init__(
-        self, database: Database, runner: Runner, settings: Settings, checkpoint: str
-    ) -> None:
+    def __init__(self, database: Database, runner: Runner, settings: Settings) -> None:
         self._database = database
         self._runner = runner
         self._settings = settings
-        self._checkpoint = checkpoint
 
     async def ask(self, caller: Principal, request: Ask) -> Run:
         caller.require(Role.ASKER)
-        start = await first_state(self._database, self._settings, request)
+        if request.stream or request.conversation_id is not None:
+            raise InvalidInput(
+                "This version supports neither streaming nor conversations.",
+                "Leave out stream and conversation_id; poll GET /ask/{id} to follow a run.",
+            )
+        question = await checked_question(self._database, request)
 
         def store(session: Session) -> str:
             row = RunRow(
                 id=uuid.uuid4().hex,
-                **start.model_dump(include={"question", "collection", "strategy", "budget"}),
+                question=question,
+                collection=request.collection,
+                strategy=request.strategy or self._settings.strategy,
+                budget=self._settings.budget.model_dump(),
                 asker=caller.name,
                 groups=sorted(caller.groups),
-                checkpoint=self._checkpoint,
             )
             session.add(row)
             return row.id

@@ -23,16 +23,17 @@ def settle(
     session: Session,
     run_id: str,
     stop: Stop,
-    gates: routing.Gates,
     closest: Sequence[FoundPassage],
 ) -> None:
     state = stop.state
-    outcome = routing.outcome(state, gates)
+    outcome = routing.outcome(state)
     values: dict[str, Any] = {
         **progress(state),
         "status": outcome,
         "confidence": state.best.verdict.answer if state.best else None,
         "reviewed": state.outcome is not None,
+        "checkpoint": state.gates.checkpoint,
+        "calibrated": state.gates.calibrated,
         "starts": 0,
     }
     review = None
@@ -41,10 +42,10 @@ def settle(
             id=uuid.uuid4().hex,
             run_id=run_id,
             escalation=state.escalation,
-            reason=_why_escalated(state, state.best, gates),
+            reason=_why_escalated(state, state.best),
             state=state.model_dump(mode="json"),
         )
-        reason = "The draft is doubtful, so a reviewer will decide. Fetch this run again later."
+        reason = "The draft is doubtful, so a reviewer will decide."
         values |= {"status": "pending_review", "review_id": review.id, "reason": reason}
     elif outcome == "answered" and state.best:
         values |= _release(session, state, state.best)
@@ -76,9 +77,13 @@ def _release(session: Session, state: State, best: Checked) -> dict[str, Any]:
     }
 
 
-def _why_escalated(state: State, best: Checked, gates: routing.Gates) -> str:
-    verdict, threshold = best.verdict, gates.thresholds.release
-    if verdict.answer < threshold:
+def _why_escalated(state: State, best: Checked) -> str:
+    verdict, threshold = best.verdict, state.gates.thresholds.release
+    if verdict.disagreement:
+        return f"The sources disagree: {verdict.disagreement}"
+    if verdict.checkpoint != state.gates.checkpoint:
+        why = "The checkpoint changed during the run"
+    elif verdict.answer < threshold:
         why = f"Confidence {verdict.answer:.2f} is below the release threshold of {threshold:.2f}"
     elif best.draft.answer in state.sent_back:
         why = "The retry gave the same draft again"

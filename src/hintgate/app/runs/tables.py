@@ -19,12 +19,13 @@ class RunRow(Base):
     budget: Mapped[dict[str, Any]]
     asker: Mapped[str]
     groups: Mapped[list[Any]]
-    checkpoint: Mapped[str]
 
     status: Mapped[str] = mapped_column(index=True, default="running")
     starts: Mapped[int] = mapped_column(default=0)
     released: Mapped[dict[str, Any] | None]
     confidence: Mapped[float | None] = mapped_column(Double)
+    checkpoint: Mapped[str | None]
+    calibrated: Mapped[bool] = mapped_column(default=False)
     reason: Mapped[str | None]
     review_id: Mapped[str | None]
     reviewed: Mapped[bool] = mapped_column(default=False)

@@ -3,6 +3,7 @@ from collections.abc import Awaitable, Callable
 
 from hintgate.app.database import Database
 from hintgate.app.documents.records import require_collection
+from hintgate.app.gate.service import Gatekeeper
 from hintgate.app.principal import Principal, Role
 from hintgate.app.search.schemas import FoundPassage, Question, Search, SearchResult
 from hintgate.app.settings import Settings
@@ -20,19 +21,27 @@ class Searches:
         self,
         database: Database,
         agent: Agent,
+        gatekeeper: Gatekeeper,
         settings: Settings,
         warm_up: Callable[[], Awaitable[None]],
     ) -> None:
         self._database = database
         self._corpus = agent.corpus
         self._graph = build_graph(agent)
+        self._gatekeeper = gatekeeper
         self._settings = settings
         self._warm_up = warm_up
 
     async def search(self, caller: Principal, request: Search) -> SearchResult:
         caller.require(Role.ASKER)
-        start = await first_state(self._database, self._settings, request)
+        question = await checked_question(self._database, request)
         await self._warm_up()
+        start = await self._gatekeeper.first_state(
+            question,
+            request.collection,
+            request.strategy or self._settings.strategy,
+            self._settings.budget,
+        )
         start = start.model_copy(update={"evidence_only": True, "passages": request.k})
         state = (await run_once(self._graph, start)).state
         return SearchResult(
@@ -43,15 +52,10 @@ class Searches:
         )
 
 
-async def first_state(database: Database, settings: Settings, request: Question) -> State:
+async def checked_question(database: Database, request: Question) -> str:
     question = check_text(request.question)
     await database.read(lambda session: require_collection(session, request.collection))
-    return State(
-        question=question,
-        collection=request.collection,
-        strategy=request.strategy or settings.strategy,
-        budget=settings.budget,
-    )
+    return question
 
 
 async def best_passages(corpus: Corpus, state: State, count: int) -> list[FoundPassage]:

@@ -17,19 +17,19 @@ from hintgate.graph.local.quoting import Quote, best_quote, locate, readable
 from hintgate.graph.policy import Draft, Generator, Hint, Proposal, Situation
 from hintgate.graph.routing import LIKELY
 
+_PROMPT = "short_answer.v1"
 _CONTEXT_CHARS = 1500
 _ANSWER_TOKENS = 32
-_WANTS_SEVERAL = re.compile(
-    r"^(?:list|name)\b|\b(?:what|which|who)\b.*\b(?:are|were|need|include|bring)\b"
-    r"|\b(?:what|which) (?:\w+ )?\w+[^s\W]s (?:do|can|must|should|does)\b",
-    re.IGNORECASE,
+_WANTS_ONE = re.compile(
+    r"^(?:what|which)(?: \w*[^s\W])?(?:'s| is| was)\b|^who\b(?! (?:are|were)\b)", re.IGNORECASE
 )
 
 
 class LocalPolicy:
     def __init__(self, generator: Generator) -> None:
         self._generator = generator
-        self._prompt = prompts.load("short_answer.v1")
+        self._prompt = prompts.load(_PROMPT)
+        self.name = f"local {generator.name} {_PROMPT}"
 
     async def hint(self, situation: Situation, unsupported: Draft | None) -> Hint:
         return await asyncio.to_thread(write_hint, situation, unsupported)
@@ -45,17 +45,20 @@ class LocalPolicy:
         likeliest = max(chunks, key=lambda entry: entry[1])[0]
         quote = best_quote(likeliest, asked, prefer_steps=asks == "procedure")
         backing = [best_quote(chunk, asked) for chunk, score in chunks if score >= LIKELY]
-        # A yes or no that takes several passages is written in none of them.
-        weighs_up = asks == "verdict" and len(backing) > 1
-        if not is_latin(question) or (asks in ("procedure", "verdict") and not weighs_up):
+        # A yes or no about two things, each in its own document, is written in neither.
+        sources = {quote.chunk.document_id for quote in backing}
+        compares = len(sources) > 1 and len(analyse(question).names) > 1
+        if not is_latin(question) or asks == "procedure" or (asks == "verdict" and not compares):
             return _propose(None, [quote], backing, Usage())
 
         written, usage = self._write(situation, asked)
         if written.lower() in ("yes", "no"):
-            shown, short = (backing, written.lower()) if len(backing) > 1 else ([quote], None)
+            shown, short = (backing, written.lower()) if compares else ([quote], None)
             return _propose(short, shown, backing, usage)
-        quote, short = locate(written, chunks, asked) or (quote, written or None)
-        if quote.block.kind == "list" and asks == "other" and _WANTS_SEVERAL.search(question):
+        # Words that stand in no passage were made up.
+        quote, short = locate(written, chunks, asked) or (quote, None)
+        one_fact = asks in ("quantity", "date", "place", "choice") or _WANTS_ONE.search(question)
+        if quote.block.kind == "list" and not one_fact:
             short = None
         return _propose(short, [quote], backing, usage)
 

@@ -8,9 +8,13 @@ from itertools import pairwise
 
 from hintgate.corpus.analysis import Weights, analyse
 from hintgate.corpus.documents import Block, Chunk
+from hintgate.corpus.joining import QUOTE_CHARS
 from hintgate.graph.policy import Citation
 from hintgate.reward.scorer import Passage
 
+_IMAGE = r"!\[[^\]]*\]\([^)]*\)"
+_UNSEEN = re.compile(rf"<!--.*?-->|\[{_IMAGE}\]\([^)]*\)|{_IMAGE}", re.DOTALL)
+_CLOSERS = {"{": "}", "<": ">", "[": "]", "(": ")"}
 _UNKNOWN = "[\u00c0-\u024f]"
 _BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
 # Not part of a longer word or number, and with its sign, currency or percent.
@@ -24,16 +28,20 @@ class Quote:
 
     @property
     def shown(self) -> str:
-        """A row means nothing without its headers."""
-        return self.block.plain if self.block.kind == "row" else self.block.quote
+        """A row means nothing without its headers, and images and comments are not for reading."""
+        block = self.block
+        if block.kind == "row" or len(block.quote) > QUOTE_CHARS:
+            return block.plain
+        # What `plain` still has was not markup: it stands in plain text or in code.
+        return _UNSEEN.sub(lambda x: x[0] if x[0] in block.plain else "", block.quote).strip()
 
     def citation(self) -> Citation:
         chunk = self.chunk
         return Citation(
             document_id=chunk.document_id,
             title=chunk.title,
-            location=chunk.location,
-            quote=self.block.quote,
+            location=chunk.location_of(self.block),
+            quote=self.block.quote[:QUOTE_CHARS],
             version=chunk.version,
         )
 
@@ -74,7 +82,12 @@ def locate(
         for block in chunk.blocks
         if (spelled := spelling(answer, block.plain))
     ]
-    return max(found, key=lambda entry: entry[0])[1:] if found else None
+    if found:
+        return max(found, key=lambda entry: entry[0])[1:]
+    for chunk, _ in chunks:  # a passage often leaves its subject to the title
+        if spelled := spelling(answer, chunk.title):
+            return best_quote(chunk, asked), spelled
+    return None
 
 
 def spelling(answer: str, text: str) -> str | None:
@@ -89,7 +102,9 @@ def spelling(answer: str, text: str) -> str | None:
         loose += re.escape(token)
     for pattern in (re.escape(answer), f"(?i:{_UNKNOWN}*{loose}{_UNKNOWN}*)"):
         if found := re.search(_WHOLE.format(pattern), text):
-            return found[0]
+            opener = text[found.start() - 1 : found.start()]
+            unmatched = _CLOSERS.get(opener, "\0") in found[0] and opener not in found[0]
+            return opener + found[0] if unmatched else found[0]
     return None
 
 

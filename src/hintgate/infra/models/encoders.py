@@ -1,4 +1,4 @@
-"""The embedding model, the cross-encoder and the extractive reader."""
+"""The embedding model, the cross-encoder, the extractive reader and the entailment model."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hintgate.corpus.index import Vector
 from hintgate.infra.models.hub import ModelSource
 from hintgate.infra.models.runtime import LocalModel
-from hintgate.reward.neural import Extraction
+from hintgate.reward.neural import Extraction, Inference
 
 _SPAN_TOKENS = 30
 _SPANS_KEPT = 8
@@ -65,6 +65,24 @@ class RobertaReader(LocalModel):
         texts = (model.tokenizer.decode(ids[first + a : first + b + 1]) for a, b, _ in spans)
         margins = (score - no_answer for _, _, score in spans)
         return Extraction(tuple(zip(map(str.strip, texts), margins, strict=True)))
+
+
+class MiniLMEntailer(LocalModel):
+    source = ModelSource(
+        "cross-encoder/nli-MiniLM2-L6-H768", "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
+    )
+
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        return self._runtime.map(self._infer, pairs)
+
+    def _infer(self, pair: tuple[str, str]) -> Inference:
+        model = self.load()
+        ids, head = model.encode(pair, 256).ids, model.head
+        first = model.hidden_states(ids, [0] * len(ids))[0]
+        pooled = np.tanh(head["classifier.dense.weight"] @ first + head["classifier.dense.bias"])
+        logits = head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"]
+        contradiction, entailment, neutral = logits.tolist()
+        return Inference(entailment - neutral, contradiction - neutral)
 
 
 def _best_spans(

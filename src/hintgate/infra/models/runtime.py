@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import ctranslate2
@@ -77,6 +78,9 @@ class LocalModel:
     def name(self) -> str:
         return self.source.repository
 
+    def fetch(self) -> Path:
+        return self._runtime.store.path(self.source)
+
     def load(self) -> Loaded:
         with self._lock:
             if self._loaded is None:
@@ -84,7 +88,7 @@ class LocalModel:
             return self._loaded
 
     def _open(self) -> Loaded:
-        path = self._runtime.store.path(self.source)
+        path = self.fetch()
         try:
             network = getattr(ctranslate2, self.engine)(
                 str(path),

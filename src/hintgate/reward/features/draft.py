@@ -1,16 +1,13 @@
 """Do the quotes back the draft, and is it right? Nothing here depends on who wrote the draft."""
 
-import re
-
 from hintgate.corpus.analysis import Analysis, Weights, analyse
 from hintgate.corpus.answers import contains, token_f1
 from hintgate.corpus.questions import asks_for, has_form_of
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
 from hintgate.reward.features.context import parts
+from hintgate.reward.grounding.details import NEGATION
 from hintgate.reward.neural import Extraction
 from hintgate.reward.scorer import CheckRequest
-
-_NEGATION = re.compile(r"\b(?:not|never|no|none|without|except|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
 def support_features(
@@ -93,7 +90,7 @@ def _coverage(request: CheckRequest) -> Features:
     best = max(
         asked.share_in(x.vocabulary | quote.heading) for x in [sentence, *quote.body.sentences]
     )
-    negated = bool(_NEGATION.search(request.question)), bool(_NEGATION.search(sentence.text))
+    negated = bool(NEGATION.search(request.question)), bool(NEGATION.search(sentence.text))
     names = [cited.issuperset(name.terms) for name in question.names]
     return {
         "coverage.cited": asked.share_in(cited),

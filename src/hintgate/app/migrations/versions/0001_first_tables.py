@@ -1,4 +1,4 @@
-"""Collections, documents, runs and reviews."""
+"""Collections, documents, runs, reviews and certificates."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -42,11 +42,12 @@ def upgrade() -> None:
         sa.Column("budget", sa.JSON, nullable=False),
         sa.Column("asker", sa.Text, nullable=False),
         sa.Column("groups", sa.JSON, nullable=False),
-        sa.Column("checkpoint", sa.Text, nullable=False),
         sa.Column("status", sa.Text, nullable=False, index=True),
         sa.Column("starts", sa.Integer, nullable=False),
         sa.Column("released", sa.JSON),
         sa.Column("confidence", sa.Double),
+        sa.Column("checkpoint", sa.Text),
+        sa.Column("calibrated", sa.Boolean, nullable=False),
         sa.Column("reason", sa.Text),
         sa.Column("review_id", sa.Text),
         sa.Column("reviewed", sa.Boolean, nullable=False),
@@ -70,4 +71,15 @@ def upgrade() -> None:
         sa.Column("decided_at", moment),
         sa.Column("created_at", moment, nullable=False),
         sa.UniqueConstraint("run_id", "escalation"),
+    )
+    op.create_table(
+        "certificates",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("scope", sa.JSON, nullable=False),
+        sa.Column("threshold", sa.Double, nullable=False),
+        sa.Column("max_error", sa.Double, nullable=False),
+        sa.Column("released", sa.Integer, nullable=False),
+        sa.Column("wrong", sa.Integer, nullable=False),
+        sa.Column("issued_by", sa.Text, nullable=False),
+        sa.Column("issued_at", moment, nullable=False),
     )

@@ -1,0 +1,1 @@
+"""The hallucination check, for answers written anywhere."""

@@ -1,0 +1,79 @@
+"""What `eval` and `calibrate` share: labelled questions through the served graph, resumably."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import hintgate
+from hintgate.app.cli import terminal
+from hintgate.app.database import Database
+from hintgate.app.documents import records
+from hintgate.app.gate.service import Gatekeeper
+from hintgate.app.home import Home
+from hintgate.app.settings import Settings
+from hintgate.app.wiring import open_engine
+from hintgate.corpus.documents import digest
+from hintgate.graph.nodes import Agent
+from hintgate.graph.state import State
+from hintgate.training.datasets import read_corpus
+from hintgate.training.evaluation import Evaluation
+from hintgate.training.examples import Example
+from hintgate.training.results import Result, ResultFile
+from hintgate.training.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Bench:
+    agent: Agent
+    gatekeeper: Gatekeeper
+    template: State
+    setup: str
+    """Stands for everything that affects a result."""
+    folder: Path
+
+    def rows_for(self, questions: Path) -> Path:
+        return self.folder / f"{digest(str(questions.resolve()))[:8]}-{self.setup}.jsonl"
+
+    async def run(
+        self, examples: Sequence[Example], rows: Path, fresh: bool, jobs: int
+    ) -> list[Result]:
+        file = ResultFile(rows, self.setup, fresh)
+        if file.results:
+            terminal.note(f"Resuming: {rows} has {len(file.results)} results already.")
+        with terminal.progress() as report:
+            return await Evaluation(self.agent, self.template).run(examples, file, jobs, report)
+
+
+@asynccontextmanager
+async def open_bench(
+    settings: Settings, source: str | Path, strategy: str | None, evidence_only: bool = False
+) -> AsyncIterator[Bench]:
+    """`source` is a collection's name, or the path of documents to index apart from those."""
+    documents = read_corpus(source) if isinstance(source, Path) else None
+    home = Home(settings.home).workspace() if documents else Home(settings.home)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(home.hold())
+        database = stack.enter_context(closing(Database(home.database)))
+        engine = await stack.enter_async_context(open_engine(settings, home.index, terminal.note))
+        if documents:
+            with terminal.progress() as report:
+                workspace = Workspace(engine.agent.corpus, home.index)
+                collection = contents = workspace.collection("the corpus", documents, report)
+        else:
+            collection = str(source)
+            contents = await database.read(lambda x: records.fingerprint(x, collection))
+        engine.load_models()
+        gatekeeper = Gatekeeper(database, engine.agent, engine.writer, settings)
+        strategy = str(strategy or settings.strategy)
+        template = await gatekeeper.first_state("", collection, strategy, settings.budget)
+        template = template.model_copy(update={"evidence_only": evidence_only})
+        setup = digest(_code(), engine.writer, contents, template.model_dump_json())[:12]
+        yield Bench(engine.agent, gatekeeper, template, setup, settings.home / "evals")
+
+
+def _code() -> str:
+    """A version number would miss every change made between two releases."""
+    package = Path(hintgate.__file__).parent
+    files = sorted(path for pattern in ("*.py", "*.txt") for path in package.rglob(pattern))
+    return digest(*(path.read_text("utf-8") for path in files))

@@ -1,0 +1,21 @@
+"""`hintgate scorer`."""
+
+from hintgate.app.cli import terminal
+from hintgate.app.http import server
+from hintgate.app.scoring.api import create_scorer_api
+from hintgate.app.settings import Settings
+from hintgate.app.wiring import open_prm
+
+
+async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> bool:
+    secret = settings.scorer_secret.get_secret_value() if settings.scorer_secret else None
+    if not secret:
+        server.require_loopback(host, "Set HINTGATE_SCORER_SECRET, or use --host 127.0.0.1.")
+    with server.listen(host, port) as listener, open_prm(settings, terminal.note) as prm:
+        url, checkpoint = server.url_of(listener), prm.info.checkpoint
+        if as_json:
+            terminal.print_json({"url": url, "checkpoint": checkpoint}, indent=None)
+        else:
+            terminal.out.print(f"Scoring with {checkpoint}. Set HINTGATE_SCORER_URL={url}")
+        await server.Server(create_scorer_api(prm, secret)).serve([listener])
+    return True

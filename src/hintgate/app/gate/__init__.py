@@ -1,0 +1,1 @@
+"""The release gate: which thresholds a run is held to, and their certificates."""

@@ -1,0 +1,74 @@
+import json
+from typing import Any
+
+from hintgate.app.database import Database
+from hintgate.app.gate.tables import CertificateRow
+from hintgate.app.principal import Principal, Role
+from hintgate.app.settings import Settings
+from hintgate.corpus.documents import digest
+from hintgate.graph.budget import Budget
+from hintgate.graph.nodes import Agent
+from hintgate.graph.state import Gates, State
+from hintgate.training.certification import Point
+
+
+class Gatekeeper:
+    def __init__(self, database: Database, agent: Agent, writer: str, settings: Settings) -> None:
+        self._database = database
+        self._agent = agent
+        self._writer = writer
+        self._settings = settings
+
+    async def first_state(
+        self, question: str, collection: str, strategy: str, budget: Budget
+    ) -> State:
+        """With the release threshold that was set, or else certified, or else shipped."""
+        info = await self._agent.scorer.describe()
+        gates = Gates(**dict(info), sufficiency=self._settings.sufficiency_threshold)
+        given = {"question": question, "collection": collection, "strategy": strategy}
+        start = State.model_validate({**given, "budget": budget, "gates": gates})
+        if (threshold := self._settings.release_threshold) is not None:
+            return _releasing_from(start, threshold, calibrated=False)
+        key = _key(self._scope(start))
+        certificate = await self._database.read(lambda session: session.get(CertificateRow, key))
+        if certificate:
+            return _releasing_from(start, certificate.threshold, calibrated=True)
+        return start
+
+    async def certify(self, caller: Principal, start: State, at: Point, max_error: float) -> None:
+        """Later runs that begin like `start` are held to this threshold."""
+        caller.require(Role.ADMIN)
+        scope = self._scope(start)
+        row = CertificateRow(
+            key=_key(scope),
+            scope=scope,
+            threshold=at.threshold,
+            max_error=max_error,
+            released=at.released,
+            wrong=at.wrong,
+            issued_by=caller.name,
+        )
+        await self._database.write(lambda session: session.merge(row))
+
+    def _scope(self, start: State) -> dict[str, Any]:
+        """Whatever changes which drafts are written, or how they score."""
+        return {
+            "checkpoint": start.gates.checkpoint,
+            "writer": self._writer,
+            "embedder": self._agent.corpus.embedder.name,
+            "collection": start.collection,
+            "strategy": start.strategy,
+            "sufficiency": start.gates.sufficiency,
+            "budget": start.budget.model_dump(),
+        }
+
+
+def _key(scope: dict[str, Any]) -> str:
+    return digest(json.dumps(scope, sort_keys=True))
+
+
+def _releasing_from(start: State, release: float, calibrated: bool) -> State:
+    shipped = start.gates.thresholds
+    thresholds = shipped.model_copy(update={"release": release, "junk": min(shipped.junk, release)})
+    gates = start.gates.model_copy(update={"thresholds": thresholds, "calibrated": calibrated})
+    return start.model_copy(update={"gates": gates})

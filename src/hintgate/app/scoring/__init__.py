@@ -1,0 +1,1 @@
+"""The PRM as a service of its own."""

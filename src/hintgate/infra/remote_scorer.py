@@ -1,0 +1,99 @@
+"""The client of `hintgate scorer`. Any reply that is not exactly right is a failure."""
+
+import asyncio
+from typing import TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from hintgate.errors import ScorerFailure
+from hintgate.reward import wire
+from hintgate.reward.scorer import (
+    CheckRequest,
+    Grade,
+    GradeRequest,
+    Grounding,
+    GroundingRequest,
+    ScorerInfo,
+    TrainedOn,
+    Verdict,
+)
+
+T = TypeVar("T", bound=BaseModel)
+
+
+class RemoteScorer:
+    def __init__(self, url: str, secret: str | None, timeout: float) -> None:
+        headers = {"Content-Type": "application/json"}
+        if secret:
+            headers["Authorization"] = f"Bearer {secret}"
+        # A scoring call is pure, so a connection that fails to open is safe to try again.
+        transport = httpx.AsyncHTTPTransport(retries=2)
+        self._http = httpx.AsyncClient(
+            base_url=url, headers=headers, timeout=None, transport=transport, trust_env=False
+        )
+        self._timeout = timeout
+
+    async def describe(self) -> ScorerInfo:
+        described = await self._send("GET", "/checkpoint", None, wire.Description)
+        return ScorerInfo(checkpoint=described.checkpoint, thresholds=described.thresholds)
+
+    async def grade(self, request: GradeRequest) -> Grade:
+        return await self._call(wire.GradeCall(request=request), Grade)
+
+    async def check(self, request: CheckRequest) -> Verdict:
+        return await self._call(wire.CheckCall(request=request), Verdict)
+
+    async def ground(self, request: GroundingRequest) -> Grounding:
+        return await self._call(wire.GroundCall(request=request), Grounding)
+
+    async def trained_on(self, questions: list[str]) -> TrainedOn:
+        return await self._call(wire.TrainedOnCall(request=questions), TrainedOn)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def _call(self, call: wire.Call, expected: type[T]) -> T:
+        body = wire.Calls(format=wire.FORMAT, calls=[call]).model_dump_json()
+        replies = (await self._send("POST", "/score", body, wire.Replies)).replies
+        if len(replies) != 1 or not isinstance(replies[0], expected):
+            raise _failure("answered something that was not asked")
+        return replies[0]
+
+    async def _send(self, method: str, path: str, body: str | None, expected: type[T]) -> T:
+        try:
+            async with asyncio.timeout(self._timeout):  # httpx's own restarts with every byte
+                response = await self._http.request(method, path, content=body)
+        except TimeoutError:
+            raise _failure(
+                f"did not answer within {self._timeout:g} s",
+                "Give it more capacity, or raise HINTGATE_SCORER_TIMEOUT.",
+            ) from None
+        except httpx.HTTPError as error:
+            raise _failure(f"cannot be reached ({type(error).__name__})") from None
+        if response.status_code == 401:
+            raise _failure("refused the secret", "Set the same HINTGATE_SCORER_SECRET on both.")
+        try:
+            stated = (
+                wire.FORMAT
+                if response.is_error
+                else _Format.model_validate_json(response.content).format
+            )
+            if response.status_code == 409 or stated != wire.FORMAT:
+                raise _failure("speaks another format", "Run the same version of Hintgate on both.")
+            if not response.is_success:
+                raise _failure(f"answered with status {response.status_code}")
+            return expected.model_validate_json(response.content)
+        except ValidationError:
+            raise _failure("gave a reply that is not a valid score") from None
+
+
+class _Format(BaseModel):
+    format: int
+
+
+def _failure(
+    what: str, remedy: str = "Check that `hintgate scorer` is running at HINTGATE_SCORER_URL."
+) -> ScorerFailure:
+    """Without the address or the reply: askers read this."""
+    return ScorerFailure(f"The scorer {what}, so nothing was released.", remedy)

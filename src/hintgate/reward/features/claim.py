@@ -1,0 +1,124 @@
+"""Does the context back this sentence, and does the sentence answer the question?"""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+
+from hintgate.corpus.analysis import Analysis
+from hintgate.corpus.answers import contains, normalise, token_f1
+from hintgate.corpus.questions import asks_for, has_form_of
+from hintgate.reward.features import UNKNOWN, Features, known, share
+from hintgate.reward.features.context import root
+from hintgate.reward.grounding.details import details
+from hintgate.reward.grounding.source import Source
+from hintgate.reward.neural import Extraction, Inference
+
+
+def claim_features(
+    source: Source,
+    claims: Sequence[Analysis],
+    premises: Sequence[Sequence[int]],
+    inferences: Sequence[Inference | None],
+) -> list[Features]:
+    roots = frozenset(map(root, source.whole.vocabulary))
+    rows = [
+        {
+            **_wording(source, roots, claim, premise),
+            **_details(source, claim, premise),
+            "inference.entails": inference.entails if inference else UNKNOWN,
+            "contradiction.inferred": inference.contradicts if inference else UNKNOWN,
+        }
+        for claim, premise, inference in zip(claims, premises, inferences, strict=True)
+    ]
+    # An answer that strays in one place tends to stray in others.
+    total = sum(row["wording.roots"] for row in rows)
+    for row in rows:
+        others = (total - row["wording.roots"]) / (len(rows) - 1) if len(rows) > 1 else UNKNOWN
+        row["rest.wording"] = others
+    return rows
+
+
+def reply_features(
+    source: Source, question: Analysis, claim: Analysis, extraction: Extraction
+) -> Features:
+    asked = source.weights(question.terms)
+    holding = [x for x in source.sentences if contains(x.words.text, claim.text)]
+    at = source.premise(claim)[0]
+    where = max(holding or [source.sentences[at]], key=lambda x: asked.share_in(x.vocabulary))
+    rival = source.sentences[(source.ranked(asked) or [0])[0]]
+    spans = [
+        (contains(claim.text, text) or token_f1(text, claim.text) >= 0.5, margin)
+        for text, margin in extraction.spans
+    ]
+    floor = spans[-1][1] - 2 if spans else UNKNOWN
+    ours = max((margin for agrees, margin in spans if agrees), default=floor)
+    other = max((margin for agrees, margin in spans if not agrees), default=floor)
+    headings = {normalise(part) for x in source.sentences for part in x.section.split(" > ")}
+    unanswered = [x for x in question.names if not where.vocabulary.issuperset(x.terms)]
+    wanted = details(question.text).numbers
+    return {
+        "reader.draft_margin": ours,
+        "agreement.lead": ours - other,
+        "agreement.best": float(spans[0][0]) if spans else UNKNOWN,
+        "echo.question": share(claim.vocabulary, question.vocabulary),
+        "echo.heading": float(normalise(claim.text) in headings),
+        "echo.whole_line": float(normalise(claim.text) == normalise(where.words.text)),
+        "form.fits": known(has_form_of(asks_for(question.text), claim.text)),
+        "form.words": min(len(claim.text.split()), 10),
+        "coverage.sentence": asked.share_in(where.vocabulary),
+        "coverage.behind": asked.share_in(where.vocabulary) - asked.share_in(rival.vocabulary),
+        "coverage.context": asked.share_in(source.whole.vocabulary),
+        "missing.numbers": len(wanted - details(source.whole.text).numbers),
+        "missing.numbers_nearby": len(wanted - details(where.reading).numbers),
+        "missing.names": sum(not source.whole.vocabulary.issuperset(x.terms) for x in unanswered),
+        "missing.names_nearby": len(unanswered),
+    }
+
+
+def _wording(
+    source: Source, roots: frozenset[str], claim: Analysis, premise: Sequence[int]
+) -> Features:
+    wanted, best = source.weights(claim.terms), source.sentences[premise[0]]
+    near = frozenset[str]().union(*(source.sentences[at].vocabulary for at in premise))
+    absent = [root(term) not in roots for term in claim.terms]
+    edits = SequenceMatcher(None, claim.terms, best.words.terms, autojunk=False).get_opcodes()
+    swaps = [(b - a, d - c) for edit, a, b, c, d in edits if edit == "replace"]
+    return {
+        "wording.anywhere": wanted.share_in(source.whole.vocabulary),
+        "wording.roots": 1 - sum(absent) / max(1, len(absent)),
+        "wording.premise": wanted.share_in(near),
+        "wording.sentence": wanted.share_in(best.vocabulary),
+        "wording.pairs": share(claim.pairs, source.whole.pairs),
+        "wording.pairs_sentence": share(claim.pairs, best.words.pairs),
+        "novel.terms": sum(absent),
+        "novel.run": max((len(list(run)) for new, run in groupby(absent) if new), default=0),
+        "swap.words": sum(ours <= 2 and theirs <= 2 for ours, theirs in swaps),
+        "shape.terms": len(claim.terms),
+        "shape.introduces": float(claim.text.endswith(":")),
+        "shape.source_used": share(best.words.vocabulary, claim.vocabulary),
+    }
+
+
+def _details(source: Source, claim: Analysis, premise: Sequence[int]) -> Features:
+    sentence = source.sentences[premise[0]]
+    ours, best = details(claim.text), details(sentence.reading)
+    near, whole = details(source.reading(premise)), details(source.whole.text)
+    row: Features = {}
+    for kind in ("numbers", "dates", "units"):
+        stated, beside = getattr(ours, kind), getattr(best, kind)
+        row[f"{kind}.absent"] = len(stated - getattr(whole, kind))
+        row[f"{kind}.elsewhere"] = len(stated - getattr(near, kind))
+        row[f"{kind}.swapped"] = float(bool(stated - beside and beside - stated))
+    figures = [pair for pair in claim.pairs if not claim.numbers.isdisjoint(pair)]
+    row["numbers.out_of_place"] = sum(pair not in source.whole.pairs for pair in figures)
+    # A sentence's first word has a capital whether or not it is a name.
+    names = [x for x in claim.names if len(x.terms) > 1 or not claim.text.startswith(x.text)]
+    strangers = [x for x in claim.names if not sentence.vocabulary.issuperset(x.terms)]
+    dropped = [x for x in sentence.words.names if not claim.vocabulary.issuperset(x.terms)]
+    return row | {
+        "names.absent": sum(not source.whole.vocabulary.issuperset(x.terms) for x in names),
+        "names.elsewhere": len(strangers),
+        "names.swapped": float(bool(strangers and dropped)),
+        "negation.added": float(ours.negations > best.negations),
+        "negation.dropped": float(ours.negations < best.negations),
+    }

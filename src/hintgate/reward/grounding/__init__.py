@@ -1,0 +1,1 @@
+"""The hallucination check: does a context back each sentence of an answer?"""

@@ -1,0 +1,124 @@
+"""Cuts an answer into claims and a context into sentences, and finds what bears on a claim."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import sentencex
+from semantic_text_splitter import TextSplitter
+
+from hintgate.corpus.analysis import Analysis, Weights
+from hintgate.corpus.chunking import chunk
+from hintgate.corpus.documents import Document
+from hintgate.corpus.terms import terms
+
+_SPLITTER = TextSplitter(400)  # for what has no sentences, such as JSON
+_MARKDOWN = re.compile(r"^(?:#{1,6} \S|\|?[ :]*-+[ :]*\|)", re.MULTILINE)
+_BULLET = re.compile(r"\s*(?:(?:[-*•]|\d{1,2}[.)])\s+)?")
+_REFERENCE = re.compile(r"\s*\[\d+(?:, ?\d+)*\]")
+_PREMISE_SENTENCES = 3
+_PREMISE_CHARS = 520
+
+
+@dataclass(frozen=True)
+class Sentence:
+    start: int
+    end: int
+    words: Analysis
+    """As models read it: a table row is spelled out, and reference marks are gone."""
+    section: str = ""
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return self.words.vocabulary.union(terms(self.section))
+
+    @property
+    def reading(self) -> str:
+        return f"{self.section}: {self.words.text}" if self.section else self.words.text
+
+
+def claims(answer: str) -> list[Sentence]:
+    found = [x for x in _sentences(answer, 0) if any(char.isalnum() for char in x.words.text)]
+    return found or [Sentence(0, len(answer), Analysis(answer))]
+
+
+class Source:
+    def __init__(self, context: str) -> None:
+        self.sentences = list(_context_sentences(context)) or claims(context)
+        self.whole = Analysis(context)
+        self._holding: defaultdict[str, list[int]] = defaultdict(list)
+        for at, sentence in enumerate(self.sentences):
+            for term in sentence.vocabulary:
+                self._holding[term].append(at)
+
+    def weights(self, wanted: Sequence[str]) -> Weights:
+        """A term counts for less the more of the context's sentences have it."""
+        rarity = {x: 1 / (1 + math.log1p(len(self._holding.get(x, ())))) for x in wanted}
+        return Weights(wanted, rarity)
+
+    def ranked(self, wanted: Weights) -> list[int]:
+        """The sentences that have any of the terms, best first."""
+        worth: Counter[int] = Counter()
+        for term, weight in wanted.of.items():
+            for at in self._holding.get(term, ()):
+                worth[at] += round(1000 * weight)
+        return sorted(worth, key=lambda at: (-worth[at], len(self.sentences[at].words.text), at))
+
+    def premise(self, claim: Analysis) -> list[int]:
+        """The best sentence, then those that cover most of what it leaves."""
+        wanted = self.weights(claim.terms)
+        close = self.ranked(wanted)[:5] or [0]
+
+        def fit(at: int) -> float:
+            sentence = self.sentences[at]
+            in_order = len(claim.pairs & sentence.words.pairs) / max(1, len(claim.pairs))
+            return wanted.share_in(sentence.vocabulary) + in_order / 2
+
+        chosen = [max(close, key=fit)]
+        room = _PREMISE_CHARS - len(self.sentences[chosen[0]].reading)
+        while len(chosen) < _PREMISE_SENTENCES:
+            wanted = wanted.without(self.sentences[chosen[-1]].vocabulary)
+            fitting = (at for at in self.ranked(wanted) if len(self.sentences[at].reading) <= room)
+            if (more := next(fitting, None)) is None:
+                break
+            chosen.append(more)
+            room -= len(self.sentences[more].reading)
+        return chosen
+
+    def reading(self, chosen: Sequence[int]) -> str:
+        """These sentences in their own order, each heading once."""
+        parts, section = [], ""
+        for sentence in (self.sentences[at] for at in sorted(set(chosen))):
+            parts.append(sentence.reading if sentence.section != section else sentence.words.text)
+            section = sentence.section
+        return " ".join(part if part[-1:] in ".!?:" else f"{part}." for part in parts)
+
+
+def _context_sentences(context: str) -> Iterator[Sentence]:
+    try:
+        chunks = chunk(
+            Document("", "", context, "markdown" if _MARKDOWN.search(context) else "text")
+        )
+    except RecursionError:
+        chunks = chunk(Document("", "", context))
+    for block in (block for piece in chunks for block in piece.blocks):
+        if block.kind == "row":
+            yield Sentence(block.start, block.end, Analysis(block.plain), block.section)
+        else:
+            yield from _sentences(context[block.start : block.end], block.start, block.section)
+
+
+def _sentences(text: str, offset: int, section: str = "") -> Iterator[Sentence]:
+    # A line that breaks off in mid-sentence was only wrapped.
+    unwrapped = re.sub(r"(?<=[\w,])\r?\n(?=[a-zа-я(])", lambda found: " " * len(found[0]), text)
+    for line in re.finditer(r"[^\r\n]+", unwrapped):
+        bullet = _BULLET.match(line[0])
+        begins = bullet.end() if bullet else 0
+        for found in sentencex.get_sentence_boundaries("en", line[0][begins:]):
+            for at, piece in _SPLITTER.chunk_indices(found["text"]):
+                start = offset + line.start() + begins + found["start_index"] + at
+                words = Analysis(_REFERENCE.sub("", piece))
+                yield Sentence(start, start + len(piece), words, section)

@@ -1,0 +1,72 @@
+"""What travels between the agent and a served scorer."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hintgate.reward.scorer import (
+    CheckRequest,
+    Grade,
+    GradeRequest,
+    Grounding,
+    GroundingRequest,
+    Scorer,
+    ScorerInfo,
+    TrainedOn,
+    Value,
+    Verdict,
+)
+
+FORMAT = 1
+MOST_CALLS = 64
+
+
+class GradeCall(Value):
+    kind: Literal["grade"] = "grade"
+    request: GradeRequest
+
+
+class CheckCall(Value):
+    kind: Literal["check"] = "check"
+    request: CheckRequest
+
+
+class GroundCall(Value):
+    kind: Literal["ground"] = "ground"
+    request: GroundingRequest
+
+
+class TrainedOnCall(Value):
+    kind: Literal["trained_on"] = "trained_on"
+    request: list[str]
+
+
+Call = Annotated[GradeCall | CheckCall | GroundCall | TrainedOnCall, Field(discriminator="kind")]
+Reply = Grade | Verdict | Grounding | TrainedOn
+
+
+class Calls(Value):
+    format: int
+    calls: list[Call] = Field(min_length=1, max_length=MOST_CALLS)
+
+
+class Replies(Value):
+    format: int
+    checkpoint: str
+    replies: list[Reply] = Field(description="In the order of the calls")
+
+
+class Description(ScorerInfo):
+    format: int
+
+
+async def answer(scorer: Scorer, call: Call) -> Reply:
+    match call:
+        case GradeCall():
+            return await scorer.grade(call.request)
+        case CheckCall():
+            return await scorer.check(call.request)
+        case GroundCall():
+            return await scorer.ground(call.request)
+        case TrainedOnCall():
+            return await scorer.trained_on(call.request)

@@ -1,0 +1,85 @@
+"""Makes a true sentence false by changing one detail. Judged sets have too few of these."""
+
+import re
+from collections.abc import Callable
+from random import Random
+
+from hintgate.corpus.analysis import Analysis, Name
+from hintgate.reward.grounding.details import DATES, NUMBER_WORDS, UNITS
+
+_FIGURE = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*")
+_AUXILIARY = re.compile(r"\b(?:is|are|was|were|can|must|may|will|should|does|do|did)\b(?! not)")
+_STRANGERS = ("Tamsin Orwick", "Belmora", "Halden Group", "Ravi Denholm", "Norvale", "Castille")
+
+
+def corrupt(sentence: str, context: str, rng: Random) -> str | None:
+    """None if the sentence has no detail that the context also has."""
+    changes: list[Callable[[str, str, Random], str | None]] = [number, _word, name, _negation]
+    for change in rng.sample(changes, len(changes)):
+        if (changed := change(sentence, context, rng)) and changed not in context:
+            return changed
+    return None
+
+
+def number(sentence: str, context: str, rng: Random) -> str | None:
+    known = _FIGURE.findall(context)
+    if not (figures := [x for x in _FIGURE.finditer(sentence) if x[0] in known]):
+        return None
+    old = rng.choice(figures)
+    # Often a figure from elsewhere in the context, which is the likelier mistake and the harder.
+    others = sorted({x for x in known if len(x) == len(old[0]) and x not in sentence})
+    at = max(at for at, digit in enumerate(old[0]) if digit.isdigit() and (digit != "0" or not at))
+    digit = rng.choice([digit for digit in "123456789" if digit != old[0][at]])
+    new = (
+        rng.choice(others)
+        if others and rng.random() < 0.5
+        else f"{old[0][:at]}{digit}{old[0][at + 1 :]}"
+    )
+    return _replace(sentence, old, new)
+
+
+def name(sentence: str, context: str, rng: Random) -> str | None:
+    ours = [x.text for x in _names(sentence) if x.text in context]
+    if not ours:
+        return None
+    mentioned = Analysis(sentence).vocabulary
+    others = [x.text for x in _names(context) if mentioned.isdisjoint(x.terms)]
+    return sentence.replace(
+        rng.choice(ours), rng.choice(others if others and rng.random() < 0.6 else _STRANGERS), 1
+    )
+
+
+def _names(text: str) -> list[Name]:
+    """Less the lone words that only have a capital because they open a sentence."""
+    return [
+        name
+        for name in Analysis(text).names
+        if len(name.terms) > 1 or re.search(rf"[\w,] {re.escape(name.text)}", text)
+    ]
+
+
+def _word(sentence: str, context: str, rng: Random) -> str | None:
+    """A month, a weekday, a unit or a number in words, for another of its kind."""
+    kinds = [NUMBER_WORDS, *(kind.split() for kind in (*DATES, *UNITS))]
+    found = [
+        (old, kind)
+        for kind in kinds
+        for old in re.finditer(rf"\b(?:{'|'.join(kind)})(?=s?\b)", sentence)
+        if old[0] in context
+    ]
+    if not found:
+        return None
+    old, kind = rng.choice(found)
+    others = [word for word in kind if word[:4] != old[0][:4] and word not in sentence]
+    return _replace(sentence, old, rng.choice(others)) if others else None
+
+
+def _negation(sentence: str, context: str, rng: Random) -> str | None:
+    if negated := re.search(r" (?:not|never)\b|(?<=\bcan)not\b", sentence):
+        return _replace(sentence, negated, "")
+    auxiliary = _AUXILIARY.search(sentence)
+    return _replace(sentence, auxiliary, f"{auxiliary[0]} not") if auxiliary else None
+
+
+def _replace(sentence: str, old: re.Match[str], new: str) -> str:
+    return sentence[: old.start()] + new + sentence[old.end() :]
