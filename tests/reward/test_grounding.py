@@ -55,7 +55,8 @@ def test_offsets_are_true_for_any_text(answer, context, question):
     trained, examiner = SHIPPED, Examiner(OverlapModels(), OverlapModels())
     request = GroundingRequest(answer=answer, context=context, question=question)
     found = ground(request, examiner, trained.heads, trained.manifest.thresholds)
-    assert found.grounded == (found.score >= trained.manifest.thresholds.supported)
+    weakest = min(claim.score for claim in found.sentences)
+    assert found.grounded == (weakest >= trained.manifest.thresholds.supported)
     for claim in found.sentences:
         assert answer[claim.start : claim.end] == claim.text
         assert (

@@ -21,9 +21,9 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 STOP_WORDS = frozenset(
     """
     a about also am an and any are as at be been being but by can could did do does for from had
-    has have he her him his how i if in into is it its many me much my of on or our she should so some such
-    than that the their them then there these they this those to was we were what when where which
-    who whom whose why will with would you your
+    has have he her him his how i if in into is it its many me much my of on or our she should so
+    some such than that the their them then there these they this those to was we were what when
+    where which who whom whose why will with would you your
     а бы был была были было в во где да для до его ее если же за и из или их к как какая какие
     каким какого какое какой каком когда кто ли на но о об он она они оно от по при с со так то у
     чем что это этот я

@@ -123,7 +123,7 @@ class Claim(Span):
 
 class Grounding(Value):
     grounded: bool = Field(description="Every sentence is supported")
-    score: Probability = Field(description="Higher is better supported")
+    score: Probability = Field(description="How likely it is that no sentence is unsupported")
     sentences: list[Claim]
 
 

@@ -1,5 +1,6 @@
 """Gives each sentence of an answer a verdict and its best source span."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -101,7 +102,7 @@ def ground(
     ]
     return Grounding(
         grounded=all(claim.verdict == "supported" for claim in judged),
-        score=min(scores),
+        score=math.prod(scores),
         sentences=judged,
     )
 

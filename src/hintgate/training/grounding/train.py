@@ -48,9 +48,8 @@ def fit_grounding(lessons: Sequence[Lesson], seed: int) -> Fitted:
     claims, replies = table("claim", lessons), table("reply", lessons)
     scores, fits = cross_validated("claim", claims, seed), cross_validated("reply", replies, seed)
     judged = [(at, x) for at, x in enumerate(lessons) if x.grounded is not None]
-    weakest = np.array(
-        [scores[claims.owner == at][: len(x.rows["claim"][0].labels)].min() for at, x in judged]
-    )
+    by_answer = [scores[claims.owner == at][: len(x.rows["claim"][0].labels)] for at, x in judged]
+    weakest = np.array([sentences.min() for sentences in by_answer])
     grounded = np.array([bool(lesson.grounded) for _, lesson in judged])
     supported = max(np.arange(0.3, 0.96, 0.01), key=lambda at: _balance(weakest >= at, grounded))
     return Fitted(
@@ -61,7 +60,7 @@ def fit_grounding(lessons: Sequence[Lesson], seed: int) -> Fitted:
         },
         metrics={
             "judged_answers": len(judged),
-            "grounded_auroc": roc_auc_score(grounded, weakest),
+            "grounded_auroc": roc_auc_score(grounded, [x.prod() for x in by_answer]),
             "reply_auroc": roc_auc_score(replies.labels, fits),
         },
     )
