@@ -5,16 +5,16 @@ PYTHON ?= python3
 .PHONY: demo test lint
 
 demo: $(UV)
-	$(UV) run --locked --no-dev hintgate demo $(ARGS)
+	$(UV) run hintgate demo $(ARGS)
 
 test: $(UV)
-	$(UV) run --locked pytest $(ARGS)
+	$(UV) run pytest $(ARGS)
 
 lint: $(UV)
-	$(UV) run --locked ruff check .
-	$(UV) run --locked ruff format --check .
-	$(UV) run --locked mypy
-	$(UV) run --locked lint-imports
+	$(UV) run ruff check .
+	$(UV) run ruff format --check .
+	$(UV) run mypy
+	$(UV) run lint-imports
 
 # Some Pythons come with pip but no venv, and others with venv but no pip.
 .tools/bin/uv:

@@ -6,12 +6,15 @@ from collections import Counter
 
 _ARTICLES = frozenset({"a", "an", "the"})
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_MAYBE_PUNCTUATION = re.compile(r"[^\w\s]|_")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
 def normalise(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).lower()
-    kept = "".join(char for char in text if unicodedata.category(char)[0] not in "PS")
+    kept = _MAYBE_PUNCTUATION.sub(
+        lambda x: x[0] * (unicodedata.category(x[0])[0] not in "PS"), text
+    )
     return " ".join(word for word in kept.split() if word not in _ARTICLES)
 
 

@@ -1,5 +1,5 @@
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hintgate.app.database import Database
 from hintgate.app.gate.tables import CertificateRow
@@ -9,7 +9,9 @@ from hintgate.corpus.documents import digest
 from hintgate.graph.budget import Budget
 from hintgate.graph.nodes import Agent
 from hintgate.graph.state import Gates, State
-from hintgate.training.certification import Point
+
+if TYPE_CHECKING:  # SciPy takes a second to import, which every `hintgate ask` would pay
+    from hintgate.training.certification import Point
 
 
 class Gatekeeper:
@@ -35,7 +37,7 @@ class Gatekeeper:
             return _releasing_from(start, certificate.threshold, calibrated=True)
         return start
 
-    async def certify(self, caller: Principal, start: State, at: Point, max_error: float) -> None:
+    async def certify(self, caller: Principal, start: State, at: "Point", max_error: float) -> None:
         """Later runs that begin like `start` are held to this threshold."""
         caller.require(Role.ADMIN)
         scope = self._scope(start)
