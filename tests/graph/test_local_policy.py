@@ -110,7 +110,10 @@ async def test_an_faq_is_answered_with_more_than_its_question(draft, label):
         "Step 1: Quit.\n\nStep 2: Start.",
     ],
 )
-@pytest.mark.parametrize("question", ["Steps to reset my VPN", "What do I need to do to reset it?"])
+@pytest.mark.parametrize(
+    "question",
+    ["Steps to reset my VPN", "How\xa0do\xa0I reset it?", "What do I need to do to reset it?"],
+)
 async def test_a_procedure_is_quoted_to_its_last_step(draft, steps, question):
     assert (await draft(question, "Quit", f"You can do it.\n\n{steps}\n\nBye.")).answer == steps
 

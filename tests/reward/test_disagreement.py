@@ -58,3 +58,16 @@ def test_a_rival_statement_counts_unless_the_question_rules_it_out(
         sufficiency=1,
     )
     assert disagreement(request) == (f'Bergen says "{theirs}"' if disputed else None)
+
+
+def test_an_earlier_hop_can_rule_a_rival_out():
+    request = CheckRequest(
+        question="How much annual leave does Ann get?",
+        rarity={},
+        short_answer="25 days",
+        cited=[passage("Oslo", LEAVE), passage("Staff", "Ann works in Oslo.")],
+        evidence=[],
+        rivals=[passage("Bergen", "Employees get 30 days of annual leave.")],
+        sufficiency=1,
+    )
+    assert disagreement(request) is None

@@ -51,6 +51,7 @@ def test_json_lines_take_one_answer_or_several():
         ("q.csv", "q,a\nA?,a", "no header row"),
         ("q.csv", "question,answer\nWho, then?,Ann", "line 2: it has more cells"),
         ("q.csv", 'question,answer\n"A?,a\nB?,b', "quotation mark"),
+        ("q.csv", "question,answer\nA?,a\nTotal: 1", "line 3: it has no answer cell"),
         ("q.xlsx", "", "not a file of questions"),
     ],
 )

@@ -33,7 +33,7 @@ _PATTERNS: dict[Asks, str] = {
 
 
 def asks_for(question: str) -> Asks:
-    text = _POLITE.sub("", question.strip().lower())
+    text = _POLITE.sub("", question.strip().lower().replace("\xa0", " "))
     return next((kind for kind, form in _PATTERNS.items() if re.search(form, text)), "other")
 
 

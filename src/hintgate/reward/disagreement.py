@@ -11,6 +11,9 @@ _SAME_STATEMENT = 0.6  # of the shorter sentence's words, leaving out the answer
 def disagreement(request: CheckRequest) -> str | None:
     """The rival statement, unless something in the question tells the two apart."""
     asked, quoted = analyse(request.question).vocabulary, request.cited[0]
+    # The passages that led here tell them apart as well as the question does.
+    led_here = frozenset[str]().union(*(parts(passage).everything for passage in request.cited[1:]))
+    asked |= led_here & parts(quoted).heading
     answer = analyse(request.short_answer or "")
 
     def matched(passage: Passage, sentence: Analysis) -> frozenset[str]:

@@ -39,7 +39,6 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
         "inference": ("it follows from the source", "it does not clearly follow from the source"),
         "contradiction": ("the source does not contradict it", "the source seems to contradict it"),
         "shape": ("it claims little", "it claims much"),
-        "rest": ("the rest keeps to the context", "the rest strays from the context too"),
     },
     "answer": {
         "reader": (

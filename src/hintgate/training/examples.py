@@ -109,6 +109,9 @@ def _csv_row(header: list[str], cells: list[str], delimiter: str) -> dict[str, A
     if any(cells[len(header) :]):
         return f"it has more cells than the header; put a cell that holds {delimiter!r} in quotes"
 
+    if len(cells) <= header.index("answer"):
+        return "it has no answer cell; leave an empty one if the documents do not answer it"
+
     def column(name: str) -> list[str]:
         return [cell for key, cell in zip(header, cells, strict=False) if key == name and cell]
 

@@ -1,6 +1,7 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
 import asyncio
+import io
 import json
 import logging
 import os
@@ -34,6 +35,8 @@ def run(work: Callable[[Settings], Coroutine[Any, Any, bool]]) -> None:
     """Run a command, which returns whether all went well."""
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that cannot show every character
+        sys.stdout.reconfigure(errors="backslashreplace")
     settings = load_settings()
     for name in unknown_variables():
         note(f"{name} is not a setting of this version, and has no effect.")

@@ -5,8 +5,8 @@ from pathlib import Path
 COLLECTION = "demo"
 HANDBOOK = Path(__file__).parent / "handbook"
 QUESTIONS = (
-    "How many days of annual leave do employees in Japan get?",
-    "Who leads the team that owns the Beacon service?",
+    "How many weeks of leave does a new parent get?",
+    "In what year did the office of the Heron group open?",
     "What is the recipe for sourdough bread?",
     "What was the learning budget in 2023?",
 )

@@ -31,11 +31,8 @@ def claim_features(
         for claim, premise, inference in zip(claims, premises, inferences, strict=True)
     ]
     # An answer that strays in one place tends to stray in others.
-    total = sum(row["wording.roots"] for row in rows)
-    for row in rows:
-        others = (total - row["wording.roots"]) / (len(rows) - 1) if len(rows) > 1 else UNKNOWN
-        row["rest.wording"] = others
-    return rows
+    overall = sum(row["wording.roots"] for row in rows) / len(rows)
+    return [row | {"wording.answer": overall} for row in rows]
 
 
 def reply_features(
@@ -56,6 +53,8 @@ def reply_features(
     headings = {normalise(part) for x in source.sentences for part in x.section.split(" > ")}
     unanswered = [x for x in question.names if not where.vocabulary.issuperset(x.terms)]
     wanted = details(question.text).numbers
+    beside = details(where.reading).numbers
+    lacking, instead = wanted - beside, beside - wanted - details(claim.text).numbers
     return {
         "reader.draft_margin": ours,
         "agreement.lead": ours - other,
@@ -69,7 +68,10 @@ def reply_features(
         "coverage.behind": asked.share_in(where.vocabulary) - asked.share_in(rival.vocabulary),
         "coverage.context": asked.share_in(source.whole.vocabulary),
         "missing.numbers": len(wanted - details(source.whole.text).numbers),
-        "missing.numbers_nearby": len(wanted - details(where.reading).numbers),
+        "missing.numbers_nearby": len(lacking),
+        "missing.number_swapped": float(
+            any(0.5 < ours / other < 2 for ours in lacking for other in instead if other)
+        ),
         "missing.names": sum(not source.whole.vocabulary.issuperset(x.terms) for x in unanswered),
         "missing.names_nearby": len(unanswered),
     }

@@ -16,6 +16,7 @@ from hintgate.reward.grounding.checker import Examiner
 from hintgate.reward.grounding.source import Source, claims
 from hintgate.training.grounding import corruption
 from hintgate.training.grounding.cases import Case
+from hintgate.training.grounding.rewording import reword
 from hintgate.training.labels import Gold
 from hintgate.training.tables import Rows
 
@@ -81,7 +82,7 @@ def from_question(
     right = [x.words.text for x in source.sentences if contains(x.words.text, answer)]
     if not right:
         return lesson
-    for true in (answer, rng.choice(right), _shortened(right[0], rng)):
+    for true in (answer, rng.choice(right), _shortened(right[0], rng), reword(right[0], rng)):
         lesson.add_alone(examiner, source, true, true=True)
         # A bare name or figure from elsewhere in the context is a wrong reply, not a false claim.
         if false := corruption.corrupt(true, context, rng):

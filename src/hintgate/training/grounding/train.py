@@ -19,7 +19,6 @@ from hintgate.training.progress import Progress, each
 from hintgate.training.tables import table
 
 _QUESTIONS = 0.12  # of `per_set`, from each question set
-_RIGHT_REPLIES_LOST = 0.07
 
 
 async def train_grounding(
@@ -51,12 +50,11 @@ def fit_grounding(lessons: Sequence[Lesson], seed: int) -> Fitted:
     by_answer = [scores[claims.owner == at][: len(x.rows["claim"][0].labels)] for at, x in judged]
     weakest = np.array([sentences.min() for sentences in by_answer])
     grounded = np.array([bool(lesson.grounded) for _, lesson in judged])
-    supported = max(np.arange(0.3, 0.96, 0.01), key=lambda at: _balance(weakest >= at, grounded))
     return Fitted(
         heads={head: fit(head, table(head, lessons), seed) for head in GROUNDING_HEADS},
         thresholds={
-            "supported": round(float(supported), 2),
-            "replies": float(np.quantile(fits[replies.labels], _RIGHT_REPLIES_LOST)),
+            "supported": _best_balance(weakest, grounded),
+            "replies": _best_balance(fits, replies.labels),
         },
         metrics={
             "judged_answers": len(judged),
@@ -66,6 +64,9 @@ def fit_grounding(lessons: Sequence[Lesson], seed: int) -> Fitted:
     )
 
 
-def _balance(passed: NDArray[np.bool_], grounded: NDArray[np.bool_]) -> float:
-    """The share of grounded answers passed plus the share of ungrounded ones caught."""
-    return float(passed[grounded].mean() + (~passed[~grounded]).mean())
+def _best_balance(scores: NDArray[np.float64], good: NDArray[np.bool_]) -> float:
+    """The threshold with the highest share of good ones passed plus share of bad ones caught."""
+    grid = [step / 100 for step in range(10, 96)]
+    return max(
+        grid, key=lambda at: float((scores[good] >= at).mean() + (scores[~good] < at).mean())
+    )

@@ -1,0 +1,28 @@
+"""Changes a sentence's words and not its meaning. Otherwise every change would look like a lie."""
+
+import re
+from random import Random
+
+_SAME = """
+    get receive|gets receives|use employ|used employed|uses employs
+    can may|need require|needs requires
+    begin start|began started|begins starts|end finish|ended finished|ends finishes
+    show display|shows displays|make create|made created|makes creates|keep retain|kept retained
+    buy purchase|help assist|send submit|sent submitted|allow permit|allows permits|remove delete
+    known recognised|called named|located situated|founded established
+    include contain|includes contains|provide offer|provides offers|released issued|built erected
+    large big|main principal|many numerous|also additionally|often frequently
+    about around|within inside|after following|each every|film movie|company firm|people persons
+    employees staff|customers clients|cost price|part portion|area region|job task|city town
+"""
+_OTHER = {
+    word: other
+    for pair in re.split(r"[|\n]", _SAME.strip())
+    for word, other in (pair.split(), pair.split()[::-1])
+}
+_OPENINGS = ("", "", "", "According to the text, ", "Note that ", "In short, ", "It says that ")
+
+
+def reword(sentence: str, rng: Random) -> str:
+    swapped = re.sub(r"\b[a-z]+\b", lambda word: _OTHER.get(word[0], word[0]), sentence)
+    return rng.choice(_OPENINGS) + swapped
