@@ -44,6 +44,9 @@ class Settings(BaseSettings):
     concurrent_runs: int = Field(4, ge=1)
     threads: int | None = Field(None, ge=1)
 
+    def revealed_scorer_secret(self) -> str | None:
+        return self.scorer_secret.get_secret_value() if self.scorer_secret else None
+
 
 def load_settings() -> Settings:
     try:

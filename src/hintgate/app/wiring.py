@@ -64,7 +64,7 @@ async def open_engine(
         later: list[LocalModel] = []
         scorer: Scorer
         if settings.scorer_url:
-            secret = settings.scorer_secret.get_secret_value() if settings.scorer_secret else None
+            secret = settings.revealed_scorer_secret()
             remote = RemoteScorer(str(settings.scorer_url), secret, settings.scorer_timeout)
             scorer = await stack.enter_async_context(aclosing(remote))
         else:

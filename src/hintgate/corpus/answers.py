@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 def normalise(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).lower()
     kept = _MAYBE_PUNCTUATION.sub(
-        lambda x: x[0] * (unicodedata.category(x[0])[0] not in "PS"), text
+        lambda x: "" if unicodedata.category(x[0])[0] in "PS" else x[0], text
     )
     return " ".join(word for word in kept.split() if word not in _ARTICLES)
 

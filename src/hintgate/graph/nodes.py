@@ -18,6 +18,7 @@ from hintgate.reward.scorer import Candidate, CheckRequest, Grade, GradeRequest,
 T = TypeVar("T")
 
 _RIVALS = 5
+_SCORER_REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ async def grade(state: State, agent: Agent) -> Transition:
     reasons: dict[str, str] = {}
     while True:
         pool, reply = await _rank(state, agent, evidence, pool, passages)
-        reasons = reply.reasons | {name: reasons[name] for name in reasons.keys() & {"search"}}
+        # The step shows the first pick's search score, and the sufficiency after the last.
+        first_pick = {"search": reasons["search"]} if "search" in reasons else {}
+        reasons = reply.reasons | first_pick
         if not pool or not routing.keeps(evidence, pool[0], len(kept)):
             break
         evidence.append(best := pool.pop(0))
@@ -183,9 +186,6 @@ async def _rank(
         for found, score in zip(pool, reply.candidates, strict=True)
     ]
     return sorted(scored, key=lambda found: -found.score), reply
-
-
-_SCORER_REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."
 
 
 async def _scored(reply: Awaitable[T]) -> T:

@@ -8,7 +8,7 @@ from hintgate.app.wiring import open_prm
 
 
 async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> bool:
-    secret = settings.scorer_secret.get_secret_value() if settings.scorer_secret else None
+    secret = settings.revealed_scorer_secret()
     if not secret:
         server.require_loopback(host, "Set HINTGATE_SCORER_SECRET, or use --host 127.0.0.1.")
     with server.listen(host, port) as listener, open_prm(settings, terminal.note) as prm:

@@ -110,8 +110,8 @@ class Runner:
         """`last` is an attempt that came to nothing because its sources changed."""
         if row.starts > _MOST_STARTS:
             raise Unavailable("The service stopped several times during this run.", "Ask again.")
+        budget = Budget.model_validate(row.budget)
         for attempt in range(1, _ATTEMPTS + 1):
-            budget = Budget.model_validate(row.budget)
             start = await self._gatekeeper.first_state(
                 row.question, row.collection, row.strategy, budget
             )
