@@ -10,11 +10,19 @@ from hintgate.app.service import Engine
 from hintgate.corpus.documents import Document
 from hintgate.corpus.terms import terms
 from hintgate.graph.local.policy import LocalPolicy
-from hintgate.graph.nodes import Agent
-from hintgate.graph.policy import Completion
+from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Gates
-from hintgate.reward.neural import Extraction, Inference
-from hintgate.reward.scorer import CandidateScore, Grade, ScorerInfo, Thresholds, TrainedOn, Verdict
+from hintgate.reward.neural import Completion, Extraction, Inference, Models
+from hintgate.reward.scorer import (
+    CandidateScore,
+    Grade,
+    Planning,
+    PlanScore,
+    ScorerInfo,
+    Thresholds,
+    TrainedOn,
+    Verdict,
+)
 
 INFO = ScorerInfo(checkpoint="", thresholds=Thresholds(relevant=0.1, junk=0.1, release=0.8))
 GATES = Gates(**dict(INFO))
@@ -70,7 +78,7 @@ class ScriptedGenerator:
 
     def complete(self, prompt, max_tokens):
         self.prompts.append(prompt)
-        return Completion(self.replies.next(), input_tokens=100, output_tokens=5)
+        return Completion(((self.replies.next(), 0.9),), input_tokens=100, output_tokens=5)
 
 
 @dataclass
@@ -79,6 +87,8 @@ class ScriptedScorer:
 
     verdicts: Script = field(default_factory=lambda: Script(SURE))
     enough: int = 1
+    plans: dict = field(default_factory=dict)
+    unfounded: tuple = ()
     info: ScorerInfo = INFO
     requests: list = field(default_factory=list)
     gate: asyncio.Event | None = None
@@ -89,6 +99,17 @@ class ScriptedScorer:
 
     async def trained_on(self, questions):
         return TrainedOn(questions=["seen in training" in question for question in questions])
+
+    async def plan(self, request):
+        """Queries that build on an intermediate answer come first."""
+
+        def score(plan):
+            answer = plan.reasoning.answer if plan.reasoning else None
+            worth = self.plans.get(answer, 0.8 if answer else 0.2)
+            support = answer and float(answer not in self.unfounded)
+            return PlanScore(queries=[worth] * len(plan.queries), support=support)
+
+        return Planning(plans=list(map(score, request.plans)))
 
     async def grade(self, request):
         self.requests.append(request)
@@ -129,6 +150,10 @@ class OverlapModels:
         return Extraction(
             ((context[-8:].rpartition(" ")[2], self.relevance([(question, context)])[0]),)
         )
+
+
+def overlap_models(generator=None):
+    return Models(*[OverlapModels()] * 3, generator or ScriptedGenerator())
 
 
 def engine_of(corpus, generator, scorer):

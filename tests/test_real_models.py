@@ -116,5 +116,5 @@ def test_the_check_catches_one_changed_detail():
         assert [x["verdict"] for x in mixed["sentences"]] == ["supported", "contradicted"]
         assert mixed["sentences"][1]["source"]["text"] == true[0]
         question = "What was the travel budget in 2024?"
-        replies = ["900 euros", "It is 1200 euros in 2025.", "Annual leave"]
+        replies = ["900 euros", "1200 euros", "It is 1200 euros in 2025.", "Annual leave"]
         assert [x for x in replies if check(x, question=question)["grounded"]] == ["900 euros"]

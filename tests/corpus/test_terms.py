@@ -25,6 +25,7 @@ def test_spellings_of_one_word_agree(one, other):
 def test_an_identifier_is_a_term_and_so_are_its_parts():
     assert terms("See INC-20431.") == ["see", "inc-20431", "inc", "20431"]
     assert terms("max_retries") == ["max_retries", "max", "retri"]
+    assert terms("fetch-retries") == ["fetch-retri", "fetch", "retri"]
     assert terms("3.11") == ["3.11"]
 
 

@@ -8,7 +8,7 @@ from hintgate.graph.build import build_graph
 from hintgate.graph.routing import outcome
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
-from hintgate.reward.scorer import Grade, Verdict
+from hintgate.reward.scorer import Claim, Grade, Planning, Reasoning, Verdict
 from tests.standins import DOCUMENTS, DOUBTFUL, GATES, JUNK, QUESTION, SURE, UNSUPPORTED, Script
 
 TWO_HOPS = "Who leads the owner of the Beacon service?"
@@ -42,13 +42,44 @@ async def test_a_hint_follows_the_name_in_the_evidence(run, scorer, generator):
     stop = await run(TWO_HOPS)
     assert path(stop) == "retrieve grade hint_search retrieve grade generate check"
     assert stop.state.steps[2].hint == (
-        "The evidence does not mention: leads, owner. It points to: Kestrel."
+        "The evidence does not mention: leads, owner. Follow Kestrel."
     )
+    assert stop.state.steps[2].reasoning == Reasoning(
+        answer="Kestrel", statement="The service is owned by Kestrel."
+    )
+    assert stop.state.steps[2].scores == {"sufficiency": 0.2, "plan": 0.8, "support": 1.0}
+    assert stop.state.steps[3].queries[0] == "Kestrel"
     assert [kept.document_id for step in stop.state.steps for kept in step.kept] == [
         "beacon",
         "kestrel",
     ]
     assert stop.state.best.draft.citations[0].document_id == "kestrel"
+
+
+async def test_no_query_builds_on_an_unsupported_intermediate_answer(run, scorer):
+    scorer.enough, scorer.unfounded = 2, ("Kestrel",)
+    stop = await run(TWO_HOPS, evidence_only=True)
+    assert stop.state.steps[2].reasoning is None
+    assert not any("Kestrel" in query for query in stop.state.steps[3].queries)
+
+
+async def test_an_unsupported_sentence_stops_release_and_is_searched_for(run, scorer):
+    text = "Laptops are replaced yearly."
+    claim = Claim(text=text, start=0, end=1, verdict="undecided", score=0.2, source=None, reason="")
+    scorer.verdicts = Script(SURE.model_copy(update={"sentences": [claim]}))
+    stop = await run()
+    assert stop.state.steps[4].hint.startswith(f'Nothing confirms "{text}"')
+    assert any(query.startswith(text) for query in stop.state.steps[5].queries)
+    assert stop.waiting
+
+
+async def test_a_scorer_that_skips_plans_fails_the_run(run, scorer):
+    async def plan(request):
+        return Planning(plans=[])
+
+    scorer.enough, scorer.plan = 2, plan
+    with pytest.raises(ScorerFailure, match="every plan"):
+        await run(TWO_HOPS)
 
 
 async def test_one_shot_never_retries(run, scorer):
@@ -81,7 +112,7 @@ async def test_an_unsupported_draft_becomes_the_next_hint(run, scorer, generator
     generator.replies = Script("Beacon", "Marisol Quennell")
     stop = await run(TWO_HOPS)
     assert path(stop) == "retrieve grade generate check hint_search retrieve grade generate check"
-    assert 'Nothing confirms the answer "Beacon"' in stop.state.steps[4].hint
+    assert 'Nothing confirms "Beacon"' in stop.state.steps[4].hint
     assert stop.state.best.draft.short_answer == "Marisol Quennell"
 
 

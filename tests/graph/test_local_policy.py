@@ -53,7 +53,7 @@ async def test_the_row_asked_about_is_quoted_with_its_headers(draft, generator):
     written = await draft("How many days in Canada?", "20", TABLE)
     assert written.answer == "20\n\nCountry: Canada; Days: 20"
     assert written.citations[0].quote == "| Canada | 20 |"
-    assert generator.prompts[0].startswith("Country: Canada; Days: 20\n")
+    assert generator.prompts[0].split("\n\n")[1] == "Country: Canada; Days: 20"
 
 
 @pytest.mark.parametrize("question", ["Can I carry leave over?", "leave carries over?"])

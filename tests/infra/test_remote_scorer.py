@@ -20,6 +20,7 @@ from tests.standins import DOUBTFUL, INFO, SURE, Script
 REQUEST = CheckRequest(
     question="How long?",
     rarity={},
+    answer="",
     short_answer="27 days",
     cited=[Passage(id="1", document_id="d", title="", section="", text="27 days.")],
     evidence=[],

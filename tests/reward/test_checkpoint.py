@@ -41,7 +41,7 @@ def test_a_reason_gives_both_sides():
     )
 
 
-@pytest.mark.parametrize("score", ["search", "sufficiency", "answer", "claim"])
+@pytest.mark.parametrize("score", ["plan", "search", "sufficiency", "answer", "claim"])
 def test_every_feature_of_a_shipped_score_can_be_put_into_words(score):
     for feature in checkpoint.load(checkpoint.SHIPPED).heads[score].features:
         assert doubts(score, {feature: -1.0})

@@ -51,6 +51,7 @@ def test_a_rival_statement_counts_unless_the_question_rules_it_out(
     request = CheckRequest(
         question=question,
         rarity={},
+        answer="",
         short_answer=short,
         cited=[passage("Oslo", ours)],
         evidence=[],
@@ -64,6 +65,7 @@ def test_an_earlier_hop_can_rule_a_rival_out():
     request = CheckRequest(
         question="How much annual leave does Ann get?",
         rarity={},
+        answer="",
         short_answer="25 days",
         cited=[passage("Oslo", LEAVE), passage("Staff", "Ann works in Oslo.")],
         evidence=[],

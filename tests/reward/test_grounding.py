@@ -5,14 +5,22 @@ from hypothesis import strategies as st
 
 from hintgate.corpus.analysis import Analysis
 from hintgate.reward import checkpoint
-from hintgate.reward.grounding.checker import Examiner, ground
+from hintgate.reward.grounding.checker import Checker
 from hintgate.reward.grounding.details import details
+from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.source import Source, claims
-from hintgate.reward.scorer import GroundingRequest
+from hintgate.reward.scorer import CheckRequest, GroundingRequest, Passage, Reasoning
 from hintgate.training.grounding.corruption import corrupt
+from hintgate.training.grounding.twins import twinned
 from tests.standins import OverlapModels
 
 SHIPPED = checkpoint.load(checkpoint.SHIPPED)
+CHECKER = Checker(
+    Examiner(OverlapModels(), OverlapModels()), SHIPPED.heads, SHIPPED.info.thresholds
+)
+LEAVE = Passage(
+    id="1", document_id="d", title="Leave", section="", text="Leave is 27 days. Ask Ingrid first."
+)
 
 pieces = ["A claim. ", "日本語です。", "\r\n", "\n\n", "- ", "1. ", "# H\n", "|a|b|\n|-|-|\n", "😀"]
 texts = st.lists(st.sampled_from(pieces) | st.text(max_size=4), min_size=1).map("".join)
@@ -50,13 +58,48 @@ def test_each_kind_of_detail_gets_corrupted():
         assert any(detail not in sentence for sentence in changed)
 
 
+def test_a_draft_is_checked_sentence_by_sentence():
+    quote = "Leave is [27 days](leave.md). Ask Ingrid first."
+    draft = CheckRequest(
+        question="How long is leave?",
+        rarity={},
+        answer=f"27 days\n\n{quote}\n\nThe sauna opens at 9 on Mondays.",
+        short_answer="27 days",
+        cited=[LEAVE],
+        quotes=[quote],
+        evidence=[],
+        sufficiency=1,
+    )
+    short, copied, _, invented = CHECKER.sentences_of(draft, 0.7, "")
+    assert (short.text, short.score, short.source.text) == ("27 days", 0.7, "Leave is 27 days.")
+    assert (copied.verdict, copied.score) == ("supported", 1)
+    assert invented.verdict != "supported"
+
+
+def test_an_intermediate_answer_needs_a_statement_that_the_evidence_backs():
+    steps = [
+        Reasoning(answer="Ingrid", statement="Ask Ingrid first."),
+        Reasoning(answer="Olav", statement="Ask Ingrid first."),
+        Reasoning(answer="Olav", statement="The sauna is run by Olav Dahl on 9 Mondays."),
+    ]
+    assert [score >= 0.5 for score in CHECKER.backing(steps, [LEAVE])] == [True, False, False]
+
+
+def test_a_twin_differs_in_its_answer_and_in_what_the_question_names():
+    for seed in range(10):
+        twin = twinned(
+            "How long is leave?", "Leave is 27 days.", "27 days", LEAVE.text, Random(seed)
+        )
+        which = twin.question.removeprefix("How long is leave in ").rstrip("?")
+        named = [x.words.text for x in claims(twin.context) if which in x.words.text]
+        assert ["27 days" in x and twin.wrong_answer not in x for x in named] == [True]
+        assert twin.wrong_answer in twin.context
+
+
 @given(texts, texts, st.none() | st.just("What is claimed?"))
 def test_offsets_are_true_for_any_text(answer, context, question):
-    trained, examiner = SHIPPED, Examiner(OverlapModels(), OverlapModels())
-    request = GroundingRequest(answer=answer, context=context, question=question)
-    found = ground(request, examiner, trained.heads, trained.manifest.thresholds)
-    weakest = min(claim.score for claim in found.sentences)
-    assert found.grounded == (weakest >= trained.manifest.thresholds.supported)
+    found = CHECKER.ground(GroundingRequest(answer=answer, context=context, question=question))
+    assert found.grounded == (min(claim.score for claim in found.sentences) >= 0.5)
     for claim in found.sentences:
         assert answer[claim.start : claim.end] == claim.text
         assert (

@@ -1,7 +1,9 @@
 import json
 import random
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -9,12 +11,11 @@ import pytest
 from hintgate.errors import InvalidInput
 from hintgate.graph.build import build_graph
 from hintgate.graph.local.policy import LocalPolicy
-from hintgate.graph.nodes import Agent
-from hintgate.graph.policy import Completion
 from hintgate.graph.retrieval import ranked_chunks
-from hintgate.graph.state import Gates, State
+from hintgate.graph.scoring import Agent
+from hintgate.graph.state import Gates, State, Strategy
 from hintgate.graph.thread import run_once
-from hintgate.reward.neural import Models
+from hintgate.reward.neural import Completion
 from hintgate.reward.prm import PRM
 from hintgate.training import thresholds
 from hintgate.training.curriculum import plan
@@ -24,7 +25,7 @@ from hintgate.training.memo import Memo, MemoEmbedder
 from hintgate.training.rollouts import Parts
 from hintgate.training.train import train
 from hintgate.training.workspace import Workspace
-from tests.standins import OverlapModels, WordEmbedder
+from tests.standins import WordEmbedder, overlap_models
 
 SERVICES = 120
 
@@ -33,7 +34,7 @@ class LastWord:
     name = "last word"
 
     def complete(self, prompt, max_tokens):
-        return Completion(prompt.split("\n\n")[0].split()[-1], 1, 1)
+        return Completion(((prompt.split("\n\n")[1].split()[-1], 0.5),), 1, 1)
 
 
 @pytest.fixture
@@ -59,44 +60,77 @@ def two_hop_set():
     return find_material([Path()]), [question["question"] for question in questions]
 
 
-async def test_training_learns_to_hop_and_is_repeatable(two_hop_set, corpus, home):
-    datasets, questions = two_hop_set
-    parts = Parts(corpus, LocalPolicy(LastWord()), Models(*[OverlapModels()] * 3))
-    workspace, recipe = Workspace(corpus, home), Recipe(per_set=100)
-    first, second = [
-        await train(datasets, parts, workspace, recipe, Path(out), lambda *_: None) for out in "ab"
+@pytest.fixture
+def trainer(corpus, home):
+    parts = Parts(corpus, LocalPolicy(LastWord()), overlap_models(LastWord()))
+
+    async def trainer(out, folder=home, report=lambda *_: None):
+        material, workspace = find_material([Path()]), Workspace(corpus, folder)
+        return await train(material, parts, workspace, Recipe(per_set=100), Path(out), report)
+
+    return trainer
+
+
+async def hops(trained, strategy, two_hop_set, corpus, home):
+    """On how many of the 20 unseen services the two best passages are the right ones."""
+    material, questions = two_hop_set
+    scorer = PRM(trained.heads, overlap_models(LastWord()), trained.info)
+    graph = build_graph(Agent(corpus, LocalPolicy(LastWord()), scorer))
+    documents = material.questions[0].documents
+    collection = Workspace(corpus, home).collection("teams", documents, lambda *_: None)
+    count = 0
+    for number in range(SERVICES - 20, SERVICES):
+        start = State(
+            question=questions[number],
+            collection=collection,
+            gates=Gates(**dict(trained.info)),
+            strategy=strategy,
+        )
+        state = (await run_once(graph, start)).state
+        best = {chunk.document_id for chunk, _ in ranked_chunks(corpus, state, 2)}
+        count += best == {f"s{number}", f"t{number}"}
+    return count
+
+
+async def test_training_learns_to_hop_repeats_itself_and_resumes(
+    two_hop_set, trainer, corpus, home
+):
+    first = await trainer("a")
+    hopped = {x: await hops(first, x, two_hop_set, corpus, home) for x in get_args(Strategy)}
+    assert min(hopped["hint"], hopped["beam"]) >= 16 > hopped["one-shot"]
+
+    (home / "Searching, round 2.npz").unlink()
+    (home / "Drafting.npz").write_bytes(b"cut short")
+    tasks = set()
+    assert (await trainer("b", report=lambda task, *_: tasks.add(task))).version == first.version
+    assert {"Searching, round 1 (saved)", "Searching, round 2", "Drafting"} <= tasks
+
+
+async def test_training_learns_to_hop_from_final_answers_alone(two_hop_set, trainer, corpus, home):
+    rows = map(json.loads, Path("teams/train.jsonl").read_text().splitlines())
+    bare = (json.dumps({"question": x["question"], "answers": x["answers"]}) for x in rows)
+    Path("teams/train.jsonl").write_text("\n".join(bare))
+    assert await hops(await trainer("a"), "hint", two_hop_set, corpus, home) >= 16
+
+
+def test_rounds_share_no_question_and_calibration_shares_no_document(two_hop_set, corpus):
+    (dataset,) = two_hop_set[0].questions
+    corpus.add("c", list(dataset.documents.values()))
+    again = [x.model_copy(update={"id": f"{x.id} again"}) for x in dataset.examples]
+    dataset = replace(dataset, examples=dataset.examples + again)
+    curriculum = plan([dataset], {"teams": "c"}, corpus, per_set=100, seed=0)
+    trained = [
+        x.gold.example for some in (*curriculum.searching, curriculum.drafting) for x in some
     ]
-    assert first.version == second.version
-
-    scorer = PRM(first.heads, parts.models, first.info)
-    graph = build_graph(Agent(corpus, parts.policy, scorer))
-    collection = workspace.collection("teams", datasets.questions[0].documents, lambda *_: None)
-    hopped = {"hint": 0, "one-shot": 0}
-    for strategy in hopped:
-        for number in range(SERVICES - 20, SERVICES):
-            start = State(
-                question=questions[number],
-                collection=collection,
-                gates=Gates(**dict(first.info)),
-                strategy=strategy,
-            )
-            state = (await run_once(graph, start)).state
-            best = {chunk.document_id for chunk, _ in ranked_chunks(corpus, state)[:2]}
-            hopped[strategy] += best == {f"s{number}", f"t{number}"}
-    assert hopped["hint"] >= 16 > hopped["one-shot"]
+    held = [task.gold.example for task in curriculum.calibrating]
+    assert (len({example.id for example in trained}), len(trained), len(held)) == (100, 100, 9)
+    assert {x.question for x in held}.isdisjoint(x.question for x in trained)
 
 
-def test_no_question_is_used_in_two_rounds(two_hop_set):
-    curriculum = plan(two_hop_set[0].questions, {"teams": "c"}, per_set=100, seed=0)
-    ids = [
-        x.gold.example.id for round_ in (*curriculum.searching, curriculum.drafting) for x in round_
-    ]
-    assert len(ids) == len(set(ids)) == 100
-
-
-def test_a_set_whose_labels_name_no_document_is_refused(two_hop_set):
-    Path("teams/train.jsonl").write_text('{"id": "q", "question": "A?", "answers": ["a"]}')
-    with pytest.raises(InvalidInput, match=r"Question q .* names no document"):
+def test_a_set_whose_labels_name_a_missing_document_is_refused(two_hop_set):
+    row = {"id": "q", "question": "A?", "answers": ["a"], "supporting_ids": ["gone"]}
+    Path("teams/train.jsonl").write_text(json.dumps(row))
+    with pytest.raises(InvalidInput, match=r"Question q .* names 'gone'"):
         find_material([Path("teams")])
 
 

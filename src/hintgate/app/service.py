@@ -20,7 +20,7 @@ from hintgate.app.runs.runner import Runner
 from hintgate.app.runs.service import Runs
 from hintgate.app.search.service import Searches
 from hintgate.app.settings import Settings
-from hintgate.graph.nodes import Agent
+from hintgate.graph.scoring import Agent
 from hintgate.reward.scorer import Scorer
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from hintgate.app.service import Engine
 from hintgate.app.settings import Settings
 from hintgate.corpus.search import Corpus
 from hintgate.graph.local.policy import LocalPolicy
-from hintgate.graph.nodes import Agent
+from hintgate.graph.scoring import Agent
 from hintgate.infra.models.encoders import (
     MiniLMCrossEncoder,
     MiniLMEmbedder,
@@ -47,7 +47,7 @@ class _Models:
         self.reader = RobertaReader(self._runtime)
         self.entailer = MiniLMEntailer(self._runtime)
         self.generator = FlanT5Generator(self._runtime)
-        self.scoring = (self.cross_encoder, self.reader)
+        self.scoring = (self.cross_encoder, self.reader, self.generator)
 
     def close(self) -> None:
         self._runtime.close()
@@ -70,7 +70,7 @@ async def open_engine(
         else:
             scorer = _prm(settings, models)
             needed += models.scoring
-            later.append(models.entailer)  # only /check uses it
+            later.append(models.entailer)  # a draft that only quotes has no use for it
         corpus = Corpus(stack.enter_context(closing(EdgeIndex(index_folder))), models.embedder)
         policy = LocalPolicy(models.generator)
         yield Engine(Agent(corpus, policy, scorer), policy.name, lambda: _load(needed, later))
@@ -95,21 +95,23 @@ def open_training_parts(
         closing(EdgeIndex(index_folder)) as index,
         closing(_Models(settings, announce)) as models,
     ):
-        _load((models.embedder, models.generator, *models.scoring))
+        _load((models.embedder, *models.scoring))
+        generator = MemoGenerator(models.generator.name, models.generator, memo)
         yield Parts(
             corpus=Corpus(index, MemoEmbedder(models.embedder.name, models.embedder, memo)),
-            policy=LocalPolicy(MemoGenerator(models.generator.name, models.generator, memo)),
+            policy=LocalPolicy(generator),
             models=Models(
                 MemoCrossEncoder(models.cross_encoder.name, models.cross_encoder, memo),
                 MemoReader(models.reader.name, models.reader, memo),
                 MemoEntailer(models.entailer.name, models.entailer, memo),
+                generator,
             ),
         )
 
 
 def _prm(settings: Settings, models: _Models) -> PRM:
     trained = checkpoint.load(settings.checkpoint or checkpoint.SHIPPED)
-    scoring = Models(models.cross_encoder, models.reader, models.entailer)
+    scoring = Models(models.cross_encoder, models.reader, models.entailer, models.generator)
     return PRM(trained.heads, scoring, trained.info, trained.seen)
 
 

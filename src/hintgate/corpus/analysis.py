@@ -54,6 +54,15 @@ class Analysis:
         return [Name(span, key) for key, span in named.items() if key]
 
     @cached_property
+    def certain_names(self) -> list[Name]:
+        """Less the lone words that may have a capital only because they open a sentence."""
+        return [
+            name
+            for name in self.names
+            if len(name.terms) > 1 or re.search(rf'[\w,] [("“]?{re.escape(name.text)}', self.text)
+        ]
+
+    @cached_property
     def _joined(self) -> str:
         return f" {' '.join(self.terms)} "
 

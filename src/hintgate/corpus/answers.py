@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 
+from hintgate.corpus.terms import UNSPACED
+
 _ARTICLES = frozenset({"a", "an", "the"})
-_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _MAYBE_PUNCTUATION = re.compile(r"[^\w\s]|_")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import Stemmer
 
-_UNSPACED = "\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+UNSPACED = "\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e"
-_WORD = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
-_TOKEN = re.compile(rf"[{_UNSPACED}]+|{_WORD}(?:(?:[-_./'’]|(?<=\d),(?=\d{{3}}\b)){_WORD})*")
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_WORD = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])+"
+_TOKEN = re.compile(rf"[{UNSPACED}]+|{_WORD}(?:(?:[-_./'’]|(?<=\d),(?=\d{{3}}\b)){_WORD})*")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _KANJI = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
 _HIRAGANA_ONLY = re.compile("[\u3040-\u309f]+")
 _CYRILLIC = re.compile("[а-я]")
@@ -34,7 +34,7 @@ _stemmers = threading.local()  # a Snowball stemmer is not thread-safe
 
 
 def terms(text: str) -> list[str]:
-    """Stems in text order. An identifier gives itself and its parts; Japanese gives bigrams."""
+    """Stems in text order. A compound gives itself and its parts; Japanese gives bigrams."""
     tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
     return [term for token in tokens for term in _terms_of(token)]
 
@@ -52,7 +52,7 @@ def is_latin(text: str) -> bool:
 
 @lru_cache(maxsize=100_000)
 def _terms_of(token: str) -> tuple[str, ...]:
-    if _IS_UNSPACED.match(token):
+    if _UNSPACED.match(token):
         pairs = [token[at : at + 2] for at in range(len(token) - 1)] or [token]
         if _HIRAGANA_ONLY.fullmatch(token):
             return tuple(pairs)
@@ -66,6 +66,8 @@ def _terms_of(token: str) -> tuple[str, ...]:
     stems = tuple(_stem(part) for part in parts if part and part not in STOP_WORDS)
     if len(parts) > 1 and re.search(r"[\d_]", word):
         return (word, *stems)
+    if len(stems) > 1 and not re.search("['’]", word):  # "fetch-retries" is not "fetch-timeout"
+        return ("-".join(stems), *stems)
     # "IT" and "WHO" are names, though "it" and "who" are not.
     return stems or ((word,) if len(word) > 1 and token.isupper() else ())
 

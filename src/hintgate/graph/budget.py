@@ -7,6 +7,7 @@ from hintgate.reward.scorer import Value
 
 class Usage(Value):
     searches: int = 0
+    reranked: int = Field(0, description="Passages that the cross-encoder read while searching")
     drafts: int = 0
     model_calls: int = Field(0, description="Calls of a generative model; scoring is not counted")
     input_tokens: int = 0
@@ -22,6 +23,7 @@ class Budget(Value):
     """Checked before each retry. A run that is out of budget answers from what it has."""
 
     searches: int = Field(4, ge=1)
+    paths: int = Field(2, ge=1, le=10, description="How many the `beam` strategy keeps")
     drafts: int = Field(2, ge=1)
     model_calls: int = Field(6, ge=1)
     tokens: int = Field(20_000, ge=1)

@@ -11,7 +11,8 @@ from pydantic_core import to_jsonable_python
 
 from hintgate.graph import nodes, routing
 from hintgate.graph.budget import Usage
-from hintgate.graph.nodes import Agent, Transition
+from hintgate.graph.nodes import Transition
+from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 
 Graph = CompiledStateGraph[State, None, Any, Any]

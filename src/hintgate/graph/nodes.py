@@ -1,31 +1,18 @@
 """The agent's steps. Each takes the state and returns what happened."""
 
 from asyncio import to_thread
-from collections.abc import Awaitable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from langgraph.types import interrupt
 
-from hintgate.corpus.search import Corpus
-from hintgate.errors import HintgateError, ScorerFailure
-from hintgate.graph import retrieval, routing
+from hintgate.corpus.documents import Chunk
+from hintgate.graph import branching, retrieval, routing
 from hintgate.graph.budget import Usage
-from hintgate.graph.policy import Draft, Policy, Query
-from hintgate.graph.state import Checked, Edit, Found, Kept, Resume, Retry, State, Step
-from hintgate.reward.scorer import Candidate, CheckRequest, Grade, GradeRequest, Passage, Scorer
-
-T = TypeVar("T")
-
-_RIVALS = 5
-_SCORER_REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."
-
-
-@dataclass(frozen=True)
-class Agent:
-    corpus: Corpus
-    policy: Policy
-    scorer: Scorer
+from hintgate.graph.policy import Draft
+from hintgate.graph.scoring import Agent, score_draft, score_plans, score_pool
+from hintgate.graph.state import Checked, Edit, Kept, Path, Resume, Retry, State, Step
 
 
 @dataclass(frozen=True)
@@ -35,66 +22,48 @@ class Transition:
     usage: Usage = field(default_factory=Usage)
 
 
+@dataclass(frozen=True)
+class _Graded:
+    path: Path
+    step: Step
+    reranked: int
+
+
 async def retrieve(state: State, agent: Agent) -> Transition:
-    first = not state.asked
-    queries = [state.topic] if first else [query.text for query in state.queries]
-    search = retrieval.first_pool if first else retrieval.extended_pool
-    pool = await to_thread(search, agent.corpus, state)
-    return Transition(
-        Step(node="retrieve", queries=queries),
-        {"pool": pool, "queries": [], "asked": [*state.asked, *queries]},
-        Usage(searches=1),
-    )
+    paths = [await to_thread(retrieval.searched, agent.corpus, state, x) for x in state.paths]
+    queries = [query.text for path in state.paths for query in path.queries]
+    step = Step(node="retrieve", queries=queries if state.path.asked else [state.topic])
+    return Transition(step, {"paths": paths}, Usage(searches=1))
 
 
 async def grade(state: State, agent: Agent) -> Transition:
-    """Keep passages one at a time, since each changes what the others are worth."""
-    ids = [found.id for found in (*state.evidence, *state.pool)]
+    ids = list({found.id for path in state.paths for found in (*path.evidence, *path.pool)})
     chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
-    passages = {chunk_id: Passage.of(chunk) for chunk_id, chunk in chunks.items()}
-    evidence = [found for found in state.evidence if found.id in passages]
-    pool = [found for found in state.pool if found.id in passages]
-    kept: list[Kept] = []
-    reasons: dict[str, str] = {}
-    while True:
-        pool, reply = await _rank(state, agent, evidence, pool, passages)
-        # The step shows the first pick's search score, and the sufficiency after the last.
-        first_pick = {"search": reasons["search"]} if "search" in reasons else {}
-        reasons = reply.reasons | first_pick
-        if not pool or not routing.keeps(evidence, pool[0], len(kept)):
-            break
-        evidence.append(best := pool.pop(0))
-        chunk = chunks[best.id]
-        kept.append(Kept(document_id=chunk.document_id, title=chunk.heading, score=best.score))
-    search = kept[0].score if kept else pool[0].score if pool else 0.0
-    scores = {"search": search, "sufficiency": reply.sufficiency}
-    return Transition(
-        Step(node="grade", scores=scores, reasons=reasons, kept=kept),
-        {
-            "evidence": evidence,
-            "pool": routing.worth_holding(pool, state.passages),
-            "sufficiency": reply.sufficiency,
-            "exhausted": not kept,
-            "stale": state.stale or len(chunks) < len(ids),
-        },
-    )
+    graded = [await _grade_path(state, agent, path, chunks) for path in state.paths]
+    paths = branching.survivors([x.path for x in graded], state.budget.paths)
+    changes = {
+        "paths": paths,
+        "exhausted": all(path.exhausted for path in paths),
+        "stale": state.stale or len(chunks) < len(ids),
+    }
+    step = next(x.step for x in graded if x.path.evidence == paths[0].evidence)
+    return Transition(step, changes, Usage(reranked=sum(x.reranked for x in graded)))
 
 
 async def hint_search(state: State, agent: Agent) -> Transition:
     if state.steps[-1].node == "review":
         return Transition(Step(node="hint_search", hint=state.guidance))
-    situation = await to_thread(retrieval.situation, agent.corpus, state, state.evidence)
-    failed_check = state.best.draft if state.best and state.steps[-1].node == "check" else None
-    hint = await agent.policy.hint(situation, failed_check)
-    fresh: dict[str, Query] = {}
-    for query in hint.queries:
-        if query.text not in state.asked:
-            fresh.setdefault(query.text, query)
-    return Transition(
-        Step(node="hint_search", hint=hint.text, scores={"sufficiency": state.sufficiency}),
-        {"queries": list(fresh.values())},
-        hint.usage,
-    )
+    paths, steps, usage = list[Path](), list[Step](), Usage()
+    for path in state.paths:
+        # Routing found room for one hint. Each further path must fit the budget as well.
+        if steps and (path.exhausted or not state.budget.allows_retry(state.spent + usage)):
+            paths.append(path)
+            continue
+        hinted = await _hint_path(state, agent, path)
+        paths += hinted.changes["paths"]
+        steps.append(hinted.step)
+        usage += hinted.usage
+    return Transition(steps[0], {"paths": paths}, usage)
 
 
 async def generate(state: State, agent: Agent) -> Transition:
@@ -117,22 +86,8 @@ async def check(state: State, agent: Agent) -> Transition:
     """Score the new draft, and go on with the best one so far."""
     best = state.best
     if proposal := state.proposal:
-        situation = await to_thread(
-            retrieval.situation, agent.corpus, state, routing.to_read(state)
-        )
-        ranked = await to_thread(retrieval.ranked_chunks, agent.corpus, state)
-        request = CheckRequest(
-            question=state.question,
-            rarity=dict(situation.rarity),
-            short_answer=proposal.draft.short_answer,
-            cited=proposal.cited,
-            evidence=list(situation.evidence),
-            rivals=[Passage.of(chunk) for chunk, _ in ranked[:_RIVALS]],
-            sufficiency=state.sufficiency,
-        )
-        verdict = await _scored(agent.scorer.check(request))
-        if best is None or verdict.answer > best.verdict.answer:
-            best = Checked(draft=proposal.draft, verdict=verdict)
+        checked = Checked(draft=proposal.draft, verdict=await score_draft(agent, state, proposal))
+        best = routing.better(best, checked)
     scores = {"support": best.verdict.support, "answer": best.verdict.answer} if best else {}
     step = Step(node="check", scores=scores, reasons=best.verdict.reasons if best else {})
     return Transition(step, {"proposal": None, "best": best})
@@ -158,43 +113,46 @@ async def review(state: State, agent: Agent) -> Transition:
     return Transition(Step(node="review", action=decision.action), changes)
 
 
-async def _rank(
-    state: State,
-    agent: Agent,
-    evidence: list[Found],
-    pool: list[Found],
-    passages: dict[str, Passage],
-) -> tuple[list[Found], Grade]:
-    """The pool, best first given this evidence, and the scorer's reply."""
-    situation = await to_thread(retrieval.situation, agent.corpus, state, evidence)
-    request = GradeRequest(
-        question=state.topic,
-        rarity=dict(situation.rarity),
-        evidence=list(situation.evidence),
-        candidates=[Candidate(passage=passages[x.id], signals=x.signals) for x in pool],
-        searches=state.spent.searches,
+async def _grade_path(
+    state: State, agent: Agent, path: Path, chunks: Mapping[str, Chunk]
+) -> _Graded:
+    """Keep passages one at a time, since each changes what the others are worth."""
+    path = path.among(chunks)
+    read_before = path.reranked
+    path, first = await score_pool(agent, state, path, chunks)
+    search = path.pool[0].score if path.pool else 0.0
+    kept: list[Kept] = []
+    last = first
+    while path.pool and routing.keeps(path.evidence, best := path.pool[0], len(kept)):
+        chunk = chunks[best.id]
+        kept.append(Kept(document_id=chunk.document_id, title=chunk.heading, score=best.score))
+        path, last = await score_pool(agent, state, path.keeping(best), chunks)
+    # The step shows the first pick's search score, and the sufficiency after the last.
+    reasons = last | {score: first[score] for score in first.keys() & {"search"}}
+    scores = {"search": search, "sufficiency": path.sufficiency}
+    pool = routing.worth_holding(path.pool, state.passages)
+    return _Graded(
+        path.model_copy(update={"pool": pool, "exhausted": not kept}),
+        Step(node="grade", scores=scores, reasons=reasons, kept=kept),
+        path.reranked - read_before,
     )
-    reply = await _scored(agent.scorer.grade(request))
-    if len(reply.candidates) != len(pool):
-        raise ScorerFailure("The scorer did not score every passage.", _SCORER_REMEDY)
-    scored = [
-        Found(
-            id=found.id,
-            signals=found.signals.model_copy(update={"relevance": score.relevance}),
-            score=score.search,
+
+
+async def _hint_path(state: State, agent: Agent, path: Path) -> Transition:
+    situation = await to_thread(retrieval.situation, agent.corpus, state, path.evidence)
+    hint = await agent.policy.hint(situation, routing.unsupported(state))
+    plans = branching.untried(hint.plans, path.asked)
+    planning = await score_plans(agent, state, path, situation, plans)
+    ranked = branching.options(plans, planning)
+    step = Step(node="hint_search", hint=hint.text, scores={"sufficiency": path.sufficiency})
+    if ranked:
+        best = ranked[0]
+        support = {} if best.support is None else {"support": best.support}
+        step = Step(
+            node="hint_search",
+            hint=f"{hint.text} {best.plan.goal}",
+            reasoning=best.plan.reasoning,
+            scores={**step.scores, "plan": best.score, **support},
+            reasons={"plan": planning.reason},
         )
-        for found, score in zip(pool, reply.candidates, strict=True)
-    ]
-    return sorted(scored, key=lambda found: -found.score), reply
-
-
-async def _scored(reply: Awaitable[T]) -> T:
-    try:
-        return await reply
-    except HintgateError:
-        raise
-    except Exception as error:
-        # Only the type: the message could quote the draft.
-        raise ScorerFailure(
-            f"The scorer failed ({type(error).__name__}).", _SCORER_REMEDY
-        ) from error
+    return Transition(step, {"paths": branching.branches(state.strategy, path, ranked)}, hint.usage)

@@ -6,19 +6,15 @@ from typing import Protocol
 
 from pydantic import Field
 
+from hintgate.corpus.analysis import Weights, analyse
 from hintgate.corpus.documents import Chunk
 from hintgate.graph.budget import Usage
-from hintgate.reward.scorer import Evidence, Passage, Value
-
-
-class Query(Value):
-    text: str
-    keywords_only: bool = False
+from hintgate.reward.scorer import Evidence, Passage, Plan, Value
 
 
 class Hint(Value):
     text: str = Field(description="What is missing, in words")
-    queries: list[Query]
+    plans: list[Plan]
     usage: Usage = Usage()
 
 
@@ -52,23 +48,31 @@ class Situation:
     evidence: Sequence[Evidence]
     chunks: Mapping[str, Chunk]
 
+    @property
+    def asked(self) -> Weights:
+        return Weights(analyse(self.topic).terms, self.rarity)
+
+    def readable(self) -> list[Evidence]:
+        """Without the rows that another row outmatches: a small model takes figures from any."""
+        wanted = self.asked.of.keys()
+
+        def passage(chunk: Chunk) -> Passage:
+            rows = {
+                x: analyse(x.plain).vocabulary & wanted for x in chunk.blocks if x.kind == "row"
+            }
+            outmatched = {row for row in rows if any(rows[row] < other for other in rows.values())}
+            return Passage.of(
+                chunk, "\n".join(x.plain for x in chunk.blocks if x not in outmatched)
+            )
+
+        return [
+            item.model_copy(update={"passage": passage(self.chunks[item.passage.id])})
+            for item in self.evidence
+        ]
+
 
 class Policy(Protocol):
-    async def hint(self, situation: Situation, unsupported: Draft | None) -> Hint:
-        """What to search for next. `unsupported` is the draft that just failed its check."""
+    async def hint(self, situation: Situation, unsupported: str | None) -> Hint:
+        """What to search for next. `unsupported` is the claim that just failed the check."""
 
     async def draft(self, situation: Situation) -> Proposal: ...
-
-
-@dataclass(frozen=True)
-class Completion:
-    text: str
-    input_tokens: int
-    output_tokens: int
-
-
-class Generator(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def complete(self, prompt: str, max_tokens: int) -> Completion: ...

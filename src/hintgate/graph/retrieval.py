@@ -1,20 +1,35 @@
 """Runs a step's queries and merges what they find into the pool of candidates."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from hintgate.corpus.analysis import analyse
 from hintgate.corpus.documents import Chunk
 from hintgate.corpus.search import Corpus, Hit
-from hintgate.graph.policy import Query, Situation
-from hintgate.graph.state import Found, State
-from hintgate.reward.scorer import Evidence, Passage, Signals
+from hintgate.graph.policy import Situation
+from hintgate.graph.state import Found, Path, State
+from hintgate.reward.scorer import Evidence, Passage, Query, Signals
 
 QUESTION_DEPTH = 15
 _HINT_DEPTH = 8
 _KEYWORDS_DEPTH = 4
 
 
-def first_pool(corpus: Corpus, state: State) -> list[Found]:
+def searched(corpus: Corpus, state: State, path: Path) -> Path:
+    """The path once its queries have run. Its first query is the question."""
+    if not path.asked:
+        return Path(asked=[state.topic], pool=_first_pool(corpus, state))
+    asked = [*path.asked, *(query.text for query in path.queries)]
+    pool = _extended_pool(corpus, state, path)
+    return path.model_copy(update={"queries": [], "asked": asked, "pool": pool})
+
+
+def hits_for(corpus: Corpus, collection: str, query: Query) -> list[Hit]:
+    if query.keywords_only:
+        return corpus.search_keywords(collection, query.text, _KEYWORDS_DEPTH)
+    return corpus.search(collection, query.text, _HINT_DEPTH)
+
+
+def _first_pool(corpus: Corpus, state: State) -> list[Found]:
     depth = max(QUESTION_DEPTH, state.passages)
     hits = corpus.search(state.collection, state.topic, depth)
     if state.guidance:
@@ -24,11 +39,11 @@ def first_pool(corpus: Corpus, state: State) -> list[Found]:
     return [_found(hit, rank) for rank, hit in enumerate(hits)]
 
 
-def extended_pool(corpus: Corpus, state: State) -> list[Found]:
-    results = [_run(corpus, state.collection, query) for query in state.queries]
-    kept = {found.id for found in state.evidence}
+def _extended_pool(corpus: Corpus, state: State, path: Path) -> list[Found]:
+    results = [hits_for(corpus, state.collection, query) for query in path.queries]
+    kept = {found.id for found in path.evidence}
     results = [[hit for hit in hits if hit.chunk_id not in kept] for hits in results]
-    pool = {found.id: found for found in state.pool}
+    pool = {found.id: found for found in path.pool}
     new = dict.fromkeys(
         hit.chunk_id for hits in results for hit in hits if hit.chunk_id not in pool
     )
@@ -43,9 +58,15 @@ def extended_pool(corpus: Corpus, state: State) -> list[Found]:
     return list(pool.values())
 
 
-def situation(corpus: Corpus, state: State, reading: Sequence[Found]) -> Situation:
+def situation(
+    corpus: Corpus,
+    state: State,
+    reading: Sequence[Found],
+    chunks: Mapping[str, Chunk] | None = None,
+) -> Situation:
     """Passages whose documents have changed since they were found are left out."""
-    chunks = corpus.fetch(state.collection, [found.id for found in reading])
+    if chunks is None:
+        chunks = corpus.fetch(state.collection, [found.id for found in reading])
     evidence = [
         Evidence(passage=Passage.of(chunks[found.id]), signals=found.signals, score=found.score)
         for found in reading
@@ -72,9 +93,11 @@ def ranking(state: State) -> dict[str, float]:
     return {id_: mixed[id_] * scale for id_ in sorted(mixed, key=lambda id_: -mixed[id_])}
 
 
-def ranked_chunks(corpus: Corpus, state: State) -> list[tuple[Chunk, float]]:
-    """Everything that the run found and that still exists, best first."""
-    ranked = ranking(state)
+def ranked_chunks(
+    corpus: Corpus, state: State, count: int | None = None
+) -> list[tuple[Chunk, float]]:
+    """Those of the run's best finds that still exist, best first."""
+    ranked = dict(list(ranking(state).items())[:count])
     chunks = corpus.fetch(state.collection, list(ranked))
     return [(chunks[id_], score) for id_, score in ranked.items() if id_ in chunks]
 
@@ -84,12 +107,6 @@ def _name_terms(evidence: Iterable[Evidence]) -> Iterable[str]:
         for text in (item.passage.title, item.passage.text):
             for name in analyse(text).names:
                 yield from name.terms
-
-
-def _run(corpus: Corpus, collection: str, query: Query) -> list[Hit]:
-    if query.keywords_only:
-        return corpus.search_keywords(collection, query.text, _KEYWORDS_DEPTH)
-    return corpus.search(collection, query.text, _HINT_DEPTH)
 
 
 def _found(hit: Hit, rank: int | None = None) -> Found:

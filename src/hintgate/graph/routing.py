@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from hintgate.graph.state import Found, Outcome, State
+from hintgate.graph.state import Checked, Found, Outcome, State
+from hintgate.reward.scorer import LIKELY, Verdict
 
-LIKELY = 0.5  # of a calibrated probability
 _WORTH_KEEPING = 0.04
 _WORTH_READING = 0.15  # of the best passage's score
 _MOST_EVIDENCE = 6
@@ -33,7 +33,7 @@ def to_read(state: State) -> list[Found]:
     """What a draft is written from. Unlikely passages only distract a small model."""
     likeliest = state.likeliest
     chosen = [x for x in likeliest[:_MOST_READ] if x.score >= _WORTH_READING * likeliest[0].score]
-    return [found for found in (*state.evidence, *state.pool) if found in chosen]
+    return [found for found in (*state.path.evidence, *state.path.pool) if found in chosen]
 
 
 def entry(state: State) -> Literal["retrieve", "review"]:
@@ -42,12 +42,12 @@ def entry(state: State) -> Literal["retrieve", "review"]:
 
 
 def after_grade(state: State) -> Literal["hint_search", "generate", "end"]:
-    if not state.evidence:
+    if not state.path.evidence:
         return "end"
     relevant = state.guidance or state.likeliest[0].score >= state.gates.thresholds.relevant
     if not relevant:  # worth one more try, as the question may only be worded oddly
         return "hint_search" if state.spent.searches == 1 and _may_retry(state) else "end"
-    if state.sufficiency < state.gates.sufficiency and _may_retry(state):
+    if state.path.sufficiency < state.gates.sufficiency and _may_retry(state):
         return "hint_search"
     return "end" if state.evidence_only else "generate"
 
@@ -56,7 +56,7 @@ def after_check(state: State) -> Literal["hint_search", "review", "end"]:
     if state.best is None:
         return "end"
     verdict = state.best.verdict
-    if verdict.support < LIKELY and _may_retry(state):
+    if not backed(verdict) and _may_retry(state):
         return "hint_search"
     # A reviewer who asked for a retry sees what came of it, however poor.
     worth_a_review = state.guidance or verdict.answer >= state.gates.thresholds.junk
@@ -65,6 +65,26 @@ def after_check(state: State) -> Literal["hint_search", "review", "end"]:
 
 def after_review(state: State) -> Literal["hint_search", "end"]:
     return "end" if state.outcome else "hint_search"
+
+
+def backed(verdict: Verdict) -> bool:
+    return verdict.support >= LIKELY and verdict.unsupported is None
+
+
+def better(old: Checked | None, new: Checked) -> Checked:
+    """By answer score, but a likely draft that passes the check beats one that does not."""
+    drafts = [old, new] if old else [new]
+    return max(
+        drafts, key=lambda x: (backed(x.verdict) and x.verdict.answer >= LIKELY, x.verdict.answer)
+    )
+
+
+def unsupported(state: State) -> str | None:
+    """The claim that the next hint is about, if the check has just sent the run back."""
+    if state.best is None or state.steps[-1].node != "check":
+        return None
+    claim = state.best.verdict.unsupported
+    return claim.text if claim else state.best.draft.short_answer
 
 
 def releases(state: State) -> bool:
@@ -78,7 +98,7 @@ def releasable(state: State) -> bool:
         return False
     verdict = state.best.verdict
     return (
-        verdict.support >= LIKELY
+        backed(verdict)
         and verdict.disagreement is None
         and verdict.checkpoint == state.gates.checkpoint
     )
@@ -93,5 +113,7 @@ def outcome(state: State) -> Outcome:
 
 def _may_retry(state: State) -> bool:
     return (
-        state.strategy == "hint" and not state.exhausted and state.budget.allows_retry(state.spent)
+        state.strategy != "one-shot"
+        and not state.exhausted
+        and state.budget.allows_retry(state.spent)
     )

@@ -1,14 +1,15 @@
 """What a run knows between steps. It is saved as plain JSON, with ids in place of passages."""
 
+from collections.abc import Container
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from hintgate.graph.budget import Budget, Usage
-from hintgate.graph.policy import Draft, Proposal, Query
-from hintgate.reward.scorer import ScorerInfo, Signals, Value, Verdict
+from hintgate.graph.policy import Draft, Proposal
+from hintgate.reward.scorer import Query, Reasoning, ScorerInfo, Signals, Value, Verdict
 
-Strategy = Literal["one-shot", "hint"]
+Strategy = Literal["one-shot", "hint", "beam"]
 Node = Literal["retrieve", "grade", "hint_search", "generate", "check", "review"]
 Outcome = Literal["answered", "abstained", "rejected"]
 
@@ -28,6 +29,32 @@ class Found(Value):
     score: float = 0.0
 
 
+class Path(Value):
+    """One line of search. Only `beam` follows several."""
+
+    queries: list[Query] = Field([], description="Chosen and not yet run")
+    asked: list[str] = []
+    pool: list[Found] = Field([], description="Found and not kept, best first")
+    evidence: list[Found] = Field([], description="Kept, in the order of keeping")
+    sufficiency: float = 0.0
+    exhausted: bool = Field(False, description="Its last search added nothing")
+
+    @property
+    def reranked(self) -> int:
+        return sum(found.signals.relevance is not None for found in (*self.evidence, *self.pool))
+
+    def keeping(self, chosen: Found) -> "Path":
+        pool = [found for found in self.pool if found.id != chosen.id]
+        return self.model_copy(update={"evidence": [*self.evidence, chosen], "pool": pool})
+
+    def among(self, existing: Container[str]) -> "Path":
+        """Without the chunks that have been replaced or deleted."""
+        evidence, pool = (
+            [x for x in some if x.id in existing] for some in (self.evidence, self.pool)
+        )
+        return self.model_copy(update={"evidence": evidence, "pool": pool})
+
+
 class Kept(Value):
     document_id: str
     title: str
@@ -39,6 +66,7 @@ class Step(Value):
     scores: dict[str, float] = {}
     reasons: dict[str, str] = Field({}, description="What moved each score")
     hint: str | None = None
+    reasoning: Reasoning | None = Field(None, description="The best plan's intermediate answer")
     queries: list[str] = []
     kept: list[Kept] = []
     action: str | None = Field(None, description="The reviewer's decision")
@@ -88,11 +116,7 @@ class State(Value):
     evidence_only: bool = False
     passages: int = Field(10, description="How many passages the caller wants ranked")
 
-    queries: list[Query] = Field([], description="Proposed and not yet run")
-    asked: list[str] = []
-    pool: list[Found] = Field([], description="Found and not kept, best first")
-    evidence: list[Found] = Field([], description="Kept, in the order of keeping")
-    sufficiency: float = 0.0
+    paths: list[Path] = Field([Path()], min_length=1, description="Best first")
     exhausted: bool = Field(False, description="The last hint led nowhere")
     stale: bool = Field(False, description="A passage was replaced or deleted after it was found")
 
@@ -121,5 +145,9 @@ class State(Value):
         return f"{self.question} {self.guidance}" if self.guidance else self.question
 
     @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+    @property
     def likeliest(self) -> list[Found]:
-        return sorted((*self.evidence, *self.pool), key=lambda found: -found.score)
+        return sorted((*self.path.evidence, *self.path.pool), key=lambda found: -found.score)

@@ -14,6 +14,8 @@ from hintgate.reward.scorer import (
     GradeRequest,
     Grounding,
     GroundingRequest,
+    Planning,
+    PlanRequest,
     ScorerInfo,
     TrainedOn,
     Verdict,
@@ -37,6 +39,9 @@ class RemoteScorer:
     async def describe(self) -> ScorerInfo:
         described = await self._send("GET", "/checkpoint", None, wire.Description)
         return ScorerInfo(checkpoint=described.checkpoint, thresholds=described.thresholds)
+
+    async def plan(self, request: PlanRequest) -> Planning:
+        return await self._call(wire.PlanCall(request=request), Planning)
 
     async def grade(self, request: GradeRequest) -> Grade:
         return await self._call(wire.GradeCall(request=request), Grade)

@@ -20,11 +20,11 @@ from hintgate.reward.trees import Trees
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
 
-HeadName = Literal[
-    "search", "rerank", "sufficiency", "support", "answer", "claim", "conflict", "reply"
-]
-GRAPH_HEADS: tuple[HeadName, ...] = ("search", "rerank", "sufficiency", "support", "answer")
-GROUNDING_HEADS: tuple[HeadName, ...] = ("claim", "conflict", "reply")
+GraphHead = Literal["plan", "search", "rerank", "sufficiency", "support", "answer"]
+GroundingHead = Literal["claim", "conflict", "whole", "reply"]
+HeadName = Literal[GraphHead, GroundingHead]
+GRAPH_HEADS: tuple[HeadName, ...] = get_args(GraphHead)
+GROUNDING_HEADS: tuple[HeadName, ...] = get_args(GroundingHead)
 
 _MANIFEST, _TREES = "manifest.json", "trees.npz"
 

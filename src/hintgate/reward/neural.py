@@ -43,7 +43,23 @@ class Entailer(Protocol):
 
 
 @dataclass(frozen=True)
+class Completion:
+    candidates: tuple[tuple[str, float], ...]
+    """Texts with their probabilities, likeliest first."""
+    input_tokens: int
+    output_tokens: int
+
+
+class Generator(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def complete(self, prompt: str, max_tokens: int) -> Completion: ...
+
+
+@dataclass(frozen=True)
 class Models:
     cross_encoder: CrossEncoder
     reader: Reader
     entailer: Entailer
+    generator: Generator

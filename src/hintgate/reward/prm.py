@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from hintgate.corpus.analysis import Weights, analyse, excerpt
 from hintgate.corpus.terms import is_latin
@@ -11,10 +12,13 @@ from hintgate.reward.disagreement import disagreement
 from hintgate.reward.features import Features
 from hintgate.reward.features.context import Context
 from hintgate.reward.features.draft import answer_features, support_features
+from hintgate.reward.features.plan import plan_features
 from hintgate.reward.features.search import rerank_features, search_features
 from hintgate.reward.features.sufficiency import sufficiency_features
-from hintgate.reward.grounding.checker import Examiner, ground
+from hintgate.reward.grounding.checker import Checker
+from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.neural import Models
+from hintgate.reward.reading import read
 from hintgate.reward.reasons import doubts, reason
 from hintgate.reward.scorer import (
     CandidateScore,
@@ -24,6 +28,9 @@ from hintgate.reward.scorer import (
     Grounding,
     GroundingRequest,
     Passage,
+    Planning,
+    PlanRequest,
+    PlanScore,
     ScorerInfo,
     TrainedOn,
     Verdict,
@@ -36,7 +43,7 @@ _CROSS_ENCODER_CHARS = 600
 _READER_CHARS = 1400
 
 Observer = Callable[[HeadName, Sequence[Features], Sequence[Sequence[str]]], None]
-"""Sees each head's inputs and, for each row, the ids of the passages that it is about."""
+"""Sees each head's inputs and, for each row, the passages' ids or the query that it is about."""
 
 
 @dataclass
@@ -53,6 +60,9 @@ class PRM:
     async def trained_on(self, questions: list[str]) -> TrainedOn:
         return TrainedOn(questions=[question_key(question) in self.seen for question in questions])
 
+    async def plan(self, request: PlanRequest) -> Planning:
+        return await asyncio.to_thread(self._plan, request)
+
     async def grade(self, request: GradeRequest) -> Grade:
         return await asyncio.to_thread(self._grade, request)
 
@@ -60,8 +70,30 @@ class PRM:
         return await asyncio.to_thread(self._check, request)
 
     async def ground(self, request: GroundingRequest) -> Grounding:
+        return await asyncio.to_thread(self._checker.ground, request)
+
+    @property
+    def _checker(self) -> Checker:
         examiner = Examiner(self.models.entailer, self.models.reader)
-        return await asyncio.to_thread(ground, request, examiner, self.heads, self.info.thresholds)
+        return Checker(examiner, self.heads, self.info.thresholds)
+
+    def _plan(self, request: PlanRequest) -> Planning:
+        context = Context(request.question, request.rarity, request.evidence)
+        queries = [query for plan in request.plans for query in plan.queries]
+        rows = plan_features(context, queries, request.asked)
+        scores = self._score("plan", rows, [[query.text] for query in queries])
+        reasoning = [plan.reasoning for plan in request.plans if plan.reasoning]
+        support = iter(self._checker.backing(reasoning, [x.passage for x in request.evidence]))
+        in_order = iter(scores)
+        plans = [
+            PlanScore(
+                queries=list(islice(in_order, len(plan.queries))),
+                support=next(support) if plan.reasoning else None,
+            )
+            for plan in request.plans
+        ]
+        moved = self.heads["plan"].explain(rows[scores.index(max(scores))]) if rows else {}
+        return Planning(plans=plans, reason=reason("plan", moved))
 
     def _grade(self, request: GradeRequest) -> Grade:
         context = Context(request.question, request.rarity, request.evidence)
@@ -110,7 +142,7 @@ class PRM:
         )
 
     def _check(self, request: CheckRequest) -> Verdict:
-        extraction = relevance = None
+        extraction = reading = relevance = None
         if is_latin(request.question):
             wanted = analyse(f"{request.question} {request.short_answer or ''}").terms
             weights = Weights(wanted, request.rarity)
@@ -119,19 +151,21 @@ class PRM:
             quotes = (x.under_heading(excerpt(x.text, weights, room)) for x in request.cited[::-1])
             extraction = self.models.reader.extract(request.question, "\n".join(quotes))
             (relevance,) = self._relevance(request.question, weights, request.cited[:1])
+            asked = Weights(analyse(request.question).terms, request.rarity)
+            reading = read(self.models.generator, request.question, request.evidence, asked)
         cited = [[passage.id for passage in request.cited]]
-        support_row = support_features(request, extraction, relevance)
+        support_row = support_features(request, extraction, reading, relevance)
         answer_row = answer_features(request, support_row)
         moved = self.heads["answer"].explain(answer_row)
+        (support,) = self._score("support", [support_row], cited)
+        why = reason("answer", self.heads["support"].explain(support_row))
         return Verdict(
-            support=self._score("support", [support_row], cited)[0],
+            support=support,
             answer=self._score("answer", [answer_row], cited)[0],
             doubts=doubts("answer", moved),
             disagreement=disagreement(request),
-            reasons={
-                "support": reason("answer", self.heads["support"].explain(support_row)),
-                "answer": reason("answer", moved),
-            },
+            sentences=self._checker.sentences_of(request, support, why),
+            reasons={"support": why, "answer": reason("answer", moved)},
             checkpoint=self.info.checkpoint,
         )
 

@@ -7,6 +7,16 @@ _NOTICEABLE = 0.15  # of a logit
 
 # For each score and aspect of its features: the words for a rise, and for a fall.
 _WORDS: dict[str, dict[str, tuple[str, str]]] = {
+    "plan": {
+        "query": ("its words are specific", "its words are too common, or in no document"),
+        "gap": (
+            "it asks for what the evidence lacks",
+            "it asks for little that the evidence lacks",
+        ),
+        "lead": ("it follows a lead in the evidence", "it follows no promising lead"),
+        "repeat": ("it breaks new ground", "it repeats an earlier search"),
+        "state": ("more evidence is still needed", "little more is likely to be found"),
+    },
     "search": {
         "retrieval": ("search ranks it high", "search ranks it low"),
         "hint": ("a hint's query found it", "no hint's query clearly found it"),
@@ -48,6 +58,14 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
         "agreement": (
             "a second model finds the same answer",
             "a second model does not clearly find the same answer",
+        ),
+        "answerable": (
+            "a model that reads the evidence finds it enough",
+            "a model that reads the evidence thinks it may not hold the answer",
+        ),
+        "reading": (
+            "a model that reads the evidence settles on this answer",
+            "a model that reads the evidence wavers between answers",
         ),
         "relevance": (
             "the quoted text addresses the question",

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from hintgate.corpus.documents import Chunk
 
 Probability = Annotated[float, Field(ge=0, le=1)]
+LIKELY = 0.5
 
 
 class Value(BaseModel):
@@ -81,29 +82,42 @@ class Grade(Value):
     reasons: dict[str, str] = Field({}, description="For the best search score, and sufficiency")
 
 
-class CheckRequest(Value):
-    question: str
-    rarity: dict[str, float]
-    short_answer: str | None
-    cited: list[Passage] = Field(min_length=1, description="The quotes, the answering one first")
-    evidence: list[Evidence]
-    rivals: list[Passage] = Field([], description="The best passages found, read or not")
-    sufficiency: Probability
+class Query(Value):
+    text: str
+    keywords_only: bool = False
 
 
-class Verdict(Value):
-    support: Probability
-    answer: Probability
-    doubts: list[str] = Field(description="What lowered the answer score most")
-    disagreement: str | None = Field(None, description="What another source says instead")
-    reasons: dict[str, str] = {}
-    checkpoint: str = Field("", description="The version that gave these scores")
+class Reasoning(Value):
+    """An intermediate answer."""
 
-
-class GroundingRequest(Value):
     answer: str
-    context: str
-    question: str | None = None
+    statement: str = Field(description="A sentence that says it")
+
+
+class Plan(Value):
+    """One thing to look for next, and ways to look for it."""
+
+    goal: str
+    reasoning: Reasoning | None = Field(None, description="What the queries take as settled")
+    queries: list[Query] = Field(min_length=1)
+
+
+class PlanRequest(Value):
+    question: str
+    rarity: dict[str, float] = Field(description="For the terms of the queries too")
+    evidence: list[Evidence]
+    plans: list[Plan]
+    asked: list[str] = Field(description="The queries that have been run")
+
+
+class PlanScore(Value):
+    queries: list[Probability]
+    support: Probability | None = Field(description="For the plan's reasoning, if it has any")
+
+
+class Planning(Value):
+    plans: list[PlanScore]
+    reason: str = Field("", description="For the best query's score")
 
 
 class Span(Value):
@@ -121,9 +135,42 @@ class Claim(Span):
     reason: str
 
 
+class CheckRequest(Value):
+    question: str
+    rarity: dict[str, float]
+    answer: str
+    short_answer: str | None
+    cited: list[Passage] = Field(min_length=1, description="The quotes, the answering one first")
+    quotes: list[str] = Field([], description="The same quotes, verbatim")
+    evidence: list[Evidence] = Field(description="What the draft was written from")
+    rivals: list[Passage] = Field([], description="The best passages found, read or not")
+    sufficiency: Probability
+
+
+class Verdict(Value):
+    support: Probability
+    answer: Probability
+    doubts: list[str] = Field(description="What lowered the answer score most")
+    disagreement: str | None = Field(None, description="What another source says instead")
+    sentences: list[Claim] = []
+    reasons: dict[str, str] = {}
+    checkpoint: str = Field("", description="The version that gave these scores")
+
+    @property
+    def unsupported(self) -> Claim | None:
+        weak = (claim for claim in self.sentences if claim.verdict != "supported")
+        return min(weak, key=lambda claim: claim.score, default=None)
+
+
+class GroundingRequest(Value):
+    answer: str
+    context: str
+    question: str | None = None
+
+
 class Grounding(Value):
     grounded: bool = Field(description="Every sentence is supported")
-    score: Probability = Field(description="How likely it is that no sentence is unsupported")
+    score: Probability = Field(description="Higher is better supported")
     sentences: list[Claim]
 
 
@@ -134,6 +181,7 @@ class Thresholds(Value):
     junk: Probability = Field(description="Below this answer score, a draft is not worth a review")
     release: Probability = Field(description="From this answer score up, a draft is released")
     supported: Probability = Field(0.5, description="From this score up, a sentence is supported")
+    grounded: Probability = Field(0.5, description="Below this, an answer as a whole strays")
     replies: Probability = Field(0.5, description="Below this, a sentence answers something else")
 
 
@@ -148,6 +196,9 @@ class TrainedOn(Value):
 
 class Scorer(Protocol):
     async def describe(self) -> ScorerInfo: ...
+
+    async def plan(self, request: PlanRequest) -> Planning:
+        """Is each query worth running, and does the evidence back the reasoning behind it?"""
 
     async def grade(self, request: GradeRequest) -> Grade:
         """Does each candidate advance the evidence, and is the evidence enough as it is?"""

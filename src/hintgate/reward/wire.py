@@ -10,6 +10,8 @@ from hintgate.reward.scorer import (
     GradeRequest,
     Grounding,
     GroundingRequest,
+    Planning,
+    PlanRequest,
     Scorer,
     ScorerInfo,
     TrainedOn,
@@ -19,6 +21,11 @@ from hintgate.reward.scorer import (
 
 FORMAT = 1
 MOST_CALLS = 64
+
+
+class PlanCall(Value):
+    kind: Literal["plan"] = "plan"
+    request: PlanRequest
 
 
 class GradeCall(Value):
@@ -41,8 +48,10 @@ class TrainedOnCall(Value):
     request: list[str]
 
 
-Call = Annotated[GradeCall | CheckCall | GroundCall | TrainedOnCall, Field(discriminator="kind")]
-Reply = Grade | Verdict | Grounding | TrainedOn
+Call = Annotated[
+    PlanCall | GradeCall | CheckCall | GroundCall | TrainedOnCall, Field(discriminator="kind")
+]
+Reply = Planning | Grade | Verdict | Grounding | TrainedOn
 
 
 class Calls(Value):
@@ -62,6 +71,8 @@ class Description(ScorerInfo):
 
 async def answer(scorer: Scorer, call: Call) -> Reply:
     match call:
+        case PlanCall():
+            return await scorer.plan(call.request)
         case GradeCall():
             return await scorer.grade(call.request)
         case CheckCall():

@@ -105,9 +105,9 @@ def _read(folder: Path, corpus: Path, evidence_only: bool) -> Dataset:
     dataset = Dataset(folder.name, read_corpus(corpus), read_examples(questions), evidence_only)
     for example in dataset.examples:
         missing = [id_ for id_ in example.supporting_ids if id_ not in dataset.documents]
-        if example.answerable and (missing or not example.supporting_ids):
+        if missing:
             raise InvalidInput(
-                f"Question {example.id} of {questions} names no document of {corpus}.",
-                'List the ids of the documents that answer it in "supporting_ids".',
+                f"Question {example.id} of {questions} names {missing[0]!r}, not in {corpus}.",
+                'Correct its "supporting_ids", or leave them out to learn from the answer alone.',
             )
     return dataset

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from hintgate.graph import routing
 from hintgate.graph.build import Graph, build_graph
-from hintgate.graph.nodes import Agent
 from hintgate.graph.retrieval import QUESTION_DEPTH, ranked_chunks
+from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
 from hintgate.training import marking
@@ -55,10 +55,11 @@ class Evaluation:
             documents=list(dict.fromkeys(found))[:5],
             recall=marking.recall_at(5, found, example),
             hybrid_recall=marking.recall_at(5, plain, example),
-            sufficiency=state.sufficiency,
+            sufficiency=state.path.sufficiency,
             sufficient=kept.issuperset(example.supporting_ids) if example.supporting_ids else None,
             steps=len(state.steps),
             searches=state.usage.searches,
+            reranked=state.usage.reranked,
             model_calls=state.usage.model_calls,
             seconds=round(seconds, 4),
         )

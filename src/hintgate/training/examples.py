@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hintgate.corpus.decoding import MAX_FILE_BYTES, decode, json_lines, read_bytes
-from hintgate.corpus.questions import check_text
+from hintgate.corpus.questions import MAX_QUESTION_CHARS, check_text
 from hintgate.errors import InvalidInput, UnsupportedFormat
 
 _JSON_REMEDY = 'Make it one object with a "question" and its "answers".'
@@ -71,7 +71,21 @@ def _example(number: int, row: dict[str, Any] | str) -> Example:
         raise InvalidInput(f'"{problem["loc"][0]}" is wrong ({problem["msg"]}).', "") from None
     if not example.markable and not example.supporting_ids:
         raise InvalidInput("it has no answer to compare with.", "")
-    return example.model_copy(update={"question": check_text(example.question)})
+    question = _with_history(check_text(example.question), fields.get("history", []))
+    return example.model_copy(update={"question": question})
+
+
+def _with_history(question: str, history: Any) -> str:
+    """A follow-up is asked after the user's earlier turns, as many of the latest as fit."""
+    try:
+        turns = [turn["text"].strip() for turn in history if turn["role"] == "user"]
+    except (TypeError, KeyError, AttributeError):
+        raise InvalidInput('"history" is wrong.', 'List turns with "role" and "text".') from None
+    for turn in reversed(turns):
+        if len(turn) + len(question) >= MAX_QUESTION_CHARS:
+            break
+        question = f"{turn} {question}"
+    return check_text(question)
 
 
 def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any] | str]]:

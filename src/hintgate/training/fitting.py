@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.trees import NODE, Trees
+from hintgate.training.ranking import fit_ranker
 from hintgate.training.tables import Table, TooFewExamples
 
 # The fewer rows a score has, the smaller its trees.
@@ -17,10 +18,11 @@ _SHAPES: dict[HeadName, dict[str, float]] = {
     "search": {"max_iter": 220, "max_depth": 6, "learning_rate": 0.06, "min_samples_leaf": 60},
     "rerank": {"max_iter": 200, "max_depth": 4, "learning_rate": 0.035, "min_samples_leaf": 40},
     "sufficiency": {"max_iter": 400, "max_depth": 6, "learning_rate": 0.035},
-    "support": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
-    "answer": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
+    "support": {"max_iter": 250, "max_depth": 4, "learning_rate": 0.03},
+    "answer": {"max_iter": 250, "max_depth": 4, "learning_rate": 0.03},
     "claim": {"max_iter": 400, "max_depth": 5, "learning_rate": 0.03},
     "conflict": {"max_iter": 120, "max_depth": 3, "learning_rate": 0.05},
+    "whole": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
     "reply": {"max_iter": 200, "max_depth": 4, "learning_rate": 0.04},
 }
 
@@ -29,6 +31,8 @@ _RAISES = (
     "first.score",
     "relevance.",
     "reader.",
+    "reading.",
+    "answerable.",
     "agreement.",
     "copy.",
     "coverage.",
@@ -73,6 +77,8 @@ def cross_validated(head: HeadName, rows: Table, seed: int) -> NDArray[np.float6
 
 
 def fit(head: HeadName, rows: Table, seed: int) -> Trees:
+    if head == "plan":
+        return fit_ranker(rows, seed)
     if rows.labels.all() or not rows.labels.any():
         raise TooFewExamples(head)
     directions = [name.startswith(_RAISES) - name.startswith(_LOWERS) for name in rows.features]

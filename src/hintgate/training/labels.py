@@ -1,6 +1,6 @@
 """Turns an example's gold labels into a target for each of the PRM's scores."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from hintgate.corpus.analysis import analyse
@@ -9,6 +9,7 @@ from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.search import Corpus
 from hintgate.graph.policy import Draft
+from hintgate.reward.features import share
 from hintgate.training.examples import Example
 from hintgate.training.marking import is_right
 
@@ -21,6 +22,11 @@ class Gold:
     example: Example
     needed: tuple[frozenset[str], ...]
     """For each supporting document, the chunks of which one must be found."""
+
+    @property
+    def located(self) -> bool:
+        """False for a question that came with an answer but not with where to find it."""
+        return bool(self.needed) or not self.example.answerable
 
     def advances(self, chunk_id: str, kept: Collection[str]) -> bool:
         return any(chunk_id in group and group.isdisjoint(kept) for group in self.needed)
@@ -37,7 +43,7 @@ class Gold:
         long_answers = [x for x in answers if len(x.split()) > _LONG_ANSWER_WORDS]
         if short is None:
             # No quote holds a yes, or a long answer in other words; any other it must.
-            unquotable = long_answers or {"yes", "no"} & set(map(normalise, answers))
+            unquotable = long_answers or any(map(_is_verdict, answers))
             quoted = any(contains(draft.answer, answer) for answer in answers)
             return quoted or bool(unquotable and self.suffices(cited))
         return is_right(draft, self.example) or (
@@ -70,6 +76,18 @@ def with_repeats(labels: Gold, corpus: Corpus, collection: str) -> Gold:
     return Gold(example, (labels.needed[0] | repeats,))
 
 
+def holding_the_answer(example: Example, corpus: Corpus, collection: str) -> Gold:
+    """A guess for the tree search to test: any chunk with the answer's words may be the one."""
+    answers = [x for x in (*example.answers, *example.required_phrases) if not _is_verdict(x)]
+    queries = [query for answer in answers for query in (answer, f"{example.question} {answer}")]
+    hits = [hit for x in queries for hit in corpus.search_keywords(collection, x, _REPEATS_DEPTH)]
+    chunks = corpus.fetch(collection, [hit.chunk_id for hit in hits])
+    holding = frozenset(
+        x.id for x in chunks.values() if _holds_answer(x, example) or _says(x, answers)
+    )
+    return Gold(example, (holding,) if holding else ())
+
+
 def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
     return Gold(example, tuple(_chunks(example, documents[id_]) for id_ in example.supporting_ids))
 
@@ -85,6 +103,21 @@ def _chunks(example: Example, document: Document) -> frozenset[str]:
 
 def _holds_answer(piece: Chunk, example: Example) -> bool:
     return any(contains(f"{piece.plain} {piece.text}", answer) for answer in example.answers)
+
+
+def _says(piece: Chunk, answers: Sequence[str]) -> bool:
+    """A long answer is seldom copied, but most of its words are."""
+    words = analyse(piece.searchable).vocabulary
+    return any(
+        share(analyse(x).vocabulary, words) >= 0.6
+        if len(x.split()) > _LONG_ANSWER_WORDS
+        else contains(piece.plain, x)
+        for x in answers
+    )
+
+
+def _is_verdict(answer: str) -> bool:
+    return normalise(answer) in ("yes", "no")
 
 
 def _overlap(piece: Chunk, example: Example) -> int:

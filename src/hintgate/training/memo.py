@@ -12,8 +12,15 @@ import numpy as np
 
 from hintgate.corpus.documents import digest
 from hintgate.corpus.index import Embedder, Vector
-from hintgate.graph.policy import Completion, Generator
-from hintgate.reward.neural import CrossEncoder, Entailer, Extraction, Inference, Reader
+from hintgate.reward.neural import (
+    Completion,
+    CrossEncoder,
+    Entailer,
+    Extraction,
+    Generator,
+    Inference,
+    Reader,
+)
 
 T = TypeVar("T")
 
@@ -111,7 +118,8 @@ class MemoGenerator:
             [(prompt, max_tokens)],
             lambda new: [_dump(astuple(self.model.complete(*new[0])))],
         )
-        return Completion(*json.loads(stored))
+        candidates, read, written = json.loads(stored)
+        return Completion(tuple(map(tuple, candidates)), read, written)
 
 
 def _dump(value: object) -> bytes:

@@ -1,31 +1,30 @@
 """Runs the served graph on a training question and labels everything that the PRM scored."""
 
-import asyncio
+from asyncio import to_thread
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Literal
 
-from hintgate.corpus.search import Corpus
+from hintgate.corpus.search import Corpus, Hit
 from hintgate.graph.build import build_graph
-from hintgate.graph.nodes import Agent
 from hintgate.graph.policy import Policy
-from hintgate.graph.state import Gates, State
+from hintgate.graph.scoring import Agent
+from hintgate.graph.state import Found, Gates, Path, State
 from hintgate.graph.thread import run_once
 from hintgate.reward.checkpoint import HeadName
-from hintgate.reward.features import Features
 from hintgate.reward.neural import Models
-from hintgate.reward.prm import PRM
-from hintgate.reward.scorer import (
-    Grade,
-    GradeRequest,
-    ScorerInfo,
-    Thresholds,
-)
+from hintgate.reward.scorer import LIKELY
 from hintgate.reward.trees import Head
-from hintgate.training.labels import Gold, with_repeats
+from hintgate.training.judging import AnswerJudge, Judge
+from hintgate.training.labels import Gold, holding_the_answer, with_repeats
+from hintgate.training.recorder import OPEN, Recorder
 from hintgate.training.tables import Rows
+from hintgate.training.tree import Tree
 
-# Nothing is abstained from or escalated in training, so that every kind of step is seen.
-_OPEN = ScorerInfo(checkpoint="", thresholds=Thresholds(relevant=0, junk=0, release=0))
+Purpose = Literal["searching", "drafting", "calibrating"]
+
+_EXPLORING = 0.7  # searching on past "probably enough" shows the model both sides of that line
+_ITERATIONS = 12
 
 
 @dataclass(frozen=True)
@@ -39,84 +38,123 @@ class Parts:
 
 @dataclass(frozen=True)
 class Task:
-    dataset: str
     collection: str
     gold: Gold
-    group: str
     hide_titles: bool = False
     off_topic: bool = False
+    withheld: int | None = None
+    """Which gold document no search may return, so that the search really fails."""
+    grow_tree: bool = False
+
+    @property
+    def fingerprint(self) -> str:
+        variant = (self.hide_titles, self.off_topic, self.withheld, self.grow_tree)
+        return f"{self.collection} {self.gold.example.model_dump_json()} {variant}"
 
 
 @dataclass
 class Rollout:
-    task: Task
     rows: dict[HeadName, list[Rows]] = field(default_factory=dict)
     best_search: float = 0.0
-    has_short_answer: bool = False
-
-    @property
-    def group(self) -> str:
-        return self.task.group
+    group: str = ""
 
 
 async def roll_out(
-    parts: Parts, heads: Mapping[HeadName, Head], task: Task, sufficiency: float, draft: bool
+    parts: Parts, heads: Mapping[HeadName, Head], task: Task, purpose: Purpose
 ) -> Rollout:
-    labels = await asyncio.to_thread(with_repeats, task.gold, parts.corpus, task.collection)
-    task = replace(task, gold=labels)
-    recorder = _Recorder(parts, heads, task)
-    agent = Agent(parts.corpus, parts.policy, recorder)
-    gates = Gates(**dict(_OPEN), sufficiency=sufficiency)
-    question = task.gold.example.question
+    rollout, gold, corpus = Rollout(), task.gold, parts.corpus
     start = State(
-        question=question, collection=task.collection, gates=gates, evidence_only=not draft
+        question=gold.example.question,
+        collection=task.collection,
+        gates=Gates(**dict(OPEN), sufficiency=_EXPLORING if purpose == "searching" else LIKELY),
+        evidence_only=purpose == "searching",
     )
-    state = (await run_once(build_graph(agent), start)).state
 
-    rollout, gold = recorder.rollout, task.gold
-    rollout.best_search = max((found.score for found in state.evidence), default=0.0)
-    if state.best:
-        rollout.has_short_answer = state.best.draft.short_answer is not None
-        for head, (row, cited) in recorder.checked.items():
-            label = gold.supports if head == "support" else gold.right
-            recorder.record(head, [row], [label(state.best.draft, cited)])
+    def agent() -> tuple[Agent, Recorder]:
+        recorder = Recorder(heads, parts.models, task.hide_titles)
+        return Agent(corpus, parts.policy, recorder), recorder
+
+    if gold.located:
+        gold = await to_thread(with_repeats, gold, corpus, task.collection)
+    if task.grow_tree or not gold.located:
+        searcher, recorder = agent()
+        gold, values = await _search_tree(searcher, start, gold)
+        if purpose != "calibrating":
+            rollout.rows["plan"] = [
+                Rows.of(seen.rows, [value > 0 for value in worth], worth)
+                for seen, worth in zip(recorder.recorded["plan"], values, strict=False)
+            ]
+    if task.withheld is not None:
+        corpus = _Withholding(corpus, gold.needed[task.withheld])
+
+    runner, recorder = agent()
+    state = (await run_once(build_graph(runner), start)).state
+    rollout.best_search = max((found.score for found in state.path.evidence), default=0.0)
+    rollout.rows |= _labelled(recorder, state, gold, task.off_topic)
+    if purpose == "calibrating" and gold.needed:
+        rollout.rows["plan"] = await to_thread(_plans_run, recorder, Judge(runner, start, gold))
     return rollout
 
 
-class _Recorder(PRM):
-    """A scorer that keeps the PRM's inputs. The labels never influence the run."""
-
-    def __init__(self, parts: Parts, heads: Mapping[HeadName, Head], task: Task) -> None:
-        super().__init__(heads, parts.models, _OPEN, observe=self._observe)
-        self._kept: list[str] = []
-        self.rollout = Rollout(task)
-        self.checked: dict[HeadName, tuple[Features, Sequence[str]]] = {}
-
-    async def grade(self, request: GradeRequest) -> Grade:
-        self._kept = [item.passage.id for item in request.evidence]
-        return await super().grade(
-            _without_titles(request) if self.rollout.task.hide_titles else request
-        )
-
-    def record(self, head: HeadName, rows: Sequence[Features], labels: list[bool]) -> None:
-        self.rollout.rows.setdefault(head, []).append(Rows.of(rows, labels))
-
-    def _observe(
-        self, head: HeadName, rows: Sequence[Features], about: Sequence[Sequence[str]]
-    ) -> None:
-        task = self.rollout.task
-        if head == "sufficiency":
-            self.record(head, rows, [task.gold.suffices(ids) for ids in about])
-        elif head in ("support", "answer"):
-            self.checked[head] = rows[0], about[0]
-        elif task.gold.needed or task.off_topic:
-            # An unanswerable question on the topic has relevant passages, but none is labelled.
-            self.record(head, rows, [task.gold.advances(ids[0], self._kept) for ids in about])
+async def _search_tree(agent: Agent, start: State, gold: Gold) -> tuple[Gold, list[list[float]]]:
+    """The gold passages, given or else found; and for each choice of queries, their plan values."""
+    if gold.located:
+        tree = Tree(judge := Judge(agent, start, gold))
+        await tree.grow(_ITERATIONS)
+    else:
+        guess = await to_thread(holding_the_answer, gold.example, agent.corpus, start.collection)
+        tree = Tree(AnswerJudge(agent, start, guess))
+        await tree.grow(_ITERATIONS if guess.needed else 0)
+        best = tree.best()
+        if best is None or best.outcome <= 0:
+            return gold, []
+        gold = Gold(gold.example, tuple(frozenset([found.id]) for found in best.path.evidence))
+        judge = Judge(agent, start, gold)
+    rewards = [await to_thread(judge.plan_rewards, x.at.path, x.queries) for x in tree.choices]
+    return gold, [choice.values(x) for choice, x in zip(tree.choices, rewards, strict=True)]
 
 
-def _without_titles(request: GradeRequest) -> GradeRequest:
-    """Encyclopedia titles name their subject exactly. Users' titles seldom do."""
-    fields = request.model_dump()
-    for item in (*fields["evidence"], *fields["candidates"]):
-        item["passage"]["title"] = ""
-    return GradeRequest.model_validate(fields)
+def _labelled(
+    recorder: Recorder, state: State, gold: Gold, off_topic: bool
+) -> dict[HeadName, list[Rows]]:
+    rows: dict[HeadName, list[Rows]] = {}
+    # An unanswerable question on the topic has relevant passages, but none is labelled.
+    for head in ("search", "rerank") if gold.needed or off_topic else ():
+        rows[head] = [
+            Rows.of(seen.rows, [gold.advances(id_, seen.kept) for (id_,) in seen.about])
+            for seen in recorder.recorded[head]
+        ]
+    if gold.located:
+        states = recorder.recorded["sufficiency"]
+        rows["sufficiency"] = [Rows.of(x.rows, [gold.suffices(x.kept)]) for x in states]
+    if state.best:
+        (support,), (answer,) = recorder.recorded["support"], recorder.recorded["answer"]
+        draft, (cited,) = state.best.draft, answer.about
+        rows["support"] = [Rows.of(support.rows, [gold.supports(draft, cited)])]
+        rows["answer"] = [Rows.of(answer.rows, [gold.right(draft, cited)])]
+    return rows
+
+
+def _plans_run(recorder: Recorder, judge: Judge) -> list[Rows]:
+    """The run's own choices of queries, labelled by what each would have found."""
+    labelled = []
+    for seen, request in zip(recorder.recorded["plan"], recorder.plan_requests, strict=True):
+        path = Path(evidence=[Found(id=x.passage.id, signals=x.signals) for x in request.evidence])
+        rewards = judge.plan_rewards(path, [x for plan in request.plans for x in plan.queries])
+        labelled.append(Rows.of(seen.rows, [reward > 0 for reward in rewards], rewards))
+    return labelled
+
+
+class _Withholding(Corpus):
+    def __init__(self, corpus: Corpus, withheld: frozenset[str]) -> None:
+        super().__init__(corpus.index, corpus.embedder)
+        self._withheld = withheld
+
+    def search(self, collection: str, query: str, depth: int) -> list[Hit]:
+        return self._less(super().search(collection, query, depth))
+
+    def search_keywords(self, collection: str, query: str, depth: int) -> list[Hit]:
+        return self._less(super().search_keywords(collection, query, depth))
+
+    def _less(self, hits: Sequence[Hit]) -> list[Hit]:
+        return [hit for hit in hits if hit.chunk_id not in self._withheld]

@@ -7,24 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from hintgate.graph.routing import LIKELY
-from hintgate.reward.checkpoint import GRAPH_HEADS, HeadName
+from hintgate.corpus.documents import digest
+from hintgate.reward.checkpoint import GRAPH_HEADS, GROUNDING_HEADS, HeadName
 from hintgate.reward.features import Features
-from hintgate.reward.trees import Head
+from hintgate.reward.scorer import LIKELY
+from hintgate.reward.trees import Head, Trees
 from hintgate.training import thresholds
+from hintgate.training.calibration import calibrated, calibration_error
 from hintgate.training.curriculum import plan
 from hintgate.training.datasets import Dataset
-from hintgate.training.fitting import Fitted, Recipe, cross_validated, fit
+from hintgate.training.fitting import Fitted, Recipe, fit
 from hintgate.training.progress import Progress, each
-from hintgate.training.rollouts import Parts, Rollout, Task, roll_out
-from hintgate.training.tables import TooFewExamples, table
+from hintgate.training.rollouts import Parts, Purpose, Task, roll_out
+from hintgate.training.saved_rounds import Round, code_fingerprint
+from hintgate.training.tables import TooFewExamples, stacked
 from hintgate.training.workspace import Workspace
-
-_EXPLORING = 0.7  # searching on past "probably enough" shows the model both sides of that line
 
 
 @dataclass(frozen=True)
-class _Untrained:
+class Untrained:
     """Steers the rounds before a score has been fitted. It is never saved."""
 
     score: Callable[[Features], float]
@@ -36,13 +37,19 @@ class _Untrained:
         return {}
 
 
-_FIRST_HEADS: dict[HeadName, Head] = {
-    "search": _Untrained(lambda row: 0.2 * row["retrieval.keyword"] + 0.2 * row["gap.front"]),
-    "rerank": _Untrained(lambda row: row["first.score"]),
-    "sufficiency": _Untrained(lambda row: float(row["steps.kept"] > 1)),
-    "support": _Untrained(lambda row: 1.0),
-    "answer": _Untrained(lambda row: 1.0),
+FIRST_HEADS: dict[HeadName, Head] = {
+    "plan": Untrained(lambda row: 1 / (1 + float(np.nan_to_num(row["lead.rank"])))),
+    "search": Untrained(lambda row: 0.2 * row["retrieval.keyword"] + 0.2 * row["gap.front"]),
+    "rerank": Untrained(lambda row: row["first.score"]),
+    "sufficiency": Untrained(lambda row: float(row["steps.kept"] > 1)),
+    "support": Untrained(lambda row: 1.0),
+    "answer": Untrained(lambda row: 1.0),
+    # A policy that writes prose has its sentences scored. Those scores are not labelled here.
+    **dict.fromkeys(GROUNDING_HEADS, Untrained(lambda row: 1.0)),
 }
+_SEARCH_HEADS: tuple[HeadName, ...] = ("plan", "search", "rerank", "sufficiency")
+# The search scores are other scores' features, so they must stay as those were fitted with them.
+_RESCALED: tuple[HeadName, ...] = ("plan", "sufficiency", "support", "answer")
 
 
 async def train_rounds(
@@ -52,63 +59,72 @@ async def train_rounds(
     recipe: Recipe,
     report: Progress,
 ) -> tuple[Fitted, list[str]]:
-    """The graph's scores, and the questions that they were fitted on."""
+    """The graph's scores, and the questions that they were fitted or calibrated on."""
     collections = {x.name: workspace.collection(x.name, x.documents, report) for x in datasets}
-    curriculum = plan(datasets, collections, recipe.per_set, recipe.seed)
-    heads = dict(_FIRST_HEADS)
+    curriculum = plan(datasets, collections, parts.corpus, recipe.per_set, recipe.seed)
+    heads, rounds, asked = dict(FIRST_HEADS), list[Round](), list[str]()
+    key = digest(code_fingerprint(), str(recipe.seed))
 
-    async def run(tasks: list[Task], name: str, sufficiency: float, draft: bool) -> list[Rollout]:
-        return await each(
-            lambda task: roll_out(parts, heads, task, sufficiency, draft),
-            tasks,
-            recipe.at_once,
-            name,
-            report,
+    async def run(name: str, tasks: list[Task], purpose: Purpose) -> Round:
+        nonlocal key  # a round depends on every round before it
+        key = digest(key, *(task.fingerprint for task in tasks))
+        asked.extend(task.gold.example.question for task in tasks)
+        file = workspace.folder / f"{name}.npz"
+        if saved := Round.load(file, key):
+            report(f"{name} (saved)", len(tasks), len(tasks))
+            return saved
+        rollouts = await each(
+            lambda task: roll_out(parts, heads, task, purpose), tasks, recipe.at_once, name, report
         )
+        return Round.of(rollouts).save(file, key)
 
-    rounds: list[list[Rollout]] = []
     for number, tasks in enumerate(curriculum.searching, 1):
-        rounds.append(await run(tasks, f"Searching, round {number}", _EXPLORING, draft=False))
-        for head in ("search", "rerank", "sufficiency"):
+        rounds.append(await run(f"Searching, round {number}", tasks, "searching"))
+        for head in _SEARCH_HEADS:
             with suppress(TooFewExamples):  # a later round may still bring some
-                heads[head] = fit(head, table(head, _lessons(head, rounds)), recipe.seed)
-    rounds.append(drafted := await run(curriculum.drafting, "Drafting", LIKELY, draft=True))
-
+                heads[head] = _fit(head, rounds, recipe.seed)
+    rounds.append(await run("Drafting", curriculum.drafting, "drafting"))
     final = {}
-    for number, name in enumerate(GRAPH_HEADS, 1):
-        final[name] = fit(name, table(name, _lessons(name, rounds)), recipe.seed)
+    for number, head in enumerate(GRAPH_HEADS, 1):
+        heads[head] = final[head] = _fit(head, rounds, recipe.seed)
         report("Fitting", number, len(GRAPH_HEADS))
-    gates, metrics = _calibrate(drafted, recipe.seed)
-    asked = [rollout.task.gold.example.question for round_ in rounds for rollout in round_]
-    return Fitted(final, gates, {"rollouts": len(asked), **metrics}), asked
+    held = await run("Calibrating", curriculum.calibrating, "calibrating")
+    fitted = _calibrate(final, held, curriculum.calibrating)
+    return Fitted(
+        fitted.heads, fitted.thresholds, {"rollouts": len(asked), **fitted.metrics}
+    ), asked
 
 
-def _lessons(head: HeadName, rounds: list[list[Rollout]]) -> list[Rollout]:
+def _fit(head: HeadName, rounds: list[Round], seed: int) -> Trees:
     """The first round's scores were not learned ones, so a head that reads scores outgrows it."""
-    usable = rounds if head == "search" or len(rounds) == 1 else rounds[1:]
-    return [rollout for round_ in usable for rollout in round_]
+    usable = rounds if head in ("plan", "search") or len(rounds) == 1 else rounds[1:]
+    return fit(head, stacked(head, [x.tables[head] for x in usable if head in x.tables]), seed)
 
 
-def _calibrate(drafted: list[Rollout], seed: int) -> tuple[dict[str, float], dict[str, float]]:
-    scored = [rollout for rollout in drafted if "answer" in rollout.rows]
-    support = cross_validated("support", table("support", scored), seed)
-    answer = cross_validated("answer", table("answer", scored), seed)
-    right = table("answer", scored).labels
+def _calibrate(fitted: dict[HeadName, Trees], held: Round, tasks: Sequence[Task]) -> Fitted:
+    if "answer" not in held.tables:
+        raise TooFewExamples("answer")
+    heads, scores, metrics = dict(fitted), {}, {}
+    for head, rows in held.tables.items():
+        heads[head] = calibrated(heads[head], rows) if head in _RESCALED else heads[head]
+        scores[head] = heads[head].probabilities(rows.values)
+        metrics[f"{head}_calibration_error"] = calibration_error(scores[head], rows.labels)
+        if 0 < rows.labels.sum() < len(rows.labels):
+            metrics[f"{head}_auroc"] = roc_auc_score(rows.labels, scores[head])
+
+    drafts, answer = held.tables["answer"], scores["answer"]
     # Bare quotes are nearly always right. Counting them would loosen the gate for the rest.
-    short = np.array([rollout.has_short_answer for rollout in scored])
-    gated = short & (support >= LIKELY)
-    answerable = [rollout.best_search for rollout in drafted if rollout.task.gold.needed]
-    off_topic = [rollout.best_search for rollout in drafted if rollout.task.off_topic]
-    release = thresholds.release(answer[gated], right[gated])
+    short = drafts.column("form.words") > 0
+    gated = short & (scores["support"] >= LIKELY)
+    release = thresholds.release(answer[gated], drafts.labels[gated])
+    answerable = [task.gold.example.answerable and task.withheld is None for task in tasks]
     gates = {
-        "relevant": thresholds.relevant(answerable, off_topic),
-        "junk": min(release, thresholds.junk(answer[short], right[short])),
+        "relevant": thresholds.relevant(
+            held.best_search[answerable], held.best_search[[task.off_topic for task in tasks]]
+        ),
+        "junk": min(release, thresholds.junk(answer[short], drafts.labels[short])),
         "release": release,
     }
-    metrics = {
-        "drafts": len(scored),
-        "answer_auroc": roc_auc_score(right, answer),
-        "support_auroc": roc_auc_score(table("support", scored).labels, support),
-        "short_answers_released": (gated & (answer >= release)).sum() / max(1, short.sum()),
-    }
-    return gates, metrics
+    metrics["held_aside"] = len(tasks)
+    metrics["short_answers_released"] = (gated & (answer >= release)).sum() / max(1, short.sum())
+    return Fitted(heads, gates, metrics)

@@ -7,6 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.stats import binomtest, rankdata
 
+from hintgate.training import thresholds
+from hintgate.training.certification import certify
 from hintgate.training.results import Result
 
 _RESAMPLES = 2000
@@ -32,6 +34,8 @@ def summarise(results: Sequence[Result]) -> dict[str, Figure]:
         "f1": _share(x.f1 for x in results),
         "released": _share(x.status == "answered" for x in drafted),
         "error_among_released": _share(not x.right for x in released if x.right is not None),
+        "released_at_target": _released_at_target(drafted),
+        "released_if_certified": _released_if_certified(drafted),
         "reviewed": _share(x.status == "pending_review" for x in drafted),
         "abstained": _share(x.status == "abstained" for x in drafted),
         "unanswerable_released": _share(
@@ -41,6 +45,7 @@ def summarise(results: Sequence[Result]) -> dict[str, Figure]:
         "sufficiency_auroc": auroc((x.sufficiency, x.sufficient) for x in results),
         "answer_auroc": auroc((x.confidence, x.right) for x in results),
         "steps": bootstrap(x.steps for x in results),
+        "reranked": bootstrap((x.reranked for x in results), np.median),
         "model_calls": bootstrap(x.model_calls for x in drafted),
         "median_seconds": bootstrap((x.seconds for x in results), np.median),
         "p95_seconds": bootstrap((x.seconds for x in results), lambda x: np.quantile(x, 0.95)),
@@ -72,6 +77,28 @@ def auroc(scored: Iterable[tuple[float | None, bool | None]]) -> Figure | None:
         return float(wins / (goods * bads)) if goods and bads else 0.5
 
     return bootstrap(range(len(pairs)), area) if len(set(pairs[:, 1])) == 2 else None
+
+
+def _released_at_target(results: Sequence[Result]) -> Figure | None:
+    """Read off these results' own curve, so it flatters what a threshold fixed beforehand gives."""
+    marked = [x for x in results if x.right is not None or x.confidence is None]
+    scores = np.array([(x.confidence or 0.0) if x.releasable else -1.0 for x in marked])
+    right = np.array([bool(x.right) for x in marked])
+
+    def share(drawn: Any) -> float:
+        some, good = scores[drawn.astype(int)], right[drawn.astype(int)]
+        return float((some >= thresholds.release(some[some >= 0], good[some >= 0])).mean())
+
+    return bootstrap(range(len(marked)), share)
+
+
+def _released_if_certified(results: Sequence[Result]) -> Figure | None:
+    """What `calibrate` would certify on these same questions."""
+    marked = [x for x in results if x.right is not None or x.confidence is None]
+    eligible = [x for x in marked if x.releasable]
+    scores, right = [x.confidence or 0 for x in eligible], [bool(x.right) for x in eligible]
+    at = certify(scores, right, len(marked), thresholds.TARGET_ERROR).certified
+    return _share(bool(at and x.releasable and (x.confidence or 0) >= at.threshold) for x in marked)
 
 
 def _share(values: Iterable[float | None]) -> Figure | None:

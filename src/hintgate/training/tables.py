@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -29,11 +29,15 @@ class Rows:
     features: tuple[str, ...]
     values: NDArray[np.float32]
     labels: Sequence[bool]
+    worth: Sequence[float]
 
     @classmethod
-    def of(cls, rows: Sequence[Features], labels: Sequence[bool]) -> Self:
+    def of(
+        cls, rows: Sequence[Features], labels: Sequence[bool], worth: Sequence[float] = ()
+    ) -> Self:
+        """The rows of one step. `worth` ranks them more finely than their labels do."""
         features = tuple(sorted(rows[0]))
-        return cls(features, matrix(rows, features), labels)
+        return cls(features, matrix(rows, features), labels, worth or labels)
 
 
 class Labelled(Protocol):
@@ -53,15 +57,14 @@ class Table:
     owner: NDArray[np.int64]
     """For each row, the position of what it came from."""
     fold: NDArray[np.int64]
+    step: NDArray[np.int64]
+    worth: NDArray[np.float64]
 
     def where(self, chosen: NDArray[np.bool_]) -> "Table":
-        return Table(
-            self.features,
-            self.values[chosen],
-            self.labels[chosen],
-            self.owner[chosen],
-            self.fold[chosen],
-        )
+        return Table(self.features, *(getattr(self, x.name)[chosen] for x in fields(self)[1:]))
+
+    def column(self, feature: str) -> NDArray[np.float32]:
+        return self.values[:, self.features.index(feature)]
 
 
 def table(head: HeadName, sources: Sequence[Labelled]) -> Table:
@@ -75,4 +78,17 @@ def table(head: HeadName, sources: Sequence[Labelled]) -> Table:
         labels=np.array([label for _, rows in parts for label in rows.labels]),
         owner=owner,
         fold=np.array([zlib.crc32(x.group.encode()) % _FOLDS for x in sources])[owner],
+        step=np.array([at for at, (_, rows) in enumerate(parts) for _ in rows.labels]),
+        worth=np.array([worth for _, rows in parts for worth in rows.worth], dtype=float),
     )
+
+
+def stacked(head: HeadName, tables: Sequence[Table]) -> Table:
+    if not tables:
+        raise TooFewExamples(head)
+    starts = np.cumsum([0, *(rows.step.max() + 1 for rows in tables)])
+    tables = [replace(x, step=x.step + start) for x, start in zip(tables, starts, strict=False)]
+    columns = (
+        np.concatenate([getattr(x, field.name) for x in tables]) for field in fields(Table)[1:]
+    )
+    return Table(tables[0].features, *columns)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hintgate.reward import checkpoint
 from hintgate.reward.checkpoint import GROUNDING_HEADS, Checkpoint, Provenance
-from hintgate.reward.grounding.checker import Examiner
+from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.scorer import Thresholds
 from hintgate.training.datasets import Material
 from hintgate.training.fitting import Fitted, Recipe
@@ -49,5 +49,7 @@ async def train(
 
 
 def _check_of(trained: Checkpoint) -> Fitted:
-    thresholds = trained.manifest.thresholds.model_dump(include={"supported", "replies"})
+    thresholds = trained.manifest.thresholds.model_dump(
+        include={"supported", "grounded", "replies"}
+    )
     return Fitted({head: trained.heads[head] for head in GROUNDING_HEADS}, thresholds, {})

@@ -21,6 +21,7 @@ app = typer.Typer(
 class Strategy(StrEnum):
     ONE_SHOT = "one-shot"
     HINT = "hint"
+    BEAM = "beam"
 
 
 Collection = Annotated[str, Option(help="The collection of documents.")]

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-import hintgate
 from hintgate.app.cli import terminal
 from hintgate.app.database import Database
 from hintgate.app.documents import records
@@ -14,12 +13,13 @@ from hintgate.app.home import Home
 from hintgate.app.settings import Settings
 from hintgate.app.wiring import open_engine
 from hintgate.corpus.documents import digest
-from hintgate.graph.nodes import Agent
+from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.training.datasets import read_corpus
 from hintgate.training.evaluation import Evaluation
 from hintgate.training.examples import Example
 from hintgate.training.results import Result, ResultFile
+from hintgate.training.saved_rounds import code_fingerprint
 from hintgate.training.workspace import Workspace
 
 
@@ -68,12 +68,5 @@ async def open_bench(
         strategy = str(strategy or settings.strategy)
         template = await gatekeeper.first_state("", collection, strategy, settings.budget)
         template = template.model_copy(update={"evidence_only": evidence_only})
-        setup = digest(_code(), engine.writer, contents, template.model_dump_json())[:12]
+        setup = digest(code_fingerprint(), engine.writer, contents, template.model_dump_json())[:12]
         yield Bench(engine.agent, gatekeeper, template, setup, settings.home / "evals")
-
-
-def _code() -> str:
-    """A version number would miss every change made between two releases."""
-    package = Path(hintgate.__file__).parent
-    files = sorted(path for pattern in ("*.py", "*.txt") for path in package.rglob(pattern))
-    return digest(*(path.read_text("utf-8") for path in files))

@@ -22,7 +22,9 @@ def step(taken: Step) -> None:
     ]
     if taken.node == "hint_search":
         lines.append(text(taken.hint or "looking for more support for the draft", "cyan"))
-    elif taken.scores:
+    if taken.reasoning:
+        lines.append(text(f"so far: {taken.reasoning.answer}", "dim"))
+    if taken.scores:
         scores = (f"{name} {score:.2f}" for name, score in taken.scores.items())
         lines.insert(0, text("  ".join(scores), "bold"))
     if taken.queries:

@@ -48,7 +48,7 @@ async def train(settings: Settings, options: Options, as_json: bool) -> bool:
         terminal.print_json({"checkpoint": out, "version": checkpoint.version, **figures})
     else:
         for name, value in figures.items():
-            terminal.out.print(f"{name:<24}{value:g}")
+            terminal.out.print(f"{name:<32}{value:g}")
         terminal.out.print(
             f"To use {checkpoint.version}, set HINTGATE_CHECKPOINT={out}", soft_wrap=True
         )

@@ -7,7 +7,7 @@ from hintgate.app.principal import Principal, Role
 from hintgate.app.settings import Settings
 from hintgate.corpus.documents import digest
 from hintgate.graph.budget import Budget
-from hintgate.graph.nodes import Agent
+from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Gates, State
 
 if TYPE_CHECKING:  # SciPy takes a second to import, which every `hintgate ask` would pay

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from hintgate.app.runs.schemas import DEFAULT_WAIT, Wait
 from hintgate.graph.policy import Draft
 from hintgate.graph.state import Decision, Step
+from hintgate.reward.scorer import Claim
 
 # SQLite gives back the time without its zone.
 Moment = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
@@ -20,6 +21,7 @@ class Review(BaseModel):
     reason: str
     confidence: float
     draft: Draft
+    sentences: list[Claim] = Field(description="The check's verdict on each sentence of the draft")
     source_changed: bool = Field(description="If so, the draft can no longer be approved")
     steps: list[Step]
     created_at: Moment

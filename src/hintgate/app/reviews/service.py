@@ -111,6 +111,7 @@ def _review(session: Session, row: ReviewRow) -> Review:
             "collection": state.collection,
             "confidence": state.best.verdict.answer,
             "draft": state.best.draft,
+            "sentences": state.best.verdict.sentences,
             "source_changed": bool(outdated(session, state.collection, state.best.draft.citations)),
             "steps": state.steps,
         }

@@ -37,7 +37,7 @@ def _without_draft_traces(steps: list[Step]) -> list[Step]:
     """Any hint, query or reason after the first draft may have been made from it."""
     drafted = next((at for at, step in enumerate(steps) if step.node == "generate"), len(steps))
     hidden = (
-        step.model_copy(update={"hint": None, "queries": [], "reasons": {}})
+        step.model_copy(update={"hint": None, "reasoning": None, "queries": [], "reasons": {}})
         for step in steps[drafted:]
     )
     return [*steps[:drafted], *hidden]

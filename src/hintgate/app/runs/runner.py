@@ -21,8 +21,8 @@ from hintgate.app.search.service import best_passages
 from hintgate.errors import Conflict, HintgateError, ScorerFailure, Unavailable
 from hintgate.graph.budget import Budget
 from hintgate.graph.build import build_graph
-from hintgate.graph.nodes import Agent
 from hintgate.graph.routing import outcome
+from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Retry, State
 from hintgate.graph.thread import Ruling, Stop, advance
 

@@ -10,8 +10,8 @@ from hintgate.app.settings import Settings
 from hintgate.corpus.questions import check_text
 from hintgate.corpus.search import Corpus
 from hintgate.graph.build import build_graph
-from hintgate.graph.nodes import Agent
 from hintgate.graph.retrieval import ranked_chunks
+from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
 
@@ -46,7 +46,7 @@ class Searches:
         state = (await run_once(self._graph, start)).state
         return SearchResult(
             passages=await best_passages(self._corpus, state, request.k),
-            sufficiency=state.sufficiency,
+            sufficiency=state.path.sufficiency,
             steps=state.steps,
             usage=state.usage,
         )
@@ -59,7 +59,7 @@ async def checked_question(database: Database, request: Question) -> str:
 
 
 async def best_passages(corpus: Corpus, state: State, count: int) -> list[FoundPassage]:
-    ranked = await asyncio.to_thread(ranked_chunks, corpus, state)
+    ranked = await asyncio.to_thread(ranked_chunks, corpus, state, count)
     return [
         FoundPassage(
             document_id=chunk.document_id,
@@ -68,5 +68,5 @@ async def best_passages(corpus: Corpus, state: State, count: int) -> list[FoundP
             text=chunk.text,
             score=score,
         )
-        for chunk, score in ranked[:count]
+        for chunk, score in ranked
     ]

@@ -7,19 +7,17 @@ and no. So a procedure or a list is only ever quoted, and so is the rule behind 
 import asyncio
 import re
 
-from hintgate import prompts
-from hintgate.corpus.analysis import Weights, analyse, excerpt
+from hintgate.corpus.analysis import analyse
 from hintgate.corpus.questions import asks_for
 from hintgate.corpus.terms import is_latin
 from hintgate.graph.budget import Usage
 from hintgate.graph.local.hints import write_hint
-from hintgate.graph.local.quoting import Quote, best_quote, locate, readable
-from hintgate.graph.policy import Draft, Generator, Hint, Proposal, Situation
-from hintgate.graph.routing import LIKELY
+from hintgate.graph.local.quoting import Quote, best_quote, locate
+from hintgate.graph.policy import Draft, Hint, Proposal, Situation
+from hintgate.reward import reading
+from hintgate.reward.neural import Generator
+from hintgate.reward.scorer import LIKELY
 
-_PROMPT = "short_answer.v1"
-_CONTEXT_CHARS = 1500
-_ANSWER_TOKENS = 32
 _WANTS_ONE = re.compile(
     r"^(?:what|which)(?: \w*[^s\W])?(?:'s| is| was)\b|^who\b(?! (?:are|were)\b)", re.IGNORECASE
 )
@@ -28,10 +26,9 @@ _WANTS_ONE = re.compile(
 class LocalPolicy:
     def __init__(self, generator: Generator) -> None:
         self._generator = generator
-        self._prompt = prompts.load(_PROMPT)
-        self.name = f"local {generator.name} {_PROMPT}"
+        self.name = f"local {generator.name} {reading.PROMPT}"
 
-    async def hint(self, situation: Situation, unsupported: Draft | None) -> Hint:
+    async def hint(self, situation: Situation, unsupported: str | None) -> Hint:
         return await asyncio.to_thread(write_hint, situation, unsupported)
 
     async def draft(self, situation: Situation) -> Proposal:
@@ -40,7 +37,7 @@ class LocalPolicy:
     def _draft(self, situation: Situation) -> Proposal:
         question = situation.question
         asks = asks_for(question)
-        asked = Weights(analyse(situation.topic).terms, situation.rarity)
+        asked = situation.asked
         chunks = [(situation.chunks[item.passage.id], item.score) for item in situation.evidence]
         likeliest = max(chunks, key=lambda entry: entry[1])[0]
         quote = best_quote(likeliest, asked, prefer_steps=asks == "procedure")
@@ -51,7 +48,13 @@ class LocalPolicy:
         if not is_latin(question) or asks == "procedure" or (asks == "verdict" and not compares):
             return _propose(None, [quote], backing, Usage())
 
-        written, usage = self._write(situation, asked)
+        read = reading.read(self._generator, question, situation.readable(), asked)
+        written = read.answers[0][0] if read.answers else ""
+        usage = Usage(
+            model_calls=1,
+            input_tokens=read.completion.input_tokens,
+            output_tokens=read.completion.output_tokens,
+        )
         if written.lower() in ("yes", "no"):
             shown, short = (backing, written.lower()) if compares else ([quote], None)
             return _propose(short, shown, backing, usage)
@@ -61,24 +64,6 @@ class LocalPolicy:
         if quote.block.kind == "list" and not one_fact:
             short = None
         return _propose(short, [quote], backing, usage)
-
-    def _write(self, situation: Situation, asked: Weights) -> tuple[str, Usage]:
-        passages = [readable(situation.chunks[x.passage.id], asked) for x in situation.evidence]
-        room, texts = _CONTEXT_CHARS, {}
-        # Shortest first, so that what they leave over goes to the long ones.
-        for left, passage in enumerate(sorted(passages, key=lambda x: len(x.text))):
-            text = excerpt(passage.text, asked, room // (len(passages) - left))
-            texts[passage.id] = passage.under_heading(re.sub(r"(?<![.:!?])\n", ".\n", text))
-            room -= len(text)
-        context = "\n".join(texts[passage.id] for passage in passages)
-        prompt = self._prompt.substitute(context=context, question=situation.question)
-        completion = self._generator.complete(prompt, _ANSWER_TOKENS)
-        usage = Usage(
-            model_calls=1,
-            input_tokens=completion.input_tokens,
-            output_tokens=completion.output_tokens,
-        )
-        return completion.text.strip(" ."), usage
 
 
 def _propose(short: str | None, shown: list[Quote], backing: list[Quote], usage: Usage) -> Proposal:

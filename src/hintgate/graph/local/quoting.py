@@ -61,17 +61,6 @@ def best_quote(chunk: Chunk, asked: Weights, prefer_steps: bool = False) -> Quot
     return Quote(chunk, max(chunk.blocks, key=worth))
 
 
-def readable(chunk: Chunk, asked: Weights) -> Passage:
-    """Without the rows that another row outmatches: a small model takes figures from any row."""
-    matches = {
-        block: analyse(block.plain).vocabulary & asked.of.keys()
-        for block in chunk.blocks
-        if block.kind == "row"
-    }
-    outmatched = {row for row in matches if any(matches[row] < other for other in matches.values())}
-    return Passage.of(chunk, "\n".join(x.plain for x in chunk.blocks if x not in outmatched))
-
-
 def locate(
     answer: str, chunks: Sequence[tuple[Chunk, float]], asked: Weights
 ) -> tuple[Quote, str] | None:

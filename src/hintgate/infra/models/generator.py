@@ -1,22 +1,41 @@
-"""The small text-to-text model that writes the local policy's short answers."""
+"""The small text-to-text model that reads the evidence and gives a short answer."""
 
-from hintgate.graph.policy import Completion
+import math
+from functools import lru_cache
+
 from hintgate.infra.models.hub import ModelSource
-from hintgate.infra.models.runtime import LocalModel
+from hintgate.infra.models.runtime import LocalModel, Runtime
+from hintgate.reward.neural import Completion
+
+_BEAMS = 4  # a seventh dearer than one, since most of the work is reading the prompt
 
 
 class FlanT5Generator(LocalModel):
     source = ModelSource("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2")
     engine = "Translator"
 
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        # The check asks again what the local policy has just asked.
+        self._recent = lru_cache(maxsize=64)(self._run)
+
     def complete(self, prompt: str, max_tokens: int) -> Completion:
+        return self._recent(prompt, max_tokens)
+
+    def _run(self, prompt: str, max_tokens: int) -> Completion:
         return self._runtime.map(lambda text: self._complete(text, max_tokens), [prompt])[0]
 
     def _complete(self, prompt: str, max_tokens: int) -> Completion:
         model = self.load()
         ids = model.encode(" ".join(prompt.split()), 768).ids
         (result,) = model.network.translate_batch(
-            [[str(token) for token in ids]], beam_size=1, max_decoding_length=max_tokens
+            [[str(token) for token in ids]],
+            beam_size=_BEAMS,
+            num_hypotheses=_BEAMS,
+            length_penalty=0,  # which makes a score the whole text's log-probability
+            return_scores=True,
+            max_decoding_length=max_tokens,
         )
-        written = [int(token) for token in result.hypotheses[0]]
-        return Completion(model.tokenizer.decode(written).strip(), len(ids), len(written))
+        texts = [model.tokenizer.decode(list(map(int, x))).strip() for x in result.hypotheses]
+        candidates = tuple(zip(texts, map(math.exp, result.scores), strict=True))
+        return Completion(candidates, len(ids), len(result.hypotheses[0]))

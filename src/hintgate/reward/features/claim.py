@@ -1,17 +1,36 @@
 """Does the context back this sentence, and does the sentence answer the question?"""
 
+import math
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
+from statistics import fmean
 
 from hintgate.corpus.analysis import Analysis
 from hintgate.corpus.answers import contains, normalise, token_f1
 from hintgate.corpus.questions import asks_for, has_form_of
+from hintgate.corpus.terms import terms
 from hintgate.reward.features import UNKNOWN, Features, known, share
 from hintgate.reward.features.context import root
 from hintgate.reward.grounding.details import details
 from hintgate.reward.grounding.source import Source
 from hintgate.reward.neural import Extraction, Inference
+
+# Words with which a writer frames an answer. They claim nothing that a source must back.
+_FRAMING = frozenset(
+    map(
+        root,
+        terms(
+            """
+            according based given provided passage text context document source article summary
+            information mention state say said describe explain note specify question answer unable
+            sure here help hope please let know following follow step first second next finally
+            additionally however therefore overall furthermore moreover while example including
+            like other another both each all more most several various different well using way
+            """
+        ),
+    )
+)
 
 
 def claim_features(
@@ -21,18 +40,40 @@ def claim_features(
     inferences: Sequence[Inference | None],
 ) -> list[Features]:
     roots = frozenset(map(root, source.whole.vocabulary))
-    rows = [
+    return [
         {
             **_wording(source, roots, claim, premise),
             **_details(source, claim, premise),
-            "inference.entails": inference.entails if inference else UNKNOWN,
-            "contradiction.inferred": inference.contradicts if inference else UNKNOWN,
+            **_inference(inference or Inference(UNKNOWN, UNKNOWN)),
         }
         for claim, premise, inference in zip(claims, premises, inferences, strict=True)
     ]
-    # An answer that strays in one place tends to stray in others.
-    overall = sum(row["wording.roots"] for row in rows) / len(rows)
-    return [row | {"wording.answer": overall} for row in rows]
+
+
+def whole_features(rows: Sequence[Features], scores: Sequence[float]) -> Features:
+    """Many small departures from the context add up, though no one sentence gives them away."""
+
+    def each(name: str) -> list[float]:
+        return [row[name] for row in rows if not math.isnan(row[name])]
+
+    weakest = sorted(scores)
+    return {
+        "wording.weakest": weakest[0],
+        "wording.second": weakest[1],
+        "wording.all": sum(math.log(max(score, 1e-6)) for score in scores),
+        "wording.mean": fmean(scores),
+        "wording.roots": fmean(each("wording.roots")),
+        "wording.anywhere": min(each("wording.anywhere")),
+        "wording.pairs": fmean(each("wording.pairs") or [1]),
+        "inference.mean": fmean(each("inference.entails") or [UNKNOWN]),
+        "inference.weakest": min(each("inference.entails"), default=UNKNOWN),
+        "novel.terms": sum(each("novel.terms")),
+        "novel.content": sum(each("novel.content")),
+        "novel.most": max(each("novel.content")),
+        "novel.run": max(each("novel.run")),
+        "numbers.absent": sum(each("numbers.absent")),
+        "names.absent": sum(each("names.absent")),
+    }
 
 
 def reply_features(
@@ -77,6 +118,14 @@ def reply_features(
     }
 
 
+def _inference(inference: Inference) -> Features:
+    """Each against the likelier of the other two readings."""
+    return {
+        "inference.entails": inference.entails - max(0.0, inference.contradicts),
+        "contradiction.inferred": inference.contradicts - max(0.0, inference.entails),
+    }
+
+
 def _wording(
     source: Source, roots: frozenset[str], claim: Analysis, premise: Sequence[int]
 ) -> Features:
@@ -93,9 +142,11 @@ def _wording(
         "wording.pairs": share(claim.pairs, source.whole.pairs),
         "wording.pairs_sentence": share(claim.pairs, best.words.pairs),
         "novel.terms": sum(absent),
+        "novel.content": len({root(term) for term in claim.terms} - roots - _FRAMING),
         "novel.run": max((len(list(run)) for new, run in groupby(absent) if new), default=0),
         "swap.words": sum(ours <= 2 and theirs <= 2 for ours, theirs in swaps),
         "shape.terms": len(claim.terms),
+        "shape.content": len({root(term) for term in claim.terms} - _FRAMING),
         "shape.introduces": float(claim.text.endswith(":")),
         "shape.source_used": share(best.words.vocabulary, claim.vocabulary),
     }
@@ -113,10 +164,11 @@ def _details(source: Source, claim: Analysis, premise: Sequence[int]) -> Feature
         row[f"{kind}.swapped"] = float(bool(stated - beside and beside - stated))
     figures = [pair for pair in claim.pairs if not claim.numbers.isdisjoint(pair)]
     row["numbers.out_of_place"] = sum(pair not in source.whole.pairs for pair in figures)
-    # A sentence's first word has a capital whether or not it is a name.
-    names = [x for x in claim.names if len(x.terms) > 1 or not claim.text.startswith(x.text)]
-    strangers = [x for x in claim.names if not sentence.vocabulary.issuperset(x.terms)]
-    dropped = [x for x in sentence.words.names if not claim.vocabulary.issuperset(x.terms)]
+    names, theirs = claim.certain_names, sentence.words
+    if claim.terms[1:2] == theirs.terms[1:2] or not claim.terms[1:]:
+        names = claim.names  # the same sentence but for its first word, which may then be a name
+    strangers = [x for x in names if not sentence.vocabulary.issuperset(x.terms)]
+    dropped = [x for x in theirs.names if not claim.vocabulary.issuperset(x.terms)]
     return row | {
         "names.absent": sum(not source.whole.vocabulary.issuperset(x.terms) for x in names),
         "names.elsewhere": len(strangers),

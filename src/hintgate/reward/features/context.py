@@ -53,6 +53,7 @@ class Mention:
     nearby: float  # how much of the question's wording stands just around it
     sentence: float  # and how much in its sentence
     introduced_by: str | None = None  # the question's term that comes right before it
+    statement: str = ""  # its sentence
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,15 @@ class Context:
         ]
         return max(found, key=lambda at: (at.nearby, at.sentence), default=None)
 
+    def is_followed(self, lead: Lead) -> bool:
+        """Whether some evidence is already about it."""
+        return any((x.heading | x.opening).issuperset(lead.name.terms) for x in self.kept)
+
+    def has_led_on(self, source: int) -> bool:
+        """Whether other evidence is already about something that this piece names."""
+        others = (kept for at, kept in enumerate(self.kept) if at != source)
+        return any(kept.subject and self.kept[source].body.holds(kept.subject) for kept in others)
+
     def _mention(self, source: int, sentence: Analysis, phrase: Sequence[str]) -> Mention:
         at = sentence.position(phrase) or 0
         before, after = (
@@ -105,7 +115,7 @@ class Context:
             for distance, term in enumerate(side)
         )
         share = self.asked.share_in(sentence.vocabulary)
-        return Mention(source, nearby, share, before[0] or None if before else None)
+        return Mention(source, nearby, share, before[0] or None if before else None, sentence.text)
 
     def _settles(self, name: Name) -> bool:
         return any(kept.everything.issuperset(name.terms) for kept in self.kept)

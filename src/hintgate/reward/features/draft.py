@@ -1,20 +1,28 @@
 """Do the quotes back the draft, and is it right? Nothing here depends on who wrote the draft."""
 
+import math
+
 from hintgate.corpus.analysis import Analysis, Weights, analyse
 from hintgate.corpus.answers import contains, token_f1
 from hintgate.corpus.questions import asks_for, has_form_of
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
 from hintgate.reward.features.context import parts
+from hintgate.reward.features.sufficiency import NESTING
 from hintgate.reward.grounding.details import NEGATION
 from hintgate.reward.neural import Extraction
+from hintgate.reward.reading import Reading
 from hintgate.reward.scorer import CheckRequest
 
 
 def support_features(
-    request: CheckRequest, extraction: Extraction | None, relevance: float | None
+    request: CheckRequest,
+    extraction: Extraction | None,
+    reading: Reading | None,
+    relevance: float | None,
 ) -> Features:
     return {
         **_reader(request, extraction),
+        **_reading(request, reading),
         "relevance.quote": known(relevance),
         **_wording(request),
         **_coverage(request),
@@ -34,19 +42,61 @@ def answer_features(request: CheckRequest, support: Features) -> Features:
         "relevance.source": known(source.signals.relevance if source else None),
         "chain.cited": len(request.cited),
         "chain.ends_in_quote": flag(scores[1:], bool(scores) and source is request.evidence[-1]),
+        **_place_in_chain(request),
     }
+
+
+def _place_in_chain(request: CheckRequest) -> Features:
+    """The usual wrong answer to a question in steps is the answer to its first step."""
+    question, quote = analyse(request.question), parts(request.cited[0])
+    answer = analyse(request.short_answer or "").terms
+    others = [parts(x.passage) for x in request.evidence if x.passage.id != request.cited[0].id]
+    applies = answer and others
+    return {
+        "chain.read": len(request.evidence),
+        "chain.steps_asked": len(NESTING.findall(request.question)),
+        "chain.steps_left": len(NESTING.findall(request.question)) - len(request.cited),
+        "chain.answer_is_bridge": flag(
+            applies, any((x.heading | x.opening).issuperset(answer) for x in others)
+        ),
+        "chain.answer_elsewhere": flag(applies, any(x.body.holds(answer) for x in others)),
+        "chain.quote_named": flag(others and quote.subject, question.holds(quote.subject)),
+        "chain.quote_leads_on": flag(
+            others, any(x.subject and quote.body.holds(x.subject) for x in others)
+        ),
+        "chain.quote_led_to": flag(
+            others and quote.subject, any(x.body.holds(quote.subject) for x in others)
+        ),
+    }
+
+
+def _reading(request: CheckRequest, reading: Reading | None) -> Features:
+    """How much of the generative model's belief falls on this answer, in any wording."""
+    answers = [(_agreement(request, text), p) for text, p in (reading.answers if reading else ())]
+    ours = sum(share for agrees, share in answers if agrees >= 0.5)
+    other = max((share for agrees, share in answers if agrees < 0.5), default=0.0)
+    row = {
+        "reading.belief": ours,
+        "reading.closeness": sum(agrees * share for agrees, share in answers),
+        "reading.lead": ours / ((ours + other) or 1),
+        "answerable.belief": 1 - reading.refusal if reading else UNKNOWN,
+    }
+    return row if reading else dict.fromkeys(row, UNKNOWN)
+
+
+def _agreement(request: CheckRequest, text: str) -> float:
+    if request.short_answer:
+        return token_f1(text, request.short_answer)
+    return float(contains(request.cited[0].text, text))
 
 
 def _reader(request: CheckRequest, extraction: Extraction | None) -> Features:
     """A second opinion, from a model that was trained to notice when there is no answer."""
     spans = extraction.spans if extraction else ()
-    short = request.short_answer
     best, margin = spans[0] if spans else ("", UNKNOWN)
-    if short:
-        agreement = [token_f1(text, short) for text, _ in spans]
-    else:
-        agreement = [float(contains(request.cited[0].text, text)) for text, _ in spans]
+    agreement = [_agreement(request, text) for text, _ in spans]
     scored = list(zip(agreement, (margin for _, margin in spans), strict=True))
+    weights = [math.exp(other - margin) for _, other in spans]
     floor = spans[-1][1] - 2 if spans else UNKNOWN
     ours = max((margin for agrees, margin in scored if agrees >= 0.5), default=floor)
     other = max((margin for agrees, margin in scored if agrees < 0.5), default=floor)
@@ -55,6 +105,10 @@ def _reader(request: CheckRequest, extraction: Extraction | None) -> Features:
         "reader.draft_margin": ours,
         "agreement.best": agreement[0] if best else UNKNOWN,
         "agreement.lead": ours - other,
+        "agreement.share": sum(x * w for x, w in zip(agreement, weights, strict=True))
+        / sum(weights)
+        if spans
+        else UNKNOWN,
     }
 
 
@@ -72,6 +126,8 @@ def _wording(request: CheckRequest) -> Features:
         "form.has_number": flag(short, bool(analyse(short).numbers)),
         "kind.verdict": float(asks == "verdict"),
         "kind.choice": float(asks == "choice"),
+        "kind.figure": float(asks in ("date", "quantity")),
+        "kind.place": float(asks == "place"),
         "kind.other": float(asks == "other"),
     }
 

@@ -172,16 +172,9 @@ def _links(context: Context, passage: Parts) -> Features:
         "link.front_rank": fronted[0][0] if fronted else UNKNOWN,
         "link.source_age": len(context.kept) - source.source if source else UNKNOWN,
         "link.source_score": context.evidence[source.source].score if source else UNKNOWN,
-        "link.source_followed": _followed(context, source.source) if source else UNKNOWN,
+        "link.source_followed": context.has_led_on(source.source) if source else UNKNOWN,
         "link.back": float(any(k.subject and passage.body.holds(k.subject) for k in context.kept)),
     }
-
-
-def _followed(context: Context, source: int) -> float:
-    """Whether other evidence is already about something that this piece names."""
-    body = context.kept[source].body
-    others = (kept for at, kept in enumerate(context.kept) if at != source)
-    return float(any(kept.subject and body.holds(kept.subject) for kept in others))
 
 
 def _repetition(context: Context, candidate: Candidate, passage: Parts) -> Features:

@@ -1,14 +1,15 @@
 """Is the evidence enough to answer?"""
 
+import math
 import re
 from collections.abc import Sequence
 
 from hintgate.corpus.questions import asks_for, has_form_of
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
-from hintgate.reward.features.context import Context, Lead, root
+from hintgate.reward.features.context import Context, root
 
 # Each of these usually hides one more thing to look up.
-_NESTING = re.compile(r"(?<=\w)['’]s\b|(?<=\s)(?:of the|that|who|whose|which|where)\b")
+NESTING = re.compile(r"(?<=\w)['’]s\b|(?<=\s)(?:of the|that|who|whose|which|where)\b")
 
 
 def sufficiency_features(context: Context, rivals: Sequence[float], searches: int) -> Features:
@@ -35,6 +36,9 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "steps.weakest": min(scores),
         "steps.strongest": max(scores),
         "steps.sum": sum(scores),
+        "steps.second": [*sorted(scores, reverse=True), UNKNOWN][1],
+        "steps.weakest_likely": min((x for x in scores if x >= 0.5), default=UNKNOWN),
+        "steps.all_right": math.prod(scores),
         "rivals.best": best_rivals[0],
         "rivals.second": best_rivals[1],
         "rivals.sum": sum(rivals),
@@ -61,8 +65,8 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "chain.names_left": flag(subjects, True) * (len(question.names) - named),
         "question.terms": len(asked.of) if context.latin else UNKNOWN,
         "question.names": len(question.names),
-        "question.nesting": len(_NESTING.findall(question.text)),
-        "question.nesting_left": len(_NESTING.findall(question.text)) - len(scores),
+        "question.nesting": len(NESTING.findall(question.text)),
+        "question.nesting_left": len(NESTING.findall(question.text)) - len(scores),
         "question.compares": float(asks in ("choice", "verdict")),
         "question.person": float(asks == "person"),
         "question.place": float(asks == "place"),
@@ -72,10 +76,7 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
 
 def _loose_ends(context: Context) -> Features:
     """Asked where its owner sits, "owned by Kestrel" is a pointer and not yet an answer."""
-
-    def followed(lead: Lead) -> bool:
-        return any((k.heading | k.opening).issuperset(lead.name.terms) for k in context.kept)
-
+    followed = context.is_followed
     unfollowed = [lead for lead in context.leads if not followed(lead)]
     pointers = [lead for lead in context.leads if lead.mention.introduced_by]
     settled = {lead.mention.source for lead in pointers if followed(lead)}

@@ -1,116 +1,160 @@
 """Gives each sentence of an answer a verdict and its best source span."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hintgate.corpus.analysis import Analysis
-from hintgate.corpus.answers import normalise
+from hintgate.corpus.answers import contains
 from hintgate.corpus.terms import is_latin
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.features import Features
-from hintgate.reward.features.claim import claim_features, reply_features
+from hintgate.reward.features.claim import whole_features
+from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.source import Sentence, Source, claims
-from hintgate.reward.neural import Entailer, Inference, Reader
 from hintgate.reward.reasons import reason
-from hintgate.reward.scorer import Claim, Grounding, GroundingRequest, Span, Thresholds
+from hintgate.reward.scorer import (
+    LIKELY,
+    CheckRequest,
+    Claim,
+    Grounding,
+    GroundingRequest,
+    Passage,
+    Reasoning,
+    Span,
+    Thresholds,
+)
 from hintgate.reward.trees import Head
 
-_REPLY_SENTENCES = 2  # a longer answer may rightly say more than was asked
-_READER_CHARS = 1200
+SHORT_ANSWER = 2
+"""In sentences. A longer one may rightly say more than was asked, and is also judged as a whole."""
+
+_COPIED = "It is copied from the source."
 
 
 @dataclass(frozen=True)
-class Examiner:
-    """Computes the features. Training calls this too."""
+class _Finding:
+    score: float
+    """On a scale where 0.5 is the checkpoint's threshold."""
+    reason: str
+    conflicts: bool = False
 
-    entailer: Entailer
-    reader: Reader
 
-    def claim_rows(self, source: Source, stated: list[Analysis]) -> list[Features]:
-        premises = [source.premise(claim) for claim in stated]
-        # The entailment model reads English, and has nothing to add about a copied sentence.
-        unclear = [
-            at
-            for at, claim in enumerate(stated)
-            if is_latin(claim.text)
-            and normalise(claim.text) != normalise(source.sentences[premises[at][0]].words.text)
+@dataclass(frozen=True)
+class Checker:
+    examiner: Examiner
+    heads: Mapping[HeadName, Head]
+    thresholds: Thresholds
+
+    def ground(self, request: GroundingRequest) -> Grounding:
+        source, sentences = Source(request.context), claims(request.answer)
+        findings, score = self._judge(source, sentences)
+        question, short = request.question, len(sentences) <= SHORT_ANSWER
+        if question and is_latin(question) and short and score >= LIKELY:
+            rows = self.examiner.reply_rows(source, question, [x.words for x in sentences])
+            fits = [_scaled(x, self.thresholds.replies) for x in self.heads["reply"].predict(rows)]
+            if max(fits) < LIKELY:
+                findings, score = list(map(self._beside_the_point, fits, rows)), max(fits)
+        judged = _claims(request.answer, sentences, findings, source)
+        grounded = all(claim.verdict == "supported" for claim in judged)
+        return Grounding(grounded=grounded, score=score, sentences=judged)
+
+    def sentences_of(self, draft: CheckRequest, support: float, why: str) -> list[Claim]:
+        """The short answer has the draft's support; the rest must follow from the quotes."""
+        source, sentences = Source(_context(draft.cited)), claims(draft.answer)
+        short = draft.short_answer
+        leads = bool(short) and draft.answer.partition("\n")[0] == short
+        if short and leads:
+            sentences = [x for x in sentences if x.start >= len(short)]
+        verbatim = [x.words.text for quote in draft.quotes for x in claims(quote)]
+        findings, _ = self._judge(source, sentences, verbatim)
+        if short and leads:
+            sentences.insert(0, Sentence.of(short))
+            findings.insert(0, _Finding(support, why))
+        return _claims(draft.answer, sentences, findings, source)
+
+    def backing(self, reasoning: Sequence[Reasoning], evidence: Sequence[Passage]) -> list[float]:
+        """An intermediate answer must be in its statement, and that must follow from these."""
+        context = _context(evidence)
+        written = {x.statement for x in reasoning if x.statement not in context}
+        source = Source(context) if written else None
+        scores = {x: self._judge(source, claims(x))[1] for x in written} if source else {}
+        return [
+            scores.get(x.statement, 1.0)
+            * (x.answer in x.statement or contains(x.statement, x.answer))
+            for x in reasoning
         ]
-        pairs = [(source.reading(premises[at]), stated[at].text) for at in unclear]
-        inferred: dict[int, Inference] = dict(zip(unclear, self.entailer.infer(pairs), strict=True))
-        return claim_features(
-            source, stated, premises, [inferred.get(x) for x in range(len(stated))]
+
+    def _judge(
+        self, source: Source, sentences: Sequence[Sentence], verbatim: Sequence[str] = ()
+    ) -> tuple[list[_Finding], float]:
+        """A finding for each sentence, and a score for them all."""
+        copies = source.copies | set(verbatim)
+        own = [at for at, sentence in enumerate(sentences) if sentence.words.text not in copies]
+        findings = [_Finding(1.0, _COPIED)] * len(sentences)
+        if not own:
+            return findings, 1.0
+        rows = self.examiner.claim_rows(source, [sentences[at].words for at in own])
+        scores, conflicts = self.heads["claim"].predict(rows), self.heads["conflict"].predict(rows)
+        for at, row, score, conflict in zip(own, rows, scores, conflicts, strict=True):
+            why = reason("claim", self.heads["claim"].explain(row))
+            findings[at] = _Finding(
+                _scaled(score, self.thresholds.supported), why, conflict >= LIKELY
+            )
+        weakest = min(own, key=lambda at: findings[at].score)
+        score = findings[weakest].score
+        if len(own) > SHORT_ANSWER:
+            (whole,) = self.heads["whole"].predict([whole_features(rows, scores)])
+            whole = _scaled(whole, self.thresholds.grounded)
+            if whole < LIKELY <= score:
+                why = f"The answer strays, most of all here. {findings[weakest].reason}"
+                findings[weakest] = _Finding(whole, why)
+            # Among many sentences one doubtful one is often a false alarm, so it counts by degrees.
+            score = whole * math.sqrt(min(1.0, score / LIKELY))
+        return findings, score
+
+    def _beside_the_point(self, fit: float, row: Features) -> _Finding:
+        why = reason("answer", self.heads["reply"].explain(row))
+        return _Finding(
+            fit, f"It is in the context, but does not seem to answer the question. {why}"
         )
 
-    def reply_rows(self, source: Source, question: str, stated: list[Analysis]) -> list[Features]:
-        asked = Analysis(question)
-        ranked = source.ranked(source.weights(asked.terms))[:8]
-        # With their neighbours: an answer often stands in the sentence after the one that matches.
-        nearby = [at + step for step in (0, 1, -1) for at in ranked] + list(range(12))
-        chosen, room = [], _READER_CHARS
-        for at in dict.fromkeys(at for at in nearby if 0 <= at < len(source.sentences)):
-            if (length := len(source.sentences[at].words.text)) <= room:
-                chosen.append(at)
-                room -= length
-        extraction = self.reader.extract(question, source.reading(chosen))
-        return [reply_features(source, asked, claim, extraction) for claim in stated]
+
+def _scaled(score: float, threshold: float) -> float:
+    """Moves the odds so that the threshold lands on a half."""
+    good, bad = score * (1 - threshold), (1 - score) * threshold
+    return good / (good + bad) if good + bad else 0.0
 
 
-def ground(
-    request: GroundingRequest,
-    examiner: Examiner,
-    heads: Mapping[HeadName, Head],
-    thresholds: Thresholds,
-) -> Grounding:
-    source, sentences = Source(request.context), claims(request.answer)
-    stated = [sentence.words for sentence in sentences]
-    rows = examiner.claim_rows(source, stated)
-    scores, conflicts = heads["claim"].predict(rows), heads["conflict"].predict(rows)
-    reasons = [reason("claim", heads["claim"].explain(row)) for row in rows]
-    backed = [score >= thresholds.supported for score in scores]
+def _context(passages: Sequence[Passage]) -> str:
+    return "\n\n".join(f"# {x.heading}\n\n{x.text}" if x.heading else x.text for x in passages)
 
-    question = request.question
-    if question and is_latin(question) and all(backed) and len(stated) <= _REPLY_SENTENCES:
-        replies = examiner.reply_rows(source, question, stated)
-        fits = heads["reply"].predict(replies)
-        if max(fits) < thresholds.replies:
-            scores = [thresholds.supported * fit / thresholds.replies for fit in fits]
-            reasons = [
-                "It is in the context, but does not seem to answer the question. "
-                + reason("answer", heads["reply"].explain(row))
-                for row in replies
-            ]
-            conflicts = [0.0] * len(fits)
 
-    judged = [
+def _claims(
+    answer: str, sentences: Sequence[Sentence], findings: Sequence[_Finding], source: Source
+) -> list[Claim]:
+    return [
         Claim(
-            **dict(_span(request.answer, sentence)),
+            **dict(_span(answer, sentence)),
             verdict=(
                 "supported"
-                if score >= thresholds.supported
+                if found.score >= LIKELY
                 else "contradicted"
-                if conflict >= 0.5
+                if found.conflicts
                 else "undecided"
             ),
-            score=score,
-            source=_best_span(request.context, source, sentence.words),
-            reason=why,
+            score=found.score,
+            source=_best_span(source, sentence),
+            reason=found.reason,
         )
-        for sentence, score, conflict, why in zip(
-            sentences, scores, conflicts, reasons, strict=True
-        )
+        for sentence, found in zip(sentences, findings, strict=True)
     ]
-    return Grounding(
-        grounded=all(claim.verdict == "supported" for claim in judged),
-        score=math.prod(scores),
-        sentences=judged,
-    )
 
 
 def _span(text: str, sentence: Sentence) -> Span:
     return Span(text=text[sentence.start : sentence.end], start=sentence.start, end=sentence.end)
 
 
-def _best_span(context: str, source: Source, claim: Analysis) -> Span | None:
-    best = source.sentences[source.premise(claim)[0]]
-    return None if best.vocabulary.isdisjoint(claim.vocabulary) else _span(context, best)
+def _best_span(source: Source, claim: Sentence) -> Span | None:
+    best = source.sentences[source.premise(claim.words)[0]]
+    unrelated = best.vocabulary.isdisjoint(claim.words.vocabulary)
+    return None if unrelated else _span(source.whole.text, best)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import sentencex
 from semantic_text_splitter import TextSplitter
@@ -17,8 +18,14 @@ from hintgate.corpus.terms import terms
 
 _SPLITTER = TextSplitter(400)  # for what has no sentences, such as JSON
 _MARKDOWN = re.compile(r"^(?:#{1,6} \S|\|?[ :]*-+[ :]*\|)", re.MULTILINE)
-_BULLET = re.compile(r"\s*(?:(?:[-*•]|\d{1,2}[.)])\s+)?")
-_REFERENCE = re.compile(r"\s*\[\d+(?:, ?\d+)*\]")
+_BULLET = re.compile(r"\s*(?:(?:[-*•]|\d{1,2}[.)]|Step \d{1,2}[.:])\s+)?")
+_SOURCES = r"(?:passage|source|document|reference)s?"
+_NUMBERS = r"\d{1,2}(?:(?:, ?| and | & )\d{1,2})*"
+_REFERENCE = re.compile(
+    rf"\s*\[\d+(?:, ?\d+)*\]|\s*\({_SOURCES} {_NUMBERS}\)"
+    rf"|^(?:based on|according to) (?:the )?(?:\w+ )?(?:{_SOURCES}|context|text)(?: \w+)?, ",
+    re.IGNORECASE,
+)
 _PREMISE_SENTENCES = 3
 _PREMISE_CHARS = 520
 
@@ -31,6 +38,10 @@ class Sentence:
     """As models read it: a table row is spelled out, and reference marks are gone."""
     section: str = ""
 
+    @classmethod
+    def of(cls, whole: str) -> Self:
+        return cls(0, len(whole), Analysis(whole))
+
     @cached_property
     def vocabulary(self) -> frozenset[str]:
         return self.words.vocabulary.union(terms(self.section))
@@ -42,13 +53,14 @@ class Sentence:
 
 def claims(answer: str) -> list[Sentence]:
     found = [x for x in _sentences(answer, 0) if any(char.isalnum() for char in x.words.text)]
-    return found or [Sentence(0, len(answer), Analysis(answer))]
+    return found or [Sentence.of(answer)]
 
 
 class Source:
     def __init__(self, context: str) -> None:
         self.sentences = list(_context_sentences(context)) or claims(context)
         self.whole = Analysis(context)
+        self.copies = frozenset(sentence.words.text for sentence in self.sentences)
         self._holding: defaultdict[str, list[int]] = defaultdict(list)
         for at, sentence in enumerate(self.sentences):
             for term in sentence.vocabulary:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from hintgate.corpus.analysis import Analysis, Name
+from hintgate.corpus.analysis import Analysis
 from hintgate.reward.grounding.details import DATES, NUMBER_WORDS, UNITS
 
 _FIGURE = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*")
@@ -39,23 +39,14 @@ def number(sentence: str, context: str, rng: Random) -> str | None:
 
 
 def name(sentence: str, context: str, rng: Random) -> str | None:
-    ours = [x.text for x in _names(sentence) if x.text in context]
+    ours = [x.text for x in Analysis(sentence).certain_names if x.text in context]
     if not ours:
         return None
     mentioned = Analysis(sentence).vocabulary
-    others = [x.text for x in _names(context) if mentioned.isdisjoint(x.terms)]
+    others = [x.text for x in Analysis(context).certain_names if mentioned.isdisjoint(x.terms)]
     return sentence.replace(
         rng.choice(ours), rng.choice(others if others and rng.random() < 0.6 else _STRANGERS), 1
     )
-
-
-def _names(text: str) -> list[Name]:
-    """Less the lone words that only have a capital because they open a sentence."""
-    return [
-        name
-        for name in Analysis(text).names
-        if len(name.terms) > 1 or re.search(rf"[\w,] {re.escape(name.text)}", text)
-    ]
 
 
 def _word(sentence: str, context: str, rng: Random) -> str | None:

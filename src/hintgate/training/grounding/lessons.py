@@ -12,11 +12,12 @@ from hintgate.corpus.documents import Document
 from hintgate.corpus.terms import is_latin
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.features import Features
-from hintgate.reward.grounding.checker import Examiner
+from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.source import Source, claims
 from hintgate.training.grounding import corruption
 from hintgate.training.grounding.cases import Case
 from hintgate.training.grounding.rewording import reword
+from hintgate.training.grounding.twins import twinned
 from hintgate.training.labels import Gold
 from hintgate.training.tables import Rows
 
@@ -85,7 +86,8 @@ def from_question(
     for true in (answer, rng.choice(right), _shortened(right[0], rng), reword(right[0], rng)):
         lesson.add_alone(examiner, source, true, true=True)
         # A bare name or figure from elsewhere in the context is a wrong reply, not a false claim.
-        if false := corruption.corrupt(true, context, rng):
+        false = corruption.corrupt(true, context, rng)
+        if false and not contains(context, false):
             lesson.add_alone(examiner, source, false, true=False)
     if not is_latin(example.question):
         return lesson
@@ -105,6 +107,10 @@ def from_question(
     if len(documents) == 1 and (other := change(example.question, context, rng)):
         rows = examiner.reply_rows(source, other, [Analysis(reply) for reply in replies[:2]])
         lesson.add("reply", rows, [False, False])
+    if len(documents) == 1 and (twin := twinned(example.question, right[0], answer, context, rng)):
+        both = [Analysis(answer), Analysis(twin.wrong_answer)]
+        rows = examiner.reply_rows(Source(twin.context), twin.question, both)
+        lesson.add("reply", rows, [True, False])
     return lesson
 
 

@@ -1,4 +1,4 @@
-"""Fits the check's three scores and chooses its two thresholds."""
+"""Fits the check's scores and chooses its thresholds."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from hintgate.reward.checkpoint import GROUNDING_HEADS
-from hintgate.reward.grounding.checker import Examiner
+from hintgate.reward.features.claim import whole_features
+from hintgate.reward.grounding.checker import SHORT_ANSWER
+from hintgate.reward.grounding.examiner import Examiner
 from hintgate.training.datasets import Dataset, JudgedSet
 from hintgate.training.fitting import Fitted, Recipe, cross_validated, fit
 from hintgate.training.grounding.lessons import Lesson, from_case, from_question
@@ -18,6 +20,7 @@ from hintgate.training.labels import gold
 from hintgate.training.progress import Progress, each
 from hintgate.training.tables import table
 
+_SENTENCES_AN_ANSWER = 3  # each is a chance of a false alarm
 _QUESTIONS = 0.12  # of `per_set`, from each question set
 
 
@@ -46,27 +49,40 @@ async def train_grounding(
 def fit_grounding(lessons: Sequence[Lesson], seed: int) -> Fitted:
     claims, replies = table("claim", lessons), table("reply", lessons)
     scores, fits = cross_validated("claim", claims, seed), cross_validated("reply", replies, seed)
-    judged = [(at, x) for at, x in enumerate(lessons) if x.grounded is not None]
-    by_answer = [scores[claims.owner == at][: len(x.rows["claim"][0].labels)] for at, x in judged]
-    weakest = np.array([sentences.min() for sentences in by_answer])
-    grounded = np.array([bool(lesson.grounded) for _, lesson in judged])
+    alone = np.ones(len(scores), dtype=bool)
+    long_answers, weakest = [], []
+    for at, lesson in enumerate(lessons):
+        if lesson.grounded is not None and len(lesson.rows["claim"][0].labels) > SHORT_ANSWER:
+            own = np.flatnonzero(claims.owner == at)[: len(lesson.rows["claim"][0].labels)]
+            rows = [dict(zip(claims.features, x, strict=True)) for x in claims.values[own].tolist()]
+            long_answers.append(whole := Lesson(lesson.group))
+            whole.add("whole", [whole_features(rows, scores[own].tolist())], [lesson.grounded])
+            weakest.append(scores[own].min())
+            alone[own] = False
+    supported = _best_balance(scores[alone], claims.labels[alone], _SENTENCES_AN_ANSWER)
+    wholes = table("whole", long_answers)
+    overall = cross_validated("whole", wholes, seed)
+    passing = overall * (np.array(weakest) >= supported)
     return Fitted(
-        heads={head: fit(head, table(head, lessons), seed) for head in GROUNDING_HEADS},
+        heads={x: fit(x, table(x, [*lessons, *long_answers]), seed) for x in GROUNDING_HEADS},
         thresholds={
-            "supported": _best_balance(weakest, grounded),
+            "supported": supported,
+            "grounded": _best_balance(passing, wholes.labels),
             "replies": _best_balance(fits, replies.labels),
         },
         metrics={
-            "judged_answers": len(judged),
-            "grounded_auroc": roc_auc_score(grounded, [x.prod() for x in by_answer]),
+            "judged_answers": sum(lesson.grounded is not None for lesson in lessons),
+            "sentence_auroc": roc_auc_score(claims.labels[alone], scores[alone]),
+            "grounded_auroc": roc_auc_score(wholes.labels, overall),
             "reply_auroc": roc_auc_score(replies.labels, fits),
         },
     )
 
 
-def _best_balance(scores: NDArray[np.float64], good: NDArray[np.bool_]) -> float:
-    """The threshold with the highest share of good ones passed plus share of bad ones caught."""
+def _best_balance(scores: NDArray[np.float64], good: NDArray[np.bool_], weight: float = 1) -> float:
+    """Where the share of good ones passed, weighted, plus that of bad ones caught is highest."""
     grid = [step / 100 for step in range(10, 96)]
     return max(
-        grid, key=lambda at: float((scores[good] >= at).mean() + (scores[~good] < at).mean())
+        grid,
+        key=lambda at: float(weight * (scores[good] >= at).mean() + (scores[~good] < at).mean()),
     )

@@ -1,0 +1,80 @@
+"""Which plans a path follows and which paths go on, as pure functions of the scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from hintgate.graph.state import Path, Strategy
+from hintgate.reward.scorer import LIKELY, Plan, Planning, Query
+
+_HINT_QUERIES = 8
+_BEAM_PLANS = 3
+_BEAM_QUERIES = 3
+_OTHER_PATH = 0.5  # what a passage's score is worth to a path that did not keep it
+
+
+@dataclass(frozen=True)
+class Option:
+    """A plan with its scores. It is as good as its best query."""
+
+    plan: Plan
+    queries: list[tuple[float, Query]]
+    support: float | None
+
+    @property
+    def score(self) -> float:
+        return self.queries[0][0]
+
+
+def untried(plans: Sequence[Plan], asked: Sequence[str]) -> list[Plan]:
+    """Each query once, and none that has been run."""
+    seen, fresh = set(asked), []
+    for plan in plans:
+        queries = list({x.text: x for x in plan.queries if x.text not in seen}.values())
+        seen.update(query.text for query in queries)
+        if queries:
+            fresh.append(plan.model_copy(update={"queries": queries}))
+    return fresh
+
+
+def options(plans: Sequence[Plan], planning: Planning) -> list[Option]:
+    """Best first. No query may build on an intermediate answer that the evidence does not back."""
+    scored = [
+        Option(plan, _best_first(list(zip(x.queries, plan.queries, strict=True))), x.support)
+        for plan, x in zip(plans, planning.plans, strict=True)
+        if x.support is None or x.support >= LIKELY
+    ]
+    return sorted(scored, key=lambda option: -option.score)
+
+
+def branches(strategy: Strategy, path: Path, ranked: Sequence[Option]) -> list[Path]:
+    """`beam` makes a path of each good plan; otherwise one path runs the best of all queries."""
+    if strategy == "beam" and ranked:
+        groups = [option.queries[:_BEAM_QUERIES] for option in ranked[:_BEAM_PLANS]]
+    else:
+        groups = [_best_first([x for option in ranked for x in option.queries])[:_HINT_QUERIES]]
+    return [path.model_copy(update={"queries": [query for _, query in x]}) for x in groups]
+
+
+def survivors(paths: Sequence[Path], width: int) -> list[Path]:
+    """The best paths that differ in their evidence. None loses sight of what the others kept."""
+    distinct: dict[frozenset[str], Path] = {}
+    for path in sorted(paths, key=_value, reverse=True):
+        distinct.setdefault(frozenset(found.id for found in path.evidence), path)
+    return [_informed(path, list(distinct.values())) for path in list(distinct.values())[:width]]
+
+
+def _value(path: Path) -> float:
+    return path.sufficiency + fmean([found.score for found in path.evidence] or [0])
+
+
+def _informed(path: Path, others: Sequence[Path]) -> Path:
+    kept, pool = {found.id for found in path.evidence}, {found.id: found for found in path.pool}
+    for found in (found for other in others for found in other.evidence if found.id not in kept):
+        if found.id not in pool or pool[found.id].score < _OTHER_PATH * found.score:
+            pool[found.id] = found.model_copy(update={"score": _OTHER_PATH * found.score})
+    return path.model_copy(update={"pool": sorted(pool.values(), key=lambda found: -found.score)})
+
+
+def _best_first(queries: list[tuple[float, Query]]) -> list[tuple[float, Query]]:
+    return sorted(queries, key=lambda scored: -scored[0])

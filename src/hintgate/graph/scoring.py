@@ -1,0 +1,116 @@
+"""The agent's calls of the scorer. A reply that is missing or does not fit fails the run."""
+
+from asyncio import to_thread
+from collections.abc import Awaitable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hintgate.corpus.documents import Chunk
+from hintgate.corpus.search import Corpus
+from hintgate.corpus.terms import terms
+from hintgate.errors import HintgateError, ScorerFailure
+from hintgate.graph import retrieval, routing
+from hintgate.graph.policy import Policy, Proposal, Situation
+from hintgate.graph.state import Found, Path, State
+from hintgate.reward.scorer import (
+    Candidate,
+    CheckRequest,
+    GradeRequest,
+    Passage,
+    Plan,
+    Planning,
+    PlanRequest,
+    Scorer,
+    Verdict,
+)
+
+T = TypeVar("T")
+
+_RIVALS = 5
+_REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."
+
+
+@dataclass(frozen=True)
+class Agent:
+    corpus: Corpus
+    policy: Policy
+    scorer: Scorer
+
+
+async def score_plans(
+    agent: Agent, state: State, path: Path, situation: Situation, plans: list[Plan]
+) -> Planning:
+    if not plans:
+        return Planning(plans=[])
+    wanted = [term for plan in plans for query in plan.queries for term in terms(query.text)]
+    request = PlanRequest(
+        question=state.topic,
+        rarity={
+            **situation.rarity,
+            **await to_thread(agent.corpus.rarity, state.collection, wanted),
+        },
+        evidence=list(situation.evidence),
+        plans=plans,
+        asked=path.asked,
+    )
+    reply = await _scored(agent.scorer.plan(request))
+    given = [(len(x.queries), x.support is None) for x in reply.plans]
+    if given != [(len(plan.queries), plan.reasoning is None) for plan in plans]:
+        raise ScorerFailure("The scorer did not score every plan.", _REMEDY)
+    return reply
+
+
+async def score_pool(
+    agent: Agent, state: State, path: Path, chunks: Mapping[str, Chunk]
+) -> tuple[Path, dict[str, str]]:
+    """The path with its sufficiency and its pool best first, and the reasons for both."""
+    situation = await to_thread(retrieval.situation, agent.corpus, state, path.evidence, chunks)
+    request = GradeRequest(
+        question=state.topic,
+        rarity=dict(situation.rarity),
+        evidence=list(situation.evidence),
+        candidates=[
+            Candidate(passage=Passage.of(chunks[x.id]), signals=x.signals) for x in path.pool
+        ],
+        searches=state.spent.searches,
+    )
+    reply = await _scored(agent.scorer.grade(request))
+    if len(reply.candidates) != len(path.pool):
+        raise ScorerFailure("The scorer did not score every passage.", _REMEDY)
+    scored = [
+        Found(
+            id=found.id,
+            signals=found.signals.model_copy(update={"relevance": score.relevance}),
+            score=score.search,
+        )
+        for found, score in zip(path.pool, reply.candidates, strict=True)
+    ]
+    pool = sorted(scored, key=lambda found: -found.score)
+    return path.model_copy(update={"pool": pool, "sufficiency": reply.sufficiency}), reply.reasons
+
+
+async def score_draft(agent: Agent, state: State, proposal: Proposal) -> Verdict:
+    situation = await to_thread(retrieval.situation, agent.corpus, state, routing.to_read(state))
+    rivals = await to_thread(retrieval.ranked_chunks, agent.corpus, state, _RIVALS)
+    request = CheckRequest(
+        question=state.question,
+        rarity=dict(situation.rarity),
+        answer=proposal.draft.answer,
+        short_answer=proposal.draft.short_answer,
+        cited=proposal.cited,
+        quotes=[citation.quote for citation in proposal.draft.citations],
+        evidence=situation.readable(),
+        rivals=[Passage.of(chunk) for chunk, _ in rivals],
+        sufficiency=state.path.sufficiency,
+    )
+    return await _scored(agent.scorer.check(request))
+
+
+async def _scored(reply: Awaitable[T]) -> T:
+    try:
+        return await reply
+    except HintgateError:
+        raise
+    except Exception as error:
+        # Only the type: the message could quote the draft.
+        raise ScorerFailure(f"The scorer failed ({type(error).__name__}).", _REMEDY) from error

@@ -1,0 +1,52 @@
+"""Puts a question and its evidence to the small generative model.
+
+The local policy drafts from this reading, and the PRM weighs any policy's draft against it. When
+both do, the prompt is the same and the model runs once.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hintgate import prompts
+from hintgate.corpus.analysis import Weights, excerpt
+from hintgate.reward.neural import Completion, Generator
+from hintgate.reward.scorer import Evidence
+
+PROMPT = "short_answer.v1"
+_REFUSAL = "unanswerable"
+_CONTEXT_CHARS = 1500
+_ANSWER_TOKENS = 32
+
+
+@dataclass(frozen=True)
+class Reading:
+    answers: list[tuple[str, float]]
+    """With their probabilities, likeliest first."""
+    refusal: float
+    """The model refuses too many good questions to be obeyed, so this is only a feature."""
+    completion: Completion
+
+
+def read(
+    generator: Generator,
+    question: str,
+    evidence: Sequence[Evidence],
+    asked: Weights,
+) -> Reading:
+    passages = [item.passage for item in evidence]
+    room, texts = _CONTEXT_CHARS, {}
+    # Shortest first, so that what they leave over goes to the long ones.
+    for left, passage in enumerate(sorted(passages, key=lambda x: len(x.text))):
+        text = excerpt(passage.text, asked, room // (len(passages) - left))
+        texts[passage.id] = passage.under_heading(re.sub(r"(?<![.:!?])\n", ".\n", text))
+        room -= len(text)
+    context = "\n".join(texts[passage.id] for passage in passages)
+    filled = prompts.load(PROMPT).substitute(context=context, question=question)
+    completion = generator.complete(filled, _ANSWER_TOKENS)
+    candidates = [(text.strip(" ."), share) for text, share in completion.candidates]
+    return Reading(
+        answers=[x for x in candidates if x[0].lower() != _REFUSAL],
+        refusal=sum(share for text, share in candidates if text.lower() == _REFUSAL),
+        completion=completion,
+    )
