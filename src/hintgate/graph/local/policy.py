@@ -12,7 +12,7 @@ from hintgate.corpus.questions import asks_for
 from hintgate.corpus.terms import is_latin
 from hintgate.graph.budget import Usage
 from hintgate.graph.local.hints import write_hint
-from hintgate.graph.local.quoting import Quote, best_quote, locate
+from hintgate.graph.local.quoting import Quote, best_quote, best_sentence, locate
 from hintgate.graph.policy import Draft, Hint, Proposal, Situation
 from hintgate.reward import reading
 from hintgate.reward.neural import Generator
@@ -45,7 +45,12 @@ class LocalPolicy:
         # A yes or no about two things, each in its own document, is written in neither.
         sources = {quote.chunk.document_id for quote in backing}
         compares = len(sources) > 1 and len(analyse(question).names) > 1
-        if not is_latin(question) or asks == "procedure" or (asks == "verdict" and not compares):
+        if not (is_latin(question) and is_latin(quote.block.plain)):
+            return _propose(None, [best_sentence(quote, asked)], backing, Usage())
+        only_names = (
+            len(question.split()) == 1
+        )  # a ticket's id, say, asks for all that is said of it
+        if only_names or asks == "procedure" or (asks == "verdict" and not compares):
             return _propose(None, [quote], backing, Usage())
 
         read = reading.read(self._generator, question, situation.readable(), asked)

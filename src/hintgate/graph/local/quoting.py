@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from hintgate.corpus.analysis import Weights, analyse
+from hintgate.corpus.analysis import Analysis, Weights, analyse
 from hintgate.corpus.documents import Block, Chunk
 from hintgate.corpus.joining import QUOTE_CHARS
 from hintgate.graph.policy import Citation
@@ -59,6 +59,24 @@ def best_quote(chunk: Chunk, asked: Weights, prefer_steps: bool = False) -> Quot
         return wanted.share_in(vocabulary) + 0.5 * steps, asked.share_in(vocabulary)
 
     return Quote(chunk, max(chunk.blocks, key=worth))
+
+
+def best_sentence(quote: Quote, asked: Weights) -> Quote:
+    """Of a paragraph. A row, a list or a code sample makes sense only whole."""
+    block, question = quote.block, frozenset(pairwise(asked.of))
+    sentences = analyse(block.plain).sentences
+    # In an FAQ the sentence most like the question is the question.
+    apart = all(x.text in block.quote and x.text[-1] not in "?？" for x in sentences)
+    if block.kind != "paragraph" or not sentences or not apart:
+        return quote
+    wanted = asked.without(analyse(quote.chunk.heading).vocabulary)
+
+    def worth(sentence: Analysis) -> float:
+        in_order = len(question & sentence.pairs) / (len(question) or 1)
+        return sum(x.share_in(sentence.vocabulary) for x in (wanted, asked)) + in_order
+
+    text = max(sentences, key=worth).text
+    return Quote(quote.chunk, replace(block, quote=text, plain=text))
 
 
 def locate(
