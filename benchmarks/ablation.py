@@ -109,11 +109,13 @@ async def measure(agent, strategy, questions, report):
             file = ResultFile(Path(folder) / "rows", "")
             results += await Evaluation(agent, start).run(examples, file, 1, report)
     seconds, figures = (time.process_time() - started) / len(results), summarise(results)
+    reads = not isinstance(agent.scorer.models.cross_encoder, NoCrossEncoder)
     quality = (figures[name] for name in ("recall_at_5", "f1"))
     return [
         *(f"{100 * x.value:.1f} ({100 * x.low:.1f}–{100 * x.high:.1f})" for x in quality),
         f"{figures['model_calls'].value:.2f}",
-        f"{sum(x.reranked for x in results) / len(results):.1f}",
+        f"{sum(x.queries for x in results) / len(results):.1f}",
+        f"{reads * sum(x.reranked for x in results) / len(results):.1f}",
         f"{seconds:.2f}",
     ]
 
@@ -147,12 +149,13 @@ async def main(data, count):
                     choosing_by(await outcome_only(agent, data, collections)),
                     "hint",
                 ),
+                "hints, PRM without its cross-encoder": (choosing_by({}), "hint"),
                 "PRM, one search (`one-shot`)": (prm, "one-shot"),
                 "PRM with hints (`hint`)": (prm, "hint"),
                 "PRM with beam search (`beam`)": (prm, "beam"),
             }
-            print("| | Recall@5 | F1 | model calls | cross-encoder passes | CPU seconds |")
-            print("|---" * 6 + "|")
+            print("| | Recall@5 | F1 | model calls | queries | reranked | CPU seconds |")
+            print("|---" * 7 + "|")
             for name, (scorer, strategy) in rows.items():
                 cells = await measure(replace(agent, scorer=scorer), strategy, questions, report)
                 print(f"| {' | '.join([name, *cells])} |", flush=True)

@@ -161,8 +161,8 @@ def test_a_lost_index_is_rebuilt_from_the_stored_documents(docs, home):
 
 
 def test_calibrate_certifies_one_collection_and_strategy(docs):
-    def calibrate(count, status, *more):
-        rows = [f"{QUESTION} Case {number},27 days" for number in range(count)]
+    def calibrate(count, status, *more, answer="27 days"):
+        rows = [f"{QUESTION} Case {number},{answer}" for number in range(count)]
         rows += [rows[0], f"{QUESTION} seen in training,27 days"]
         Path("q.csv").write_text("\n".join(["question,answer", *rows]))
         return cli("calibrate", "q.csv", *more, status=status)
@@ -181,3 +181,6 @@ def test_calibrate_certifies_one_collection_and_strategy(docs):
     assert asked() == ("answered", True)
     assert asked("--strategy", "one-shot") == ("pending_review", False)
     assert asked(HINTGATE_RELEASE_THRESHOLD="0.4") == ("answered", False)
+    assert "still applies" in calibrate(2, 1).stderr
+    assert "is withdrawn" in calibrate(2, 1, answer="30 days").stderr
+    assert asked() == ("pending_review", False)

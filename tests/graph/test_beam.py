@@ -78,6 +78,8 @@ def test_beam_takes_plans_and_then_their_queries_while_hint_takes_queries():
 
     assert queries("beam") == ["a1 a3 a2", "d0", "c0 c1"]
     assert queries("hint") == ["a1 d0 c0 c1 a3 a2 a0 b0"]
+    plans[-1] = plans[-1].model_copy(update={"verifies": True})
+    assert queries("beam")[0] == queries("hint")[0][:2] == "e0"
 
 
 def test_paths_with_the_same_evidence_merge_and_keep_what_the_others_found():

@@ -1,5 +1,6 @@
 from random import Random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,6 +35,32 @@ def test_claims_leave_out_bullets_and_reference_marks():
         "It is long.",
         "Really.",
     ]
+
+
+def test_brackets_that_the_context_has_too_are_not_reference_marks():
+    context = "The path is in argv[1]. The ports are [8080, 8443]."
+    stated = claims("The path is in argv[2] [1]. The ports are [80, 44] (Passage 2).", context)
+    assert [x.words.text for x in stated] == ["The path is in argv[2].", "The ports are [80, 44]."]
+
+
+@pytest.mark.parametrize(
+    ("question", "fact", "more"),
+    [
+        ("What is the meal allowance in 2024?", "The meal allowance is ${}.", "Keep receipts."),
+        ("Каковы суточные в 2024 году?", "Суточные составляют {} евро.", "Храните чеки."),
+        ("2024年の日当はいくらですか。", "日当は{}ドルです。", "領収書が必要です。"),
+    ],
+)
+def test_a_figure_for_another_year_is_caught_at_any_length(question, fact, more):
+    context = f"# 2023\n\n{fact.format(40)}\n\n# 2024\n\n{fact.format(55)} {more}"
+
+    def first_reason(figure):
+        answer = f"{fact.format(figure)} {more} {more}"
+        found = CHECKER.ground(GroundingRequest(answer=answer, context=context, question=question))
+        return found.grounded, found.sentences[0].reason
+
+    assert first_reason(40) == (False, "The context gives this figure for 2023, not 2024.")
+    assert first_reason(55) == (True, "It is copied from the source.")
 
 
 def test_a_premise_gathers_what_one_sentence_lacks():

@@ -44,6 +44,8 @@ def test_a_procedure_is_marked_by_its_required_phrases():
     draft = Draft(answer="1. Call 4410.\n2. Sign out.", short_answer=None, citations=[])
     assert marking.is_right(draft, example(required_phrases=["call 4410", "sign out"]))
     assert not marking.is_right(draft, example(required_phrases=["call 441"]))
+    misleading = draft.model_copy(update={"short_answer": "4400"})
+    assert not marking.is_right(misleading, example(required_phrases=["call 4410"]))
 
 
 def test_recall_counts_distinct_documents():

@@ -15,6 +15,8 @@ from hintgate.graph.retrieval import ranked_chunks
 from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Gates, State, Strategy
 from hintgate.graph.thread import run_once
+from hintgate.reward import checkpoint
+from hintgate.reward.checkpoint import SHIPPED
 from hintgate.reward.neural import Completion
 from hintgate.reward.prm import PRM
 from hintgate.training import thresholds
@@ -111,6 +113,14 @@ async def test_training_learns_to_hop_from_final_answers_alone(two_hop_set, trai
     bare = (json.dumps({"question": x["question"], "answers": x["answers"]}) for x in rows)
     Path("teams/train.jsonl").write_text("\n".join(bare))
     assert await hops(await trainer("a"), "hint", two_hop_set, corpus, home) >= 16
+
+
+async def test_what_a_small_set_cannot_teach_is_borrowed_and_named(two_hop_set, trainer):
+    rows = Path("teams/train.jsonl").read_text().splitlines()
+    Path("teams/train.jsonl").write_text("\n".join(rows[:30]))
+    trained = await trainer("a")
+    assert {"answer score", "release threshold"} <= set(trained.manifest.provenance.borrowed)
+    assert trained.info.thresholds.release == checkpoint.load(SHIPPED).info.thresholds.release
 
 
 def test_rounds_share_no_question_and_calibration_shares_no_document(two_hop_set, corpus):

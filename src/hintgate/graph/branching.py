@@ -44,7 +44,7 @@ def options(plans: Sequence[Plan], planning: Planning) -> list[Option]:
         for plan, x in zip(plans, planning.plans, strict=True)
         if x.support is None or x.support >= LIKELY
     ]
-    return sorted(scored, key=lambda option: -option.score)
+    return sorted(scored, key=lambda option: (not option.plan.verifies, -option.score))
 
 
 def branches(strategy: Strategy, path: Path, ranked: Sequence[Option]) -> list[Path]:
@@ -52,7 +52,9 @@ def branches(strategy: Strategy, path: Path, ranked: Sequence[Option]) -> list[P
     if strategy == "beam" and ranked:
         groups = [option.queries[:_BEAM_QUERIES] for option in ranked[:_BEAM_PLANS]]
     else:
-        groups = [_best_first([x for option in ranked for x in option.queries])[:_HINT_QUERIES]]
+        first = [x for option in ranked if option.plan.verifies for x in option.queries]
+        rest = [x for option in ranked if not option.plan.verifies for x in option.queries]
+        groups = [(first + _best_first(rest))[:_HINT_QUERIES]]
     return [path.model_copy(update={"queries": [query for _, query in x]}) for x in groups]
 
 

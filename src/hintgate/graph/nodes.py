@@ -77,7 +77,7 @@ async def generate(state: State, agent: Agent) -> Transition:
     proposal = await agent.policy.draft(situation)
     return Transition(
         Step(node="generate"),
-        {"proposal": proposal, "drafted_from": ids, "stale": stale},
+        {"proposal": proposal, "drafted_from": ids, "exhausted": False, "stale": stale},
         proposal.usage + Usage(drafts=1),
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from hintgate.corpus.answers import normalise
 from hintgate.corpus.documents import digest
@@ -39,6 +39,7 @@ class Provenance(Value):
     seed: int
     base_models: dict[str, str]
     data: dict[str, str]
+    borrowed: list[str] = Field([], description="Taken from the shipped checkpoint")
     metrics: dict[str, float]
 
 

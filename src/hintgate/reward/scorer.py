@@ -100,6 +100,7 @@ class Plan(Value):
     goal: str
     reasoning: Reasoning | None = Field(None, description="What the queries take as settled")
     queries: list[Query] = Field(min_length=1)
+    verifies: bool = Field(False, description="It is for a claim that failed the check, so it runs")
 
 
 class PlanRequest(Value):

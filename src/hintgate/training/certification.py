@@ -54,7 +54,7 @@ def certify(
     reaches = np.array(scores)[None, :] >= np.array(GRID)[:, None]
     counts = zip(GRID, reaches.sum(1), (reaches & ~np.array(right, dtype=bool)).sum(1), strict=True)
     curve = [Point(at, int(released), int(wrong)) for at, released, wrong in counts if released]
-    start, certified = _start(questions, max_error), None
+    start, certified = first_tested(questions, max_error), None
     for point in (point for point in curve if point.released >= start):
         if not _passes(point.released, point.wrong, max_error):
             break
@@ -64,7 +64,7 @@ def certify(
     return Certification(curve, None, _more_labels(curve, questions, max_error))
 
 
-def _start(questions: int, max_error: float) -> int:
+def first_tested(questions: int, max_error: float) -> int:
     """How many answers the first threshold tested must release. It never looks at a label.
 
     At the very fewest, one unlucky error would end the sequence, so larger sets start later.
@@ -82,7 +82,7 @@ def _more_labels(curve: list[Point], questions: int, max_error: float) -> int | 
     total = questions
     while total < _MOST_LABELS and curve:
         total = math.ceil(total * 1.1)
-        scale, start = total / questions, _start(total, max_error)
+        scale, start = total / questions, first_tested(total, max_error)
         first = next((point for point in curve if point.released * scale >= start), None)
         if first and _passes(int(first.released * scale), round(first.wrong * scale), max_error):
             return total - questions

@@ -59,6 +59,7 @@ class Evaluation:
             sufficient=kept.issuperset(example.supporting_ids) if example.supporting_ids else None,
             steps=len(state.steps),
             searches=state.usage.searches,
+            queries=sum(len(step.queries) for step in state.steps),
             reranked=state.usage.reranked,
             model_calls=state.usage.model_calls,
             seconds=round(seconds, 4),

@@ -65,6 +65,8 @@ class Fitted:
     heads: dict[HeadName, Trees]
     thresholds: dict[str, float]
     metrics: dict[str, float]
+    borrowed: tuple[HeadName, ...] = ()
+    """Those taken from the shipped checkpoint, for want of examples."""
 
 
 def cross_validated(head: HeadName, rows: Table, seed: int) -> NDArray[np.float64]:

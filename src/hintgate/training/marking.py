@@ -28,7 +28,9 @@ def is_right(draft: Draft, example: Example) -> bool:
     if not example.answerable:
         return False
     if example.required_phrases:
-        return all(contains(draft.answer, phrase) for phrase in example.required_phrases)
+        phrases = example.required_phrases
+        agrees = not _contradicts(draft.short_answer or "", " ".join(phrases + example.answers))
+        return agrees and all(contains(draft.answer, phrase) for phrase in phrases)
     stated = _stated(draft)
     return any(
         token_f1(stated, gold) >= RIGHT_F1 and not _contradicts(stated, gold)

@@ -33,6 +33,7 @@ class Result(BaseModel):
     """Whether the evidence that was kept has every gold document."""
     steps: int
     searches: int
+    queries: int
     reranked: int
     model_calls: int
     seconds: float

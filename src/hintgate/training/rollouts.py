@@ -21,7 +21,7 @@ from hintgate.training.recorder import OPEN, Recorder
 from hintgate.training.tables import Rows
 from hintgate.training.tree import Tree
 
-Purpose = Literal["searching", "drafting", "calibrating"]
+Purpose = Literal["searching", "drafting", "calibrating searches", "calibrating drafts"]
 
 _EXPLORING = 0.7  # searching on past "probably enough" shows the model both sides of that line
 _ITERATIONS = 12
@@ -67,7 +67,7 @@ async def roll_out(
         question=gold.example.question,
         collection=task.collection,
         gates=Gates(**dict(OPEN), sufficiency=_EXPLORING if purpose == "searching" else LIKELY),
-        evidence_only=purpose == "searching",
+        evidence_only=purpose in ("searching", "calibrating searches"),
     )
 
     def agent() -> tuple[Agent, Recorder]:
@@ -79,7 +79,7 @@ async def roll_out(
     if task.grow_tree or not gold.located:
         searcher, recorder = agent()
         gold, values = await _search_tree(searcher, start, gold)
-        if purpose != "calibrating":
+        if purpose in ("searching", "drafting"):
             rollout.rows["plan"] = [
                 Rows.of(seen.rows, [value > 0 for value in worth], worth)
                 for seen, worth in zip(recorder.recorded["plan"], values, strict=False)
@@ -91,7 +91,7 @@ async def roll_out(
     state = (await run_once(build_graph(runner), start)).state
     rollout.best_search = max((found.score for found in state.path.evidence), default=0.0)
     rollout.rows |= _labelled(recorder, state, gold, task.off_topic)
-    if purpose == "calibrating" and gold.needed:
+    if purpose.startswith("calibrating") and gold.needed:
         rollout.rows["plan"] = await to_thread(_plans_run, recorder, Judge(runner, start, gold))
     return rollout
 
@@ -127,7 +127,7 @@ def _labelled(
     if gold.located:
         states = recorder.recorded["sufficiency"]
         rows["sufficiency"] = [Rows.of(x.rows, [gold.suffices(x.kept)]) for x in states]
-    if state.best:
+    if state.best and gold.example.markable:
         (support,), (answer,) = recorder.recorded["support"], recorder.recorded["answer"]
         draft, (cited,) = state.best.draft, answer.about
         rows["support"] = [Rows.of(support.rows, [gold.supports(draft, cited)])]

@@ -8,12 +8,14 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from hintgate.corpus.documents import digest
+from hintgate.reward import checkpoint
 from hintgate.reward.checkpoint import GRAPH_HEADS, GROUNDING_HEADS, HeadName
 from hintgate.reward.features import Features
 from hintgate.reward.scorer import LIKELY
 from hintgate.reward.trees import Head, Trees
 from hintgate.training import thresholds
 from hintgate.training.calibration import calibrated, calibration_error
+from hintgate.training.certification import fewest_answers
 from hintgate.training.curriculum import plan
 from hintgate.training.datasets import Dataset
 from hintgate.training.fitting import Fitted, Recipe, fit
@@ -48,8 +50,7 @@ FIRST_HEADS: dict[HeadName, Head] = {
     **dict.fromkeys(GROUNDING_HEADS, Untrained(lambda row: 1.0)),
 }
 _SEARCH_HEADS: tuple[HeadName, ...] = ("plan", "search", "rerank", "sufficiency")
-# The search scores are other scores' features, so they must stay as those were fitted with them.
-_RESCALED: tuple[HeadName, ...] = ("plan", "sufficiency", "support", "answer")
+_DRAFT_HEADS: tuple[HeadName, ...] = ("support", "answer")
 
 
 async def train_rounds(
@@ -84,47 +85,61 @@ async def train_rounds(
             with suppress(TooFewExamples):  # a later round may still bring some
                 heads[head] = _fit(head, rounds, recipe.seed)
     rounds.append(await run("Drafting", curriculum.drafting, "drafting"))
-    final = {}
+    final, borrowed = {}, []
     for number, head in enumerate(GRAPH_HEADS, 1):
-        heads[head] = final[head] = _fit(head, rounds, recipe.seed)
+        try:
+            final[head] = _fit(head, rounds, recipe.seed)
+        except TooFewExamples:
+            final[head] = checkpoint.load(checkpoint.SHIPPED).heads[head]
+            borrowed.append(head)
         report("Fitting", number, len(GRAPH_HEADS))
-    held = await run("Calibrating", curriculum.calibrating, "calibrating")
-    fitted = _calibrate(final, held, curriculum.calibrating)
-    return Fitted(
-        fitted.heads, fitted.thresholds, {"rollouts": len(asked), **fitted.metrics}
-    ), asked
+    if "search" in borrowed:
+        raise TooFewExamples("search")
+
+    # In two passes, so that the drafts' scores and the gates come from searches as they are served.
+    passes: dict[Purpose, Sequence[HeadName]] = {
+        "calibrating searches": _SEARCH_HEADS,
+        "calibrating drafts": _DRAFT_HEADS,
+    }
+    for purpose, scaled in passes.items():
+        heads |= final
+        held = await run(purpose.capitalize(), curriculum.calibrating, purpose)
+        final |= {x: calibrated(final[x], held.tables[x]) for x in scaled if x in held.tables}
+    gates, metrics = _measured(final, held, curriculum.calibrating)
+    fitted = Fitted(final, gates, {"questions": len(set(asked)), **metrics}, tuple(borrowed))
+    return fitted, asked
 
 
 def _fit(head: HeadName, rounds: list[Round], seed: int) -> Trees:
     """The first round's scores were not learned ones, so a head that reads scores outgrows it."""
     usable = rounds if head in ("plan", "search") or len(rounds) == 1 else rounds[1:]
-    return fit(head, stacked(head, [x.tables[head] for x in usable if head in x.tables]), seed)
+    trees = fit(head, stacked(head, [x.tables[head] for x in usable if head in x.tables]), seed)
+    if len(trees.nodes) == len(trees.roots):  # no tree could split, so the score is a constant
+        raise TooFewExamples(head)
+    return trees
 
 
-def _calibrate(fitted: dict[HeadName, Trees], held: Round, tasks: Sequence[Task]) -> Fitted:
-    if "answer" not in held.tables:
-        raise TooFewExamples("answer")
-    heads, scores, metrics = dict(fitted), {}, {}
+def _measured(
+    heads: dict[HeadName, Trees], held: Round, tasks: Sequence[Task]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The gates, and the figures for the manifest. Too few drafts give no gates for drafts."""
+    scores = {head: heads[head].probabilities(rows.values) for head, rows in held.tables.items()}
+    metrics: dict[str, float] = {"held_aside": len(tasks)}
     for head, rows in held.tables.items():
-        heads[head] = calibrated(heads[head], rows) if head in _RESCALED else heads[head]
-        scores[head] = heads[head].probabilities(rows.values)
         metrics[f"{head}_calibration_error"] = calibration_error(scores[head], rows.labels)
         if 0 < rows.labels.sum() < len(rows.labels):
             metrics[f"{head}_auroc"] = roc_auc_score(rows.labels, scores[head])
-
-    drafts, answer = held.tables["answer"], scores["answer"]
-    # Bare quotes are nearly always right. Counting them would loosen the gate for the rest.
-    short = drafts.column("form.words") > 0
-    gated = short & (scores["support"] >= LIKELY)
-    release = thresholds.release(answer[gated], drafts.labels[gated])
     answerable = [task.gold.example.answerable and task.withheld is None for task in tasks]
+    off_topic = [task.off_topic for task in tasks]
     gates = {
-        "relevant": thresholds.relevant(
-            held.best_search[answerable], held.best_search[[task.off_topic for task in tasks]]
-        ),
-        "junk": min(release, thresholds.junk(answer[short], drafts.labels[short])),
-        "release": release,
+        "relevant": thresholds.relevant(*(held.best_search[x] for x in (answerable, off_topic)))
     }
-    metrics["held_aside"] = len(tasks)
-    metrics["short_answers_released"] = (gated & (answer >= release)).sum() / max(1, short.sum())
-    return Fitted(heads, gates, metrics)
+    if drafts := held.tables.get("answer"):
+        # Bare quotes are nearly always right. Counting them would loosen the gate for the rest.
+        answer, short = scores["answer"], drafts.column("form.words") > 0
+        gated = short & (scores["support"] >= LIKELY)
+        if gated.sum() >= fewest_answers(thresholds.TARGET_ERROR):
+            gates["release"] = release = thresholds.release(answer[gated], drafts.labels[gated])
+            gates["junk"] = min(release, thresholds.junk(answer[short], drafts.labels[short]))
+            metrics["short_answers_released"] = (gated & (answer >= release)).sum() / short.sum()
+    return gates, metrics

@@ -31,8 +31,12 @@ async def train(
         examiner = Examiner(models.entailer, models.reader)
         check = await train_grounding(material.judged, material.questions, examiner, recipe, report)
     else:
-        shipped = checkpoint.load(checkpoint.SHIPPED)
-        check, data["check of the shipped checkpoint"] = _check_of(shipped), shipped.version
+        heads = checkpoint.load(checkpoint.SHIPPED).heads
+        check = Fitted({head: heads[head] for head in GROUNDING_HEADS}, {}, {}, GROUNDING_HEADS)
+    gates, borrowed = graph.thresholds | check.thresholds, [*graph.borrowed, *check.borrowed]
+    if missing := [name for name in Thresholds.model_fields if name not in gates]:
+        shipped = checkpoint.load(checkpoint.SHIPPED).info.thresholds
+        gates |= shipped.model_dump(include=set(missing))
     provenance = Provenance(
         seed=recipe.seed,
         base_models={
@@ -42,14 +46,7 @@ async def train(
             "entailer": models.entailer.name,
         },
         data=data,
+        borrowed=[*(f"{x} score" for x in borrowed), *(f"{x} threshold" for x in missing)],
         metrics={name: round(value, 4) for name, value in (graph.metrics | check.metrics).items()},
     )
-    thresholds = Thresholds(**graph.thresholds, **check.thresholds)
-    return checkpoint.save(out, graph.heads | check.heads, thresholds, provenance, asked)
-
-
-def _check_of(trained: Checkpoint) -> Fitted:
-    thresholds = trained.manifest.thresholds.model_dump(
-        include={"supported", "grounded", "replies"}
-    )
-    return Fitted({head: trained.heads[head] for head in GROUNDING_HEADS}, thresholds, {})
+    return checkpoint.save(out, graph.heads | check.heads, Thresholds(**gates), provenance, asked)

@@ -14,7 +14,7 @@ from hintgate.app.settings import Settings
 from hintgate.errors import InvalidInput
 from hintgate.reward.checkpoint import question_key
 from hintgate.reward.scorer import Scorer
-from hintgate.training.certification import Certification, Point, certify, fewest_answers
+from hintgate.training.certification import Certification, Point, certify, first_tested
 from hintgate.training.examples import Example, read_examples
 
 _CHART_ROWS = 14
@@ -48,6 +48,13 @@ async def calibrate(settings: Settings, options: Options, as_json: bool) -> bool
         if found.certified:
             await bench.gatekeeper.certify(
                 LOCAL, bench.template, found.certified, options.max_error
+            )
+        elif bench.template.gates.calibrated:
+            withdrawn = await bench.gatekeeper.reconsider(LOCAL, bench.template, found.curve)
+            terminal.note(
+                "These labels contradict the earlier certificate, which is withdrawn."
+                if withdrawn
+                else "The earlier certificate still applies."
             )
     if as_json:
         counts = {"questions": len(results), "left_out": len(given) - len(results)}
@@ -106,11 +113,13 @@ def _conclusion(found: Certification, questions: int, max_error: float) -> str:
             f"are wrong, with 90% confidence. Of these {questions} questions that releases "
             f"{at.released}, {at.wrong} of them wrong. It applies from the next run."
         )
-    if found.more_labels is None:
+    if not found.curve:
+        advice = "No draft passed its check: see with `hintgate eval` whether these are answerable."
+    elif found.more_labels is None:
         advice = "At the error seen here, more labels would not help: allow a larger --max-error."
     else:
         advice = f"If further questions go like these, about {found.more_labels} more would do it."
     return (
-        f"Nothing is certified at {max_error:.0%}, and the gate is unchanged. No threshold can be "
-        f"on fewer than {fewest_answers(max_error)} released answers. {advice}"
+        f"Nothing is certified at {max_error:.0%}. With {questions} questions, a threshold must "
+        f"release at least {first_tested(questions, max_error)} answers. {advice}"
     )

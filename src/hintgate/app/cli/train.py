@@ -44,6 +44,8 @@ async def train(settings: Settings, options: Options, as_json: bool) -> bool:
         checkpoint = await training.train(material, parts, workspace, recipe, out, report)
     manifest = checkpoint.manifest
     figures = {**manifest.provenance.metrics, **manifest.thresholds.model_dump()}
+    if borrowed := manifest.provenance.borrowed:
+        terminal.note(f"Too few examples, so taken from the shipped one: {', '.join(borrowed)}.")
     if as_json:
         terminal.print_json({"checkpoint": out, "version": checkpoint.version, **figures})
     else:

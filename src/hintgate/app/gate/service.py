@@ -1,5 +1,8 @@
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+from sqlalchemy.orm import Session
 
 from hintgate.app.database import Database
 from hintgate.app.gate.tables import CertificateRow
@@ -51,6 +54,19 @@ class Gatekeeper:
             issued_by=caller.name,
         )
         await self._database.write(lambda session: session.merge(row))
+
+    async def reconsider(self, caller: Principal, start: State, curve: Sequence["Point"]) -> bool:
+        """Withdraw the certificate if new labels show more error than it allows. True if so."""
+        caller.require(Role.ADMIN)
+
+        def withdraw(session: Session) -> bool:
+            row = session.get(CertificateRow, _key(self._scope(start)))
+            if row and any(x.threshold == row.threshold and x.error > row.max_error for x in curve):
+                session.delete(row)
+                return True
+            return False
+
+        return await self._database.write(withdraw)
 
     def _scope(self, start: State) -> dict[str, Any]:
         """Whatever changes which drafts are written, or how they score."""

@@ -34,7 +34,7 @@ def write_hint(situation: Situation, unsupported: str | None) -> Hint:
     if unsupported:
         sentences.insert(0, f'Nothing confirms "{unsupported}".')
         query = Query(text=" ".join([unsupported, *rest]))
-        plans.insert(0, Plan(goal="Look for a source that does.", queries=[query]))
+        plans.insert(0, Plan(goal="Look for a source that does.", queries=[query], verifies=True))
     text = " ".join(sentences) or "The evidence has the question's words, but not its answer."
     return Hint(text=text, plans=plans)
 

@@ -11,6 +11,7 @@ from hintgate.reward.features import Features
 from hintgate.reward.features.claim import whole_features
 from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.source import Sentence, Source, claims
+from hintgate.reward.grounding.years import for_another_year
 from hintgate.reward.reasons import reason
 from hintgate.reward.scorer import (
     LIKELY,
@@ -28,6 +29,7 @@ from hintgate.reward.trees import Head
 SHORT_ANSWER = 2
 """In sentences. A longer one may rightly say more than was asked, and is also judged as a whole."""
 
+_ANOTHER_YEAR = 0.25
 _COPIED = "It is copied from the source."
 
 
@@ -46,7 +48,7 @@ class Checker:
     thresholds: Thresholds
 
     def ground(self, request: GroundingRequest) -> Grounding:
-        source, sentences = Source(request.context), claims(request.answer)
+        source, sentences = Source(request.context), claims(request.answer, request.context)
         findings, score = self._judge(source, sentences)
         question, short = request.question, len(sentences) <= SHORT_ANSWER
         if question and is_latin(question) and short and score >= LIKELY:
@@ -54,18 +56,22 @@ class Checker:
             fits = [_scaled(x, self.thresholds.replies) for x in self.heads["reply"].predict(rows)]
             if max(fits) < LIKELY:
                 findings, score = list(map(self._beside_the_point, fits, rows)), max(fits)
+        for at, why in for_another_year(question or "", sentences, source).items():
+            if findings[at].score >= LIKELY:
+                findings[at], score = _Finding(_ANOTHER_YEAR, why), min(score, _ANOTHER_YEAR)
         judged = _claims(request.answer, sentences, findings, source)
         grounded = all(claim.verdict == "supported" for claim in judged)
         return Grounding(grounded=grounded, score=score, sentences=judged)
 
     def sentences_of(self, draft: CheckRequest, support: float, why: str) -> list[Claim]:
         """The short answer has the draft's support; the rest must follow from the quotes."""
-        source, sentences = Source(_context(draft.cited)), claims(draft.answer)
+        context = _context(draft.cited)
+        source, sentences = Source(context), claims(draft.answer, context)
         short = draft.short_answer
         leads = bool(short) and draft.answer.partition("\n")[0] == short
         if short and leads:
             sentences = [x for x in sentences if x.start >= len(short)]
-        verbatim = [x.words.text for quote in draft.quotes for x in claims(quote)]
+        verbatim = [x.words.text for quote in draft.quotes for x in claims(quote, context)]
         findings, _ = self._judge(source, sentences, verbatim)
         if short and leads:
             sentences.insert(0, Sentence.of(short))
@@ -77,7 +83,7 @@ class Checker:
         context = _context(evidence)
         written = {x.statement for x in reasoning if x.statement not in context}
         source = Source(context) if written else None
-        scores = {x: self._judge(source, claims(x))[1] for x in written} if source else {}
+        scores = {x: self._judge(source, claims(x, context))[1] for x in written} if source else {}
         return [
             scores.get(x.statement, 1.0)
             * (x.answer in x.statement or contains(x.statement, x.answer))

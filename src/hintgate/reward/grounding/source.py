@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -22,7 +22,7 @@ _BULLET = re.compile(r"\s*(?:(?:[-*•]|\d{1,2}[.)]|Step \d{1,2}[.:])\s+)?")
 _SOURCES = r"(?:passage|source|document|reference)s?"
 _NUMBERS = r"\d{1,2}(?:(?:, ?| and | & )\d{1,2})*"
 _REFERENCE = re.compile(
-    rf"\s*\[\d+(?:, ?\d+)*\]|\s*\({_SOURCES} {_NUMBERS}\)"
+    rf"\s*\[{_NUMBERS}\]|\s*\({_SOURCES} {_NUMBERS}\)"
     rf"|^(?:based on|according to) (?:the )?(?:\w+ )?(?:{_SOURCES}|context|text)(?: \w+)?, ",
     re.IGNORECASE,
 )
@@ -51,8 +51,19 @@ class Sentence:
         return f"{self.section}: {self.words.text}" if self.section else self.words.text
 
 
-def claims(answer: str) -> list[Sentence]:
-    found = [x for x in _sentences(answer, 0) if any(char.isalnum() for char in x.words.text)]
+def claims(answer: str, context: str = "") -> list[Sentence]:
+    """Without reference marks. Where the context has brackets too, as in argv[1], they are text."""
+
+    def unmarked(found: re.Match[str]) -> str:
+        before = re.search(r"\S*$", found.string[: found.start()])
+        bracket = re.match(r"\s*\[", found[0])
+        return found[0] if before and bracket and before[0] + bracket[0] in context else ""
+
+    stated = (
+        replace(x, words=Analysis(_REFERENCE.sub(unmarked, x.words.text)))
+        for x in _sentences(answer, 0)
+    )
+    found = [x for x in stated if any(char.isalnum() for char in x.words.text)]
     return found or [Sentence.of(answer)]
 
 
@@ -132,5 +143,4 @@ def _sentences(text: str, offset: int, section: str = "") -> Iterator[Sentence]:
         for found in sentencex.get_sentence_boundaries("en", line[0][begins:]):
             for at, piece in _SPLITTER.chunk_indices(found["text"]):
                 start = offset + line.start() + begins + found["start_index"] + at
-                words = Analysis(_REFERENCE.sub("", piece))
-                yield Sentence(start, start + len(piece), words, section)
+                yield Sentence(start, start + len(piece), Analysis(piece), section)

@@ -46,7 +46,7 @@ def from_case(case: Case, examiner: Examiner, seed: int) -> Lesson:
     rng, source, sentences = (
         Random(f"{seed} {case.answer}"),
         Source(case.context),
-        claims(case.answer),
+        claims(case.answer, case.context),
     )
     lesson = Lesson(case.source_id or case.context)
     if not (case.grounded or case.spans or len(sentences) == 1):
