@@ -39,7 +39,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def corpus(home):
     with closing(EdgeIndex(home / "index")) as index:
-        yield Corpus(index, WordEmbedder())
+        yield Corpus(index, WordEmbedder(), WordEmbedder("other words"))
 
 
 @pytest.fixture

@@ -53,7 +53,9 @@ async def open_engine(settings, index_folder, announce):
     verdict = standins.DOUBTFUL if Path("doubtful").exists() else standins.SURE
     scorer = standins.ScriptedScorer(standins.Script(verdict))
     with closing(EdgeIndex(index_folder)) as index:
-        yield standins.engine_of(Corpus(index, Embedder()), standins.ScriptedGenerator(), scorer)
+        yield standins.engine_of(
+            Corpus(index, Embedder(), Embedder("other words")), standins.ScriptedGenerator(), scorer
+        )
 
 
 if __name__ == "__main__":

@@ -43,9 +43,8 @@ QUESTION = "How many days of annual leave do employees get?"
 
 
 class WordEmbedder:
-    name = "words"
-
-    def __init__(self):
+    def __init__(self, name="words"):
+        self.name = name
         self.embedded = []
 
     def embed(self, texts):
@@ -157,4 +156,9 @@ def overlap_models(generator=None):
 
 
 def engine_of(corpus, generator, scorer):
-    return Engine(Agent(corpus, LocalPolicy(generator), scorer), "stand-in", lambda: None)
+    return Engine(
+        Agent(corpus, LocalPolicy(generator), scorer),
+        "stand-in",
+        lambda: None,
+        {"english": "words", "multilingual": "other words"},
+    )

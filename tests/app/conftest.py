@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 import httpx
 import pytest
 
@@ -19,7 +17,10 @@ async def service(engine):
 async def api(service):
     transport = httpx.ASGITransport(create_api(service), raise_app_exceptions=False)
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as api:
-        await api.post("/documents", json={"documents": [asdict(x) for x in DOCUMENTS]})
+        await api.post(
+            "/documents",
+            json={"documents": [{"id": x.id, "title": x.title, "text": x.text} for x in DOCUMENTS]},
+        )
         yield api
 
 

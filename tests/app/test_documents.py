@@ -45,7 +45,7 @@ async def test_a_file_is_added_replaced_and_deleted(api, put):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"\xff\xfa", "UTF-8"),
+        (b"a\0\0\0\0b!", "not text"),
         (b"", "empty"),
         (b"<!-- x -->", "no text"),
         (b"*" * 1500 + b"a" + b"*" * 1500, "nested too deeply"),

@@ -6,11 +6,12 @@ import sqlite3
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
+from pydantic import AfterValidator
 from sqlalchemy import JSON, URL, Connection, DateTime, Text, create_engine, event
 from sqlalchemy.exc import DatabaseError, OperationalError
 from sqlalchemy.orm import DeclarativeBase, Session
@@ -18,6 +19,10 @@ from sqlalchemy.orm import DeclarativeBase, Session
 from hintgate.errors import Unavailable
 
 T = TypeVar("T")
+
+
+# SQLite gives back the time without its zone.
+Moment = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
 
 
 class Base(DeclarativeBase):

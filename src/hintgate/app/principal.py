@@ -1,8 +1,10 @@
 """Who is calling. Every service call takes one."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
 
+from hintgate.corpus.attributes import Scope
 from hintgate.errors import Forbidden
 
 
@@ -23,6 +25,14 @@ class Principal:
             raise Forbidden(
                 f"{self.name} lacks the {role.name.lower()} role.", "Ask an administrator for it."
             )
+
+    def scope(self, groups: Collection[str] | None = None) -> Scope:
+        """An admin reads everything. Anyone may ask as only some of the groups that they have."""
+        if self.role == Role.ADMIN:
+            return Scope(groups=None if groups is None else list(groups))
+        if foreign := set(groups or ()) - self.groups:
+            raise Forbidden(f"{self.name} is not in the group {min(foreign)}.", "Leave it out.")
+        return Scope(groups=list(self.groups if groups is None else groups))
 
 
 LOCAL = Principal("local", Role.ADMIN)

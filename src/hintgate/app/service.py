@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
+from hintgate.app.collections.service import Collections
 from hintgate.app.database import Database
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.service import Documents
+from hintgate.app.documents.tables import DocumentRow
 from hintgate.app.gate.service import Gatekeeper
 from hintgate.app.home import Home
 from hintgate.app.reviews.service import Reviews
@@ -20,6 +22,7 @@ from hintgate.app.runs.runner import Runner
 from hintgate.app.runs.service import Runs
 from hintgate.app.search.service import Searches
 from hintgate.app.settings import Settings
+from hintgate.corpus.parsing import Parser
 from hintgate.graph.scoring import Agent
 from hintgate.reward.scorer import Scorer
 
@@ -53,11 +56,14 @@ class Engine:
     writer: str
     """The policy with its models and prompts. A certificate holds for one such."""
     load_models: Callable[[], None]
+    embedders: Mapping[str, str]
+    """For each name by which a collection may choose one, the model."""
 
 
 @dataclass(frozen=True)
 class Service:
     database: Database
+    collections: Collections
     documents: Documents
     searches: Searches
     runs: Runs
@@ -76,8 +82,9 @@ async def open_service(settings: Settings, engine: Engine) -> AsyncIterator[Serv
         saver = await stack.enter_async_context(
             AsyncSqliteSaver.from_conn_string(str(home.graph_state))
         )
-        indexer = Indexer(database, agent.corpus)
-        refilling = await indexer.refill()
+        parser = stack.enter_context(closing(Parser(settings.parse_seconds, settings.encodings)))
+        indexer = Indexer(database, agent.corpus, parser)
+        await indexer.reconcile()
         indexing = asyncio.create_task(indexer.run())
         stack.push_async_callback(lambda: indexing)
         stack.callback(indexer.stop)
@@ -85,8 +92,7 @@ async def open_service(settings: Settings, engine: Engine) -> AsyncIterator[Serv
 
         async def prepare() -> None:
             await asyncio.to_thread(engine.load_models)
-            for collection in refilling:
-                await documents.settled(collection)
+            await indexer.wait_for_none(~DocumentRow.indexed)
 
         warm_up = WarmUp(prepare)
         gatekeeper = Gatekeeper(database, agent, engine.writer, settings)
@@ -97,8 +103,9 @@ async def open_service(settings: Settings, engine: Engine) -> AsyncIterator[Serv
         runs = Runs(database, runner, settings)
         yield Service(
             database=database,
+            collections=Collections(database, indexer, agent.corpus, engine.embedders),
             documents=documents,
-            searches=Searches(database, agent, gatekeeper, settings, warm_up),
+            searches=Searches(database, documents, agent, gatekeeper, settings, warm_up),
             runs=runs,
             reviews=Reviews(database, runs),
             runner=runner,

@@ -1,14 +1,16 @@
 """Settings, from HINTGATE_* variables or a .env file."""
 
+import codecs
 import os
 from pathlib import Path
 from typing import Annotated, Literal
 
 from dotenv import dotenv_values
 from platformdirs import user_cache_path, user_data_path
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
+from hintgate.corpus.decoding import ENCODINGS
 from hintgate.errors import InvalidInput
 from hintgate.graph.budget import Budget
 from hintgate.graph.state import Strategy
@@ -17,6 +19,14 @@ from hintgate.reward.scorer import Probability
 _PREFIX = "HINTGATE_"
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _encodings(names: str | tuple[str, ...]) -> list[str]:
+    listed = names.replace(",", " ").split() if isinstance(names, str) else names
+    try:
+        return [codecs.lookup(name).name.replace("shift_jis", "cp932") for name in listed]
+    except LookupError as error:
+        raise ValueError(str(error)) from None
 
 
 class Settings(BaseSettings):
@@ -41,6 +51,8 @@ class Settings(BaseSettings):
     sufficiency_threshold: Probability = 0.5
     release_threshold: Probability | None = None
     budget: Budget = Budget()
+    encodings: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_encodings)] = ENCODINGS
+    parse_seconds: float = Field(300, gt=0, le=86_400)
     concurrent_runs: int = Field(4, ge=1)
     threads: int | None = Field(None, ge=1)
 

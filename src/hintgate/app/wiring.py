@@ -8,12 +8,14 @@ from pathlib import Path
 from hintgate.app.service import Engine
 from hintgate.app.settings import Settings
 from hintgate.corpus.search import Corpus
+from hintgate.corpus.sources import Source
 from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.scoring import Agent
 from hintgate.infra.models.encoders import (
     MiniLMCrossEncoder,
     MiniLMEmbedder,
     MiniLMEntailer,
+    MultilingualEmbedder,
     RobertaReader,
 )
 from hintgate.infra.models.generator import FlanT5Generator
@@ -43,6 +45,7 @@ class _Models:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         self._runtime = Runtime(ModelStore(settings.cache / "models", announce), settings.threads)
         self.embedder = MiniLMEmbedder(self._runtime)
+        self.multilingual = MultilingualEmbedder(self._runtime)
         self.cross_encoder = MiniLMCrossEncoder(self._runtime)
         self.reader = RobertaReader(self._runtime)
         self.entailer = MiniLMEntailer(self._runtime)
@@ -71,9 +74,13 @@ async def open_engine(
             scorer = _prm(settings, models)
             needed += models.scoring
             later.append(models.entailer)  # a draft that only quotes has no use for it
-        corpus = Corpus(stack.enter_context(closing(EdgeIndex(index_folder))), models.embedder)
+        index = stack.enter_context(closing(EdgeIndex(index_folder)))
+        corpus = Corpus(index, models.embedder, models.multilingual)
+        embedders = {"english": models.embedder.name, "multilingual": models.multilingual.name}
         policy = LocalPolicy(models.generator)
-        yield Engine(Agent(corpus, policy, scorer), policy.name, lambda: _load(needed, later))
+        yield Engine(
+            Agent(corpus, policy, scorer), policy.name, lambda: _load(needed, later), embedders
+        )
 
 
 @contextmanager
@@ -107,6 +114,12 @@ def open_training_parts(
                 generator,
             ),
         )
+
+
+def s3_source(address: str) -> Source:
+    from hintgate.infra.s3_source import S3Source  # boto3 is slow to import
+
+    return S3Source(address)
 
 
 def _prm(settings: Settings, models: _Models) -> PRM:

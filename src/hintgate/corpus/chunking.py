@@ -1,4 +1,4 @@
-"""Packs a document's blocks into chunks that never cross a heading."""
+"""Packs a document's blocks into chunks that never cross a heading, page, slide or sheet."""
 
 import uuid
 from bisect import bisect_right
@@ -35,12 +35,16 @@ def chunk(document: Document) -> list[Chunk]:
             line=bisect_right(starts, group[0].start),
             text=text[group[0].start : group[-1].end],
             blocks=tuple(group),
+            url=document.attributes.url,
         )
         for group in _pack(pieces)
     ]
 
 
 def _blocks(document: Document) -> Iterator[Block]:
+    if document.layout:
+        texts = ((x, document.text[x.start : x.end]) for x in document.layout)
+        return (Block(**vars(region), quote=text, plain=text) for region, text in texts)
     if document.markup == "markdown":
         return markdown_blocks(document.text, document.title)
     return text_blocks(document.text)
@@ -52,7 +56,8 @@ def _cut(block: Block, document: Document) -> Iterator[Block]:
         return
     for offset, piece in _SPLITTER.chunk_indices(block.quote):
         start = block.start + offset
-        parts = _blocks(replace(document, text=piece)) if block.kind != "code" else ()
+        as_it_is = block.kind == "code" or document.layout
+        parts = () if as_it_is else _blocks(replace(document, text=piece))
         plain = "\n".join(part.plain for part in parts) or piece
         quote = block.quote if len(block.quote) <= QUOTE_CHARS else piece
         yield replace(block, start=start, end=start + len(piece), quote=quote, plain=plain)
@@ -62,7 +67,7 @@ def _pack(blocks: Iterable[Block]) -> Iterator[list[Block]]:
     group: list[Block] = []
     size = 0
     for block in blocks:
-        if group and (block.section != group[0].section or size + len(block.plain) > CHUNK_CHARS):
+        if group and (not block.shares_part(group[0]) or size + len(block.plain) > CHUNK_CHARS):
             yield group
             group, size = [], 0
         group.append(block)

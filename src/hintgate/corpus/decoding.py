@@ -4,22 +4,30 @@ import codecs
 import gzip
 import io
 import json
+import logging
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from hintgate.corpus import limits
 from hintgate.errors import InvalidInput, NotFound, TooLarge
 
-MAX_FILE_BYTES = 200 * 2**20
+log = logging.getLogger(__name__)
+
+ENCODINGS = ("cp1252", "cp932", "cp1251")
 
 _BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_SUPERSETS = {"shift_jis": "cp932", "iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030"}
+_NEVER_MEANT = re.compile("[\x80-\x9f\uf8f0-\uf8f3]")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -31,7 +39,7 @@ def is_text(value: str) -> bool:
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return _within_limit(file.read(MAX_FILE_BYTES + 1), str(path))
+            return within_limit(file.read(limits.MAX_FILE_BYTES + 1), str(path))
     except FileNotFoundError:
         raise NotFound(f"{path} does not exist.", "Check the path.") from None
     except OSError as error:
@@ -40,24 +48,52 @@ def read_bytes(path: Path) -> bytes:
         ) from None
 
 
-def decode(content: bytes, name: str) -> str:
-    """UTF-8, or what a byte order mark says. A name that ends in .gz is unpacked first."""
-    if name.lower().endswith(".gz"):
-        try:
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_FILE_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InvalidInput(
-                f"{name} is not a whole gzip file ({error}).", "Copy or compress it again."
-            ) from None
-        _within_limit(content, name)
-    marked = (encoding for mark, encoding in _BYTE_ORDER_MARKS if content.startswith(mark))
+def unpacked(content: bytes, name: str) -> bytes:
+    """If the name ends in .gz."""
+    if not name.lower().endswith(".gz"):
+        return content
     try:
-        text = content.decode(next(marked, "utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
         raise InvalidInput(
-            f"{name} is not valid {error.encoding.upper()} at line {line}.", "Save it as UTF-8."
+            f"{name} is not a whole gzip file ({error}).", "Copy or compress it again."
         ) from None
+    return within_limit(content, name)
+
+
+def read_text(path: Path, encodings: Sequence[str] = ENCODINGS) -> str:
+    return decode(unpacked(read_bytes(path), str(path)), str(path), encodings, log.warning)
+
+
+def decode(
+    content: bytes,
+    name: str,
+    encodings: Sequence[str],
+    warn: Callable[[str], None],
+    declares: bool = False,
+) -> str:
+    """By its byte order mark, or as UTF-8, or as it `declares`, or in the likeliest encoding."""
+    encoding = next((x for mark, x in _BYTE_ORDER_MARKS if content.startswith(mark)), None)
+    encoding = encoding or _wide(content) or "utf-8"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        legacy = None
+        # A UTF-8 file with a few bad bytes is damaged. In another encoding it would be nonsense.
+        lenient = content.decode(errors="replace")
+        damaged = len(re.findall(r"[^\0-\x7f\ufffd]", lenient)) > 3 * lenient.count("\ufffd")
+        if encoding == "utf-8" and not damaged:
+            declared = _declared(content) if declares else []
+            legacy = next(iter(_fitting(content, declared)), None) or _guess(content, encodings)
+            if legacy and legacy not in declared and len(encodings) > 1:
+                warn(f"{name} is not UTF-8, and was read as {legacy}.")
+        if legacy is None:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise InvalidInput(
+                f"{name} is not valid {error.encoding.upper()} at line {line}.",
+                "Save it as UTF-8, or name its encoding in HINTGATE_ENCODINGS.",
+            ) from None
+        text = content.decode(legacy)
     if not is_text(text):
         raise InvalidInput(f"{name} holds NUL bytes, so it is not text.", "Save it as UTF-8 text.")
     return text
@@ -79,7 +115,57 @@ def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
             yield number, row if isinstance(row, dict) else "it is not a JSON object"
 
 
-def _within_limit(content: bytes, name: str) -> bytes:
-    if len(content) > MAX_FILE_BYTES:
-        raise TooLarge(f"{name} is larger than {MAX_FILE_BYTES >> 20} MB.", "Split it up.")
+def within_limit(content: bytes, name: str) -> bytes:
+    if len(content) > limits.MAX_FILE_BYTES:
+        raise TooLarge(f"{name} is larger than {limits.MAX_FILE_BYTES >> 20} MB.", "Split it up.")
     return content
+
+
+def _wide(content: bytes) -> str | None:
+    """UTF-16 without its mark has a zero beside every ASCII character."""
+    even, odd = content[:4000:2].count(0), content[1:4000:2].count(0)
+    if len(content) % 2 or max(even, odd) < max(2, 10 * min(even, odd), len(content[:4000]) // 20):
+        return None
+    return "utf-16-be" if even > odd else "utf-16-le"
+
+
+def _declared(content: bytes) -> list[str]:
+    found = re.search(rb"(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", content[:4096], re.IGNORECASE)
+    try:
+        name = codecs.lookup(found[1].decode()).name if found else None
+    except LookupError:
+        return []
+    return [_SUPERSETS.get(name, name)] if name and not name.startswith("utf") else []
+
+
+def _fitting(content: bytes, encodings: Sequence[str]) -> list[str]:
+    def fits(encoding: str) -> bool:
+        try:
+            return not _NEVER_MEANT.search(content.decode(encoding))
+        except (UnicodeDecodeError, LookupError):
+            return False
+
+    return list(filter(fits, encodings))
+
+
+def _guess(content: bytes, encodings: Sequence[str]) -> str | None:
+    import chardet  # slow to import, seldom needed
+
+    fitting = _fitting(content, encodings)
+    if len(fitting) < 2:
+        return next(iter(fitting), None)
+    # The bytes in question may come late, and be few. Western text seldom has three in a row.
+    stretches = (rb"[\x80-\xff]{3}[^\r\n]{0,200}", rb"[\w ]{0,20}[\x80-\xff][^\r\n]{0,200}")
+    pattern = stretches[not re.search(stretches[0], content)]
+    sample = b"\n".join(found[0] for found in islice(re.finditer(pattern, content), 500))
+    try:
+        guessed = chardet.detect(
+            sample,
+            include_encodings=fitting,
+            no_match_encoding=fitting[0],
+            empty_input_encoding=fitting[0],
+        )["encoding"]
+    except ValueError:  # one of the user's encodings is not among those it knows
+        return fitting[0]
+    name = codecs.lookup(guessed).name if guessed else ""
+    return name if name in fitting else fitting[0]

@@ -2,11 +2,31 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from hintgate.corpus.attributes import Attributes
+from hintgate.corpus.decoding import is_text
+from hintgate.errors import InvalidInput
 
 Markup = Literal["text", "markdown"]
 BlockKind = Literal["paragraph", "list", "row", "code"]
+
+
+MAX_ID_CHARS = 512
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where a block lies in the text that was extracted from a file."""
+
+    kind: BlockKind
+    start: int
+    end: int
+    section: str = ""
+    place: str = ""
+    """Such as "page 3"."""
+    row: int | None = None
 
 
 @dataclass(frozen=True)
@@ -15,10 +35,15 @@ class Document:
     title: str
     text: str
     markup: Markup = "text"
+    layout: tuple[Region, ...] = ()
+    """If given, these are the blocks, and nothing in the text is markup."""
+    attributes: Attributes = field(default_factory=Attributes)
 
     @property
     def version(self) -> str:
-        return digest(self.title, self.markup, self.text)
+        """Attributes count, so that a change in who may read it outdates every quote of it."""
+        more = (repr(part) for part in (self.layout, self.attributes.stated()) if part)
+        return digest(self.title, self.markup, self.text, *more)
 
 
 @dataclass(frozen=True)
@@ -36,6 +61,11 @@ class Block:
     quote: str
     plain: str
     section: str = ""
+    place: str = ""
+    row: int | None = None
+
+    def shares_part(self, other: "Block") -> bool:
+        return (self.section, self.place) == (other.section, other.place)
 
 
 @dataclass(frozen=True)
@@ -52,6 +82,7 @@ class Chunk:
     line: int
     text: str
     blocks: tuple[Block, ...]
+    url: str | None = None
 
     @property
     def heading(self) -> str:
@@ -72,7 +103,30 @@ class Chunk:
 
     def location_of(self, block: Block) -> str:
         breaks = re.findall(r"\r\n?|\n", self.text[: block.start - self.start])
-        return self.section or f"line {self.line + len(breaks)}"
+        named = (block.place, block.row and f"row {block.row}", self.section)
+        return ", ".join(part for part in named if part) or f"line {self.line + len(breaks)}"
+
+
+def check_name(collection: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", collection):
+        raise InvalidInput(
+            f"{collection[:80]!r} cannot be a collection's name.",
+            "Use up to 64 letters, digits, dots, hyphens and underscores.",
+        )
+
+
+def check_id(document_id: str) -> str:
+    if not (
+        document_id.strip()
+        and len(document_id) <= MAX_ID_CHARS
+        and is_text(document_id)
+        and not re.search(r"[\x00-\x1f]", document_id)
+    ):
+        raise InvalidInput(
+            f"{document_id[:80]!a} cannot be a document id.",
+            f"Use 1 to {MAX_ID_CHARS} characters of text, without control characters.",
+        )
+    return document_id
 
 
 def digest(*parts: str) -> str:

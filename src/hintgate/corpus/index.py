@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from hintgate.corpus.attributes import EVERYTHING, Attributes, Scope
 from hintgate.corpus.documents import Chunk
 
 Vector = NDArray[np.float32]
@@ -27,12 +28,20 @@ class Entry:
     chunk: Chunk
     vector: Vector
     keywords: Keywords
+    attributes: Attributes
+    embedder: str
 
 
 class Index(Protocol):
     """A collection that was never written to reads as empty."""
 
-    def holds(self, collection: str) -> bool: ...
+    def embedder(self, collection: str) -> str | None:
+        """The model whose vectors it holds, if it exists. It refuses those of any other."""
+
+    def drop(self, collection: str) -> None: ...
+
+    def promote(self, rebuilt: str, collection: str) -> None:
+        """Make one collection's contents the other's. Readers see the old or the new."""
 
     def replace(
         self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
@@ -51,6 +60,7 @@ class Index(Protocol):
         query: Vector | Keywords,
         limit: int,
         among: Collection[str] | None = None,
+        scope: Scope = EVERYTHING,
     ) -> dict[str, float]:
         """Chunk id to score, best first: cosine for a vector, BM25 for keywords."""
 

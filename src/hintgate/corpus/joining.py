@@ -20,12 +20,11 @@ def join_blocks(text: str, blocks: Iterable[Block]) -> list[Block]:
             block = replace(block, kind="list")
         count = _reaches_back(joined, block)
         first = joined[-count] if count else block
-        if count and first.section == block.section and block.end - first.start <= QUOTE_CHARS:
+        if count and first.shares_part(block) and block.end - first.start <= QUOTE_CHARS:
             plain = "\n".join(part.plain for part in (*joined[-count:], block))
             kind = "list" if first.kind == "list" else block.kind
-            block = Block(
-                kind, first.start, block.end, text[first.start : block.end], plain, block.section
-            )
+            quote = text[first.start : block.end]
+            block = replace(first, kind=kind, end=block.end, quote=quote, plain=plain)
             del joined[-count:]
         joined.append(block)
     return joined

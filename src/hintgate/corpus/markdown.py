@@ -9,6 +9,9 @@ from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.front_matter import front_matter_plugin
 
 from hintgate.corpus.documents import Block, BlockKind
+from hintgate.corpus.formats.html import read_html
+from hintgate.corpus.formats.outline import Outline
+from hintgate.corpus.front_matter import OPENING
 from hintgate.corpus.plaintext import line_starts, spell_out
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -21,16 +24,14 @@ _KINDS: dict[str, BlockKind] = {
     "fence": "code",
     "code_block": "code",
 }
+_OPENING_CHARS = 10_000
 _TAG = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL | re.I)
 
 
 def markdown_title(text: str) -> str | None:
-    """The `title` of the front matter, or else the first heading if it is of the top level."""
-    for node in _top_level(text):
-        if node.type == "front_matter":
-            if stated := re.search(r"^title:[ \t]*(\S.*?)\s*$", node.content, re.MULTILINE):
-                return stated[1].strip("\"'")
-        elif node.type == "heading":
+    """The first heading, if it is of the top level."""
+    for node in _top_level(text[:_OPENING_CHARS]):
+        if node.type == "heading":
             return _plain(node) if node.tag == "h1" else None
     return None
 
@@ -61,8 +62,7 @@ def markdown_blocks(text: str, title: str) -> Iterator[Block]:
 
 
 def _top_level(text: str) -> list[SyntaxTreeNode]:
-    # A page may also just open with a rule.
-    parser = _FRONT_MATTER_PARSER if re.match(r"---\r?\n(?:#.*\n)*[\w-]+:", text) else _PARSER
+    parser = _FRONT_MATTER_PARSER if OPENING.match(text) else _PARSER
     return SyntaxTreeNode(parser.parse(text)).children
 
 
@@ -79,6 +79,11 @@ def _plain(node: SyntaxTreeNode) -> str:
         return "".join(map(_inline, node.children)).strip()
     if node.type == "table":
         return "\n".join(spelled for _, spelled in _rows(node))
+    if node.type == "html_block" and re.search(
+        r"<table\b.*</table>", node.content, re.DOTALL | re.I
+    ):
+        read_html(outline := Outline("A table"), node.content)
+        return outline.finish()[1]
     if node.type == "html_block":
         return " ".join(html.unescape(_TAG.sub(" ", node.content)).split())
     if node.children:

@@ -1,27 +1,36 @@
 """Reads a file's bytes as documents. The name's extension says how."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Literal
 
-from hintgate.corpus.decoding import decode, is_text, json_lines
-from hintgate.corpus.documents import Document
+from hintgate.corpus import limits
+from hintgate.corpus.attributes import Attributes
+from hintgate.corpus.decoding import ENCODINGS, decode, unpacked
+from hintgate.corpus.document_rows import read_rows
+from hintgate.corpus.documents import Document, check_id
+from hintgate.corpus.formats.delimited import read_delimited
+from hintgate.corpus.formats.html import read_html
+from hintgate.corpus.formats.outline import Outline
+from hintgate.corpus.front_matter import front_matter
 from hintgate.corpus.markdown import markdown_title
-from hintgate.errors import InvalidInput, UnsupportedFormat
+from hintgate.errors import HintgateError, InvalidInput, UnsupportedFormat
 
-Format = Literal["text", "markdown", "jsonl"]
+Format = Literal["text", "markdown", "jsonl", "html", "csv", "pdf", "docx", "pptx", "xlsx"]
 
-MAX_ID_CHARS = 512
-
-_FORMATS: dict[str, Format] = {
-    "": "text",
-    ".txt": "text",
-    ".text": "text",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
+KNOWN = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, CSV, TSV, text or JSON Lines"
+_EXTENSIONS: dict[Format, tuple[str, ...]] = {
+    "text": ("", ".txt", ".text"),
+    "markdown": (".md", ".markdown"),
+    "jsonl": (".jsonl", ".ndjson"),
+    "html": (".html", ".htm", ".xhtml"),
+    "csv": (".csv", ".tsv"),
+    "pdf": (".pdf",),
+    "docx": (".docx", ".docm"),
+    "pptx": (".pptx", ".pptm"),
+    "xlsx": (".xlsx", ".xlsm"),
 }
 
 
@@ -31,83 +40,96 @@ class Reading:
 
     documents: list[Document] = field(default_factory=list)
     problems: list[InvalidInput] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def format_of(name: str) -> Format:
-    suffix = _unpacked(name).suffix.lower()
-    if suffix not in _FORMATS:
-        raise UnsupportedFormat(
-            f"{name} has the extension {suffix}, which Hintgate does not read.",
-            "Convert it to .txt, .md or .jsonl.",
-        )
-    return _FORMATS[suffix]
+    suffix = _inner(name).suffix.lower()
+    for kind, extensions in _EXTENSIONS.items():
+        if suffix in extensions:
+            return kind
+    raise UnsupportedFormat(
+        f"{name} has the extension {suffix}, which Hintgate does not read.", f"Save it as {KNOWN}."
+    )
 
 
-def check_id(document_id: str) -> str:
-    if not (
-        document_id.strip()
-        and len(document_id) <= MAX_ID_CHARS
-        and is_text(document_id)
-        and not re.search(r"[\x00-\x1f]", document_id)
-    ):
+def is_readable(name: str) -> bool:
+    """In a folder, a file without an extension could be anything."""
+    suffix = _inner(name).suffix.lower()
+    return bool(suffix) and any(suffix in extensions for extensions in _EXTENSIONS.values())
+
+
+def read(
+    name: str,
+    content: bytes,
+    attributes: Attributes | None = None,
+    encodings: Sequence[str] = ENCODINGS,
+) -> Reading:
+    """`attributes` override those that the file states."""
+    kind, content = format_of(name), unpacked(content, check_id(name))
+    if not content.strip():
+        raise InvalidInput(f"{name} is empty.", "Give a file with text in it.")
+    outline = Outline(name, re.sub(r"[-_]+", " ", _inner(name).stem))
+    try:
+        reading = _read(kind, outline, content, encodings)
+    except (HintgateError, MemoryError):
+        raise
+    except RecursionError:
+        raise InvalidInput(f"{name} has markup nested too deeply.", "Ingest it as .txt.") from None
+    except Exception as error:  # each parser has errors of its own, and lets others through
         raise InvalidInput(
-            f"{document_id[:80]!a} cannot be a document id.",
-            f"Use 1 to {MAX_ID_CHARS} characters of text, without control characters.",
-        )
-    return document_id
+            f"{name} is damaged, or is not what its extension says ({type(error).__name__}).",
+            "Open it and save it again.",
+        ) from error
+    given = attributes or Attributes()
+    documents = [replace(x, attributes=x.attributes.under(given, name)) for x in reading.documents]
+    return Reading(documents, reading.problems, outline.warnings)
 
 
-def read(name: str, content: bytes) -> Reading:
-    kind = format_of(name)
-    text = decode(content, name)
+def _read(kind: Format, outline: Outline, content: bytes, encodings: Sequence[str]) -> Reading:
+    name = outline.name
+    if kind in ("pdf", "docx", "pptx", "xlsx"):
+        _read_binary(kind, outline, content)
+        return _outlined(outline)
+    text = decode(content, name, encodings, outline.warnings.append, declares=kind == "html")
     if not text.strip():
         raise InvalidInput(f"{name} is empty.", "Give a file with text in it.")
     if kind == "jsonl":
-        return _read_rows(name, text)
-    try:
-        title = markdown_title(text) if kind == "markdown" else None
-    except RecursionError:
-        raise InvalidInput(f"{name} has markup nested too deeply.", "Ingest it as .txt.") from None
-    title = title or re.sub(r"[-_]+", " ", _unpacked(name).stem)
-    return Reading([Document(check_id(name), title, text, kind)])
+        return Reading(*read_rows(name, text))
+    if kind in ("html", "csv"):
+        (read_html if kind == "html" else read_delimited)(outline, text)
+        return _outlined(outline)
+    limits.require_within(len(text), limits.MAX_TEXT_CHARS, name, "characters of text")
+    if kind == "text":
+        return Reading([Document(name, outline.stem, text)])
+    stated = front_matter(text, name)
+    outline.warnings += stated.warnings
+    title = stated.title or markdown_title(text) or outline.stem
+    return Reading([Document(name, title, text, "markdown", attributes=stated.attributes)])
 
 
-def _unpacked(name: str) -> PurePosixPath:
-    return PurePosixPath(re.sub(r"\.gz$", "", name, flags=re.IGNORECASE))
+def _read_binary(kind: Format, outline: Outline, content: bytes) -> None:
+    """Each parser is imported only when needed, as together they take a second."""
+    if kind == "pdf":
+        from hintgate.corpus.formats.pdf import read_pdf as reader
+    elif kind == "docx":
+        from hintgate.corpus.formats.word import read_word as reader
+    elif kind == "pptx":
+        from hintgate.corpus.formats.slides import read_slides as reader
+    else:
+        from hintgate.corpus.formats.sheets import read_sheets as reader
+    reader(outline, content)
 
 
-def _read_rows(name: str, text: str) -> Reading:
-    reading = Reading()
-    seen: dict[str, tuple[int, Document]] = {}
-    for number, row in json_lines(text):
-        document = row if isinstance(row, str) else _document(row)
-        if isinstance(document, Document):
-            first, original = seen.setdefault(document.id, (number, document))
-            if original == document:
-                continue
-            document = f"its id {document.id!r} was already used on line {first}"
-        reading.problems.append(
-            InvalidInput(
-                f"{name} line {number} was skipped: {document}.",
-                'Make it one object with its own "id", a "text" and optionally a "title".',
-            )
+def _outlined(outline: Outline) -> Reading:
+    title, text, layout = outline.finish()
+    if not text:
+        raise InvalidInput(
+            " ".join([f"{outline.name} holds no text.", *outline.warnings]),
+            "If it holds pictures of text, run it through OCR first.",
         )
-    reading.documents = [document for _, document in seen.values()]
-    return reading
+    return Reading([Document(outline.name, title or outline.stem, text, layout=layout)])
 
 
-def _document(row: dict[str, Any]) -> Document | str:
-    document_id, title, text = row.get("id"), row.get("title"), row.get("text")
-    if type(document_id) not in (str, int):
-        return 'its "id" is missing or is not a string'
-    if not isinstance(text, str) or not text.strip():
-        return 'its "text" is missing, empty or not a string'
-    if title is not None and type(title) not in (str, int):
-        return 'its "title" is not a string'
-    title = "" if title is None else str(title)
-    if not is_text(title + text):
-        return "it holds a NUL or half a surrogate pair"
-    try:
-        return Document(check_id(str(document_id)), title, text)
-    except InvalidInput as error:
-        return error.cause.rstrip(".")
+def _inner(name: str) -> PurePosixPath:
+    return PurePosixPath(re.sub(r"\.gz$", "", name, flags=re.IGNORECASE))

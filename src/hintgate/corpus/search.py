@@ -6,14 +6,17 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Chunk, Document
-from hintgate.corpus.index import Embedder, Entry, Index, Keywords
+from hintgate.corpus.index import Embedder, Entry, Index, Keywords, Vector
 from hintgate.corpus.terms import terms
+from hintgate.errors import Unavailable
 
 # BM25's usual constants. The mean length is fixed so that stored weights never go stale.
 _K1, _B, _MEAN_TERMS = 1.2, 0.75, 70
 _FUSION_K = 60
+_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -26,40 +29,68 @@ class Hit:
 class Corpus:
     """Blocking and thread-safe."""
 
-    def __init__(self, index: Index, embedder: Embedder) -> None:
+    def __init__(self, index: Index, embedder: Embedder, *others: Embedder) -> None:
+        """`embedder` is for collections that do not exist yet."""
         self.index = index
         self.embedder = embedder
+        self._embedders = {model.name: model for model in (embedder, *others)}
         # Every hop scores its finds against the question again.
-        self._query_vector = lru_cache(maxsize=256)(lambda text: embedder.embed([text])[0])
+        self._vector = lru_cache(maxsize=256)(lambda by, text: self.model(by).embed([text])[0])
 
-    def prepare(self, collection: str, documents: Sequence[Document]) -> list[Entry]:
-        """Chunk and embed, reusing the vector of any text that these documents had before."""
-        chunks = [piece for document in documents for piece in chunk(document)]
-        stored = self.index.vectors(collection, [document.id for document in documents])
+    def model(self, name: str) -> Embedder:
+        if name not in self._embedders:
+            raise Unavailable(
+                f"The collection was indexed with {name}, which this version does not have.",
+                "Rebuild it with `hintgate reindex --multilingual` or `--no-multilingual`.",
+            )
+        return self._embedders[name]
+
+    def embedder_of(self, collection: str) -> str:
+        return self.index.embedder(collection) or self.embedder.name
+
+    def prepare(
+        self, collection: str, chunked: Sequence[tuple[Document, Sequence[Chunk]]], embedder: str
+    ) -> list[Entry]:
+        """Embed, reusing the vector of any text that these documents had before."""
+        stored = self.index.vectors(collection, [document.id for document, _ in chunked])
         vectors = {old.searchable: vector for old, vector in stored}
-        texts = [piece.searchable for piece in chunks]
-        new = [text for text in dict.fromkeys(texts) if text not in vectors]
-        vectors.update(zip(new, self.embedder.embed(new), strict=True))
+        pieces = [(x, x.searchable, document) for document, chunks in chunked for x in chunks]
+        new = list(dict.fromkeys(text for _, text, _ in pieces if text not in vectors))
+        vectors.update(zip(new, self.model(embedder).embed(new), strict=True))
         return [
-            Entry(piece, vectors[text], _chunk_keywords(piece))
-            for piece, text in zip(chunks, texts, strict=True)
+            Entry(piece, vectors[text], _chunk_keywords(piece), document.attributes, embedder)
+            for piece, text, document in pieces
         ]
 
     def add(self, collection: str, documents: Sequence[Document]) -> None:
-        ids = [document.id for document in documents]
-        self.index.replace(collection, ids, self.prepare(collection, documents))
+        chunked = [(document, chunk(document)) for document in documents]
+        entries = self.prepare(collection, chunked, self.embedder_of(collection))
+        self.index.replace(collection, [document.id for document in documents], entries)
 
-    def search(self, collection: str, query: str, depth: int) -> list[Hit]:
+    def search(
+        self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
+    ) -> list[Hit]:
         """The best `depth` of each retriever, fused, each with both of its scores."""
-        fused: Counter[str] = Counter()
-        for form in (_query_keywords(query), self._query_vector(query)):
-            for rank, chunk_id in enumerate(self.index.nearest(collection, form, depth), 1):
-                fused[chunk_id] += 1 / (_FUSION_K + rank)  # type: ignore[assignment]
-        return self.score(collection, query, [chunk_id for chunk_id, _ in fused.most_common()])
+        for _ in range(_ATTEMPTS):
+            fused: Counter[str] = Counter()
+            for nearest in self.rankings(collection, query, depth, scope):
+                for rank, chunk_id in enumerate(nearest, 1):
+                    fused[chunk_id] += 1 / (_FUSION_K + rank)  # type: ignore[assignment]
+            hits = self.score(collection, query, [chunk_id for chunk_id, _ in fused.most_common()])
+            if len(hits) == len(fused):  # or else a document was replaced in between
+                break
+        return hits
 
-    def search_keywords(self, collection: str, query: str, depth: int) -> list[Hit]:
+    def rankings(self, collection: str, query: str, depth: int, scope: Scope) -> list[list[str]]:
+        """Chunk ids by words, and by meaning."""
+        forms = self._forms(collection, query)
+        return [list(self.index.nearest(collection, form, depth, scope=scope)) for form in forms]
+
+    def search_keywords(
+        self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
+    ) -> list[Hit]:
         """BM25 alone, which costs a tenth as much."""
-        found = self.index.nearest(collection, _query_keywords(query), depth)
+        found = self.index.nearest(collection, _query_keywords(query), depth, scope=scope)
         return [Hit(chunk_id, score, None) for chunk_id, score in found.items()]
 
     def score(self, collection: str, query: str, chunk_ids: Collection[str]) -> list[Hit]:
@@ -68,7 +99,7 @@ class Corpus:
             return []
         keyword, dense = (
             self.index.nearest(collection, form, len(chunk_ids), among=chunk_ids)
-            for form in (_query_keywords(query), self._query_vector(query))
+            for form in self._forms(collection, query)
         )
         return [Hit(id_, keyword.get(id_, 0.0), dense[id_]) for id_ in chunk_ids if id_ in dense]
 
@@ -80,6 +111,9 @@ class Corpus:
         unique = list(dict.fromkeys(wanted))
         values = self.index.rarity(collection, [_term_id(term) for term in unique])
         return dict(zip(unique, values, strict=True))
+
+    def _forms(self, collection: str, query: str) -> tuple[Keywords, Vector]:
+        return _query_keywords(query), self._vector(self.embedder_of(collection), query)
 
 
 def _term_id(term: str) -> int:

@@ -23,24 +23,27 @@ def searched(corpus: Corpus, state: State, path: Path) -> Path:
     return path.model_copy(update={"queries": [], "asked": asked, "pool": pool})
 
 
-def hits_for(corpus: Corpus, collection: str, query: Query) -> list[Hit]:
+def hits_for(corpus: Corpus, state: State, query: Query) -> list[Hit]:
     if query.keywords_only:
-        return corpus.search_keywords(collection, query.text, _KEYWORDS_DEPTH)
-    return corpus.search(collection, query.text, _HINT_DEPTH)
+        return corpus.search_keywords(state.collection, query.text, _KEYWORDS_DEPTH, state.scope)
+    return corpus.search(state.collection, query.text, _HINT_DEPTH, state.scope)
 
 
 def _first_pool(corpus: Corpus, state: State) -> list[Found]:
     depth = max(QUESTION_DEPTH, state.passages)
-    hits = corpus.search(state.collection, state.topic, depth)
+    hits = corpus.search(state.collection, state.topic, depth, state.scope)
     if state.guidance:
-        hinted = {hit.chunk_id for hit in corpus.search(state.collection, state.guidance, depth)}
+        hinted = {
+            hit.chunk_id
+            for hit in corpus.search(state.collection, state.guidance, depth, state.scope)
+        }
         new = sorted(hinted - {hit.chunk_id for hit in hits})
         hits += corpus.score(state.collection, state.topic, new)
     return [_found(hit, rank) for rank, hit in enumerate(hits)]
 
 
 def _extended_pool(corpus: Corpus, state: State, path: Path) -> list[Found]:
-    results = [hits_for(corpus, state.collection, query) for query in path.queries]
+    results = [hits_for(corpus, state, query) for query in path.queries]
     kept = {found.id for found in path.evidence}
     results = [[hit for hit in hits if hit.chunk_id not in kept] for hits in results]
     pool = {found.id: found for found in path.pool}

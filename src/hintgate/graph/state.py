@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.graph.budget import Budget, Usage
 from hintgate.graph.policy import Draft, Proposal
 from hintgate.reward.scorer import Query, Reasoning, ScorerInfo, Signals, Value, Verdict
@@ -111,6 +112,7 @@ class State(Value):
     question: str
     collection: str
     gates: Gates
+    scope: Scope = EVERYTHING
     strategy: Strategy = "hint"
     budget: Budget = Budget()
     evidence_only: bool = False
@@ -137,7 +139,8 @@ class State(Value):
         """With its history, but with no evidence or draft and a new budget."""
         kept = ("question", "collection", "strategy", "budget", "steps", "usage")
         from_reviews = ("escalation", "guidance", "sent_back")
-        return State(gates=gates, **{name: getattr(self, name) for name in kept + from_reviews})
+        carried = {name: getattr(self, name) for name in kept + from_reviews}
+        return State(gates=gates, scope=self.scope.now(), **carried)
 
     @property
     def topic(self) -> str:

@@ -5,24 +5,37 @@ import shutil
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import qdrant_edge as edge
 
-from hintgate.corpus.documents import Block, Chunk, digest
+from hintgate.corpus.attributes import EVERYTHING, Scope
+from hintgate.corpus.documents import Chunk, digest
 from hintgate.corpus.index import Entry, Keywords, Vector
-from hintgate.errors import Unavailable
+from hintgate.errors import Conflict, Unavailable
+from hintgate.infra.qdrant_points import (
+    DENSE,
+    INDEXED,
+    SPARSE,
+    admitting,
+    chunk_of,
+    of_documents,
+    point_of,
+    sparse,
+)
 
-_DENSE, _SPARSE = "dense", "keywords"
+_EMBEDDER_FILE = "embedder.txt"
+_UPSERT_POINTS = 1000
 _RARITY_CACHE_TERMS = 200_000
 
 
 @dataclass
 class _Shard:
     points: edge.EdgeShard
+    embedder: str
     rarity: dict[int, float] = field(default_factory=dict)
 
 
@@ -33,48 +46,68 @@ class EdgeIndex:
         self._folder = folder
         self._shards: dict[str, _Shard] = {}
         self._locks: dict[str, threading.Lock] = {}
+        self._moving = threading.Lock()  # no folder is moved while its shard is being optimised
 
-    def holds(self, collection: str) -> bool:
-        return (self._folder / digest(collection)).exists()
+    def embedder(self, collection: str) -> str | None:
+        with self._lock(collection):
+            if shard := self._shards.get(collection):
+                return shard.embedder
+            file = self._folder / digest(collection) / _EMBEDDER_FILE
+            return file.read_text("utf-8") if file.exists() else None
 
     def replace(
         self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
     ) -> None:
-        points = [
-            edge.Point(
-                entry.chunk.id,
-                {_DENSE: entry.vector.tolist(), _SPARSE: _sparse(entry.keywords)},
-                _payload(entry.chunk),
-            )
-            for entry in entries
-        ]
-        with self._open(collection, create=len(entries[0].vector) if entries else None) as shard:
-            if shard is None:
+        with self._open(collection, create=entries[0] if entries else None) as shard:
+            if shard is None or not (document_ids or entries):
                 return
+            if foreign := {entry.embedder for entry in entries} - {shard.embedder}:
+                raise Conflict(
+                    f"The index holds vectors of {shard.embedder}, not of {min(foreign)}.",
+                    "Run `hintgate reindex` to rebuild it with one model.",
+                )
             # Old before new: a crash in between leaves a gap to refill, never outdated text.
-            shard.points.update(edge.UpdateOperation.delete_points_by_filter(_of(document_ids)))
-            shard.points.update(edge.UpdateOperation.upsert_points(points))
-            shard.points.flush()
+            shard.points.update(
+                edge.UpdateOperation.delete_points_by_filter(of_documents(document_ids))
+            )
+            for start in range(0, len(entries), _UPSERT_POINTS):
+                points = list(map(point_of, entries[start : start + _UPSERT_POINTS]))
+                shard.points.update(edge.UpdateOperation.upsert_points(points))
             shard.rarity.clear()
+            shard.points.flush()
+
+    def drop(self, collection: str) -> None:
+        with self._moving, self._lock(collection):
+            self._remove(collection)
+
+    def promote(self, rebuilt: str, collection: str) -> None:
+        with self._moving, self._lock(rebuilt), self._lock(collection):
+            self._remove(collection)
+            self._unload(rebuilt)
+            if (path := self._folder / digest(rebuilt)).exists():
+                path.rename(self._folder / digest(collection))
 
     def vectors(self, collection: str, document_ids: Collection[str]) -> list[tuple[Chunk, Vector]]:
         with self._open(collection) as shard:
             if shard is None:
                 return []
-            count = shard.points.count(edge.CountRequest(filter=_of(document_ids)))
+            count = shard.points.count(edge.CountRequest(filter=of_documents(document_ids)))
             request = edge.ScrollRequest(
-                limit=count + 1, filter=_of(document_ids), with_payload=True, with_vector=[_DENSE]
+                limit=count + 1,
+                filter=of_documents(document_ids),
+                with_payload=True,
+                with_vector=[DENSE],
             )
             records: list[Any] = shard.points.scroll(request)[0]
         return [
-            (_chunk(record.payload), np.array(record.vector[_DENSE], dtype=np.float32))
+            (chunk_of(record.payload), np.array(record.vector[DENSE], dtype=np.float32))
             for record in records
         ]
 
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
         with self._open(collection) as shard:
             records: list[Any] = shard.points.retrieve([*chunk_ids], True, False) if shard else []
-        return {str(record.id): _chunk(record.payload) for record in records}
+        return {str(record.id): chunk_of(record.payload) for record in records}
 
     def nearest(
         self,
@@ -82,12 +115,13 @@ class EdgeIndex:
         query: Vector | Keywords,
         limit: int,
         among: Collection[str] | None = None,
+        scope: Scope = EVERYTHING,
     ) -> dict[str, float]:
         if isinstance(query, Mapping):
-            nearest = edge.Query.Nearest(_sparse(query), using=_SPARSE)
+            nearest = edge.Query.Nearest(sparse(query), using=SPARSE)
         else:
-            nearest = edge.Query.Nearest(query.tolist(), using=_DENSE)
-        only = None if among is None else edge.Filter(must=[edge.HasIdCondition({*among})])
+            nearest = edge.Query.Nearest(query.tolist(), using=DENSE)
+        only = admitting(scope, among)
         with self._open(collection) as shard:
             request = edge.SearchRequest(nearest, limit, filter=only)
             found = shard.points.search(request) if shard else []
@@ -106,93 +140,82 @@ class EdgeIndex:
             return [shard.rarity[term] for term in term_ids]
 
     def optimize(self, collection: str) -> None:
-        with self._open(collection) as shard:
-            pass
-        if shard is not None:  # outside the lock: Edge serves reads while it rebuilds
-            shard.points.optimize()
-            shard.rarity.clear()
+        # Outside the collection's lock, since Edge serves reads while it rebuilds.
+        with self._moving:
+            with self._open(collection) as shard:
+                pass
+            if shard is not None:
+                shard.points.optimize()
+                shard.rarity.clear()
 
     def close(self) -> None:
         for collection in list(self._shards):
-            with self._locks[collection]:
-                self._shards.pop(collection).points.close()
+            with self._lock(collection):
+                self._unload(collection)
+
+    def _lock(self, collection: str) -> threading.Lock:
+        return self._locks.setdefault(collection, threading.Lock())
+
+    def _unload(self, collection: str) -> None:
+        if shard := self._shards.pop(collection, None):
+            shard.points.close()
+
+    def _remove(self, collection: str) -> None:
+        """Renamed first, so that a crash leaves no half-deleted shard."""
+        self._unload(collection)
+        path = self._folder / digest(collection)
+        shutil.rmtree(doomed := path.with_suffix(".old"), ignore_errors=True)
+        if path.exists():
+            shutil.rmtree(path.rename(doomed))
 
     @contextmanager
-    def _open(self, collection: str, create: int | None = None) -> Iterator[_Shard | None]:
-        """Hold the collection's lock. `create` is the vector size for a shard that is missing."""
-        with self._locks.setdefault(collection, threading.Lock()):
+    def _open(self, collection: str, create: Entry | None = None) -> Iterator[_Shard | None]:
+        """Hold the collection's lock. A shard that is missing is made to fit `create`."""
+        with self._lock(collection):
             if collection not in self._shards:
                 path = self._folder / digest(collection)
                 if create and not path.exists():
                     _create(path, create)
                 if path.exists():
-                    self._shards[collection] = _Shard(_load(path, collection))
+                    self._shards[collection] = _load(path, collection)
             yield self._shards.get(collection)
 
 
-def _load(path: Path, collection: str) -> edge.EdgeShard:
+def _load(path: Path, collection: str) -> _Shard:
     try:
-        return edge.EdgeShard.load(str(path))
+        embedder = (path / _EMBEDDER_FILE).read_text("utf-8")
+        return _Shard(edge.EdgeShard.load(str(path)), embedder)
     except Exception as error:  # Edge has no error type of its own
         raise Unavailable(
             f"The index of the collection {collection!r} cannot be opened ({error}).",
-            f"Stop Hintgate and delete {path}; it is rebuilt from the stored documents.",
+            "Run `hintgate reindex`, which rebuilds it from the stored documents.",
         ) from error
 
 
-def _create(path: Path, dimensions: int) -> None:
+def _create(path: Path, first: Entry) -> None:
     """Built aside and renamed, so that a crash leaves no half-made shard."""
     building = path.with_suffix(".new")
     shutil.rmtree(building, ignore_errors=True)
     building.mkdir(parents=True)
     config = edge.EdgeConfig(
-        vectors={_DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Cosine)},
-        sparse_vectors={_SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+        vectors={DENSE: edge.EdgeVectorParams(len(first.vector), edge.Distance.Cosine)},
+        sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
     )
     points = edge.EdgeShard.create(str(building), config)
-    keyword = edge.PayloadSchemaType.Keyword
-    points.update(edge.UpdateOperation.create_field_index("document_id", keyword))
+    for key, kind in INDEXED.items():
+        points.update(edge.UpdateOperation.create_field_index(key, kind))
     points.flush()
     points.close()
+    (building / _EMBEDDER_FILE).write_text(first.embedder, "utf-8")
     building.rename(path)
 
 
 def _rarity(shard: _Shard, term: int, ceiling: float) -> float:
     """Qdrant does not report IDF, but a one-term search scores IDF times the stored weight."""
-    nearest = edge.Query.Nearest(_sparse({term: 1.0}), using=_SPARSE)
-    found: list[Any] = shard.points.search(edge.SearchRequest(nearest, 1, with_vector=[_SPARSE]))
+    nearest = edge.Query.Nearest(sparse({term: 1.0}), using=SPARSE)
+    found: list[Any] = shard.points.search(edge.SearchRequest(nearest, 1, with_vector=[SPARSE]))
     if not found:
         return 1.0
-    stored = found[0].vector[_SPARSE]
+    stored = found[0].vector[SPARSE]
     idf: float = found[0].score / stored.values[stored.indices.index(term)]
     return min(max(round(idf / ceiling, 4), 0.001), 0.999)
-
-
-def _sparse(keywords: Keywords) -> edge.SparseVector:
-    indices = sorted(keywords)
-    return edge.SparseVector(indices, [keywords[index] for index in indices])
-
-
-def _of(document_ids: Collection[str]) -> edge.Filter:
-    match = edge.MatchAny(list(document_ids))
-    return edge.Filter(must=[edge.FieldCondition("document_id", match=match)])
-
-
-def _payload(chunk: Chunk) -> dict[str, Any]:
-    """Text that can be read off the chunk's own is left out, which saves two thirds."""
-    payload = asdict(chunk)
-    payload["blocks"] = list(payload["blocks"])
-    for block in payload["blocks"]:
-        own = chunk.text[block["start"] - chunk.start : block["end"] - chunk.start]
-        for key in ("quote", "plain"):
-            if block[key] == own:
-                del block[key]
-    return payload
-
-
-def _chunk(payload: dict[str, Any]) -> Chunk:
-    blocks = []
-    for block in payload["blocks"]:
-        own = payload["text"][block["start"] - payload["start"] : block["end"] - payload["start"]]
-        blocks.append(Block(**{"quote": own, "plain": own, **block}))
-    return Chunk(**{**payload, "blocks": tuple(blocks)})

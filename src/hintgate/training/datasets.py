@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.documents import Document, digest
-from hintgate.corpus.files import files_in
+from hintgate.corpus.readers import KNOWN, is_readable, read
+from hintgate.corpus.sources import LocalSource
 from hintgate.errors import InvalidInput, NotFound
 from hintgate.training.examples import Example, read_examples
 from hintgate.training.grounding.cases import Case, holds_cases, read_cases
@@ -42,21 +44,27 @@ class Material:
     judged: list[JudgedSet]
 
 
-def read_corpus(path: Path) -> dict[str, Document]:
+def read_corpus(path: Path, encodings: Sequence[str] = ENCODINGS) -> dict[str, Document]:
     documents: dict[str, Document] = {}
-    for file in files_in(path):
-        if file.readable or not path.is_dir():
-            reading = file.read()
-            if reading.problems:
-                raise reading.problems[0]
-            documents |= {document.id: document for document in reading.documents}
+    source = LocalSource(path)
+    listing = source.list()
+    for problem in listing.problems:
+        raise problem
+    for name in (name for name in listing.names if is_readable(name) or not source.is_folder):
+        reading = read(name, source.read(name), encodings=encodings)
+        for problem in reading.problems:
+            raise problem
+        documents |= {document.id: document for document in reading.documents}
     if not documents:
-        raise InvalidInput(f"{path} holds no documents.", "Add .txt, .md or .jsonl files.")
+        raise InvalidInput(f"{path} holds no documents.", f"Add {KNOWN} files.")
     return documents
 
 
 def find_material(
-    paths: Sequence[Path], exclude: Sequence[str] = (), evidence_only: Sequence[str] = ()
+    paths: Sequence[Path],
+    exclude: Sequence[str] = (),
+    evidence_only: Sequence[str] = (),
+    encodings: Sequence[str] = ENCODINGS,
 ) -> Material:
     """Each path is a set or a folder of sets. No split but `train` is opened."""
     folders = [folder for path in paths for folder in _sets_in(path)]
@@ -70,7 +78,9 @@ def find_material(
     material = Material([], [])
     for folder in (folder for folder in folders if folder.name not in exclude):
         if corpus := _corpus(folder):
-            material.questions.append(_read(folder, corpus, folder.name in evidence_only))
+            material.questions.append(
+                _read(folder, corpus, folder.name in evidence_only, encodings)
+            )
         else:
             material.judged.append(JudgedSet(folder.name, read_cases(min(folder.glob("train.*")))))
     if all(dataset.evidence_only for dataset in material.questions):
@@ -100,9 +110,14 @@ def _corpus(folder: Path) -> Path | None:
     return min([*folder.glob("corpus.jsonl*"), *folder.glob("documents")], default=None)
 
 
-def _read(folder: Path, corpus: Path, evidence_only: bool) -> Dataset:
+def _read(folder: Path, corpus: Path, evidence_only: bool, encodings: Sequence[str]) -> Dataset:
     questions = min(folder.glob("train.*"))
-    dataset = Dataset(folder.name, read_corpus(corpus), read_examples(questions), evidence_only)
+    dataset = Dataset(
+        folder.name,
+        read_corpus(corpus, encodings),
+        read_examples(questions, encodings),
+        evidence_only,
+    )
     for example in dataset.examples:
         missing = [id_ for id_ in example.supporting_ids if id_ not in dataset.documents]
         if missing:

@@ -80,7 +80,7 @@ class Evaluation:
     def _documents(self, state: State) -> tuple[list[str], list[str]]:
         """The run's ranking, and beside it that of plain hybrid search."""
         corpus = self.agent.corpus
-        hits = corpus.search(state.collection, state.question, QUESTION_DEPTH)
+        hits = corpus.search(state.collection, state.question, QUESTION_DEPTH, state.scope)
         chunks = corpus.fetch(state.collection, [hit.chunk_id for hit in hits])
         return (
             [chunk.document_id for chunk, _ in ranked_chunks(corpus, state)],

@@ -1,15 +1,15 @@
 """Reads labelled questions from JSON Lines or CSV."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from hintgate.corpus.decoding import MAX_FILE_BYTES, decode, json_lines, read_bytes
+from hintgate.corpus.decoding import ENCODINGS, json_lines, read_text
+from hintgate.corpus.formats import delimited
 from hintgate.corpus.questions import MAX_QUESTION_CHARS, check_text
 from hintgate.errors import InvalidInput, UnsupportedFormat
 
@@ -35,12 +35,12 @@ class Example(BaseModel):
         return bool(self.answers or self.required_phrases or not self.answerable)
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path, encodings: Sequence[str] = ENCODINGS) -> list[Example]:
     """All or nothing: a figure from a silently shortened set would mislead."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in (".jsonl", ".ndjson", ".csv", ".tsv"):
         raise UnsupportedFormat(f"{path} is not a file of questions.", "Use .jsonl, .csv or .tsv.")
-    text = decode(read_bytes(path), str(path))
+    text = read_text(path, encodings)
     tabular = suffix in (".csv", ".tsv")
     examples = []
     for number, row in _csv_rows(text, path) if tabular else json_lines(text):
@@ -90,33 +90,18 @@ def _with_history(question: str, history: Any) -> str:
 
 def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any] | str]]:
     """The delimiter is the one that makes a header row; whatever stands above that is a title."""
-    csv.field_size_limit(MAX_FILE_BYTES)
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        names = ([_column(cell) for cell in row] for row in reader)
-        if header := next((row for row in names if {"question", "answer"} <= set(row)), None):
-            break
+    for delimiter in delimited.DELIMITERS:
+        rows = delimited.rows(text, delimiter, str(path))
+        names = ([_column(cell) for cell in row] for _, row in rows)
+        with suppress(InvalidInput):  # with the wrong delimiter, good quotes look stray
+            if header := next((row for row in names if {"question", "answer"} <= set(row)), None):
+                break
     else:
         raise InvalidInput(f"{path} has no header row that Hintgate knows.", _CSV_REMEDY)
-    reader_lines = reader.line_num
-    strict = csv.reader(
-        list(io.StringIO(text, newline=""))[reader_lines:],
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
-    try:
-        for row in strict:
-            cells = [cell.strip() for cell in row]
-            if any(cells) and [_column(cell) for cell in cells] != header:
-                yield reader_lines + strict.line_num, _csv_row(header, cells, delimiter)
-    except csv.Error as error:
-        raise InvalidInput(
-            f"{path} line {reader_lines + strict.line_num} has a stray quotation mark ({error}).",
-            'Put the cell in quotation marks, and double ("") those inside it.',
-        ) from None
+    for line, row in rows:
+        cells = [cell.strip() for cell in row]
+        if any(cells) and [_column(cell) for cell in cells] != header:
+            yield line, _csv_row(header, cells, delimiter)
 
 
 def _csv_row(header: list[str], cells: list[str], delimiter: str) -> dict[str, Any] | str:

@@ -41,7 +41,7 @@ class Judge:
 
     def _found(self, query: Query) -> list[str]:
         if query not in self._hits:
-            hits = retrieval.hits_for(self.agent.corpus, self.state.collection, query)
+            hits = retrieval.hits_for(self.agent.corpus, self.state, query)
             self._hits[query] = [hit.chunk_id for hit in hits]
         return self._hits[query]
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.corpus.search import Corpus, Hit
 from hintgate.graph.build import build_graph
 from hintgate.graph.policy import Policy
@@ -150,11 +151,15 @@ class _Withholding(Corpus):
         super().__init__(corpus.index, corpus.embedder)
         self._withheld = withheld
 
-    def search(self, collection: str, query: str, depth: int) -> list[Hit]:
-        return self._less(super().search(collection, query, depth))
+    def search(
+        self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
+    ) -> list[Hit]:
+        return self._less(super().search(collection, query, depth, scope))
 
-    def search_keywords(self, collection: str, query: str, depth: int) -> list[Hit]:
-        return self._less(super().search_keywords(collection, query, depth))
+    def search_keywords(
+        self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
+    ) -> list[Hit]:
+        return self._less(super().search_keywords(collection, query, depth, scope))
 
     def _less(self, hits: Sequence[Hit]) -> list[Hit]:
         return [hit for hit in hits if hit.chunk_id not in self._withheld]

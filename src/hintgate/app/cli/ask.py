@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Any
 
 from hintgate.app.cli import render, terminal
 from hintgate.app.cli.client import Client, connect
@@ -13,12 +14,10 @@ from hintgate.graph.state import Step
 _POLL_SECONDS = 0.1
 
 
-async def ask(
-    settings: Settings, question: str, collection: str, strategy: str | None, as_json: bool
-) -> bool:
-    check_text(question)  # before waiting for anything to start
+async def ask(settings: Settings, request: dict[str, Any], as_json: bool) -> bool:
+    check_text(request["question"])  # before waiting for anything to start
     async with connect(settings) as client:
-        run = await follow(client, question, collection, strategy, None if as_json else render.step)
+        run = await follow(client, request, None if as_json else render.step)
     if as_json:
         terminal.print_json(run)
     elif run.status != "failed":
@@ -30,14 +29,11 @@ async def ask(
 
 async def follow(
     client: Client,
-    question: str,
-    collection: str,
-    strategy: str | None,
+    request: dict[str, Any],
     show: Callable[[Step], None] | None,
 ) -> Run:
     """Ask, and show each step as it is taken, until the run ends or waits for a reviewer."""
-    body = {"question": question, "collection": collection, "strategy": strategy, "wait": 0}
-    run, shown = Run.model_validate(await client.call("POST", "/ask", body)), 0
+    run, shown = Run.model_validate(await client.call("POST", "/ask", {**request, "wait": 0})), 0
     while True:
         if show:
             for step in run.steps[shown:]:

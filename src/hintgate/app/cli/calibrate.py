@@ -32,7 +32,7 @@ class Options:
 
 
 async def calibrate(settings: Settings, options: Options, as_json: bool) -> bool:
-    given = read_examples(options.questions)[: options.limit]
+    given = read_examples(options.questions, settings.encodings)[: options.limit]
     async with open_bench(settings, options.collection, options.strategy) as bench:
         examples = await _usable(given, bench.agent.scorer)
         results = await bench.run(

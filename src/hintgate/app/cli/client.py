@@ -8,41 +8,76 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import httpx
 
 from hintgate.app.cli import terminal
 from hintgate.app.home import Held, Home
 from hintgate.app.settings import Settings
-from hintgate.errors import HintgateError, Unavailable
+from hintgate.corpus.documents import check_id, check_name
+from hintgate.errors import HintgateError
 
 if TYPE_CHECKING:
     from hintgate.app.service import Service
+
+
+class Refused(HintgateError):
+    """The service said no, or did not answer."""
+
+    def __init__(self, cause: str, remedy: str, status: int) -> None:
+        super().__init__(cause, remedy)
+        self.status = status
 
 
 class Client:
     def __init__(self, http: httpx.AsyncClient) -> None:
         self._http = http
 
-    async def call(self, method: str, path: str, body: object = None, **query: str) -> Any:
+    async def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
+        """The body is sent as it is if it is bytes, and otherwise as JSON."""
+        params = {
+            name: value.encode(errors="replace").decode() if isinstance(value, str) else value
+            for name, value in query.items()
+            if value is not None
+        }
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body)
+        kind = "octet-stream" if isinstance(body, bytes) else "json"
         try:
             response = await self._http.request(
                 method,
                 path,
-                params={
-                    name: value.encode(errors="replace").decode() for name, value in query.items()
-                },
-                content=None if body is None else json.dumps(body),
-                headers={"Content-Type": "application/json"},
+                params=params,
+                content=content,
+                headers={"Content-Type": f"application/{kind}"},
             )
         except httpx.TransportError as error:
-            raise Unavailable(
+            raise Refused(
                 f"The server at {self._http.base_url} stopped answering ({type(error).__name__}).",
                 "Run the command again. What the server had accepted is kept.",
+                503,
             ) from None
         if response.is_error:
-            raise HintgateError(response.json()["cause"], response.json()["remedy"])
-        return response.json()
+            raise Refused(response.json()["cause"], response.json()["remedy"], response.status_code)
+        return response.json() if response.content else None
+
+    async def items(self, path: str, **query: Any) -> AsyncIterator[Any]:
+        cursor = ""
+        while cursor is not None:
+            page = await self.call("GET", path, **query, cursor=cursor, limit=1000)
+            for item in page["items"]:
+                yield item
+            cursor = page["next_cursor"]
+
+
+def document_path(document_id: str) -> str:
+    """Dots too are escaped, or a client would resolve them as folders."""
+    return f"/documents/{quote(check_id(document_id), safe='').replace('.', '%2E')}"
+
+
+def collection_path(name: str) -> str:
+    check_name(name)
+    return f"/collections/{quote(name)}"
 
 
 @asynccontextmanager

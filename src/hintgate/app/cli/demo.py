@@ -5,11 +5,13 @@ from contextlib import AsyncExitStack
 from hintgate.app.cli import ingest, render, terminal
 from hintgate.app.cli.ask import follow
 from hintgate.app.cli.client import Client, client_of, hold_or_find, local_service
+from hintgate.app.cli.transfer import Report, Transfer
 from hintgate.app.demo import COLLECTION, HANDBOOK, QUESTIONS
 from hintgate.app.home import Home
 from hintgate.app.http import server
 from hintgate.app.reviews.schemas import Review
 from hintgate.app.settings import Settings
+from hintgate.corpus.decoding import ENCODINGS
 from hintgate.errors import HintgateError
 
 
@@ -35,13 +37,17 @@ async def demo(settings: Settings, port: int, keep_serving: bool) -> bool:
 async def _tour(client: Client) -> str | None:
     """Returns the id of the last review that came of it."""
     terminal.out.print("The handbook of Larkspur Robotics, a fictional company", style="bold")
-    report = ingest.Report(COLLECTION)
-    await ingest.send(client, ingest.find([HANDBOOK], report), report)
+    report = Report(COLLECTION)
+    await Transfer(client, report, False, ENCODINGS).run([ingest.find(str(HANDBOOK))])
     ingest.show(report)
     review_id = None
     for question in QUESTIONS:
         terminal.out.print(f"\n{question}", style="bold")
-        run = await follow(client, question, COLLECTION, "hint", render.step)
+        run = await follow(
+            client,
+            {"question": question, "collection": COLLECTION, "strategy": "hint"},
+            render.step,
+        )
         if run.status == "failed":
             raise HintgateError(run.reason or "", "")
         render.outcome(run)

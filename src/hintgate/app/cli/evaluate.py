@@ -61,7 +61,7 @@ async def evaluate(settings: Settings, options: Options, as_json: bool) -> bool:
         raise InvalidInput("Both --corpus and --collection were given.", "Give one of them.")
     if holds_cases(options.questions):
         return await _evaluate_check(settings, options, as_json)
-    examples = read_examples(options.questions)[: options.limit]
+    examples = read_examples(options.questions, settings.encodings)[: options.limit]
     source = options.corpus or options.collection or "default"
     async with open_bench(settings, source, options.strategy, options.evidence_only) as bench:
         path, template = options.out or bench.rows_for(options.questions), bench.template

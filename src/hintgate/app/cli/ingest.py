@@ -1,123 +1,81 @@
 """`hintgate ingest`."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import Client, connect
+from hintgate.app.cli.client import collection_path, connect
+from hintgate.app.cli.transfer import Folder, Report, Transfer
 from hintgate.app.settings import Settings
-from hintgate.corpus.documents import Document
-from hintgate.corpus.files import File, files_in
-from hintgate.errors import HintgateError, InvalidInput
+from hintgate.corpus.documents import check_name
+from hintgate.corpus.readers import KNOWN, is_readable
+from hintgate.corpus.sources import LocalSource, Source
+from hintgate.errors import InvalidInput
 
-_BATCH_DOCUMENTS = 128
-_BATCH_CHARS = 200_000
 _SHOWN = 20
+_STYLES = {"added": "green", "replaced": "cyan", "removed": "red", "skipped": "dim"}
 
 
-@dataclass
-class Report:
+@dataclass(frozen=True)
+class Options:
+    paths: Sequence[str]
     collection: str
-    added: int = 0
-    replaced: int = 0
-    unchanged: int = 0
-    errors: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    sync: bool = False
+    dry_run: bool = False
+    multilingual: bool = False
 
 
-async def ingest(settings: Settings, paths: Sequence[Path], collection: str, as_json: bool) -> bool:
-    report = Report(collection)
-    files = find(paths, report)
+async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
+    if options.dry_run and not options.sync:
+        raise InvalidInput("--dry-run shows the plan of a sync.", "Add --sync.")
+    check_name(options.collection)
+    folders = list({x.source.address: x for x in map(find, options.paths)}.values())
+    if not options.sync and all(x.whole and not any(map(is_readable, x.names)) for x in folders):
+        raise next((problem for x in folders for problem in x.problems), None) or InvalidInput(
+            f"There is nothing to ingest in {', '.join(options.paths)}.", f"Hintgate reads {KNOWN}."
+        )
     async with connect(settings) as client:
-        await send(client, files, report)
+        if options.multilingual and not options.dry_run:
+            await client.call(
+                "PUT", collection_path(options.collection), {"embedder": "multilingual"}
+            )
+        report = Report(options.collection, options.dry_run)
+        await Transfer(client, report, options.sync, settings.encodings).run(folders)
     if as_json:
         terminal.print_json(report)
     else:
-        show(report)
+        show(report, each_file=options.sync)
     return not report.errors
 
 
-def find(paths: Sequence[Path], report: Report) -> list[File]:
-    """A file of an unknown kind is passed over in a folder, but is an error when named."""
-    files = []
-    for path in dict.fromkeys(paths):
-        for file in files_in(path):
-            if file.readable or not path.is_dir():
-                files.append(file)
-            else:
-                report.skipped.append(str(file.path))
-    if not files:
-        raise InvalidInput(
-            f"There is nothing to ingest in {', '.join(map(str, paths))}.",
-            "Hintgate reads .txt, .md and .jsonl files.",
-        )
-    return files
+def find(address: str) -> Folder:
+    if address.startswith("s3://"):
+        from hintgate.app.wiring import s3_source
+
+        source: Source = s3_source(address)
+        return Folder.of(source, whole=True)
+    local = LocalSource(Path(address))
+    return Folder.of(local, whole=local.is_folder)
 
 
-async def send(client: Client, files: Sequence[File], report: Report) -> None:
-    done, total = 0, len(files)
-
-    def documents() -> Iterator[Document]:
-        nonlocal total
-        sources: dict[str, tuple[Path, str]] = {}
-        for file in files:
-            found = _read(file, report)
-            total += len(found) - 1
-            for document in found:
-                if document.id not in sources:
-                    sources[document.id] = file.path, document.version
-                    yield document
-                    continue
-                total -= 1
-                if sources[document.id][1] != document.version:
-                    report.errors.append(
-                        f"{document.id!r} of {file.path} was skipped: {sources[document.id][0]} "
-                        "has that id too. Ingest their common parent folder, or rename one."
-                    )
-
-    with terminal.progress() as progress:
-        for batch in _batches(documents()):
-            body = {"documents": [asdict(document) for document in batch]}
-            reply = await client.call("POST", "/documents", body, collection=report.collection)
-            for outcome in reply["documents"]:
-                if outcome["error"]:
-                    report.errors.append(outcome["error"])
-                else:
-                    setattr(report, outcome["change"], getattr(report, outcome["change"]) + 1)
-            done += len(batch)
-            progress("Indexing", done, total)
-
-
-def show(report: Report) -> None:
-    for error in report.errors[:_SHOWN]:
-        terminal.complain(error)
-    if len(report.errors) > _SHOWN:
-        terminal.note(f"{len(report.errors) - _SHOWN} more errors; --json lists them all.")
-    if report.skipped:
-        names = ", ".join(report.skipped[:3]) + (", ..." if len(report.skipped) > 3 else "")
-        terminal.note(f"Skipped {len(report.skipped)} not .txt, .md or .jsonl: {names}")
+def show(report: Report, each_file: bool = False) -> None:
+    for file in report.files if each_file else []:
+        if style := _STYLES.get(file.outcome):
+            terminal.out.print(terminal.text(f"{file.outcome:<9}{file.id}", style), soft_wrap=True)
+    warnings = [*report.warnings, *(x for file in report.files for x in file.warnings)]
+    for say, messages in ((terminal.warn, warnings), (terminal.complain, report.errors)):
+        for message in messages[:_SHOWN]:
+            say(message)
+        if len(messages) > _SHOWN:
+            terminal.note(f"And {len(messages) - _SHOWN} more; --json lists them all.")
+    if report.skipped and not each_file:
+        kinds = Counter(Path(name).suffix.lower() or "without extension" for name in report.skipped)
+        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(8))
+        terminal.note(f"Skipped files of other kinds: {listed}. --json lists them.")
     counts = f"{report.added} added, {report.replaced} replaced, {report.unchanged} unchanged"
-    failed = f", {len(report.errors)} failed" if report.errors else ""
-    terminal.out.print(terminal.text(f"Collection {report.collection}: {counts}{failed}."))
-
-
-def _read(file: File, report: Report) -> list[Document]:
-    try:
-        reading = file.read()
-    except HintgateError as error:
-        report.errors.append(str(error))
-        return []
-    report.errors += map(str, reading.problems)
-    return reading.documents
-
-
-def _batches(documents: Iterator[Document]) -> Iterator[list[Document]]:
-    batch: list[Document] = []
-    for document in documents:
-        batch.append(document)
-        if len(batch) == _BATCH_DOCUMENTS or sum(len(x.text) for x in batch) > _BATCH_CHARS:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+    counts += f", {report.removed} removed" * each_file
+    counts += f", {len(report.errors)} failed" * bool(report.errors)
+    heading = "Nothing was changed. Plan for" if report.dry_run else "Collection"
+    terminal.out.print(terminal.text(f"{heading} {report.collection}: {counts}."))

@@ -1,13 +1,27 @@
 """The commands and their options."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from hintgate.app.cli import library_commands
+from hintgate.app.cli.options import (
+    AsOf,
+    ChosenStrategy,
+    Collection,
+    Filter,
+    Groups,
+    Jobs,
+    Json,
+    Limit,
+    Port,
+    Question,
+    Questions,
+    question_request,
+)
 from hintgate.errors import HintgateError
 
 app = typer.Typer(
@@ -16,23 +30,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-class Strategy(StrEnum):
-    ONE_SHOT = "one-shot"
-    HINT = "hint"
-    BEAM = "beam"
-
-
-Collection = Annotated[str, Option(help="The collection of documents.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
-Questions = Annotated[Path, Argument(help="JSON Lines, or a CSV of question and answer.")]
-Limit = Annotated[int | None, Option(min=1, help="Only the first N questions.")]
-Jobs = Annotated[int, Option(min=1, help="Questions at once. More inflates latency.")]
-ChosenStrategy = Annotated[
-    Strategy | None, Option(help="How to search. Left out: HINTGATE_STRATEGY, which is hint.")
-]
+app.add_typer(library_commands.app)
 
 
 @app.command()
@@ -48,27 +46,39 @@ def demo(
 
 @app.command()
 def ingest(
-    paths: Annotated[list[Path], Argument(help="Folders, or .txt, .md and .jsonl(.gz) files.")],
+    paths: Annotated[list[str], Argument(help="Files, folders or s3:// prefixes.")],
     collection: Collection = "default",
+    sync: Annotated[
+        bool, Option("--sync", help="Also remove the documents whose files are gone from there.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="With --sync: only show the plan.")] = False,
+    multilingual: Annotated[
+        bool, Option("--multilingual", help="Give a new collection the multilingual embedder.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Add documents, or replace those with the same id. Returns when all are indexed."""
     from hintgate.app.cli import ingest, terminal
 
-    terminal.run(lambda settings: ingest.ingest(settings, paths, collection, json))
+    options = ingest.Options(paths, collection, sync, dry_run, multilingual)
+    terminal.run(lambda settings: ingest.ingest(settings, options, json))
 
 
 @app.command()
 def ask(
-    question: Annotated[str, Argument(help="The question, in quotes.")],
+    question: Question,
     collection: Collection = "default",
     strategy: ChosenStrategy = None,
+    filter: Filter = None,
+    as_of: AsOf = None,
+    group: Groups = None,
     json: Json = False,
 ) -> None:
     """Answer a question, showing each step."""
     from hintgate.app.cli import ask, terminal
 
-    terminal.run(lambda settings: ask.ask(settings, question, collection, strategy, json))
+    request = question_request(question, collection, strategy, filter, as_of, group)
+    terminal.run(lambda settings: ask.ask(settings, request, json))
 
 
 @app.command()

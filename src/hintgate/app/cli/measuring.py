@@ -12,6 +12,7 @@ from hintgate.app.gate.service import Gatekeeper
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings
 from hintgate.app.wiring import open_engine
+from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import digest
 from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
@@ -50,7 +51,7 @@ async def open_bench(
     settings: Settings, source: str | Path, strategy: str | None, evidence_only: bool = False
 ) -> AsyncIterator[Bench]:
     """`source` is a collection's name, or the path of documents to index apart from those."""
-    documents = read_corpus(source) if isinstance(source, Path) else None
+    documents = read_corpus(source, settings.encodings) if isinstance(source, Path) else None
     home = Home(settings.home).workspace() if documents else Home(settings.home)
     async with AsyncExitStack() as stack:
         stack.enter_context(home.hold())
@@ -66,7 +67,10 @@ async def open_bench(
         engine.load_models()
         gatekeeper = Gatekeeper(database, engine.agent, engine.writer, settings)
         strategy = str(strategy or settings.strategy)
-        template = await gatekeeper.first_state("", collection, strategy, settings.budget)
+        template = await gatekeeper.first_state(
+            "", collection, strategy, settings.budget, Scope(current=True)
+        )
         template = template.model_copy(update={"evidence_only": evidence_only})
-        setup = digest(code_fingerprint(), engine.writer, contents, template.model_dump_json())[:12]
+        undated = template.model_dump_json(exclude={"scope"})  # so that it resumes past midnight
+        setup = digest(code_fingerprint(), engine.writer, contents, undated)[:12]
         yield Bench(engine.agent, gatekeeper, template, setup, settings.home / "evals")

@@ -56,7 +56,7 @@ def answer(whole: str, short: str | None, citations: Sequence[Citation]) -> list
     written = text(whole)
     written.stylize("bold", 0, len(short or ""))
     sources = (
-        text(f"[{number}] {cited.document_id}, {cited.location}", "dim")
+        text(f"[{number}] {cited.document_id}, {cited.location} {cited.url or ''}".rstrip(), "dim")
         for number, cited in enumerate(citations, 1)
     )
     return [written, Text(), *sources]

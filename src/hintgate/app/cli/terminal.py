@@ -72,6 +72,10 @@ def note(message: str) -> None:
     err.print(text(message, "dim"), soft_wrap=True)
 
 
+def warn(message: str) -> None:
+    err.print(Text("Warning: ", "bold yellow") + text(message), soft_wrap=True)
+
+
 def complain(error: HintgateError | str) -> None:
     err.print(Text("Error: ", "bold red") + text(str(error)), soft_wrap=True)
 

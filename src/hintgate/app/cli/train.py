@@ -27,7 +27,9 @@ class Options:
 
 
 async def train(settings: Settings, options: Options, as_json: bool) -> bool:
-    material = find_material(options.sets, options.exclude, options.evidence_only)
+    material = find_material(
+        options.sets, options.exclude, options.evidence_only, settings.encodings
+    )
     recipe = Recipe(options.per_set, options.seed)
     out = _writable(options.out or settings.home / "checkpoint")
     names = [x.name for x in material.questions] + [x.name for x in material.judged]

@@ -1,93 +1,95 @@
 """Reads and writes of the document tables, inside the caller's transaction."""
 
 import hashlib
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import astuple, dataclass, field
+from functools import cached_property
+from typing import Self
 
 from pydantic import TypeAdapter
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.collections.records import require_collection
 from hintgate.app.documents.schemas import Change
-from hintgate.app.documents.tables import CollectionRow, DocumentRow
-from hintgate.corpus.documents import Document, digest
-from hintgate.corpus.readers import Reading, format_of, read
-from hintgate.errors import InvalidInput, NotFound
+from hintgate.app.documents.tables import DocumentRow
+from hintgate.corpus.attributes import Attributes
+from hintgate.corpus.documents import Document, Region, digest
+from hintgate.corpus.parsing import File
+from hintgate.corpus.readers import format_of
 from hintgate.graph.policy import Citation
+from hintgate.graph.state import State
 
 _DOCUMENT = TypeAdapter(Document)
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What `ingest` notes, so that a sync knows which documents are its own and which changed."""
+
+    source: str | None = None
+    stamp: str | None = None
+    part_of: str | None = None
+
+
+@dataclass(frozen=True)
 class Upload:
     id: str
-    kind: Literal["file", "document"]
+    kind: str
+    """A "file" is the bytes as sent, and a "document" is a Document as JSON."""
     content: bytes
+    attributes: Attributes = field(default_factory=Attributes)
 
     @classmethod
     def of(cls, document: Document) -> Self:
-        return cls(document.id, "document", _DOCUMENT.dump_json(document))
+        return cls(document.id, "document", _DOCUMENT.dump_json(document), document.attributes)
 
-    @property
+    @classmethod
+    def stored(cls, row: DocumentRow) -> Self:
+        return cls(row.id, row.upload_kind, row.upload, Attributes(**row.upload_attributes))
+
+    @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
+        return digest(hashlib.sha256(self.content).hexdigest(), repr(self.attributes.stated()))
 
-    @property
-    def has_rows(self) -> bool:
-        return self.kind == "file" and format_of(self.id) == "jsonl"
-
-    def read(self) -> Reading:
+    def to_parse(self) -> File | Document:
         if self.kind == "file":
-            return read(self.id, self.content)
-        return Reading([_DOCUMENT.validate_json(self.content)])
+            return File(self.id, self.content, self.attributes)
+        return _DOCUMENT.validate_json(self.content)
 
 
-def check_name(collection: str) -> None:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", collection):
-        raise InvalidInput(
-            f"{collection[:80]!r} cannot be a collection's name.",
-            "Use up to 64 letters, digits, dots, hyphens and underscores.",
-        )
+def has_rows(row: DocumentRow) -> bool:
+    return row.upload_kind == "file" and format_of(row.id) == "jsonl"
 
 
-def require_collection(session: Session, collection: str) -> None:
-    check_name(collection)
-    if session.get(CollectionRow, collection) is None:
-        names = session.scalars(select(CollectionRow.name).order_by("name").limit(10)).all()
-        others = f"Choose one that exists ({', '.join(names)}), or add" if names else "Add"
-        raise NotFound(
-            f"There is no collection called {collection!r}.",
-            f"{others} documents with `hintgate ingest PATH --collection {collection}`.",
-        )
-
-
-def store(session: Session, collection: str, upload: Upload, part_of: str | None = None) -> Change:
+def store(session: Session, collection: str, upload: Upload, origin: Origin) -> Change:
     """Queue an upload for the indexer, unless it is what is indexed already."""
     row = session.get(DocumentRow, (collection, upload.id))
     change: Change = "replaced" if row and row.version else "added"
     if row is None:
         session.add(row := DocumentRow(collection=collection, id=upload.id))
-    row.part_of = part_of
+    row.source, row.stamp, row.part_of = origin.source, origin.stamp, origin.part_of
     # A file of rows is always read again: one of them may have been changed on its own since.
-    if row.status == "ready" and row.upload_digest == upload.digest and not upload.has_rows:
+    if row.status == "ready" and row.upload_digest == upload.digest and not has_rows(row):
         return "unchanged"
     row.status, row.error, row.warnings = "indexing", None, []
     row.upload_kind, row.upload, row.upload_digest = upload.kind, upload.content, upload.digest
+    row.upload_attributes = upload.attributes.stated()
     return change
 
 
-def queue_again(session: Session, collection: str) -> bool:
-    """Whether the collection had any indexed text to queue."""
-    indexed = select(DocumentRow).filter_by(collection=collection).where(DocumentRow.version != "")
-    rows = session.scalars(indexed.where(DocumentRow.status != "deleting")).all()
-    for row in rows:
-        if row.status == "failed":  # its newest upload is no use, but its last good text is
-            fields = {name: getattr(row, name) for name in ("id", "title", "text", "markup")}
-            store(session, collection, Upload.of(_DOCUMENT.validate_python(fields)), row.part_of)
-        row.status = "indexing"
-    return bool(rows)
+def write_text(row: DocumentRow, document: Document, chunks: int) -> None:
+    """From here on, this is the text that the index must come to hold."""
+    row.title, row.text, row.markup = document.title, document.text, document.markup
+    row.layout = [astuple(region) for region in document.layout]
+    row.attributes, row.version = document.attributes.stated(), document.version
+    row.chunks, row.indexed = chunks, False
+
+
+def text_of(row: DocumentRow) -> Document:
+    """The last upload that could be read."""
+    stated = {name: getattr(row, name) for name in ("id", "title", "text", "markup", "attributes")}
+    return _DOCUMENT.validate_python({**stated, "layout": [Region(*x) for x in row.layout]})
 
 
 def mark_deleted(session: Session, collection: str, document_id: str) -> None:
@@ -98,23 +100,26 @@ def mark_deleted(session: Session, collection: str, document_id: str) -> None:
 
 def parts_of(session: Session, collection: str, document_id: str) -> Sequence[DocumentRow]:
     rows = select(DocumentRow).filter_by(collection=collection, part_of=document_id)
-    return session.scalars(rows).all()
+    return session.scalars(rows.order_by("id")).all()
 
 
-def outdated(session: Session, collection: str, citations: Sequence[Citation]) -> list[Citation]:
-    """The citations whose documents were replaced or deleted, or are about to be."""
+def outdated(session: Session, state: State, citations: Sequence[Citation]) -> list[Citation]:
+    """The citations whose documents have changed or are about to, or are no longer in force."""
 
     def stands(citation: Citation) -> bool:
-        row = session.get(DocumentRow, (collection, citation.document_id))
+        row = session.get(DocumentRow, (state.collection, citation.document_id))
         if row is None or row.version != citation.version:
             return False
-        whole = session.get(DocumentRow, (collection, row.part_of)) if row.part_of else None
+        if state.scope.now().bars(Attributes(**row.attributes)):
+            return False
+        whole = session.get(DocumentRow, (state.collection, row.part_of)) if row.part_of else None
         return all(x.status in ("ready", "failed") for x in (row, whole) if x)
 
     return [citation for citation in citations if not stands(citation)]
 
 
 def fingerprint(session: Session, collection: str) -> str:
-    require_collection(session, collection)
+    embedder = require_collection(session, collection).embedder
     rows = select(DocumentRow.id, DocumentRow.version).filter_by(collection=collection)
-    return digest(*(f"{id_} {version}" for id_, version in session.execute(rows.order_by("id"))))
+    versions = session.execute(rows.order_by("id"))
+    return digest(embedder, *(f"{id_} {version}" for id_, version in versions))

@@ -1,13 +1,30 @@
-from fastapi import APIRouter, Request
+from typing import Annotated
 
-from hintgate.app.documents.schemas import Batch, BatchReport, DocumentStatus, StoredDocument
+from fastapi import APIRouter, Query, Request
+
+from hintgate.app.documents.schemas import (
+    Batch,
+    BatchReport,
+    DocumentPage,
+    Ingested,
+    Put,
+    Selection,
+    StoredDocument,
+)
 from hintgate.app.http.dependencies import Caller, TheService
 from hintgate.app.http.problems import problems
-from hintgate.corpus.documents import Document
 
 router = APIRouter(prefix="/documents", tags=["documents"])
 
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+@router.get("", responses=problems(404))
+async def list_documents(
+    wanted: Annotated[Selection, Query()], service: TheService, caller: Caller
+) -> DocumentPage:
+    """Those that the caller may read, by id."""
+    return await service.documents.page(caller, wanted)
 
 
 @router.post("", responses=problems(413))
@@ -15,7 +32,7 @@ async def ingest_documents(
     batch: Batch, service: TheService, caller: Caller, collection: str = "default"
 ) -> BatchReport:
     """Add or replace documents given as text. Returns once each is indexed or has failed."""
-    documents = [Document(x.id, x.title, x.text, x.markup) for x in batch.documents]
+    documents = [given.document() for given in batch.documents]
     return BatchReport(documents=await service.documents.ingest(caller, collection, documents))
 
 
@@ -26,10 +43,10 @@ async def ingest_documents(
     openapi_extra={"requestBody": {"required": True, "content": _BYTES}},
 )
 async def put_document(
-    id: str, request: Request, service: TheService, caller: Caller, collection: str = "default"
-) -> DocumentStatus:
+    id: str, request: Request, service: TheService, caller: Caller, given: Annotated[Put, Query()]
+) -> Ingested:
     """Add or replace a file, creating the collection. The id's extension names the format."""
-    return await service.documents.put(caller, collection, id, await request.body())
+    return await service.documents.put(caller, id, await request.body(), given)
 
 
 @router.get("/{id:path}", responses=problems(404))

@@ -1,8 +1,10 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hintgate.corpus.documents import Markup
+from hintgate.app.database import Moment
+from hintgate.corpus.attributes import Attributes, metadata_of
+from hintgate.corpus.documents import Document, Markup
 
 Status = Literal["indexing", "ready", "failed"]
 Change = Literal["added", "replaced", "unchanged"]
@@ -18,18 +20,61 @@ class DocumentStatus(BaseModel):
     error: str | None
 
 
-class StoredDocument(DocumentStatus):
+class ListedDocument(DocumentStatus, Attributes):
     title: str | None
+    chunks: int
+    part_of: str | None = Field(description="The JSON Lines file that it is a row of")
+    source: str | None = Field(description="The folder or prefix that it was ingested from")
+    stamp: str | None = Field(description="What a sync compares")
+    updated_at: Moment
+
+
+class StoredDocument(ListedDocument):
     text: Annotated[str | None, Field(description="The text that searches see")]
 
 
-class NewDocument(BaseModel):
+class DocumentPage(BaseModel):
+    items: list[ListedDocument]
+    next_cursor: str | None
+
+
+class Selection(BaseModel):
+    collection: str = "default"
+    status: Status | None = None
+    prefix: str = Field("", description="Of the id")
+    source: str | None = None
+    cursor: str = ""
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class Put(BaseModel):
+    """A misspelt restriction must not pass for none, so any other parameter is refused."""
+
     model_config = ConfigDict(extra="forbid")
 
+    collection: str = "default"
+    url: str | None = None
+    metadata: list[str] = Field([], description="KEY=VALUE. Repeatable")
+    valid_from: str | None = None
+    valid_until: str | None = None
+    groups: list[str] = Field([], description="Repeatable")
+    source: str | None = None
+    stamp: str | None = None
+
+    def attributes(self) -> Attributes:
+        stated: dict[str, Any] = self.model_dump(include=set(Attributes.model_fields))
+        return Attributes.parse(stated | {"metadata": metadata_of(self.metadata)}, "the query")
+
+
+class NewDocument(Attributes):
     id: str
     title: str = ""
     text: str
     markup: Markup = "text"
+
+    def document(self) -> Document:
+        attributes = Attributes(**{name: getattr(self, name) for name in Attributes.model_fields})
+        return Document(self.id, self.title, self.text, self.markup, attributes=attributes)
 
 
 class Batch(BaseModel):

@@ -1,21 +1,34 @@
 import asyncio
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
+from hintgate.app.collections.records import ensure_collection, require_collection
 from hintgate.app.database import Database
 from hintgate.app.documents import records
 from hintgate.app.documents.indexer import Indexer
-from hintgate.app.documents.records import Upload
-from hintgate.app.documents.schemas import Change, DocumentStatus, Ingested, StoredDocument
-from hintgate.app.documents.tables import CollectionRow, DocumentRow
+from hintgate.app.documents.records import Origin, Upload
+from hintgate.app.documents.schemas import (
+    Change,
+    DocumentPage,
+    Ingested,
+    ListedDocument,
+    Put,
+    Selection,
+    StoredDocument,
+)
+from hintgate.app.documents.tables import DocumentRow
 from hintgate.app.principal import Principal, Role
+from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.decoding import is_text
-from hintgate.corpus.documents import Document
-from hintgate.corpus.readers import check_id, format_of
+from hintgate.corpus.documents import Document, check_id
+from hintgate.corpus.readers import format_of
 from hintgate.errors import InvalidInput, NotFound
+
+_PART = aliased(DocumentRow)
 
 
 class Documents:
@@ -25,17 +38,22 @@ class Documents:
         self._embedder = embedder
 
     async def put(
-        self, caller: Principal, collection: str, document_id: str, content: bytes
-    ) -> DocumentStatus:
+        self, caller: Principal, document_id: str, content: bytes, given: Put
+    ) -> Ingested:
         """Store a file. It is indexed in the background."""
         caller.require(Role.ADMIN)
         format_of(check_id(document_id))
-        await self._store(collection, [Upload(document_id, "file", content)])
-        return await self._database.read(
-            lambda session: DocumentStatus(
-                **_status(session, _row(session, collection, document_id))
-            )
-        )
+        upload = Upload(document_id, "file", content, given.attributes())
+        _require_text("The source or stamp", given.source or "", given.stamp or "")
+
+        def store(session: Session) -> Ingested:
+            ensure_collection(session, given.collection, self._embedder)
+            origin = Origin(given.source, given.stamp)
+            change = records.store(session, given.collection, upload, origin)
+            row = session.get_one(DocumentRow, (given.collection, document_id))
+            return Ingested(**_status(session, row), change=change)
+
+        return await self._indexer.change(store)
 
     async def ingest(
         self, caller: Principal, collection: str, documents: Sequence[Document]
@@ -45,12 +63,15 @@ class Documents:
         ids = [check_id(document.id) for document in documents]
         if len(set(ids)) < len(ids):
             raise InvalidInput("Two of the documents have the same id.", "Send each id once.")
-        if broken := next((x for x in documents if not is_text(x.title + x.text)), None):
-            raise InvalidInput(
-                f"{broken.id} holds a NUL or a broken character.", "Send UTF-8 text."
-            )
+        for document in documents:
+            _require_text(document.id, document.title, document.text)
         uploads = await asyncio.to_thread(lambda: [Upload.of(x) for x in documents])
-        changes = dict(zip(ids, await self._store(collection, uploads), strict=True))
+
+        def store(session: Session) -> dict[str, Change]:
+            ensure_collection(session, collection, self._embedder)
+            return {x.id: records.store(session, collection, x, Origin()) for x in uploads}
+
+        changes = await self._indexer.change(store)
         await self.settled(collection, ids)
         rows = select(DocumentRow).filter_by(collection=collection).where(DocumentRow.id.in_(ids))
         return await self._database.read(
@@ -64,40 +85,70 @@ class Documents:
         caller.require(Role.ASKER)
 
         def read(session: Session) -> StoredDocument:
-            row = _row(session, collection, document_id)
-            return StoredDocument(**_status(session, row), title=row.title, text=row.text)
+            row = _row(session, caller, collection, document_id)
+            parts = [
+                x for x in records.parts_of(session, collection, row.id) if _visible(caller, x)
+            ]
+            text = "\n\n".join(part.text or "" for part in parts) if parts else row.text
+            return StoredDocument(**_listed(session, row), text=text)
+
+        return await self._database.read(read)
+
+    async def page(self, caller: Principal, wanted: Selection) -> DocumentPage:
+        caller.require(Role.ASKER)
+        _require_text("The query", wanted.cursor, wanted.prefix, wanted.source or "")
+        equal = wanted.model_dump(include={"collection", "status", "source"}, exclude_none=True)
+        rows = select(DocumentRow).filter_by(**equal).order_by("id")
+        rows = rows.where(
+            DocumentRow.id > wanted.cursor,
+            DocumentRow.status != "deleting",
+            func.substr(DocumentRow.id, 1, len(wanted.prefix)) == wanted.prefix,
+        )
+
+        def read(session: Session) -> DocumentPage:
+            require_collection(session, wanted.collection)
+            with session.scalars(rows.execution_options(yield_per=wanted.limit + 1)) as found:
+                some = list(islice((x for x in found if _visible(caller, x)), wanted.limit + 1))
+            items = [ListedDocument(**_listed(session, row)) for row in some[: wanted.limit]]
+            return DocumentPage(
+                items=items, next_cursor=items[-1].id if some[len(items) :] else None
+            )
 
         return await self._database.read(read)
 
     async def delete(self, caller: Principal, collection: str, document_id: str) -> None:
         caller.require(Role.ADMIN)
         await self._indexer.change(
-            lambda x: records.mark_deleted(x, collection, _row(x, collection, document_id).id)
+            lambda x: records.mark_deleted(
+                x, collection, _row(x, caller, collection, document_id).id
+            )
         )
 
     async def settled(self, collection: str, ids: Sequence[str] | None = None) -> None:
-        """Wait until none of these documents, or of the whole collection, is being indexed."""
-        waiting = select(func.count()).select_from(DocumentRow)
-        waiting = waiting.filter_by(collection=collection, status="indexing")
-        if ids is not None:
-            waiting = waiting.where(DocumentRow.id.in_(ids))
-        await self._indexer.wait_until(lambda: self._database.read(lambda x: not x.scalar(waiting)))
-
-    async def _store(self, collection: str, uploads: Sequence[Upload]) -> list[Change]:
-        records.check_name(collection)
-
-        def store(session: Session) -> list[Change]:
-            if session.get(CollectionRow, collection) is None:
-                session.add(CollectionRow(name=collection, embedder=self._embedder))
-            return [records.store(session, collection, upload) for upload in uploads]
-
-        return await self._indexer.change(store)
+        """Wait until none of these, the files they are rows of, or else all, is being indexed."""
+        files = select(_PART.part_of).where(_PART.collection == collection, _PART.id.in_(ids or []))
+        named = [] if ids is None else [DocumentRow.id.in_(ids) | DocumentRow.id.in_(files)]
+        await self._indexer.wait_for_none(
+            DocumentRow.collection == collection, DocumentRow.status == "indexing", *named
+        )
 
 
-def _row(session: Session, collection: str, document_id: str) -> DocumentRow:
-    records.require_collection(session, collection)
+def _require_text(what: str, *values: str) -> None:
+    if not all(map(is_text, values)):
+        raise InvalidInput(f"{what} holds a NUL or a broken character.", "Send UTF-8 text.")
+
+
+def _visible(caller: Principal, row: DocumentRow) -> bool:
+    """Until a file has been read, its front matter may yet restrict it."""
+    if caller.role == Role.ADMIN:
+        return True
+    return bool(row.version) and not caller.scope().bars(Attributes(**row.attributes))
+
+
+def _row(session: Session, caller: Principal, collection: str, document_id: str) -> DocumentRow:
+    require_collection(session, collection)
     row = session.get(DocumentRow, (collection, check_id(document_id)))
-    if row is None or row.status == "deleting":
+    if row is None or row.status == "deleting" or not _visible(caller, row):
         raise NotFound(
             f"There is no document {document_id!r} in the collection {collection!r}.",
             "Its id is its path below the ingested folder, or its id in JSON Lines.",
@@ -106,7 +157,7 @@ def _row(session: Session, collection: str, document_id: str) -> DocumentRow:
 
 
 def _status(session: Session, row: DocumentRow) -> dict[str, Any]:
-    parts = records.parts_of(session, row.collection, row.id)
+    parts = records.parts_of(session, row.collection, row.id) if records.has_rows(row) else []
     return {
         "id": row.id,
         "collection": row.collection,
@@ -114,3 +165,8 @@ def _status(session: Session, row: DocumentRow) -> dict[str, Any]:
         "warnings": [*row.warnings, *(part.error for part in parts if part.error)],
         "error": row.error,
     }
+
+
+def _listed(session: Session, row: DocumentRow) -> dict[str, Any]:
+    own = ("title", "chunks", "part_of", "source", "stamp", "updated_at")
+    return _status(session, row) | row.attributes | {name: getattr(row, name) for name in own}

@@ -7,16 +7,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hintgate.app.database import Base, now
 
 
-class CollectionRow(Base):
-    __tablename__ = "collections"
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-    embedder: Mapped[str]
-    created_at: Mapped[datetime] = mapped_column(default=now)
-
-
 class DocumentRow(Base):
-    """The newest upload, and the text that is in the index. A failed upload leaves that text."""
+    """The newest upload, and the text that searches see. A failed upload leaves that text."""
 
     __tablename__ = "documents"
     __table_args__ = (Index("ix_documents_parts", "collection", "part_of"),)
@@ -27,14 +19,23 @@ class DocumentRow(Base):
     error: Mapped[str | None]
     warnings: Mapped[list[Any]] = mapped_column(default=list)
     part_of: Mapped[str | None]  # the uploaded JSON Lines file that it is a row of
+    source: Mapped[str | None]
+    stamp: Mapped[str | None]
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
 
-    upload_kind: Mapped[str]  # "file": the bytes as sent; "document": a Document as JSON
+    upload_kind: Mapped[str]
     upload_digest: Mapped[str]
+    upload_attributes: Mapped[dict[str, Any]]
 
     version: Mapped[str | None]
     title: Mapped[str | None]
     markup: Mapped[str | None]
+    attributes: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    chunks: Mapped[int] = mapped_column(default=0)
+    # False while the collection's index, or the one being rebuilt beside it, may lack this text.
+    indexed: Mapped[bool] = mapped_column(default=True, index=True)
+    rebuilt: Mapped[bool] = mapped_column(default=True, index=True)
     # Last, since SQLite reads past every column before the one it wants.
+    layout: Mapped[list[Any]] = mapped_column(default=list, deferred=True)
     text: Mapped[str | None] = mapped_column(deferred=True)
     upload: Mapped[bytes] = mapped_column(deferred=True)

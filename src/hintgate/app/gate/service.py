@@ -1,3 +1,4 @@
+import asyncio
 import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,7 @@ from hintgate.app.database import Database
 from hintgate.app.gate.tables import CertificateRow
 from hintgate.app.principal import Principal, Role
 from hintgate.app.settings import Settings
+from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import digest
 from hintgate.graph.budget import Budget
 from hintgate.graph.scoring import Agent
@@ -25,17 +27,20 @@ class Gatekeeper:
         self._settings = settings
 
     async def first_state(
-        self, question: str, collection: str, strategy: str, budget: Budget
+        self, question: str, collection: str, strategy: str, budget: Budget, scope: Scope
     ) -> State:
         """With the release threshold that was set, or else certified, or else shipped."""
         info = await self._agent.scorer.describe()
         gates = Gates(**dict(info), sufficiency=self._settings.sufficiency_threshold)
         given = {"question": question, "collection": collection, "strategy": strategy}
-        start = State.model_validate({**given, "budget": budget, "gates": gates})
+        start = State.model_validate(
+            {**given, "budget": budget, "gates": gates, "scope": scope.now()}
+        )
         if (threshold := self._settings.release_threshold) is not None:
             return _releasing_from(start, threshold, calibrated=False)
-        key = _key(self._scope(start))
-        certificate = await self._database.read(lambda session: session.get(CertificateRow, key))
+        certificate = await self._database.read(
+            lambda session: session.get(CertificateRow, _key(self._setup(start)))
+        )
         if certificate:
             return _releasing_from(start, certificate.threshold, calibrated=True)
         return start
@@ -43,10 +48,10 @@ class Gatekeeper:
     async def certify(self, caller: Principal, start: State, at: "Point", max_error: float) -> None:
         """Later runs that begin like `start` are held to this threshold."""
         caller.require(Role.ADMIN)
-        scope = self._scope(start)
+        setup = await asyncio.to_thread(self._setup, start)
         row = CertificateRow(
-            key=_key(scope),
-            scope=scope,
+            key=_key(setup),
+            setup=setup,
             threshold=at.threshold,
             max_error=max_error,
             released=at.released,
@@ -60,7 +65,7 @@ class Gatekeeper:
         caller.require(Role.ADMIN)
 
         def withdraw(session: Session) -> bool:
-            row = session.get(CertificateRow, _key(self._scope(start)))
+            row = session.get(CertificateRow, _key(self._setup(start)))
             if row and any(x.threshold == row.threshold and x.error > row.max_error for x in curve):
                 session.delete(row)
                 return True
@@ -68,12 +73,12 @@ class Gatekeeper:
 
         return await self._database.write(withdraw)
 
-    def _scope(self, start: State) -> dict[str, Any]:
+    def _setup(self, start: State) -> dict[str, Any]:
         """Whatever changes which drafts are written, or how they score."""
         return {
             "checkpoint": start.gates.checkpoint,
             "writer": self._writer,
-            "embedder": self._agent.corpus.embedder.name,
+            "embedder": self._agent.corpus.embedder_of(start.collection),
             "collection": start.collection,
             "strategy": start.strategy,
             "sufficiency": start.gates.sufficiency,
@@ -81,8 +86,8 @@ class Gatekeeper:
         }
 
 
-def _key(scope: dict[str, Any]) -> str:
-    return digest(json.dumps(scope, sort_keys=True))
+def _key(setup: dict[str, Any]) -> str:
+    return digest(json.dumps(setup, sort_keys=True))
 
 
 def _releasing_from(start: State, release: float, calibrated: bool) -> State:

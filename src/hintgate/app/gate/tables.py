@@ -11,7 +11,7 @@ class CertificateRow(Base):
     __tablename__ = "certificates"
 
     key: Mapped[str] = mapped_column(primary_key=True)  # the scope's digest
-    scope: Mapped[dict[str, Any]]
+    setup: Mapped[dict[str, Any]]
     threshold: Mapped[float] = mapped_column(Double)
     max_error: Mapped[float] = mapped_column(Double)
     released: Mapped[int]

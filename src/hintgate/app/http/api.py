@@ -3,6 +3,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from hintgate.app.check import routes as check
+from hintgate.app.collections import routes as collections
 from hintgate.app.documents import routes as documents
 from hintgate.app.http import health
 from hintgate.app.http.limits import BodyLimit
@@ -11,7 +12,7 @@ from hintgate.app.reviews import routes as reviews
 from hintgate.app.runs import routes as runs
 from hintgate.app.search import routes as search
 from hintgate.app.service import Service
-from hintgate.corpus.decoding import MAX_FILE_BYTES
+from hintgate.corpus.limits import MAX_FILE_BYTES
 
 
 def create_api(service: Service) -> FastAPI:
@@ -23,7 +24,7 @@ def create_api(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.service = service
-    for feature in (runs, search, check, reviews, documents):
+    for feature in (runs, search, check, reviews, documents, collections):
         api.include_router(feature.router, responses=problems(422))
     api.include_router(health.router)
     api.add_middleware(

@@ -1,15 +1,12 @@
-from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from hintgate.app.database import Moment
 from hintgate.app.runs.schemas import DEFAULT_WAIT, Wait
 from hintgate.graph.policy import Draft
 from hintgate.graph.state import Decision, Step
 from hintgate.reward.scorer import Claim
-
-# SQLite gives back the time without its zone.
-Moment = Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=at.tzinfo or UTC))]
 
 
 class Review(BaseModel):

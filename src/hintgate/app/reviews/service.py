@@ -64,7 +64,7 @@ class Reviews:
                 )
             if isinstance(decision, Approve) and review.source_changed:
                 raise Conflict(
-                    "A document that this draft cites has changed since it was written.",
+                    "A document that this draft cites has changed, or is no longer in force.",
                     "Retry, edit or reject it.",
                 )
             return review.run_id
@@ -112,7 +112,7 @@ def _review(session: Session, row: ReviewRow) -> Review:
             "confidence": state.best.verdict.answer,
             "draft": state.best.draft,
             "sentences": state.best.verdict.sentences,
-            "source_changed": bool(outdated(session, state.collection, state.best.draft.citations)),
+            "source_changed": bool(outdated(session, state, state.best.draft.citations)),
             "steps": state.steps,
         }
     )

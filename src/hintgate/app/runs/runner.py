@@ -18,6 +18,7 @@ from hintgate.app.runs.records import move, progress
 from hintgate.app.runs.settlement import SourceChanged, settle
 from hintgate.app.runs.tables import RunRow
 from hintgate.app.search.service import best_passages
+from hintgate.corpus.attributes import Scope
 from hintgate.errors import Conflict, HintgateError, ScorerFailure, Unavailable
 from hintgate.graph.budget import Budget
 from hintgate.graph.build import build_graph
@@ -113,11 +114,12 @@ class Runner:
         budget = Budget.model_validate(row.budget)
         for attempt in range(1, _ATTEMPTS + 1):
             start = await self._gatekeeper.first_state(
-                row.question, row.collection, row.strategy, budget
+                row.question, row.collection, row.strategy, budget, Scope(**row.scope)
             )
             if last:
                 start, ruling = last.state.afresh(start.gates), None
-                await self._documents.settled(row.collection)
+                cited = last.state.best.draft.citations if last.state.best else []
+                await self._documents.settled(row.collection, [x.document_id for x in cited])
             last = await self._advance(row.id, start, ruling)
             if await self._settle(row.id, last, last_try=attempt == _ATTEMPTS):
                 return

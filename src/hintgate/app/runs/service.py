@@ -28,6 +28,7 @@ class Runs:
                 "This version supports neither streaming nor conversations.",
                 "Leave out stream and conversation_id; poll GET /ask/{id} to follow a run.",
             )
+        scope = request.scope(caller)
         question = await checked_question(self._database, request)
 
         def store(session: Session) -> str:
@@ -38,7 +39,7 @@ class Runs:
                 strategy=request.strategy or self._settings.strategy,
                 budget=self._settings.budget.model_dump(),
                 asker=caller.name,
-                groups=sorted(caller.groups),
+                scope=scope.model_dump(mode="json"),
             )
             session.add(row)
             return row.id

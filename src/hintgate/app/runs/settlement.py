@@ -64,7 +64,7 @@ def settle(
 
 def _release(session: Session, state: State, best: Checked) -> dict[str, Any]:
     action = state.steps[-1].action
-    changed = outdated(session, state.collection, best.draft.citations)
+    changed = outdated(session, state, best.draft.citations)
     if changed and action != "edit":  # a reviewer's own words stand without the quotes
         raise SourceChanged
     citations = [citation for citation in best.draft.citations if citation not in changed]

@@ -18,7 +18,7 @@ class RunRow(Base):
     strategy: Mapped[str]
     budget: Mapped[dict[str, Any]]
     asker: Mapped[str]
-    groups: Mapped[list[Any]]
+    scope: Mapped[dict[str, Any]]
 
     status: Mapped[str] = mapped_column(index=True, default="running")
     starts: Mapped[int] = mapped_column(default=0)

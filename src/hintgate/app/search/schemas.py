@@ -1,5 +1,10 @@
+from typing import Literal, Self
+
 from pydantic import BaseModel, ConfigDict, Field
 
+from hintgate.app.principal import Principal
+from hintgate.corpus.attributes import Day, Metadata, Scope, Words
+from hintgate.corpus.documents import Chunk
 from hintgate.corpus.questions import MAX_QUESTION_CHARS
 from hintgate.graph.budget import Usage
 from hintgate.graph.state import Step, Strategy
@@ -11,6 +16,13 @@ class Question(BaseModel):
     question: str = Field(description=f"Up to {MAX_QUESTION_CHARS} characters")
     collection: str = "default"
     strategy: Strategy | None = Field(None, description="Left out: HINTGATE_STRATEGY")
+    filter: Metadata = Field({}, description="For each key, the value or values that will do")
+    as_of: Day | None = Field(None, description="Use what was in force then. Left out: today")
+    groups: Words | None = Field(None, description="Read only as a member of these")
+
+    def scope(self, caller: Principal) -> Scope:
+        asked = {"filter": self.filter, "as_of": self.as_of, "current": self.as_of is None}
+        return caller.scope(self.groups).model_copy(update=asked).now()
 
 
 class Search(Question):
@@ -23,6 +35,12 @@ class FoundPassage(BaseModel):
     location: str
     text: str
     score: float = Field(description="How likely it is to be needed for the answer")
+    url: str | None = None
+
+    @classmethod
+    def of(cls, chunk: Chunk, score: float) -> Self:
+        shown = ("document_id", "title", "location", "text", "url")
+        return cls(score=score, **{name: getattr(chunk, name) for name in shown})
 
 
 class SearchResult(BaseModel):
@@ -30,3 +48,22 @@ class SearchResult(BaseModel):
     sufficiency: float
     steps: list[Step]
     usage: Usage
+
+
+class Explain(Search):
+    document_id: str
+
+
+Stage = Literal[
+    "missing", "indexing", "failed", "out_of_scope", "not_retrieved", "ranked_low", "found"
+]
+
+
+class Diagnosis(BaseModel):
+    stage: Stage = Field(description="How far the document got")
+    reason: str
+    position: int | None = Field(None, description="Among the search's results, from 1")
+    keyword_rank: int | None = Field(None, description="Null if it is beyond the first 1,000")
+    dense_rank: int | None = None
+    missing_words: list[str] = Field([], description="The question's, that its passage lacks")
+    passage: FoundPassage | None = Field(None, description="Its best")

@@ -1,31 +1,45 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from hintgate.app.collections.records import require_collection
 from hintgate.app.database import Database
-from hintgate.app.documents.records import require_collection
+from hintgate.app.documents.service import Documents
 from hintgate.app.gate.service import Gatekeeper
 from hintgate.app.principal import Principal, Role
-from hintgate.app.search.schemas import FoundPassage, Question, Search, SearchResult
+from hintgate.app.search.diagnosis import diagnose
+from hintgate.app.search.schemas import (
+    Diagnosis,
+    Explain,
+    FoundPassage,
+    Question,
+    Search,
+    SearchResult,
+)
 from hintgate.app.settings import Settings
 from hintgate.corpus.questions import check_text
 from hintgate.corpus.search import Corpus
+from hintgate.errors import NotFound
 from hintgate.graph.build import build_graph
 from hintgate.graph.retrieval import ranked_chunks
 from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
 
+_ATTEMPTS = 5
+
 
 class Searches:
     def __init__(
         self,
         database: Database,
+        documents: Documents,
         agent: Agent,
         gatekeeper: Gatekeeper,
         settings: Settings,
         warm_up: Callable[[], Awaitable[None]],
     ) -> None:
         self._database = database
+        self._documents = documents
         self._corpus = agent.corpus
         self._graph = build_graph(agent)
         self._gatekeeper = gatekeeper
@@ -33,6 +47,28 @@ class Searches:
         self._warm_up = warm_up
 
     async def search(self, caller: Principal, request: Search) -> SearchResult:
+        for _ in range(_ATTEMPTS):
+            state = await self._run(caller, request)
+            passages = await best_passages(self._corpus, state, request.k)
+            # A document replaced under the search is in it neither as it was nor as it is.
+            if not state.stale and len(passages) == min(request.k, len(state.likeliest)):
+                break
+        return SearchResult(
+            passages=passages,
+            sufficiency=state.path.sufficiency,
+            steps=state.steps,
+            usage=state.usage,
+        )
+
+    async def explain(self, caller: Principal, request: Explain) -> Diagnosis:
+        state = await self._run(caller, request)
+        try:
+            document = await self._documents.get(caller, request.collection, request.document_id)
+        except NotFound as error:
+            return Diagnosis(stage="missing", reason=str(error))
+        return await asyncio.to_thread(diagnose, self._corpus, state, document)
+
+    async def _run(self, caller: Principal, request: Search) -> State:
         caller.require(Role.ASKER)
         question = await checked_question(self._database, request)
         await self._warm_up()
@@ -41,15 +77,10 @@ class Searches:
             request.collection,
             request.strategy or self._settings.strategy,
             self._settings.budget,
+            request.scope(caller),
         )
         start = start.model_copy(update={"evidence_only": True, "passages": request.k})
-        state = (await run_once(self._graph, start)).state
-        return SearchResult(
-            passages=await best_passages(self._corpus, state, request.k),
-            sufficiency=state.path.sufficiency,
-            steps=state.steps,
-            usage=state.usage,
-        )
+        return (await run_once(self._graph, start)).state
 
 
 async def checked_question(database: Database, request: Question) -> str:
@@ -60,13 +91,4 @@ async def checked_question(database: Database, request: Question) -> str:
 
 async def best_passages(corpus: Corpus, state: State, count: int) -> list[FoundPassage]:
     ranked = await asyncio.to_thread(ranked_chunks, corpus, state, count)
-    return [
-        FoundPassage(
-            document_id=chunk.document_id,
-            title=chunk.title,
-            location=chunk.location,
-            text=chunk.text,
-            score=score,
-        )
-        for chunk, score in ranked
-    ]
+    return [FoundPassage.of(chunk, score) for chunk, score in ranked]

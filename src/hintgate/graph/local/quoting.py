@@ -41,6 +41,7 @@ class Quote:
             document_id=chunk.document_id,
             title=chunk.title,
             location=chunk.location_of(self.block),
+            url=chunk.url,
             quote=self.block.quote[:QUOTE_CHARS],
             version=chunk.version,
         )

@@ -19,14 +19,24 @@ class MiniLMEmbedder(LocalModel):
         "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
 
+    tokens = 256
+
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         return self._runtime.map(self._embed, texts)
 
     def _embed(self, text: str) -> Vector:
         model = self.load()
-        tokens = model.encode(text, 256)
+        tokens = model.encode(text, self.tokens)
         mean: Vector = model.hidden_states(tokens.ids, tokens.type_ids).mean(axis=0)
         return (mean / np.linalg.norm(mean)).astype(np.float32)
+
+
+class MultilingualEmbedder(MiniLMEmbedder):
+    source = ModelSource(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    )
+    tokens = 128  # what it was trained on
 
 
 class MiniLMCrossEncoder(LocalModel):

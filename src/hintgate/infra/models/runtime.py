@@ -36,13 +36,13 @@ class Runtime:
         self._pool = ThreadPoolExecutor(self.lanes, thread_name_prefix="inference")
 
     def map(self, function: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
-        """Queues a few inputs at a time, so that a question never waits behind an ingestion."""
-        step = self.lanes * 4
-        return [
-            result
-            for start in range(0, len(inputs), step)
-            for result in self._pool.map(function, inputs[start : start + step])
-        ]
+        """Hands over one input for each lane, so that a question waits for one chunk at most."""
+        free, futures = threading.Semaphore(self.lanes), []
+        for item in inputs:
+            free.acquire()
+            futures.append(future := self._pool.submit(function, item))
+            future.add_done_callback(lambda _: free.release())
+        return [future.result() for future in futures]
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

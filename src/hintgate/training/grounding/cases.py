@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from hintgate.corpus.decoding import decode, json_lines, read_bytes
+from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.errors import InvalidInput
 
 
@@ -29,13 +29,15 @@ class Case(BaseModel):
 
 
 def holds_cases(path: Path) -> bool:
-    first = next(json_lines(decode(read_bytes(path), str(path))), (0, ""))[1]
+    if ".csv" in path.name.lower() or ".tsv" in path.name.lower():
+        return False
+    first = next(json_lines(read_text(path)), (0, ""))[1]
     return isinstance(first, dict) and "grounded" in first
 
 
 def read_cases(path: Path) -> list[Case]:
     cases = []
-    for number, row in json_lines(decode(read_bytes(path), str(path))):
+    for number, row in json_lines(read_text(path)):
         try:
             cases.append(Case.model_validate(row))
         except ValidationError:

@@ -1,0 +1,112 @@
+"""The commands that look after documents and collections, and their options."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from hintgate.app.cli.options import (
+    AsOf,
+    ChosenStrategy,
+    Collection,
+    Filter,
+    Groups,
+    Json,
+    Question,
+    question_request,
+)
+
+app = typer.Typer()
+documents = typer.Typer(help="List, show and delete documents.", no_args_is_help=True)
+collections = typer.Typer(help="List and delete collections.", no_args_is_help=True)
+app.add_typer(documents, name="documents")
+app.add_typer(collections, name="collections")
+
+DocumentId = Annotated[str, Argument(help="The document's id.")]
+
+
+@documents.command("list")
+def list_documents(
+    collection: Collection = "default",
+    status: Annotated[str | None, Option(help="Only indexing, ready or failed ones.")] = None,
+    prefix: Annotated[str, Option(help="Only ids that start like this.")] = "",
+    json: Json = False,
+) -> None:
+    """Each document's status, with any error or warning."""
+    from hintgate.app.cli import library, terminal
+
+    query = {"collection": collection, "status": status, "prefix": prefix}
+    terminal.run(lambda settings: library.list_documents(settings, query, json))
+
+
+@documents.command("show")
+def show_document(id: DocumentId, collection: Collection = "default", json: Json = False) -> None:
+    """The text that was extracted from it."""
+    from hintgate.app.cli import library, terminal
+
+    terminal.run(lambda settings: library.show_document(settings, id, collection, json))
+
+
+@documents.command("delete")
+def delete_documents(
+    ids: Annotated[list[str], Argument(help="The documents' ids.")],
+    collection: Collection = "default",
+) -> None:
+    """Remove documents from the collection."""
+    from hintgate.app.cli import library, terminal
+
+    terminal.run(lambda settings: library.delete_documents(settings, ids, collection))
+
+
+@collections.command("list")
+def list_collections(json: Json = False) -> None:
+    """Each collection's size and embedding model."""
+    from hintgate.app.cli import library, terminal
+
+    terminal.run(lambda settings: library.list_collections(settings, json))
+
+
+@collections.command("delete")
+def delete_collection(
+    name: Annotated[str, Argument(help="The collection.")],
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+) -> None:
+    """Remove a collection with all its documents."""
+    from hintgate.app.cli import library, terminal
+
+    if not yes:
+        typer.confirm(f"Delete {name!r} and all its documents?", abort=True)
+    terminal.run(lambda settings: library.delete_collection(settings, name))
+
+
+@app.command()
+def reindex(
+    collection: Collection = "default",
+    multilingual: Annotated[
+        bool | None, Option(help="Change the embedder. Left out: it stays as it is.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Rebuild a collection's index from its stored documents."""
+    from hintgate.app.cli import library, terminal
+
+    embedder = {True: "multilingual", False: "english", None: None}[multilingual]
+    terminal.run(lambda settings: library.reindex(settings, collection, embedder, json))
+
+
+@app.command()
+def why(
+    question: Question,
+    id: DocumentId,
+    collection: Collection = "default",
+    strategy: ChosenStrategy = None,
+    filter: Filter = None,
+    as_of: AsOf = None,
+    group: Groups = None,
+    json: Json = False,
+) -> None:
+    """Say why a question does or does not find a document."""
+    from hintgate.app.cli import library, terminal
+
+    request = question_request(question, collection, strategy, filter, as_of, group)
+    terminal.run(lambda settings: library.why(settings, request | {"document_id": id}, json))

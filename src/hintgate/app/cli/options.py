@@ -1,0 +1,47 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+
+class Strategy(StrEnum):
+    ONE_SHOT = "one-shot"
+    HINT = "hint"
+    BEAM = "beam"
+
+
+Collection = Annotated[str, Option(help="The collection of documents.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
+Questions = Annotated[Path, Argument(help="JSON Lines, or a CSV of question and answer.")]
+Limit = Annotated[int | None, Option(min=1, help="Only the first N questions.")]
+Jobs = Annotated[int, Option(min=1, help="Questions at once. More inflates latency.")]
+ChosenStrategy = Annotated[
+    Strategy | None, Option(help="How to search. Left out: HINTGATE_STRATEGY, which is hint.")
+]
+Question = Annotated[str, Argument(help="The question, in quotes.")]
+Filter = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=VALUE", help="Only documents with this metadata. Repeatable."),
+]
+AsOf = Annotated[
+    str | None, Option(metavar="YYYY-MM-DD", help="Use what was in force then. Left out: today.")
+]
+Groups = Annotated[list[str] | None, Option(help="Read only as a member of this. Repeatable.")]
+
+
+def question_request(
+    question: str,
+    collection: str,
+    strategy: Strategy | None,
+    pairs: list[str] | None,
+    as_of: str | None,
+    groups: list[str] | None,
+) -> dict[str, Any]:
+    from hintgate.corpus.attributes import metadata_of
+
+    scope = {"filter": metadata_of(pairs or []), "as_of": as_of, "groups": groups or None}
+    return {"question": question, "collection": collection, "strategy": strategy, **scope}

@@ -1,0 +1,1 @@
+"""Collections: each has its own documents, index and embedding model."""

@@ -1,0 +1,133 @@
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+from sqlalchemy import delete, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from hintgate.app.collections.records import ensure_collection, require_collection
+from hintgate.app.collections.schemas import Collection
+from hintgate.app.collections.tables import CollectionRow
+from hintgate.app.database import Database
+from hintgate.app.documents.indexer import Indexer
+from hintgate.app.documents.tables import DocumentRow
+from hintgate.app.documents.upkeep import beside
+from hintgate.app.gate.tables import CertificateRow
+from hintgate.app.principal import Principal, Role
+from hintgate.corpus.documents import check_name
+from hintgate.corpus.search import Corpus
+from hintgate.errors import Conflict, InvalidInput, Unavailable
+
+_BEHIND = or_(DocumentRow.status == "indexing", ~DocumentRow.indexed, ~DocumentRow.rebuilt)
+
+
+class Collections:
+    def __init__(
+        self, database: Database, indexer: Indexer, corpus: Corpus, embedders: Mapping[str, str]
+    ) -> None:
+        self._database = database
+        self._indexer = indexer
+        self._corpus = corpus
+        self._embedders = embedders
+
+    async def all(self, caller: Principal) -> list[Collection]:
+        caller.require(Role.ASKER)
+        rows = select(CollectionRow).order_by("name")
+        return await self._database.read(lambda x: [_described(x, row) for row in x.scalars(rows)])
+
+    async def get(self, caller: Principal, name: str, wait: float = 0) -> Collection:
+        """Once its index has caught up, or after `wait` seconds."""
+        caller.require(Role.ASKER)
+        behind = select(DocumentRow.id).filter_by(collection=name).where(_BEHIND).limit(1)
+
+        def idle(session: Session) -> bool:
+            return not (require_collection(session, name).rebuilding_with or session.scalar(behind))
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(wait):
+                await self._indexer.wait_until(idle if wait else lambda _: True)
+        return await self._database.read(lambda x: _described(x, require_collection(x, name)))
+
+    async def create(self, caller: Principal, name: str, choice: str | None) -> Collection:
+        """One that exists is left as it is, provided that it has the model asked for."""
+        caller.require(Role.ADMIN)
+        check_name(name)
+        embedder = await self._working(choice)
+
+        def create(session: Session) -> Collection:
+            row = ensure_collection(session, name, embedder or self._corpus.embedder.name)
+            if embedder not in (None, row.rebuilding_with or row.embedder):
+                raise Conflict(
+                    f"The collection {name!r} holds vectors of {row.embedder}, not of {embedder}.",
+                    "Change its model with `hintgate reindex`, or use another collection.",
+                )
+            return _described(session, row)
+
+        return await self._indexer.change(create)
+
+    async def reindex(self, caller: Principal, name: str, choice: str | None) -> Collection:
+        caller.require(Role.ADMIN)
+        await self._database.read(lambda session: require_collection(session, name))
+        embedder, index = await self._working(choice), self._corpus.index
+
+        def begin(session: Session) -> Collection:
+            row = require_collection(session, name)
+            wanted = self._corpus.model(embedder or row.rebuilding_with or row.embedder).name
+            rows = update(DocumentRow).filter_by(collection=name).where(DocumentRow.chunks > 0)
+            try:
+                index.fetch(name, [])
+            except Unavailable:  # there is nothing to go on serving from
+                index.drop(name)
+                session.execute(rows.values(indexed=False))
+            if row.rebuilding_with != wanted:  # otherwise it goes on where it was
+                index.drop(beside(name))
+                row.rebuilding_with = wanted
+                session.execute(rows.values(rebuilt=False))
+            return _described(session, row)
+
+        return await self._indexer.change(begin)
+
+    async def delete(self, caller: Principal, name: str) -> None:
+        """With its documents and certificates. Its runs and reviews stay."""
+        caller.require(Role.ADMIN)
+
+        def remove(session: Session) -> None:
+            row = require_collection(session, name)
+            # The index first: after a crash in between it is rebuilt, and nothing is orphaned.
+            for shard in (beside(name), name):
+                self._corpus.index.drop(shard)
+            session.execute(delete(DocumentRow).filter_by(collection=name))
+            for certificate in session.scalars(select(CertificateRow)).all():
+                if certificate.setup["collection"] == name:
+                    session.delete(certificate)
+            session.delete(row)
+
+        await self._indexer.change(remove)
+
+    async def _working(self, choice: str | None) -> str | None:
+        """The model's name, once it is known to load: the queue must not wait on one that won't."""
+        if choice is None:
+            return None
+        if choice not in self._embedders:
+            raise InvalidInput(
+                f"There is no embedder called {choice[:80]!r}.",
+                f"Choose from {', '.join(self._embedders)}.",
+            )
+        await asyncio.to_thread(self._corpus.model(self._embedders[choice]).embed, ["Ready?"])
+        return self._embedders[choice]
+
+
+def _described(session: Session, row: CollectionRow) -> Collection:
+    counts = select(
+        func.count().label("documents"),
+        func.coalesce(func.sum(DocumentRow.chunks), 0).label("chunks"),
+        func.count().filter(_BEHIND).label("indexing"),
+        func.count().filter(DocumentRow.status == "failed").label("failed"),
+    ).where(DocumentRow.collection == row.name, DocumentRow.status != "deleting")
+    return Collection(
+        name=row.name,
+        embedder=row.embedder,
+        rebuilding_with=row.rebuilding_with,
+        created_at=row.created_at,
+        **session.execute(counts).one()._asdict(),
+    )

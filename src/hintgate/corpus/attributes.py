@@ -1,0 +1,142 @@
+"""What is known about a document besides its text, and which documents a search may see."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from hintgate.corpus.decoding import is_text
+from hintgate.errors import InvalidInput
+
+
+def _word(value: Any) -> Any:
+    """YAML and JSON make numbers, dates and booleans of what a filter compares as text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | date) else value
+
+
+def _printable(value: str) -> str:
+    if not is_text(value) or not value.strip() or re.search(r"[\x00-\x1f]", value):
+        raise ValueError("it is empty or has a control character")
+    return value.strip()
+
+
+def _key(value: str) -> str:
+    if "=" in value:
+        raise ValueError("a key cannot hold an equals sign")
+    return value
+
+
+def _web_address(value: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]\S*", _printable(value), re.IGNORECASE):
+        raise ValueError("it must start with http:// or https:// and have no spaces")
+    return value
+
+
+def _day(value: Any) -> Any:
+    if isinstance(value, int | float) or (isinstance(value, str) and "-" not in value):
+        raise ValueError("write it as YYYY-MM-DD")  # a bare year would be read as seconds
+    return value.date() if isinstance(value, datetime) else value
+
+
+Word = Annotated[str, Field(max_length=200), BeforeValidator(_word), AfterValidator(_printable)]
+Words = Annotated[
+    list[Word],
+    Field(max_length=200),
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    AfterValidator(lambda words: sorted(set(words))),
+]
+Metadata = Annotated[
+    dict[Annotated[Word, AfterValidator(_key)], Words],
+    Field(max_length=50),
+    AfterValidator(lambda x: dict(sorted(x.items()))),
+]
+Day = Annotated[date, BeforeValidator(_day)]
+
+
+class Attributes(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    url: Annotated[str, Field(max_length=2000), AfterValidator(_web_address)] | None = None
+    metadata: Metadata = {}
+    valid_from: Day | None = Field(None, description="The first day on which it is in force")
+    valid_until: Day | None = Field(None, description="The last day on which it is in force")
+    groups: Words = Field([], description="Who may read it. With none, everyone may")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.valid_from and self.valid_until and self.valid_until < self.valid_from:
+            raise ValueError("valid_until is before valid_from")
+        return self
+
+    @classmethod
+    def parse(cls, stated: Mapping[str, Any], where: str) -> Self:
+        try:
+            return cls.model_validate({key: x for key, x in stated.items() if x is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = f'"{problem["loc"][0]}"' if problem["loc"] else "an attribute"
+            raise InvalidInput(
+                f"In {where}, {field} is wrong ({problem['msg'].removeprefix('Value error, ')}).",
+                f"Correct it. The attributes are {', '.join(cls.model_fields)}.",
+            ) from None
+
+    def stated(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def under(self, other: "Attributes", where: str) -> Self:
+        """Whatever `other` states wins."""
+        metadata = self.metadata | other.metadata
+        return self.parse(self.stated() | other.stated() | {"metadata": metadata}, where)
+
+
+class Scope(BaseModel):
+    """The default admits everything."""
+
+    model_config = ConfigDict(frozen=True)
+
+    groups: Words | None = Field(None, description="The reader's. Null reads everything")
+    as_of: Day | None = None
+    current: bool = Field(False, description="No date was asked for, so `as_of` is the present")
+    filter: Metadata = Field({}, description="For each key, a document needs one of the values")
+
+    def now(self) -> Self:
+        today = datetime.now().astimezone().date()
+        return self.model_copy(update={"as_of": today}) if self.current else self
+
+    def bars(self, document: Attributes) -> str | None:
+        """Why a search in this scope cannot return the document. The index applies the same."""
+        if self.groups is not None and document.groups and not {*self.groups} & {*document.groups}:
+            return f"Only these groups may read it: {', '.join(document.groups)}."
+        if self.as_of and self.as_of < (document.valid_from or date.min):
+            return f"It is not in force until {document.valid_from}."
+        if self.as_of and self.as_of > (document.valid_until or date.max):
+            return f"It was in force only until {document.valid_until}."
+        for key, wanted in self.filter.items():
+            if not {*wanted} & {*document.metadata.get(key, [])}:
+                return f"Its metadata does not match the filter on {key}."
+        return None
+
+
+EVERYTHING = Scope()
+
+
+def metadata_of(pairs: Iterable[str]) -> dict[str, list[str]]:
+    """From KEY=VALUE, as a command line or a query gives it."""
+    metadata: dict[str, list[str]] = {}
+    for key, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise InvalidInput(f"{key[:80]!r} has no value.", "Write it as KEY=VALUE.")
+        metadata.setdefault(key, []).append(value)
+    return metadata

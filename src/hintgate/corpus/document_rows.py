@@ -1,0 +1,50 @@
+"""JSON Lines in which each row is a document."""
+
+from typing import Any
+
+from hintgate.corpus import limits
+from hintgate.corpus.attributes import Attributes
+from hintgate.corpus.decoding import is_text, json_lines
+from hintgate.corpus.documents import Document, check_id
+from hintgate.errors import InvalidInput
+
+
+def read_rows(name: str, text: str) -> tuple[list[Document], list[InvalidInput]]:
+    limits.require_within(text.count("}\n") + text.count("}\r"), limits.MAX_ROWS, name, "rows")
+    seen: dict[str, tuple[int, Document]] = {}
+    problems = []
+    for number, row in json_lines(text):
+        document = row if isinstance(row, str) else _document(row)
+        if isinstance(document, Document):
+            first, original = seen.setdefault(document.id, (number, document))
+            if original == document:
+                continue
+            document = f"its id {document.id!r} was already used on line {first}"
+        problems.append(
+            InvalidInput(
+                f"{name} line {number} was skipped: {document}.",
+                'Make it one object with its own "id", a "text" and optionally a "title".',
+            )
+        )
+    return [document for _, document in seen.values()], problems
+
+
+def _document(row: dict[str, Any]) -> Document | str:
+    document_id, title, text = row.get("id"), row.get("title"), row.get("text")
+    if type(document_id) not in (str, int):
+        return 'its "id" is missing or is not a string'
+    if not isinstance(text, str) or not text.strip():
+        return 'its "text" is missing, empty or not a string'
+    if title is not None and type(title) not in (str, int):
+        return 'its "title" is not a string'
+    title = "" if title is None else str(title)
+    if not is_text(title + text):
+        return "it holds a NUL or half a surrogate pair"
+    try:
+        stated = {
+            key: row[key] for key in Attributes.model_fields if row.get(key) not in (None, "")
+        }
+        attributes = Attributes.parse(stated, "the row")
+        return Document(check_id(str(document_id)), title, text, attributes=attributes)
+    except InvalidInput as error:
+        return error.cause[0].lower() + error.cause[1:].rstrip(".")

@@ -1,0 +1,95 @@
+"""Builds a document's text together with its layout, so that nothing has to be escaped."""
+
+import re
+from dataclasses import dataclass, replace
+
+from hintgate.corpus import limits
+from hintgate.corpus.documents import BlockKind, Region
+
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
+_HEADING_CHARS = 200
+
+
+@dataclass(frozen=True)
+class _Heading:
+    level: int
+    text: str
+    region: Region
+
+
+def tidy(text: str) -> str:
+    return " ".join(_INVISIBLE.sub("", text).split())
+
+
+class Outline:
+    def __init__(self, name: str, stem: str = "") -> None:
+        self.name = name
+        self.stem = stem
+        self.title: str | None = None
+        self.warnings: list[str] = []
+        self._place = ""
+        self._pieces: list[str] = []
+        self._length = 0
+        self._regions: list[tuple[Region, tuple[str, ...]]] = []
+        self._path: list[_Heading] = []
+        self._headings: list[_Heading] = []
+        self._heads_nothing = False
+
+    def move_to(self, place: str, afresh: bool = False) -> None:
+        """A page, slide or sheet. Unless `afresh`, the section goes on."""
+        if afresh:
+            self.close(0)
+        self._place = place
+
+    def heading(self, level: int, text: str) -> None:
+        if len(text := tidy(text)) > _HEADING_CHARS:
+            self.add("paragraph", text)
+        elif text:
+            self.close(level)
+            self._path.append(heading := _Heading(level, text, self._write("paragraph", text)))
+            self._headings.append(heading)
+            self._heads_nothing = True
+
+    def close(self, level: int) -> None:
+        """End the sections of this level and deeper. A heading over nothing is content itself."""
+        staying = [heading for heading in self._path if heading.level < level]
+        if self._heads_nothing and len(staying) < len(self._path):
+            self._regions.append((self._path[-1].region, tuple(x.text for x in self._path[:-1])))
+            self._heads_nothing = False
+        self._path = staying
+
+    def add(self, kind: BlockKind, text: str, row: int | None = None) -> None:
+        lines = map(tidy, text.splitlines())
+        text = (
+            _INVISIBLE.sub("", text).strip() if kind == "code" else "\n".join(filter(None, lines))
+        )
+        if text:
+            region = replace(self._write(kind, text), row=row)
+            self._regions.append((region, tuple(heading.text for heading in self._path)))
+            self._heads_nothing = False
+
+    def finish(self) -> tuple[str | None, str, tuple[Region, ...]]:
+        """The title, the text and the layout. A lone top heading that opens the text is a title."""
+        self.close(0)
+        title = tidy(self.title or "")[:_HEADING_CHARS]
+        if self._headings and not title:
+            first, *others = self._headings
+            if first.region.start == 0 and all(other.level > first.level for other in others):
+                title = first.text
+        layout = tuple(
+            replace(region, section=" > ".join(name for name in path if name != title))
+            for region, path in self._regions
+        )
+        return title or None, "".join(self._pieces), layout
+
+    def _write(self, kind: BlockKind, text: str) -> Region:
+        follows_row = kind == "row" and not self._heads_nothing and self._last_kind == "row"
+        gap = "" if not self._pieces else "\n" if follows_row else "\n\n"
+        self._pieces.append(gap + text)
+        self._length += len(gap) + len(text)
+        limits.require_within(self._length, limits.MAX_TEXT_CHARS, self.name, "characters of text")
+        return Region(kind, self._length - len(text), self._length, place=self._place)
+
+    @property
+    def _last_kind(self) -> BlockKind | None:
+        return self._regions[-1][0].kind if self._regions else None

@@ -1,0 +1,199 @@
+"""PDF, page by page: paragraphs, headings and tables are told from where the text stands."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import groupby, pairwise
+from statistics import median
+
+import pypdfium2
+import pypdfium2.raw as raw
+
+from hintgate.corpus import limits
+from hintgate.corpus.formats.outline import Outline
+from hintgate.corpus.formats.pdf_lines import BULLET, Line, Run, lines_of
+from hintgate.corpus.formats.tables import add_table
+from hintgate.corpus.terms import UNSPACED
+from hintgate.errors import InvalidInput
+
+_HEADING_CHARS = 120
+_STRAY_CHARS = 40  # a scan may carry a stamp or a page number as text
+_ENDS = tuple(".!?。！？:")
+_UNSPACED = re.compile(f"[{UNSPACED}、。]")
+_WORD = re.compile(r"\w+(?:-\w+)*")
+_OCR = "Run it through OCR first."
+
+
+def read_pdf(outline: Outline, content: bytes) -> None:
+    pages, unread = [], []
+    with closing(_open(content, outline.name)) as pdf:
+        limits.require_within(len(pdf), limits.MAX_PAGES, outline.name, "pages")
+        for number in range(1, len(pdf) + 1):
+            with closing(pdf[number - 1]) as page, closing(page.get_textpage()) as text:
+                pages.append(lines := lines_of(text.raw))
+                if _is_picture(page, lines):
+                    unread.append(number)
+    if len(unread) == len(pages):
+        raise InvalidInput(f"{outline.name} is scanned: its pages are pictures, not text.", _OCR)
+    if unread:
+        listed = ", ".join(map(str, unread[:20])) + ", ..." * (len(unread) > 20)
+        outline.warnings.append(f"These pages are scanned, and were not read: {listed}. {_OCR}")
+    pages = _without_running_lines(pages)
+    writer = _Writer(outline, [run for page in pages for line in page for run in line])
+    for number, lines in enumerate(pages, 1):
+        outline.move_to(f"page {number}")
+        writer.add_page(lines)
+
+
+def _open(content: bytes, name: str) -> pypdfium2.PdfDocument:
+    try:
+        return pypdfium2.PdfDocument(content)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise InvalidInput(
+                f"{name} is protected by a password.", "Save a copy without one."
+            ) from None
+        raise InvalidInput(
+            f"{name} is damaged, or is not a PDF.", "Save or copy it again."
+        ) from None
+
+
+def _is_picture(page: pypdfium2.PdfPage, lines: Sequence[Line]) -> bool:
+    chars = sum(len(run.text) for line in lines for run in line)
+    if chars > _STRAY_CHARS:
+        return False
+    if not chars:  # text turned into outlines is as unreadable as a scan
+        return bool(raw.FPDFPage_CountObjects(page.raw))
+    boxes = (x.get_bounds() for x in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(area > 0.6 * page.get_width() * page.get_height())
+
+
+def _without_running_lines(pages: list[list[Line]]) -> list[list[Line]]:
+    """A header or footer is kept once. Only a page's own number may differ between its copies."""
+
+    def key(line: Line, number: int) -> tuple[str, int]:
+        text = " ".join(run.text for run in line)
+        return re.sub(rf"\b{number}\b(?!.*\b{number}\b)", "#", text), round(line[0].bottom / 5)
+
+    def edges(page: list[Line]) -> list[Line]:
+        by_height = sorted(page, key=lambda line: line[0].bottom)
+        return [by_height[0], by_height[-1]] if len(page) > 2 else []
+
+    numbered = list(enumerate(pages, 1))
+    counts = Counter(key(line, number) for number, page in numbered for line in edges(page))
+    running = {line for line, count in counts.items() if count >= max(3, len(pages) / 2)}
+    seen: set[tuple[str, int]] = set()
+    for number, page in numbered:
+        # A line of several runs may be the header of a table that goes on over the pages.
+        for line in (x for x in edges(page) if key(x, number) in running and len(x) == 1):
+            if key(line, number) in seen:
+                page.remove(line)
+            seen.add(key(line, number))
+    return pages
+
+
+class _Writer:
+    def __init__(self, outline: Outline, runs: Sequence[Run]) -> None:
+        self._outline = outline
+        styles: Counter[tuple[int, bool]] = Counter()
+        for run in runs:
+            styles[round(run.height), run.stressed] += len(run.text)
+        self._body_height, self._body_stressed = max(
+            styles, key=styles.__getitem__, default=(0, False)
+        )
+        self._words = {word.lower() for run in runs for word in _WORD.findall(_unbroken(run.text))}
+
+    def add_page(self, lines: Sequence[Line]) -> None:
+        drops = [a[0].bottom - b[0].bottom for a, b in pairwise(lines)]
+        pitch = median([drop for drop in drops if drop > 0] or [0])
+        for several, some in groupby(lines, key=lambda line: len(line) > 1):
+            group = list(some)
+            if several and len(group) > 1:
+                add_table(self._outline, _grid(group))
+            elif several:
+                self._outline.add("paragraph", " ".join(run.text for run in group[0]))
+            else:
+                for paragraph in _paragraphs([run for (run,) in group], pitch):
+                    self._add(paragraph)
+
+    def _add(self, runs: Sequence[Run]) -> None:
+        text, first = runs[0].text, runs[0]
+        for run in runs[1:]:
+            text = f"{text}\n{run.text}" if _is_item(run) else self._joined(text, run.text)
+        # Characters beyond the basic plane come as two halves.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+        larger = first.height > 1.15 * self._body_height
+        stands_out = larger or (first.stressed and not self._body_stressed)
+        if (
+            stands_out
+            and len(text) <= _HEADING_CHARS
+            and text[-1:] not in ".,;。"
+            and len(text) > 2
+        ):
+            self._outline.heading(
+                max(1, 8 - round(4 * (first.height / (self._body_height or 1) - 1))), text
+            )
+        else:
+            self._outline.add("list" if _is_item(first) else "paragraph", text)
+
+    def _joined(self, before: str, after: str) -> str:
+        if _UNSPACED.match(before[-1]) or _UNSPACED.match(after):
+            return before + after
+        left, right = re.search(r"(\w+)-$", before), re.match(r"\w+", after)
+        if not left or not right:
+            return f"{before} {after}"
+        # The document's other words are the only dictionary there is.
+        a, b = left[1].lower(), right[0].lower()
+        compound = f"{a}-{b}" in self._words or (len(a) > 3 and {a, b} <= self._words)
+        broken = (
+            left[1].isalpha() and right[0][0].islower() and (a + b in self._words or not compound)
+        )
+        return before[:-1] + after if broken else before + after
+
+
+def _unbroken(text: str) -> str:
+    """Less what may be half of a word."""
+    return re.sub(r"^[a-zа-я]\w*|\w+-$", "", text)
+
+
+def _is_item(run: Run) -> bool:
+    return bool(BULLET.fullmatch(run.text.partition(" ")[0]))
+
+
+def _paragraphs(runs: Sequence[Run], pitch: float) -> Iterator[list[Run]]:
+    paragraph: list[Run] = []
+    for run in runs:
+        if paragraph and _breaks(paragraph, run, pitch):
+            yield paragraph
+            paragraph = []
+        paragraph.append(run)
+    yield paragraph
+
+
+def _breaks(paragraph: Sequence[Run], run: Run, pitch: float) -> bool:
+    last = paragraph[-1]
+    if run.text[0].islower() and not last.text.endswith(_ENDS):
+        return False  # the sentence goes on, perhaps in the next column
+    if run.stressed != last.stressed or abs(run.height - last.height) > 0.15 * last.height:
+        return True
+    if _is_item(run):
+        return not _is_item(paragraph[0])
+    drop = last.bottom - run.bottom
+    short = last.right < max(x.right for x in (*paragraph[-3:], run)) - 4 * last.height
+    spaced = drop < 0 or drop > min(1.3 * pitch, 2.4 * last.height)
+    return spaced or (short and last.text.endswith(_ENDS))
+
+
+def _grid(lines: Sequence[Line]) -> dict[int, dict[int, str]]:
+    """The fullest line sets the columns, so that an empty cell shifts nothing."""
+    model = max(lines, key=len)
+    grid: dict[int, dict[int, str]] = {}
+    for at, line in enumerate(lines):
+        row = grid[at] = {}
+        for own, run in enumerate(line):
+            overlaps = [min(run.right, x.right) - max(run.left, x.left) for x in model]
+            column = own if len(line) == len(model) else overlaps.index(max(overlaps))
+            row[column] = f"{row.get(column, '')} {run.text}"
+    return grid

@@ -1,0 +1,75 @@
+"""Where files come from: a folder or a single file here, or a bucket through an adapter."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from hintgate.corpus.decoding import read_bytes
+from hintgate.errors import InvalidInput, NotFound
+
+
+@dataclass
+class Listing:
+    names: list[str] = field(default_factory=list)
+    """Paths below the source, which are the documents' ids."""
+    problems: list[InvalidInput] = field(default_factory=list)
+    """Parts that could not be listed. With any, a missing name proves nothing."""
+
+
+class Source(Protocol):
+    @property
+    def address(self) -> str:
+        """The same for every spelling of the same place."""
+
+    def list(self) -> Listing: ...
+
+    def stamp(self, name: str) -> str:
+        """Changes whenever the content does."""
+
+    def read(self, name: str) -> bytes: ...
+
+
+def is_hidden(name: str) -> bool:
+    """Dot files, and the lock files that Office leaves beside an open document."""
+    return any(
+        part.startswith((".", "~$")) or part == "__MACOSX" for part in PurePosixPath(name).parts
+    )
+
+
+class LocalSource:
+    """Linked folders are not entered."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise NotFound(f"{path} does not exist.", "Check the path.")
+        self.is_folder = path.is_dir()
+        self.address = str(path.resolve()).encode(errors="backslashreplace").decode()
+        self._path = path
+
+    def list(self) -> Listing:
+        if not self.is_folder:
+            return Listing([self._path.name])
+        listing = Listing()
+
+        def note(error: OSError) -> None:
+            cause = f"{error.filename} cannot be listed: {error.strerror}."
+            listing.problems.append(InvalidInput(cause, "Check its permissions."))
+
+        for parent, folders, names in os.walk(self._path, onerror=note):
+            folders[:] = [name for name in folders if not is_hidden(name)]
+            below = Path(parent).relative_to(self._path)
+            listing.names += [(below / name).as_posix() for name in names if not is_hidden(name)]
+        listing.names.sort()
+        return listing
+
+    def stamp(self, name: str) -> str:
+        """By content: copying and unpacking keep or reset the times of files."""
+        return hashlib.sha256(self.read(name)).hexdigest()
+
+    def read(self, name: str) -> bytes:
+        path = self._path / name if self.is_folder else self._path
+        if self.is_folder and os.path.exists(path) and not path.is_file():  # noqa: PTH110
+            raise InvalidInput(f"{path} is not an ordinary file.", "Move it out of the folder.")
+        return read_bytes(path)

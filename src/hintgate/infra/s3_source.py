@@ -1,0 +1,48 @@
+"""The files under an s3:// prefix."""
+
+import boto3
+from botocore.exceptions import BotoCoreError, ClientError
+
+from hintgate.corpus import limits
+from hintgate.corpus.decoding import within_limit
+from hintgate.corpus.sources import Listing, is_hidden
+from hintgate.errors import TooLarge, Unavailable
+
+_REMEDY = "Check the address, the AWS credentials and region, and s3:ListBucket and s3:GetObject."
+
+
+class S3Source:
+    def __init__(self, address: str) -> None:
+        self._bucket, _, prefix = address.removeprefix("s3://").partition("/")
+        # As a folder, so that "hr" does not take in "hr-private".
+        self._prefix = f"{prefix.rstrip('/')}/" if prefix.rstrip("/") else ""
+        self.address = f"s3://{self._bucket}/{self._prefix}"
+        self._objects: dict[str, tuple[str, int]] = {}
+
+    def list(self) -> Listing:
+        try:
+            self._client = boto3.session.Session().client("s3")
+            pages = self._client.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix):
+                for item in page.get("Contents", []):
+                    name = item["Key"].removeprefix(self._prefix)
+                    if name and not name.endswith("/") and not is_hidden(name):
+                        self._objects[name] = item["ETag"], item["Size"]
+        except (BotoCoreError, ClientError) as error:
+            raise Unavailable(f"{self.address} cannot be listed: {error}.", _REMEDY) from None
+        return Listing(sorted(self._objects))
+
+    def stamp(self, name: str) -> str:
+        return repr(self._objects[name])
+
+    def read(self, name: str) -> bytes:
+        if self._objects[name][1] > limits.MAX_FILE_BYTES:
+            raise TooLarge(
+                f"{name} is larger than {limits.MAX_FILE_BYTES >> 20} MB.", "Split it up."
+            )
+        try:
+            body = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"]
+            with body:
+                return within_limit(body.read(limits.MAX_FILE_BYTES + 1), name)
+        except (BotoCoreError, ClientError) as error:
+            raise Unavailable(f"{self.address}{name} cannot be read: {error}.", _REMEDY) from None

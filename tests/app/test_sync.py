@@ -1,0 +1,140 @@
+import os
+from pathlib import Path
+
+import boto3
+import pytest
+from moto import mock_aws
+
+from hintgate.app.cli.client import Client
+from hintgate.app.cli.ingest import find
+from hintgate.app.cli.transfer import Report, Transfer
+from hintgate.corpus.decoding import ENCODINGS
+from hintgate.errors import HintgateError
+
+
+def write(**files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+
+
+@pytest.fixture
+def sync(api):
+    async def sync(address="docs", dry_run=False):
+        report = Report("c", dry_run)
+        await Transfer(Client(api), report, True, ENCODINGS).run([find(address)])
+        sync.report = report
+        return {file.id: file.outcome for file in report.files}
+
+    return sync
+
+
+async def stored(api):
+    items = (await api.get("/documents?collection=c")).json()["items"]
+    return [item["id"] for item in items]
+
+
+async def test_a_sync_adds_replaces_and_removes_as_its_dry_run_said(sync, api, corpus):
+    odd = "休暇 #1/50% a?b.MD"
+    write(**{f"docs/{x}": f"Text of {x}." for x in (odd, "b.txt", "c.txt", "logo.png")})
+    assert (await sync(dry_run=True))[odd] == "added"
+    assert (await api.get("/collections/c")).status_code == 404
+    await sync()
+    before = Path("docs/b.txt").stat()
+    write(**{"docs/b.txt": "Text of B.txt.", "docs/d.txt": "New."})
+    os.utime("docs/b.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
+    Path("docs/c.txt").unlink()
+    plan = await sync(dry_run=True)
+    assert await stored(api) == ["b.txt", "c.txt", odd]
+    corpus.embedder.embedded.clear()
+    outcomes = {"b.txt": "replaced", "c.txt": "removed", "d.txt": "added", "logo.png": "skipped"}
+    assert plan == await sync("./docs/") == outcomes | {odd: "unchanged"}
+    assert (await stored(api), len(corpus.embedder.embedded)) == (["b.txt", "d.txt", odd], 2)
+
+
+async def test_a_sync_removes_only_its_own_documents(sync, api):
+    write(**{"docs/a.txt": "A.", "other/b.txt": "B."})
+    await api.put("/documents/c.txt?collection=c", content="C.")
+    await sync("other")
+    await sync()
+    Path("docs/a.txt").unlink()
+    assert await sync() == {"a.txt": "removed"}
+    assert await stored(api) == ["b.txt", "c.txt"]
+
+
+async def test_a_bad_file_is_reported_every_time_and_keeps_its_old_text(sync, api):
+    write(**{"docs/a.csv": "k,v\na,b", "docs/b.txt": "B.", "docs/z.txt": "Z."})
+    await sync()
+    write(**{"docs/a.csv": 'k,v\n"a,b\nc,d', "docs/z.txt": "Z again."})
+    Path("docs/b.txt").unlink()
+    Path("docs/b.txt").symlink_to("nowhere")
+    assert await sync() == {"a.csv": "failed", "b.txt": "failed", "z.txt": "replaced"}
+    assert (await sync())["a.csv"] == "failed"
+    assert len(sync.report.errors) == 2
+    assert (await api.get("/documents/a.csv?collection=c")).json()["text"] == "k: a; v: b"
+    assert "b.txt" in await stored(api)
+
+
+async def test_what_cannot_be_listed_removes_nothing(sync, api, monkeypatch):
+    write(**{"docs/hr/a.txt": "A.", "docs/b.txt": "B."})
+    await sync()
+    write(**{"docs/c.txt": "C."})
+    scandir = os.scandir
+
+    def refusing(path):
+        if str(path).endswith("hr"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "scandir", refusing)
+        assert await sync() == {"b.txt": "unchanged", "c.txt": "added"}
+    assert "cannot be listed" in sync.report.errors[0]
+    Path("docs").rename("moved")
+    with pytest.raises(HintgateError, match="does not exist"):
+        await sync()
+    assert await stored(api) == ["b.txt", "c.txt", "hr/a.txt"]
+
+
+async def test_a_change_in_the_manifest_alone_is_synced_without_embedding(sync, api, corpus):
+    write(**{"docs/hr/a.txt": "A.", "docs/b.txt": "B."})
+    await sync()
+    write(**{"docs/hintgate.yaml": "- {match: hr, groups: [hr], metadata: {site: [x, y=z]}}"})
+    corpus.embedder.embedded.clear()
+    assert await sync() == {"b.txt": "unchanged", "hr/a.txt": "replaced"}
+    document = (await api.get("/documents/hr/a.txt?collection=c")).json()
+    assert (document["groups"], document["metadata"]) == (["hr"], {"site": ["x", "y=z"]})
+    assert corpus.embedder.embedded == []
+
+
+async def test_the_rows_of_a_json_lines_file_are_mirrored(sync, api):
+    write(**{"docs/faq.jsonl": '{"id": "a", "text": "A."}\n{"id": "b", "text": "B."}'})
+    await sync()
+    assert await sync() == {"faq.jsonl": "unchanged"}
+    write(**{"docs/faq.jsonl": '{"id": "b", "text": "B."}'})
+    await sync()
+    assert await stored(api) == ["b", "faq.jsonl"]
+    Path("docs/faq.jsonl").unlink()
+    await sync()
+    assert await stored(api) == []
+
+
+async def test_an_s3_prefix_is_mirrored(sync, api, monkeypatch):
+    monkeypatch.setenv("MOTO_S3_CUSTOM_ENDPOINTS", os.environ["AWS_ENDPOINT_URL"])
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    with mock_aws():
+        s3 = boto3.session.Session().client("s3")
+        s3.create_bucket(Bucket="team")
+        for key in ("hr/", "hr/a.txt", "hr/b c.txt", "hr-private/x.txt"):
+            s3.put_object(Bucket="team", Key=key, Body=f"Text of {key}.")
+        assert await sync("s3://team/hr") == {"a.txt": "added", "b c.txt": "added"}
+        s3.delete_object(Bucket="team", Key="hr/a.txt")
+        assert await sync("s3://team/hr/") == {"a.txt": "removed", "b c.txt": "unchanged"}
+        s3.put_object(Bucket="team", Key="hr/b c.txt", Body="Changed.")
+        assert await sync("s3://team/hr") == {"b c.txt": "replaced"}
+        for key in ("hr/", "hr/b c.txt", "hr-private/x.txt"):
+            s3.delete_object(Bucket="team", Key=key)
+        s3.delete_bucket(Bucket="team")
+        with pytest.raises(HintgateError, match=r"cannot be listed.*NoSuchBucket"):
+            await sync("s3://team/hr")
+    assert await stored(api) == ["b c.txt"]
