@@ -13,26 +13,36 @@ measure() {
 }
 
 retrieval() {
-    for set in "${multi_hop[@]}" doc2dial xquad_en; do
-        for strategy in hint one-shot; do
-            measure "$set" --strategy "$strategy" --evidence-only
-        done
+    for set in "${multi_hop[@]}" doc2dial mtrag xquad_en xquad_ru jsquad; do
+        measure "$set" --evidence-only
+    done
+}
+
+left_out() {
+    local trained searched=()
+    trained=${HINTGATE_HOME:-.}/checkpoint-left-out
+    for set in "${multi_hop[@]}" clapnq jsquad squad2 xquad_en xquad_ru workplace; do
+        searched+=(--evidence-only "$set")
+    done
+    hintgate train "$data" "$root/datasets" --per-set 400 --out "$trained" "${searched[@]}" \
+        --exclude={doc2dial,mtrag,tatqa,ragtruth,wice,halueval_qa}
+    for set in doc2dial mtrag; do
+        HINTGATE_CHECKPOINT=$trained measure "$set" --evidence-only
     done
 }
 
 answers() {
-    for set in "${multi_hop[@]}"; do
-        for strategy in hint one-shot; do
-            measure "$set" --strategy "$strategy" --limit 150
-        done
-    done
+    for set in "${multi_hop[@]}"; do measure "$set"; done
 }
 
 gate() {
-    measure xquad_en --limit 150
-    measure squad2 --limit 200
+    measure xquad_en
+    measure squad2
     echo "== workplace"
     hintgate eval "$root/datasets/workplace/dev.jsonl" --corpus "$root/datasets/workplace/documents"
+    echo "== off topic"
+    hintgate eval "$data/hotpotqa/dev.jsonl.gz" --corpus "$root/datasets/workplace/documents" --limit 100
+    hintgate eval "$root/datasets/workplace/dev.jsonl" --corpus "$data/hotpotqa/corpus.jsonl.gz"
 }
 
 check() {
@@ -49,5 +59,5 @@ latency() { # on a quiet machine
 }
 
 parts=("$@")
-[ ${#parts[@]} -gt 0 ] || parts=(retrieval answers gate check latency)
+[ ${#parts[@]} -gt 0 ] || parts=(retrieval left_out answers gate check latency)
 for part in "${parts[@]}"; do "$part"; done

@@ -48,11 +48,21 @@ class Embedder(standins.WordEmbedder):
         return super().embed(texts)
 
 
+class Index(EdgeIndex):
+    """Can be held halfway through a swap: with the old text gone, or with the new text in."""
+
+    def replace(self, collection, document_ids, entries):
+        for moment, some in (("emptied", []), ("swapped", entries)):
+            super().replace(collection, document_ids, some)
+            while held(moment):
+                time.sleep(0.02)
+
+
 @asynccontextmanager
 async def open_engine(settings, index_folder, announce):
     verdict = standins.DOUBTFUL if Path("doubtful").exists() else standins.SURE
     scorer = standins.ScriptedScorer(standins.Script(verdict))
-    with closing(EdgeIndex(index_folder)) as index:
+    with closing(Index(index_folder)) as index:
         yield standins.engine_of(
             Corpus(index, Embedder(), Embedder("other words")), standins.ScriptedGenerator(), scorer
         )

@@ -80,6 +80,26 @@ def test_a_served_scorer_gives_identical_results():
         assert run(HINTGATE_SCORER_URL=str(scorer.base_url), **secret) == run()
 
 
+def test_a_ticket_id_alone_finds_its_row_and_a_missing_price_is_not_made_up():
+    tickets = (
+        f"INC-{20430 + x};{fault}" for x, fault in enumerate(["VPN down", "Disk full", "Slow wiki"])
+    )
+    Path("tickets.csv").write_text("\n".join(["Ticket;Summary", *tickets]))
+    Path("plans.csv").write_text("Plan,Price,Users\nBasic,$10,5\nPro,$25,50\nEnterprise,,500")
+    cli("ingest", "tickets.csv", "plans.csv", program=REAL)
+    with server(REAL) as api:
+
+        def ask(question):
+            return api.post("/ask", json={"question": question, "wait": 100}).json()
+
+        run = ask("INC-20431")
+        draft = api.get(f"/reviews/{run['review_id']}").json()["draft"] if run["review_id"] else run
+        assert draft["answer"] == "Ticket: INC-20431; Summary: Disk full"
+        assert ask("What is the price of the Pro plan?")["short_answer"] == "$25"
+        assert ask("What is the price of the Enterprise plan?")["answer"] is None
+        assert ask("How much does the Starter plan cost?")["answer"] is None
+
+
 POLICY = """# Leave
 
 ## Annual leave

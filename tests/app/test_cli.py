@@ -34,7 +34,7 @@ def test_help_imports_nothing_heavy():
 def test_ingest_then_ask(docs):
     assert "1 added" in cli("ingest", docs).stdout
     report = json.loads(cli("ingest", docs, "--json").stdout)
-    assert (report["unchanged"], report["skipped"]) == (1, [str(Path("docs/logo.png"))])
+    assert (report["unchanged"], report["skipped"]) == (1, ["logo.png"])
     shown = cli("ask", QUESTION).stdout
     assert all(part in shown for part in ("sufficiency 0.90", "27 days", "hr/leave.md", "[/bold]"))
     assert "\x1b" not in shown
@@ -50,6 +50,25 @@ def test_commands_go_through_the_server_that_holds_the_index(docs):
     assert run["citations"][0]["document_id"] == "hr/leave.md"
     # The killed server's address is still on disk.
     assert "27 days" in cli("ask", QUESTION, "--collection", "hr").stdout
+
+
+def test_looking_after_a_collection(docs):
+    Path("docs/hintgate.yaml").write_text("- {match: hr, metadata: {site: Oslo}}")
+    with server():
+        assert "added    hr/leave.md" in cli("ingest", "--sync", "--dry-run", docs).stdout
+        cli("ingest", "--sync", docs, "--multilingual")
+        assert "other words" in cli("collections", "list").stdout
+        assert "indexed with words" in cli("reindex", "--no-multilingual").stdout
+        assert "hr/leave.md  ready" in cli("documents", "list").stdout
+        assert "[/bold]" in cli("documents", "show", "hr/leave.md").stdout
+        assert (
+            "filter on site" in cli("why", QUESTION, "hr/leave.md", "--filter", "site=Riga").stdout
+        )
+        assert "27 days" in cli("ask", QUESTION, "--filter", "site=Oslo", "--group", "hr").stdout
+        cli("documents", "delete", "hr/leave.md")
+        assert "abstained" in cli("ask", QUESTION).stdout
+        cli("collections", "delete", "default", "--yes")
+        assert json.loads(cli("collections", "list", "--json").stdout) == {"items": []}
 
 
 def test_a_command_waits_for_another(docs, home):
@@ -155,7 +174,9 @@ def test_a_lost_index_is_rebuilt_from_the_stored_documents(docs, home):
     (shard,) = (home / "index").iterdir()
     for file in shard.rglob("*.json"):
         file.write_text("damaged")
-    assert f"delete {shard}" in cli("ask", QUESTION, status=1).stderr
+    assert "hintgate reindex" in cli("ask", QUESTION, status=1).stderr
+    cli("reindex")
+    assert "27 days" in cli("ask", QUESTION).stdout
     shutil.rmtree(shard)
     assert "27 days" in cli("ask", QUESTION).stdout
 

@@ -77,6 +77,31 @@ def test_an_accepted_upload_survives():
     assert [passage["text"] for passage in found] == ["Leave is 27 days."]
 
 
+@pytest.mark.parametrize("moment", ["emptied", "swapped"])
+def test_a_replace_killed_halfway_shows_only_the_new_text_to_the_first_reader(moment):
+    with server() as api:
+        api.post("/documents", json=LEAVE)
+        with holding(moment) as reached:
+            api.put("/documents/leave", content="Leave is 30 days.")
+            reached()
+            api.process.kill()
+    with server() as api:
+        found = api.post("/search", json={"question": "leave"}).json()["passages"]
+    assert [passage["text"] for passage in found] == ["Leave is 30 days."]
+
+
+def test_a_reindex_that_is_killed_goes_on():
+    with server() as api:
+        api.post("/documents", json=LEAVE)
+        with holding("swapped") as reached:
+            api.post("/collections/default/reindex", json={"embedder": "multilingual"})
+            reached()
+            api.process.kill()
+    with server() as api:
+        assert api.get("/collections/default?wait=100").json()["embedder"] == "other words"
+        assert len(api.post("/search", json={"question": "leave"}).json()["passages"]) == 1
+
+
 def test_a_run_goes_on_when_its_client_leaves():
     Path("doubtful").touch()
     body = json.dumps({"question": QUESTION})

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from hintgate.corpus.chunking import CHUNK_CHARS, WHOLE_BLOCK_CHARS, chunk
 from hintgate.corpus.documents import Document
+from hintgate.corpus.formats.outline import Outline, tidy
 
 PAGE = """# Tool
 
@@ -99,3 +100,29 @@ def test_offsets_are_true_and_quotes_verbatim(text, is_markdown):
 def test_plain_text_loses_nothing(text):
     kept = "".join(piece.text for piece in chunk(Document("d", "", text)))
     assert "".join(kept.split()) == "".join(text.split())
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([1, 2, "page", "paragraph", "list", "row"]),
+            st.lists(pieces | markup | st.text(max_size=3), max_size=5).map("".join),
+        )
+    )
+)
+def test_a_layout_loses_no_text_and_its_offsets_are_true(parts):
+    outline = Outline("a.pdf")
+    for number, (kind, text) in enumerate([*parts, ("paragraph", "End.")]):
+        if kind == "page":
+            outline.move_to(f"page {number}")
+        else:
+            (outline.heading if isinstance(kind, int) else outline.add)(kind, text)
+    title, text, layout = outline.finish()
+    chunks = chunk(Document("a.pdf", title or "", text, layout=layout))
+    read = "".join("".join(x.searchable.split()) for x in chunks)
+    given = (text for kind, text in parts if kind != "page")
+    assert all(word in read for text in given for word in tidy(text).split())
+    for piece in chunks:
+        assert text[piece.start : piece.end] == piece.text
+        assert len({block.place for block in piece.blocks}) == 1
+        assert all(block.quote in text for block in piece.blocks)

@@ -68,7 +68,9 @@ async def test_a_yes_that_takes_two_passages_comes_with_both(draft):
 
 
 async def test_a_language_that_the_generator_cannot_write_is_answered_by_quoting(draft, generator):
-    written = await draft("有給休暇は何日?", "", "給与は毎月です。\n\n有給休暇は二十日です。")
+    written = await draft(
+        "有給休暇は何日?", "", "給与は毎月です。有給休暇は二十日です。申請は前日までです。"
+    )
     assert (written.answer, generator.prompts) == ("有給休暇は二十日です。", [])
 
 

@@ -58,3 +58,18 @@ def test_json_lines_take_one_answer_or_several():
 def test_a_broken_file_is_refused_with_its_line(name, text, cause):
     with pytest.raises(InvalidInput, match=cause):
         read(name, text)
+
+
+def test_a_question_file_from_a_japanese_spreadsheet(tmp_path):
+    text = "質問集;\r\n\r\nQuestion;Answer\r\n髙橋の住所は？;名古屋\r\n"
+    (path := tmp_path / "Q.CSV").write_bytes(text.encode("cp932"))
+    assert [(x.question, x.answers) for x in read_examples(path)] == [
+        ("髙橋の住所は？", ("名古屋",))
+    ]
+
+
+def test_earlier_turns_of_the_user_come_before_the_question(tmp_path):
+    turns = '[{"role": "user", "text": "Leave?"}, {"role": "assistant", "text": "27 days."}]'
+    row = f'{{"question": "And in Oslo?", "answer": "25", "history": {turns}}}'
+    (path := tmp_path / "q.jsonl").write_text(row)
+    assert read_examples(path)[0].question == "Leave? And in Oslo?"

@@ -38,6 +38,9 @@ def summarise(results: Sequence[Result]) -> dict[str, Figure]:
         "released_if_certified": _released_if_certified(drafted),
         "reviewed": _share(x.status == "pending_review" for x in drafted),
         "abstained": _share(x.status == "abstained" for x in drafted),
+        "answerable_released": _share(x.status == "answered" for x in drafted if x.answerable)
+        if not all(x.answerable for x in drafted)
+        else None,
         "unanswerable_released": _share(
             x.status == "answered" for x in drafted if not x.answerable
         ),

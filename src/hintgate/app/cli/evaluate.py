@@ -27,6 +27,7 @@ _LABELS = {
     "released_if_certified": ("Released at 10% wrong, certified", ".1%"),
     "reviewed": ("Would go to review", ".1%"),
     "abstained": ("Abstained", ".1%"),
+    "answerable_released": ("Answerable, and released", ".1%"),
     "unanswerable_released": ("Unanswerable, but released", ".1%"),
     "hint_search": ("Used HintSearch", ".1%"),
     "sufficiency_auroc": ("Sufficiency score, AUROC", ".2f"),
