@@ -135,7 +135,7 @@ def _measured(
         "relevant": thresholds.relevant(*(held.best_search[x] for x in (answerable, off_topic)))
     }
     if drafts := held.tables.get("answer"):
-        # Bare quotes are nearly always right. Counting them would loosen the gate for the rest.
+        # Bare quotes are marked more leniently. Counting them would loosen the gate for the rest.
         answer, short = scores["answer"], drafts.column("form.words") > 0
         gated = short & (scores["support"] >= LIKELY)
         if gated.sum() >= fewest_answers(thresholds.TARGET_ERROR):
