@@ -44,6 +44,18 @@ async def test_a_collection_is_created_listed_and_deleted(api):
     assert reply.json()["passages"] == []
 
 
+async def test_a_damaged_index_is_rebuilt_at_its_next_change(api, corpus, home):
+    before = await texts(api)
+    await api.get("/collections/default?wait=60")
+    await asyncio.to_thread(corpus.index.optimize, "default")
+    corpus.index.close()
+    for file in (home / "index").rglob("*.json"):
+        file.write_text("damaged")
+    assert (await api.delete("/documents/leave")).status_code == 204
+    await api.get("/collections/default?wait=60")
+    assert (await texts(api)).keys() == before.keys() - {"leave"}
+
+
 def test_an_index_refuses_the_vectors_of_another_model(corpus):
     corpus.add("c", DOCUMENTS)
     entries = corpus.prepare("other", [(DOCUMENTS[0], chunk(DOCUMENTS[0]))], "other words")

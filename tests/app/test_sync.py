@@ -20,9 +20,9 @@ def write(**files):
 
 @pytest.fixture
 def sync(api):
-    async def sync(address="docs", dry_run=False):
+    async def sync(address="docs", dry_run=False, mirror=True):
         report = Report("c", dry_run)
-        await Transfer(Client(api), report, True, ENCODINGS).run([find(address)])
+        await Transfer(Client(api), report, mirror, ENCODINGS).run([find(address)])
         sync.report = report
         return {file.id: file.outcome for file in report.files}
 
@@ -117,6 +117,43 @@ async def test_the_rows_of_a_json_lines_file_are_mirrored(sync, api):
     Path("docs/faq.jsonl").unlink()
     await sync()
     assert await stored(api) == []
+
+
+async def test_rows_are_mirrored_whether_or_not_they_came_by_a_sync(sync, api):
+    row = '{{"id": "{0}", "text": "Row {0}."}}\n'.format
+    write(**{"docs/x.jsonl": row("a") + row("b"), "docs/y.jsonl": row("c")})
+    await sync(mirror=False)
+    write(**{"docs/x.jsonl": row("a")})
+    Path("docs/y.jsonl").unlink()
+    await sync()
+    assert await stored(api) == ["a", "x.jsonl"]
+    write(**{"docs/x.jsonl": row("a")[:-3] + "\n" + row("d"), "docs/z.jsonl": row("a") + row("e")})
+    assert await sync() == await sync() == {"x.jsonl": "failed", "z.jsonl": "failed"}
+    assert await stored(api) == ["a", "d", "e", "x.jsonl", "z.jsonl"]
+
+
+async def test_no_slip_opens_a_restricted_file(sync, api):
+    async def found():
+        await api.get("/collections/c?wait=60")
+        body = {"question": "pay", "collection": "c", "groups": ["sales"]}
+        return bool((await api.post("/search", json=body)).json()["passages"])
+
+    write(**{"docs/pay.csv": "who,pay\nAnn,900"})
+    await sync()
+    write(
+        **{"docs/pay.csv": 'who,pay\n"Ann\nBo', "docs/hintgate.yaml": "- {match: '*', groups: hr}"}
+    )
+    assert (await sync(), await found()) == ({"pay.csv": "failed"}, False)
+    write(**{"docs/pay.csv": "who,pay\nAnn,950"})
+    assert (await sync("docs/pay.csv", mirror=False), await found()) == (
+        {"pay.csv": "replaced"},
+        False,
+    )
+    with pytest.raises(HintgateError, match="Only one manifest"):
+        await sync(".")
+    Path("docs/hintgate.yaml").unlink()
+    await sync()
+    assert sync.report.files[0].warnings == ["pay.csv was only for hr, and is now for all."]
 
 
 async def test_an_s3_prefix_is_mirrored(sync, api, monkeypatch):

@@ -84,6 +84,7 @@ def test_a_broken_row_is_reported_by_line_and_the_others_are_kept():
         ("髙橋淳,名古屋,①", "cp932"),
         ("東京本社", "cp932"),
         ("The café costs €5 – it’s “fine”.", "cp1252"),
+        ("Prix : 5 € – café “ok”", "cp1252"),
         ("Résumé of José Müller", "cp1252"),
         ("Отпуск составляет 28 дней.", "cp1251"),
     ],
@@ -138,7 +139,19 @@ def test_a_restriction_that_cannot_be_read_stops_the_file(stated):
         read("a.md", f"---\n{stated}\nText.".encode())
 
 
-@pytest.mark.parametrize("stated", ["url: javascript:go()", "title: a: b: ["])
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "---\nlast reviewed: May\ngroups: hr\n---\n",
+        "\n---\rGroups: hr\r---\r",
+        '+++\ngroups = ["hr"]\n+++\n',
+    ],
+)
+def test_a_restriction_is_found_however_the_front_matter_opens(opening):
+    assert read("a.md", f"{opening}Text.".encode()).documents[0].attributes.groups == ["hr"]
+
+
+@pytest.mark.parametrize("stated", ["group: hr", "url: javascript:go()", "title: a: b: ["])
 def test_other_faults_in_front_matter_are_warnings(stated):
     reading = read("a.md", f"---\n{stated}\n---\nText.".encode())
-    assert (reading.documents[0].attributes, len(reading.warnings)) == (Attributes(), 1)
+    assert (reading.documents[0].attributes.url, len(reading.warnings)) == (None, 1)

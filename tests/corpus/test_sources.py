@@ -39,6 +39,7 @@ def test_later_rules_of_a_manifest_override_earlier_ones():
     ("text", "cause"),
     [
         ("- {match: a, group: hr}", '"group" is wrong'),
+        ("- match: a\n  groups: hr\n  match: b", "given twice"),
         ("- groups: hr", 'no "match" in entry 1'),
         ("hr: {groups: hr}", "not a list"),
         ("- match: *.md", "not valid YAML"),

@@ -157,6 +157,8 @@ def _guess(content: bytes, encodings: Sequence[str]) -> str | None:
     # The bytes in question may come late, and be few. Western text seldom has three in a row.
     stretches = (rb"[\x80-\xff]{3}[^\r\n]{0,200}", rb"[\w ]{0,20}[\x80-\xff][^\r\n]{0,200}")
     pattern = stretches[not re.search(stretches[0], content)]
+    if pattern != stretches[0]:  # and Cyrillic always has
+        fitting = [encoding for encoding in fitting if encoding != "cp1251"]
     sample = b"\n".join(found[0] for found in islice(re.finditer(pattern, content), 500))
     try:
         guessed = chardet.detect(

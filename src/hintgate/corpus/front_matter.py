@@ -1,6 +1,7 @@
-"""Reads the YAML at the top of a Markdown file."""
+"""Reads the YAML or TOML at the top of a Markdown file."""
 
 import re
+import tomllib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +11,13 @@ from hintgate.corpus.attributes import Attributes
 from hintgate.errors import InvalidInput
 
 # A page may also just open with a rule.
-OPENING = re.compile(r"---[ \t]*\r?\n(?:[ \t]*(?:#.*)?\r?\n)*[\w\"'-]+[ \t]*:")
-_BLOCK = re.compile(r"---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
-_RESTRICTS = re.compile(r"^\W*(?:groups|valid[-_ ]?(?:from|until))\W*:", re.MULTILINE | re.I)
+OPENING = re.compile(r"---[ \t]*\r?\n(?:[ \t]*(?:#.*)?\r?\n)*[\w\"'][\w\"' -]{0,40}:")
+_FENCED = re.compile(
+    r"\s*(---|\+\+\+)[ \t]*\n(.*?)(?:^(\1|\.\.\.)[ \t]*$|\Z)", re.DOTALL | re.MULTILINE
+)
+_NEARLY = {"group": "groups", "validto": "valid_until", "validtill": "valid_until"}
+_NAMES = {name.replace("_", ""): name for name in ("title", *Attributes.model_fields)}
+_RESTRICTS = re.compile(r"^\W*(?:groups|valid[-_ ]?(?:from|until))\W*[:=]", re.MULTILINE | re.I)
 
 
 @dataclass(frozen=True)
@@ -22,32 +27,48 @@ class FrontMatter:
     warnings: tuple[str, ...] = ()
 
 
-def load_yaml(text: str) -> Any:
+class _Loader(yaml.BaseLoader):
     """Every value stays as written: YAML would make `no` false and `1.10` a number."""
-    return yaml.load(text, yaml.BaseLoader)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.MarkedYAMLError(problem="a key is given twice", problem_mark=node.start_mark)
+        return mapping
+
+
+def load_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
 
 
 def front_matter(text: str, name: str) -> FrontMatter:
     """Other tools write front matter too, so only a fault in a restriction stops the file."""
-    if not OPENING.match(text):
+    found, where = _FENCED.match(re.sub(r"\r\n?", "\n", text)), f"the front matter of {name}"
+    if not found:
         return FrontMatter()
-    found, where = _BLOCK.match(text), f"the front matter of {name}"
     try:
-        stated = load_yaml(found[1]) if found else None
-    except (yaml.YAMLError, RecursionError):
+        stated = (load_yaml if found[1] == "---" else tomllib.loads)(found[2]) if found[3] else None
+    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
         stated = None
     if not isinstance(stated, dict):
-        if _RESTRICTS.search(found[1] if found else text[:2000]):
+        if _RESTRICTS.search(found[2][:5000]):
             raise InvalidInput(
-                f"The front matter of {name} is not valid YAML, and it restricts the document.",
-                "Correct it, and end it with a line of three hyphens.",
+                f"The front matter of {name} cannot be read, and it restricts the document.",
+                "Correct it, and end it with a line like its first.",
             )
-        return FrontMatter(warnings=(f"The front matter of {name} is not YAML, and was ignored.",))
-    given = {re.sub(r"[- ]", "_", key.lower()): (key, x) for key, x in stated.items() if x != ""}
+        ignored = f"The front matter of {name} is not YAML, and was ignored."
+        return FrontMatter(warnings=(ignored,) if OPENING.match(text) else ())
+    bare = ((re.sub(r"[-_ ]", "", key.lower()), key, x) for key, x in stated.items() if x != "")
+    given = {_NAMES.get(known, known): (key, x) for known, key, x in bare}
     restricting: dict[str, Any] = {
         x: given.pop(x)[1] for x in ("groups", "valid_from", "valid_until") if x in given
     }
-    attributes, warnings = Attributes.parse(restricting, where), []
+    attributes = Attributes.parse(restricting, where)
+    warnings = [
+        f'In {where}, "{given[key][0]}" is only metadata. To restrict it, write "{meant}".'
+        for key, meant in _NEARLY.items()
+        if key in given
+    ]
     _, title = given.pop("title", ("", None))
     for known, (key, value) in given.items():
         try:

@@ -12,7 +12,6 @@ from hintgate.corpus.decoding import ENCODINGS, decode
 from hintgate.corpus.front_matter import load_yaml
 from hintgate.errors import InvalidInput
 
-MANIFESTS = ("hintgate.yaml", "hintgate.yml")
 _REMEDY = 'Make it a list in which each entry has a "match" and the attributes for those files.'
 
 

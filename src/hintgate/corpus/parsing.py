@@ -39,6 +39,7 @@ class Parsed:
     document: Document | None = None
     chunks: Sequence[Chunk] = ()
     rows: Sequence[Document] = ()
+    skipped: int = 0
     warnings: Sequence[str] = ()
     error: str | None = None
 
@@ -117,7 +118,7 @@ def parse(item: File | Document, encodings: Sequence[str]) -> Parsed:
     if not rows:
         return Parsed(error=" ".join(warnings[:3]))
     whole = Document(item.name, "", "", attributes=item.attributes)
-    return Parsed(whole, rows=rows, warnings=warnings)
+    return Parsed(whole, rows=rows, skipped=len(reading.problems), warnings=warnings)
 
 
 def serve(work: Callable[[File | Document, Sequence[str]], Parsed] = parse) -> None:

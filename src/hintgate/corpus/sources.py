@@ -9,6 +9,8 @@ from typing import Protocol
 from hintgate.corpus.decoding import read_bytes
 from hintgate.errors import InvalidInput, NotFound
 
+MANIFESTS = ("hintgate.yaml", "hintgate.yml")
+
 
 @dataclass
 class Listing:
@@ -45,12 +47,15 @@ class LocalSource:
         if not path.exists():
             raise NotFound(f"{path} does not exist.", "Check the path.")
         self.is_folder = path.is_dir()
-        self.address = str(path.resolve()).encode(errors="backslashreplace").decode()
+        # A file's id is its path below its own folder, so that folder is its source.
+        self._folder = path if self.is_folder else path.parent
+        self.address = str(self._folder.resolve()).encode(errors="backslashreplace").decode()
         self._path = path
 
     def list(self) -> Listing:
         if not self.is_folder:
-            return Listing([self._path.name])
+            manifests = [name for name in MANIFESTS if (self._folder / name).is_file()]
+            return Listing(list(dict.fromkeys([self._path.name, *manifests])))
         listing = Listing()
 
         def note(error: OSError) -> None:
@@ -69,7 +74,7 @@ class LocalSource:
         return hashlib.sha256(self.read(name)).hexdigest()
 
     def read(self, name: str) -> bytes:
-        path = self._path / name if self.is_folder else self._path
+        path = self._folder / name
         if self.is_folder and os.path.exists(path) and not path.is_file():  # noqa: PTH110
             raise InvalidInput(f"{path} is not an ordinary file.", "Move it out of the folder.")
         return read_bytes(path)

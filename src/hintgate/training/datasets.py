@@ -50,7 +50,7 @@ def read_corpus(path: Path, encodings: Sequence[str] = ENCODINGS) -> dict[str, D
     listing = source.list()
     for problem in listing.problems:
         raise problem
-    for name in (name for name in listing.names if is_readable(name) or not source.is_folder):
+    for name in (name for name in listing.names if is_readable(name) or name == path.name):
         reading = read(name, source.read(name), encodings=encodings)
         for problem in reading.problems:
             raise problem

@@ -28,6 +28,14 @@ def test_a_page_without_its_furniture():
     ]
 
 
+def test_text_that_a_browser_shows_or_can_unfold_is_kept():
+    page = (
+        "<style>p {}</style><article>Open.</article><div class=faq-answer style='display: none'>"
+        "Folded.</div><p><span>10</span><span>20</span>"
+    )
+    assert texts("a.html", page) == ["Open.", "Folded.", "10 20"]
+
+
 SPANNED = """<table><caption>Limits</caption>
 <tr><th rowspan=2>Region<th rowspan=2>Grade<th colspan=2>Hotel
 <tr><th>City<th>Rural
@@ -48,6 +56,11 @@ def test_spanned_cells_fill_their_rows_and_columns():
     ("rows", "expected"),
     [
         ("<tr><th>Name<td>Ada<tr><th>Role<td>Lead", ["Name: Ada", "Role: Lead"]),
+        (
+            "<tr><td>Author<td>Ann Lee<tr><td>Checked by<td>Bo",
+            ["Author: Ann Lee", "Checked by: Bo"],
+        ),
+        ("<tr><td><b>Bird</b><td><b>Call</b><tr><td>Owl<td>Hoot", ["Bird: Owl; Call: Hoot"]),
         ("<tr><td>Nevada<td>20-81<tr><td>(State)<td>(Tax id)", ["State: Nevada; Tax id: 20-81"]),
         ("<tr><td><h2>News</h2><p>One.<td><p>Two.", ["One.", "Two."]),
     ],

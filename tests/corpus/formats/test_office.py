@@ -86,6 +86,22 @@ def test_text_boxes_content_controls_and_fields_are_read_once():
     ]
 
 
+def test_furigana_check_boxes_equations_and_hidden_text():
+    w14 = 'xmlns:w14="http://schemas.microsoft.com/office/word/2010/wordml"'
+    math = 'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math"'
+    control = "<w:sdt><w:sdtPr>{}</w:sdtPr><w:sdtContent>{}</w:sdtContent></w:sdt>".format
+    ruby = f"<w:ruby><w:rt>{run('ゆう')}</w:rt><w:rubyBase>{run('有給')}</w:rubyBase></w:ruby>"
+    paragraphs = [
+        f"<w:r>{ruby}</w:r>{run('休暇です。')}",
+        control(f"<w14:checkbox {w14}/>", run("☒")) + run(" Approved"),
+        f"{run('Rate is ')}<m:oMath {math}><m:r><m:t>2x</m:t></m:r></m:oMath>",
+        f"{run('Seen.')}<w:r><w:rPr><w:vanish/></w:rPr><w:t>Hidden.</w:t></w:r>",
+        control("<w:showingPlcHdr/>", run("Click here.")),
+    ]
+    content = word_file(*(f"<w:p>{x}</w:p>" for x in paragraphs))
+    assert texts("a.docx", content) == ["有給休暇です。", "☒ Approved", "Rate is 2x", "Seen."]
+
+
 def test_slides_with_notes_groups_tables_and_charts():
     deck = pptx.Presentation()
     first, second = (deck.slides.add_slide(deck.slide_layouts[x]) for x in (1, 5))

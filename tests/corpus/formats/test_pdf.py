@@ -7,6 +7,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import SimpleDocTemplate, Table
 
 from hintgate.corpus import limits
 from hintgate.corpus.readers import read
@@ -24,6 +25,7 @@ def pdf(*pages, **options):
     for page in pages:
         if page is SCAN:
             canvas.drawImage(ImageReader(Image.new("L", (20, 20))), 0, 0, 595, 842)
+            canvas.drawString(20, 820, "Envelope ID: 0F8FAD5B-D9CB-469F-A165-70867728950E")
         for x, line, text, *font in [] if page is SCAN else page:
             canvas.setFont(*(font or ("Helvetica", 10)))
             canvas.drawString(x, 780 - 12 * line, text)
@@ -67,6 +69,19 @@ def test_headings_tables_and_pages():
         ("page 2, Travel > Limits", "City: Tartu; Meals: 30"),
         ("page 3, Records", " ".join(RIGHT)),
     ]
+
+
+@pytest.mark.parametrize(("size", "turned"), [(10, 0), (12, 0), (10, 90), (10, 270)])
+def test_a_table_keeps_its_header_over_pages(size, turned):
+    class Turned(Canvas):
+        def __init__(self, *given, **more):
+            super().__init__(*given, **more)
+            self.setPageRotation(turned)
+
+    rows = [[f"Bolt{x}", "-", f"{1000 + x}"] for x in range(60)]
+    table = Table([["Item", "Fee", "Price"], *rows], style=[("SIZE", (0, 0), (-1, -1), size)])
+    SimpleDocTemplate(file := io.BytesIO(), pagesize=(700, 700)).build([table], canvasmaker=Turned)
+    assert texts("a.pdf", file.getvalue()) == [f"Item: {a}; Fee: -; Price: {c}" for a, _, c in rows]
 
 
 def test_ligatures_and_words_broken_at_the_end_of_a_line():

@@ -43,6 +43,15 @@ def test_rows_above_the_header_head_the_table():
     ("text", "expected"),
     [
         ("Bob,30,Oslo\nAda,41,Bergen", ["Bob; 30; Oslo", "Ada; 41; Bergen"]),
+        ("Founded,1999\nStaff,120", ["Founded: 1999", "Staff: 120"]),
+        ("Zone,0-5,31/01/2026\nEU,4,7", ["Zone: EU; 0-5: 4; 31/01/2026: 7"]),
+        ("Item,Unit,10,25\nBolt,box,4,7", ["Item: Bolt; Unit: box; 10: 4; 25: 7"]),
+        ("Item,Weight,Price\n,(kg),$\nBolt,4,7", ["Item: Bolt; Weight (kg): 4; Price $: 7"]),
+        ("Stock list,,March 2026\nItem,Qty,Price\nBolt,4,7", ["Item: Bolt; Qty: 4; Price: 7"]),
+        (
+            "Plan,Seats\nPro,5\n\nMax,Unlimited",
+            ["Plan: Pro; Seats: 5", "Plan: Max; Seats: Unlimited"],
+        ),
         ("Team,2025,2026\nRed,4,5", ["Team: Red; 2025: 4; 2026: 5"]),
         ("Ticket\nINC-1\nINC-2", ["Ticket: INC-1", "Ticket: INC-2"]),
         ("Name,Role,Note\nBob,,\nAda,Lead,", ["Note", "Name: Bob", "Name: Ada; Role: Lead"]),

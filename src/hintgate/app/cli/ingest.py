@@ -31,7 +31,9 @@ async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
     if options.dry_run and not options.sync:
         raise InvalidInput("--dry-run shows the plan of a sync.", "Add --sync.")
     check_name(options.collection)
-    folders = list({x.source.address: x for x in map(find, options.paths)}.values())
+    folders = list(
+        {(x.source.address, x.whole, *x.names[:1]): x for x in map(find, options.paths)}.values()
+    )
     if not options.sync and all(x.whole and not any(map(is_readable, x.names)) for x in folders):
         raise next((problem for x in folders for problem in x.problems), None) or InvalidInput(
             f"There is nothing to ingest in {', '.join(options.paths)}.", f"Hintgate reads {KNOWN}."

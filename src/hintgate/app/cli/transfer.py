@@ -1,5 +1,6 @@
 """Brings a collection into line with some sources through the API, one file at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -8,9 +9,9 @@ from hintgate.app.cli import terminal
 from hintgate.app.cli.client import Client, Refused, collection_path, document_path
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.documents import Document, check_id, digest
-from hintgate.corpus.manifest import MANIFESTS, Manifest
+from hintgate.corpus.manifest import Manifest
 from hintgate.corpus.readers import format_of, is_readable, read
-from hintgate.corpus.sources import Source
+from hintgate.corpus.sources import MANIFESTS, Source
 from hintgate.errors import HintgateError, InvalidInput
 from hintgate.training.progress import Progress
 
@@ -30,9 +31,12 @@ class Folder:
     @classmethod
     def of(cls, source: Source, whole: bool) -> Self:
         listing = source.list()
-        found = [name for name in listing.names if whole and name in MANIFESTS]
-        if len(found) > 1:
-            raise InvalidInput(f"{source.address} has both {' and '.join(found)}.", "Merge them.")
+        found = [name for name in listing.names if name.rpartition("/")[2] in MANIFESTS]
+        if len(found) > 1 or "/" in "".join(found):  # passing over it could open documents to all
+            raise InvalidInput(
+                f"{source.address} has {' and '.join(found)}.",
+                "Only one manifest is read, at the top: merge the rules into that.",
+            )
         manifest = Manifest.parse(source.read(found[0]), found[0]) if found else Manifest()
         names = [name for name in listing.names if name not in found]
         return cls(source, whole, names, listing.problems, manifest)
@@ -90,6 +94,7 @@ class Transfer:
         self._sync = sync
         self._encodings = encodings
         self._known: dict[str, _Known] = {}
+        self._rows: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         self._taken: dict[str, tuple[str, str]] = {}
         """For each id of this run, where it came from and its stamp."""
         self._sent: dict[str, dict[str, str]] = {}
@@ -102,7 +107,7 @@ class Transfer:
         with terminal.progress() as progress:
             for folder in folders:
                 report.errors += map(str, folder.problems)
-                unmatched = folder.manifest.unmatched(folder.names)
+                unmatched = folder.manifest.unmatched(folder.names) if folder.whole else []
                 report.warnings += [f"No file matches {x!r} of the manifest." for x in unmatched]
                 for number, name in enumerate(folder.names, 1):
                     await self._take(folder, name, progress)
@@ -111,14 +116,16 @@ class Transfer:
                 await self._await_indexing(source, changes, progress)
         # Last, so that a file that was only renamed is never absent.
         present = {name for folder in folders for name in folder.names}
-        for folder in folders if self._sync else []:
+        for folder in (folder for folder in folders if self._sync and folder.whole):
             await self._remove_missing(folder, present)
         report.files.sort(key=lambda file: file.id)
 
     async def _learn_collection(self) -> None:
         try:
             async for x in self._client.items("/documents", collection=self._report.collection):
-                if not x["part_of"]:
+                if x["part_of"]:
+                    self._rows[x["source"], x["part_of"]].append(x["id"])
+                else:
                     self._known[x["id"]] = _Known(
                         x["source"], x["stamp"], x["status"], x["warnings"]
                     )
@@ -204,7 +211,10 @@ class Transfer:
                 for x in batch
             ]
             reply = await self._client.call(
-                "POST", "/documents", {"documents": rows}, collection=report.collection
+                "POST",
+                "/documents",
+                {"documents": rows, "source": source.address, "part_of": name},
+                collection=report.collection,
             )
             errors += [row["error"] for row in reply["documents"] if row["error"]]
             for row in (row for row in reply["documents"] if not row["error"]):
@@ -225,7 +235,10 @@ class Transfer:
             progress("Indexing", total - state["indexing"], total)
         async for item in client.items("/documents", **ours):
             if change := changes.pop(item["id"], None):
-                self._report.add(item["id"], change, item["error"], item["warnings"])
+                if item["stamp"] is None:  # some of its rows were skipped
+                    self._report.add(item["id"], change, " ".join(item["warnings"][:3]))
+                else:
+                    self._report.add(item["id"], change, item["error"], item["warnings"])
         for name in changes:
             self._report.add(name, "failed", f"{name} was replaced or deleted by someone else.")
 
@@ -234,6 +247,9 @@ class Transfer:
         missing = [
             x for x, known in self._known.items() if known.source == address and x not in present
         ]
+        for (source, file), rows in self._rows.items():  # of files that were never synced
+            if source == address and file not in present and file not in self._known:
+                missing += rows
         if missing and folder.problems:
             self._report.warnings.append(f"Nothing was removed, as {address} was not listed whole.")
             return

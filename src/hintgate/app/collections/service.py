@@ -16,7 +16,7 @@ from hintgate.app.gate.tables import CertificateRow
 from hintgate.app.principal import Principal, Role
 from hintgate.corpus.documents import check_name
 from hintgate.corpus.search import Corpus
-from hintgate.errors import Conflict, InvalidInput, Unavailable
+from hintgate.errors import Conflict, InvalidInput
 
 _BEHIND = or_(DocumentRow.status == "indexing", ~DocumentRow.indexed, ~DocumentRow.rebuilt)
 
@@ -74,11 +74,6 @@ class Collections:
             row = require_collection(session, name)
             wanted = self._corpus.model(embedder or row.rebuilding_with or row.embedder).name
             rows = update(DocumentRow).filter_by(collection=name).where(DocumentRow.chunks > 0)
-            try:
-                index.fetch(name, [])
-            except Unavailable:  # there is nothing to go on serving from
-                index.drop(name)
-                session.execute(rows.values(indexed=False))
             if row.rebuilding_with != wanted:  # otherwise it goes on where it was
                 index.drop(beside(name))
                 row.rebuilding_with = wanted

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,8 +16,9 @@ from hintgate.app.documents.schemas import Change
 from hintgate.app.documents.tables import DocumentRow
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.documents import Document, Region, digest
-from hintgate.corpus.parsing import File
+from hintgate.corpus.parsing import File, Parsed
 from hintgate.corpus.readers import format_of
+from hintgate.errors import InvalidInput
 from hintgate.graph.policy import Citation
 from hintgate.graph.state import State
 
@@ -90,6 +92,40 @@ def text_of(row: DocumentRow) -> Document:
     """The last upload that could be read."""
     stated = {name: getattr(row, name) for name in ("id", "title", "text", "markup", "attributes")}
     return _DOCUMENT.validate_python({**stated, "layout": [Region(*x) for x in row.layout]})
+
+
+def restrict_kept_text(session: Session, failed: DocumentRow, rebuilding: bool) -> None:
+    """The attributes that came with an upload hold even if its content cannot be read."""
+    for row in (failed, *parts_of(session, failed.collection, failed.id)):
+        stated = row.attributes | failed.upload_attributes
+        if row.chunks and stated != row.attributes:
+            with suppress(InvalidInput):  # its new dates contradict its old ones
+                kept = replace(text_of(row), attributes=Attributes.parse(stated, row.id))
+                write_text(row, kept, row.chunks)
+                row.rebuilt = not rebuilding
+
+
+def store_rows(session: Session, file: DocumentRow, parsed: Parsed) -> None:
+    """Make the rows of a JSON Lines file the collection's, as far as that harms no other."""
+    problems, ours = [], Origin(file.source, part_of=file.id)
+    for document in parsed.rows:
+        row = session.get(DocumentRow, (file.collection, document.id))
+        rival = row and row.status != "deleting" and row.source == file.source and row.part_of
+        if file.source and rival and rival != file.id:
+            problems.append(
+                f"The row {document.id!r} of {file.id} was skipped: {rival} has that id."
+            )
+        else:
+            store(session, file.collection, Upload.of(document), ours)
+    kept = {document.id for document in parsed.rows}
+    parts = parts_of(session, file.collection, file.id)
+    gone = [part for part in parts if part.id not in kept and part.source == file.source]
+    if gone and parsed.skipped:
+        problems.append(f"No row was removed, as {file.id} has lines that could not be read.")
+    for part in [] if parsed.skipped else gone:
+        part.status = "deleting"
+    if problems or parsed.skipped:  # so that a sync reports it, and tries again
+        file.warnings, file.stamp = [*file.warnings, *problems[:100]], None
 
 
 def mark_deleted(session: Session, collection: str, document_id: str) -> None:

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
+from hintgate.app.documents.records import Origin
 from hintgate.app.documents.schemas import (
     Batch,
     BatchReport,
@@ -33,7 +34,9 @@ async def ingest_documents(
 ) -> BatchReport:
     """Add or replace documents given as text. Returns once each is indexed or has failed."""
     documents = [given.document() for given in batch.documents]
-    return BatchReport(documents=await service.documents.ingest(caller, collection, documents))
+    origin = Origin(batch.source, part_of=batch.part_of)
+    ingested = await service.documents.ingest(caller, collection, documents, origin)
+    return BatchReport(documents=ingested)
 
 
 @router.put(

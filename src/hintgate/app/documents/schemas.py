@@ -81,6 +81,8 @@ class Batch(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     documents: list[NewDocument] = Field(min_length=1, max_length=BATCH_DOCUMENTS)
+    source: str | None = None
+    part_of: str | None = Field(None, description="The JSON Lines file that these are rows of")
 
 
 class Ingested(DocumentStatus):

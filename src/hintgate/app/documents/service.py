@@ -56,20 +56,21 @@ class Documents:
         return await self._indexer.change(store)
 
     async def ingest(
-        self, caller: Principal, collection: str, documents: Sequence[Document]
+        self, caller: Principal, collection: str, documents: Sequence[Document], origin: Origin
     ) -> list[Ingested]:
         """Store documents and wait until each is indexed or has failed."""
         caller.require(Role.ADMIN)
         ids = [check_id(document.id) for document in documents]
         if len(set(ids)) < len(ids):
             raise InvalidInput("Two of the documents have the same id.", "Send each id once.")
+        _require_text("The source", origin.source or "", origin.part_of or "")
         for document in documents:
             _require_text(document.id, document.title, document.text)
         uploads = await asyncio.to_thread(lambda: [Upload.of(x) for x in documents])
 
         def store(session: Session) -> dict[str, Change]:
             ensure_collection(session, collection, self._embedder)
-            return {x.id: records.store(session, collection, x, Origin()) for x in uploads}
+            return {x.id: records.store(session, collection, x, origin) for x in uploads}
 
         changes = await self._indexer.change(store)
         await self.settled(collection, ids)

@@ -3,8 +3,9 @@
 The rows say what is still to do until the index has caught up, so a crash only repeats work.
 """
 
+import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from sqlalchemy import delete, select, update
@@ -13,14 +14,16 @@ from sqlalchemy.orm import Session
 from hintgate.app.collections.tables import CollectionRow
 from hintgate.app.database import Database
 from hintgate.app.documents import records
-from hintgate.app.documents.records import Origin, Upload
+from hintgate.app.documents.records import Upload
 from hintgate.app.documents.tables import DocumentRow
 from hintgate.corpus.chunking import chunk
-from hintgate.corpus.documents import Document
 from hintgate.corpus.parsing import Parsed, Parser
 from hintgate.corpus.search import Corpus
+from hintgate.errors import Unavailable
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 _BATCH_DOCUMENTS = 128
 _BATCH_CHUNKS = 400
@@ -70,6 +73,17 @@ class Upkeep:
             if collection.rebuilding_with and not self._index.embedder(beside(collection.name)):
                 session.execute(rows.values(rebuilt=False))
 
+    def _discard_if_damaged(self, session: Session, collection: str) -> None:
+        """An index that cannot be opened is built again, or it would hold up every other."""
+        rows = update(DocumentRow).filter_by(collection=collection).where(DocumentRow.chunks > 0)
+        for shard, flag in ((collection, "indexed"), (beside(collection), "rebuilt")):
+            try:
+                self._index.fetch(shard, [])
+            except Unavailable as error:
+                log.warning("%s It is being rebuilt.", error.cause)
+                self._index.drop(shard)
+                session.execute(rows.values({flag: False}))
+
     def _read(self, work: Callable[[Session], T]) -> T:
         return self._database.transaction(work, writes=False)
 
@@ -80,7 +94,10 @@ class Upkeep:
             collection = session.get(CollectionRow, rows[0].collection) if rows else None
             return collection, [id_ for name, id_ in rows if name == rows[0].collection]
 
-        return self._read(read)
+        collection, ids = self._read(read)
+        if collection:
+            self._database.transaction(lambda x: self._discard_if_damaged(x, collection.name))
+        return collection, ids
 
     def _purge(self) -> None:
         while (doomed := self._waiting(status="deleting"))[0]:
@@ -104,6 +121,8 @@ class Upkeep:
         chunked = [(x.document, x.chunks) for x in parsed.values() if x.document]
         entries = self._corpus.prepare(name, chunked, collection.embedder)
 
+        opened: dict[str, list[str]] = {}
+
         def current(session: Session) -> list[tuple[DocumentRow, Parsed]]:
             """Less those that were replaced or deleted in the meantime."""
             now = session.get(CollectionRow, name)
@@ -116,6 +135,10 @@ class Upkeep:
             rebuilding = session.scalar(select(CollectionRow.rebuilding_with).filter_by(name=name))
             good = [(row, x.document, len(x.chunks)) for row, x in current(session) if x.document]
             for row, document, chunks in good:
+                if (groups := row.attributes.get("groups")) and not document.attributes.groups:
+                    opened[row.id] = [
+                        f"{row.id} was only for {', '.join(groups)}, and is now for all."
+                    ]
                 records.write_text(row, document, chunks)
                 row.rebuilt = not rebuilding
             return {row.id for row, _, _ in good}
@@ -125,10 +148,12 @@ class Upkeep:
             for row, result in done:
                 row.status = "failed" if result.error else "ready"
                 row.indexed = row.indexed or not result.error
-                row.error, row.warnings = result.error, list(result.warnings)
+                row.error, row.warnings = result.error, [*result.warnings, *opened.get(row.id, [])]
             for row, result in done:  # second, as a row may take the id of a file in this batch
                 if result.rows:
-                    _store_rows(session, row, result.rows)
+                    records.store_rows(session, row, result)
+                elif result.error:
+                    records.restrict_kept_text(session, row, bool(collection.rebuilding_with))
 
         with self._changing:
             written = self._database.transaction(write_texts)
@@ -195,14 +220,3 @@ class Upkeep:
             return convert(row) if row else None
 
         return self._read(read)
-
-
-def _store_rows(session: Session, file: DocumentRow, rows: Sequence[Document]) -> None:
-    kept = {document.id for document in rows}
-    for part in records.parts_of(session, file.collection, file.id):
-        if part.id not in kept:
-            part.status = "deleting"
-    for document in rows:
-        records.store(
-            session, file.collection, Upload.of(document), Origin(file.source, part_of=file.id)
-        )

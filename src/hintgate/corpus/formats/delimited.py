@@ -28,7 +28,7 @@ def read_delimited(outline: Outline, text: str) -> None:
             grid[number] = dict(enumerate(row))
             limits.require_within(len(grid), limits.MAX_ROWS, outline.name, "rows")
     outline.title = outline.stem
-    add_table(outline, grid, numbered=True)
+    add_table(outline, grid, spreadsheet=True)
 
 
 def rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:

@@ -18,16 +18,17 @@ Element = Any
 _UNREAD = """
     //script|//style|//noscript|//template|//nav|//svg|//iframe|//select|//del|//s|//rt|//rp
     |//*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='search']
-    |//*[@hidden and @hidden!='until-found']|//a[contains(@class, 'headerlink')]
-    |//*[contains(translate(@style, ' ', ''), 'display:none')][not(@role='tabpanel')]
+    |//title|//a[contains(@class, 'headerlink')]
     |//footer[not(ancestor::article or ancestor::main or ancestor::section or ancestor::blockquote)]
 """
+_HIDDEN = "//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
+_UNFOLDS = re.compile(r"tab|panel|collaps|accordion|faq|answer|toggle|until-found", re.IGNORECASE)
 _MENU = re.compile(r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|breadcrumbs?)(?:$|[\s_-])")
 _INLINE = "a abbr b bdi big cite code em font i ins kbd label mark q ruby samp small span strong"
 _BLOCKS = frozenset(
     """
     address article aside blockquote body caption center dd details div dl fieldset figcaption
-    figure footer form header hr li main p section summary tbody td tfoot th thead tr
+    figure footer head header hr li main p section summary tbody td tfoot th thead tr
     """.split()  # noqa: SIM905
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 8)}  # h7 is a paragraph all in bold
@@ -42,7 +43,7 @@ def read_html(outline: Outline, markup: str) -> None:
     if root is None:
         return
     stated = root.findtext("head/title")
-    for element in (*root.xpath(_UNREAD), *root.findall("head"), *_menus(root)):
+    for element in (*root.xpath(_UNREAD), *_hidden(root), *_menus(root)):
         if element.getparent() is not None:
             element.drop_tree()
     for raised in root.iter("sup"):  # 10<sup>2</sup> is not 102
@@ -53,7 +54,14 @@ def read_html(outline: Outline, markup: str) -> None:
         words, bold = _text(paragraph), " ".join(map(_text, paragraph.xpath("b|strong")))
         if words.replace(" ", "") == bold.replace(" ", "") and _LIKE_A_HEADING.fullmatch(words):
             paragraph.tag = "h7"
-    lxml.etree.strip_tags(root, *_INLINE.split())
+    for span in root.xpath("//span[following-sibling::node()[1][self::span]]"):
+        if span.text_content()[-1:].isdigit() and span.getnext().text_content()[:1].isdigit():
+            span.tail = " "  # a style sheet may part them, and two figures must not become a third
+    for cell in root.xpath("//td[.//b or .//strong]"):
+        bold = "".join(cell.xpath(".//text()[ancestor::b or ancestor::strong]"))
+        if bold.split() == cell.text_content().split():
+            cell.tag = "th"
+    lxml.etree.strip_tags(root, "form", *_INLINE.split())
     mains = root.xpath("//main|//*[@role='main']")
     content = mains[0] if len(mains) == 1 and _text(mains[0]) else root
     if len(root.findall(".//h1")) != 1 or content.find(".//h1") is None:
@@ -110,6 +118,15 @@ class _Flow:
         return self._outline
 
 
+def _hidden(root: Element) -> Iterator[Element]:
+    """Less what a reader can unfold, such as a tab or the answer to a question."""
+    controlled = {id_ for listed in root.xpath("//@aria-controls") for id_ in listed.split()}
+    for element in root.xpath(_HIDDEN):
+        marks = " ".join(element.xpath("@role|@class|@id|@hidden|../@class"))
+        if element.get("id") not in controlled and not _UNFOLDS.search(marks):
+            yield element
+
+
 def _menus(root: Element) -> Iterator[Element]:
     """Named like a menu, and nearly all links."""
     for element in root.iter("div", "ul", "header", "aside"):
@@ -159,7 +176,7 @@ def _holds_data(table: Element) -> bool:
     """Otherwise it only lays out the page."""
     lays_out = table.get("role") == "presentation" or table.xpath(".//table|.//td//h1|.//td//h2")
     columns = max((len(row.xpath("td|th")) for row in _rows(table)), default=0)
-    return bool(table.xpath("thead|tr/th|*/tr/th") or not lays_out) and columns > 1
+    return bool(table.xpath("thead") or not lays_out) and columns > 1
 
 
 def _add_table(outline: Outline, table: Element) -> None:

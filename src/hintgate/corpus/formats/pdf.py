@@ -11,6 +11,7 @@ import pypdfium2
 import pypdfium2.raw as raw
 
 from hintgate.corpus import limits
+from hintgate.corpus.formats.headers import header_depth
 from hintgate.corpus.formats.outline import Outline
 from hintgate.corpus.formats.pdf_lines import BULLET, Line, Run, lines_of
 from hintgate.corpus.formats.tables import add_table
@@ -18,7 +19,7 @@ from hintgate.corpus.terms import UNSPACED
 from hintgate.errors import InvalidInput
 
 _HEADING_CHARS = 120
-_STRAY_CHARS = 40  # a scan may carry a stamp or a page number as text
+_STRAY_LINES, _STRAY_CHARS = 2, 160  # a scan may carry a stamp or a page number as text
 _ENDS = tuple(".!?。！？:")
 _UNSPACED = re.compile(f"[{UNSPACED}、。]")
 _WORD = re.compile(r"\w+(?:-\w+)*")
@@ -34,7 +35,7 @@ def read_pdf(outline: Outline, content: bytes) -> None:
                 pages.append(lines := lines_of(text.raw))
                 if _is_picture(page, lines):
                     unread.append(number)
-    if len(unread) == len(pages):
+    if unread and all(not lines or number in unread for number, lines in enumerate(pages, 1)):
         raise InvalidInput(f"{outline.name} is scanned: its pages are pictures, not text.", _OCR)
     if unread:
         listed = ", ".join(map(str, unread[:20])) + ", ..." * (len(unread) > 20)
@@ -61,7 +62,7 @@ def _open(content: bytes, name: str) -> pypdfium2.PdfDocument:
 
 def _is_picture(page: pypdfium2.PdfPage, lines: Sequence[Line]) -> bool:
     chars = sum(len(run.text) for line in lines for run in line)
-    if chars > _STRAY_CHARS:
+    if chars > _STRAY_CHARS or len(lines) > _STRAY_LINES:
         return False
     if not chars:  # text turned into outlines is as unreadable as a scan
         return bool(raw.FPDFPage_CountObjects(page.raw))
@@ -103,6 +104,7 @@ class _Writer:
         self._body_height, self._body_stressed = max(
             styles, key=styles.__getitem__, default=(0, False)
         )
+        self._table: list[Line] = []  # the header, if any, of one that may yet go on
         self._words = {word.lower() for run in runs for word in _WORD.findall(_unbroken(run.text))}
 
     def add_page(self, lines: Sequence[Line]) -> None:
@@ -110,13 +112,36 @@ class _Writer:
         pitch = median([drop for drop in drops if drop > 0] or [0])
         for several, some in groupby(lines, key=lambda line: len(line) > 1):
             group = list(some)
-            if several and len(group) > 1:
-                add_table(self._outline, _grid(group))
+            if several and (len(group) > 1 or self._goes_on(group)):
+                self._add_table(group)
             elif several:
                 self._outline.add("paragraph", " ".join(run.text for run in group[0]))
             else:
                 for paragraph in _paragraphs([run for (run,) in group], pitch):
                     self._add(paragraph)
+                    at_an_edge = len(paragraph) == 1 and [paragraph[0]] in (lines[0], lines[-1])
+                    in_a_cell = self._table and paragraph[0].left > self._table[0][0].right
+                    self._table = self._table if at_an_edge or in_a_cell else []
+
+    def _goes_on(self, lines: list[Line]) -> bool:
+        """Whether these stand in the open table's columns, without repeating its header."""
+        for header in self._table:
+            full = next((line for line in lines if len(line) == len(header)), None)
+            pairs = zip(header, full, strict=True) if full else ()
+            aligned = bool(full) and all(a.left < b.right and b.left < a.right for a, b in pairs)
+            return aligned and _texts(header) != _texts(lines[0])
+        return False
+
+    def _add_table(self, lines: list[Line]) -> None:
+        """One that goes on after a page's end, or after a wrapped cell, keeps its header."""
+        if self._goes_on(lines):
+            grid = _grid([*self._table, *lines])
+            grid[-1] = grid.pop(0)  # with a gap after it, where a new table may still be recognised
+            add_table(self._outline, grid, 1)
+            return
+        add_table(self._outline, grid := _grid(lines), 1 if _is_header(lines) else None)
+        headed = _is_header(lines) or bool(header_depth(list(grid.values())[:12], False))
+        self._table = lines[:1] if headed else []
 
     def _add(self, runs: Sequence[Run]) -> None:
         text, first = runs[0].text, runs[0]
@@ -132,6 +157,7 @@ class _Writer:
             and text[-1:] not in ".,;。"
             and len(text) > 2
         ):
+            self._table = []
             self._outline.heading(
                 max(1, 8 - round(4 * (first.height / (self._body_height or 1) - 1))), text
             )
@@ -151,6 +177,15 @@ class _Writer:
             left[1].isalpha() and right[0][0].islower() and (a + b in self._words or not compound)
         )
         return before[:-1] + after if broken else before + after
+
+
+def _texts(line: Line) -> list[str]:
+    return [run.text for run in line]
+
+
+def _is_header(lines: Sequence[Line]) -> bool:
+    first, second = ([run.stressed for run in line] for line in lines[:2])
+    return all(first) and not all(second)
 
 
 def _unbroken(text: str) -> str:
@@ -195,5 +230,5 @@ def _grid(lines: Sequence[Line]) -> dict[int, dict[int, str]]:
         for own, run in enumerate(line):
             overlaps = [min(run.right, x.right) - max(run.left, x.left) for x in model]
             column = own if len(line) == len(model) else overlaps.index(max(overlaps))
-            row[column] = f"{row.get(column, '')} {run.text}"
+            row[column] = f"{row.get(column, '')} {run.text}".strip()
     return grid

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from ctypes import create_string_buffer
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median
 from typing import Any
 
 import pypdfium2.raw as raw
 
 _LINE_END_HYPHEN = (2, 0xFFFE)  # PDFium's marks for one, after which it breaks no line
-_GAP = 0.9  # of the text's height
-_PROSE_CHARS = 22
+_NARROW_GAP, _GAP = 0.55, 0.9  # of the text's height
+_PROSE_CHARS, _WIDE_PROSE_CHARS = 22, 40
 _LIGATURES = str.maketrans(dict(zip("ﬀﬁﬂﬃﬄﬅﬆ", "ff fi fl ffi ffl st st".split(), strict=True)))  # noqa: SIM905
-BULLET = re.compile(r"[-–•◦▪●■・\uf0a7\uf0b7]|\(?\d{1,2}[.)]")
+BULLET = re.compile(r"[-–•◦▪●■・\uf0a7\uf0b7]|\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]")
 
 
 @dataclass
@@ -31,42 +32,64 @@ Line = list[Run]
 
 
 def lines_of(text_page: Any) -> list[Line]:
-    return list(_in_reading_order([line for line in _as_drawn(text_page) if line]))
+    drawn = [line for line in _as_drawn(text_page) if line]
+    lines = [_closed_up(line, drawn[max(0, at - 1) : at + 2]) for at, line in enumerate(drawn)]
+    return list(_in_reading_order(lines))
 
 
 def _as_drawn(page: Any) -> Iterator[Line]:
-    box, line, pending = raw.FS_RECTF(), Line(), ""
+    box, matrix, line, pending = raw.FS_RECTF(), raw.FS_MATRIX(), Line(), " "
     for at in range(raw.FPDFText_CountChars(page)):
         code = raw.FPDFText_GetUnicode(page, at)
         char = "-" if code in _LINE_END_HYPHEN or code == 0xAD else chr(min(code, 0x10FFFF))
         if char.isspace():
             pending += char
             continue
+        if pending:
+            raw.FPDFText_GetMatrix(page, at, matrix)
         raw.FPDFText_GetLooseCharBox(page, at, box)
-        last, height = line[-1] if line else None, box.top - box.bottom
-        if last and "\n" in pending:
-            # PDFium also breaks at a raised or lowered character.
-            level = abs(box.bottom - last.bottom) < 0.6 * last.height
-            if not level or box.left < last.right - last.height or _is_turned(page, at):
-                yield line
-                line, last = [], None
-        apart = last and box.left - last.right > _GAP * last.height and not _is_turned(page, at)
-        if last is None or (apart and not BULLET.fullmatch(last.text)):
-            size = box.right - box.left if _is_turned(page, at) else height
-            line.append(
-                last := Run("", box.left, box.right, box.bottom, size, _is_stressed(page, at))
-            )
-        elif " " in pending or apart:
+        left, right, bottom, top = _upright(box, matrix)
+        last = line[-1] if line else None
+        # PDFium breaks a line at a raised character, and may not break one that is turned.
+        level = last and abs(bottom - last.bottom) < 0.6 * last.height
+        if last and pending and (not level or left < last.right - last.height):
+            yield line
+            line, last = [], None
+        if last is None or left - last.right > _NARROW_GAP * last.height:
+            line.append(last := Run("", left, right, bottom, top - bottom, _is_stressed(page, at)))
+        elif " " in pending:
             last.text += " "
             last.stressed = last.stressed and _is_stressed(page, at)
         last.text += char.translate(_LIGATURES)
-        last.right = box.right
+        last.right = right
         pending = "\n" if code in _LINE_END_HYPHEN else ""
     yield line
 
 
-def _is_turned(page: Any, at: int) -> bool:
-    return bool(1 < raw.FPDFText_GetCharAngle(page, at) < 5.3)
+def _upright(box: Any, matrix: Any) -> tuple[float, float, float, float]:
+    """Left, right, bottom and top, as seen with the page turned so that the text is level."""
+    if abs(matrix.b) <= abs(matrix.a):
+        upright = box.left, box.right, box.bottom, box.top
+        return upright if matrix.a >= 0 else (-box.right, -box.left, -box.top, -box.bottom)
+    if matrix.b > 0:
+        return box.bottom, box.top, -box.right, -box.left
+    return -box.top, -box.bottom, box.left, box.right
+
+
+def _closed_up(line: Line, around: Sequence[Line]) -> Line:
+    """A narrow gap parts two cells only if a neighbouring line has one in the same place."""
+    gaps = [(a.right, b.left) for other in around if other is not line for a, b in pairwise(other)]
+    runs = [replace(line[0])]
+    for run in line[1:]:
+        last = runs[-1]
+        aligned = any(start < run.left and last.right < end for start, end in gaps)
+        wide = run.left - last.right > _GAP * last.height
+        if (wide or aligned) and not (len(line) == 2 and BULLET.fullmatch(last.text)):
+            runs.append(replace(run))
+        else:
+            last.text, last.right = f"{last.text} {run.text}", run.right
+            last.stressed = last.stressed and run.stressed
+    return runs
 
 
 def _is_stressed(page: Any, at: int) -> bool:
@@ -103,8 +126,11 @@ def _within(line: Line, starts: Sequence[float]) -> bool:
 
 
 def _are_prose(columns: Sequence[Sequence[Run]]) -> bool:
-    """A table's cells are short. A character of Japanese is worth two or three."""
-    return all(
-        len(column) > 1 and median(len(run.text.encode()) for run in column) >= _PROSE_CHARS
-        for column in columns
-    )
+    """Cells are short, and each starts afresh. A character of Japanese is worth three."""
+
+    def flows(column: Sequence[Run]) -> bool:
+        runs_on = any(run.text[0].islower() for run in column)
+        least = _PROSE_CHARS if runs_on else _WIDE_PROSE_CHARS
+        return len(column) > 1 and median(len(run.text.encode()) for run in column) >= least
+
+    return all(map(flows, columns))

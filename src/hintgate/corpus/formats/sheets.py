@@ -45,7 +45,7 @@ def read_sheets(outline: Outline, content: bytes) -> None:
             outline.move_to(f"sheet {sheet.title}", afresh=True)
             if grid := _grid(outline, sheet, areas):
                 outline.heading(1, "" if _DEFAULT_NAME.fullmatch(sheet.title) else sheet.title)
-                add_table(outline, grid, numbered=True)
+                add_table(outline, grid, spreadsheet=True)
     outline.title = outline.stem
 
 

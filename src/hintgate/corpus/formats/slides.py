@@ -36,7 +36,7 @@ def read_slides(outline: Outline, content: bytes) -> None:
 
 
 def _add_shapes(outline: Outline, shapes: Iterable[Any]) -> None:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+    for shape in sorted(shapes, key=_order):
         if isinstance(shape, GroupShape):
             _add_shapes(outline, shape.shapes)
         elif shape.is_placeholder and shape.placeholder_format.type in _FURNITURE:
@@ -52,6 +52,13 @@ def _add_shapes(outline: Outline, shapes: Iterable[Any]) -> None:
             for relation in shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
                 texts = parse_xml(shape.part.related_part(relation).blob).iterfind(".//{*}p")
                 outline.add("list", "\n".join("".join(x.itertext()) for x in texts))
+
+
+def _order(shape: Any) -> tuple[int, ...]:
+    """A layout numbers its placeholders in reading order, each column's heading before its body."""
+    if shape.is_placeholder:
+        return 0, shape.placeholder_format.idx
+    return 1, shape.top or 0, shape.left or 0
 
 
 def _add_table(outline: Outline, table: Any) -> None:

@@ -49,7 +49,7 @@ def _outline_styles(package: ZipFile) -> Iterator[str]:
 
 
 def _simplified(package: ZipFile) -> io.BytesIO:
-    """Mammoth passes over some text boxes and fields, so their text is moved into the body."""
+    """Mammoth passes over some boxes, fields and equations, so they are made ordinary text."""
     copy = io.BytesIO()
     with ZipFile(copy, "w") as simple:
         for member in package.namelist():
@@ -73,5 +73,23 @@ def _unboxed(xml: bytes) -> bytes:
             box.remove(block)
             if anchor is not None and not twice and not deleted:
                 anchor.addnext(block)
+    for reading in root.findall(f".//{_W}ruby"):  # furigana: the word is kept, and its sound is not
+        for run in reversed(reading.findall(f"{_W}rubyBase/{_W}r")):
+            reading.getparent().addnext(run)
+    for equation in root.findall(".//{*}oMathPara") + root.findall(".//{*}oMath"):
+        equation.addprevious(run := lxml.etree.Element(f"{_W}r"))
+        lxml.etree.SubElement(run, f"{_W}t").text = " ".join(
+            x.text or "" for x in equation.iter("{*}t")
+        )
+        equation.clear()
+    for mark in root.findall(f".//{_W}r/{_W}rPr/{_W}vanish") + root.findall(
+        f".//{_W}showingPlcHdr"
+    ):
+        if mark.get(f"{_W}val") not in ("0", "false"):
+            mark.getparent().getparent().clear()  # hidden text, or a field that is not filled in
+    # Without its mark a check box is plain text, which shows whether it is ticked.
+    lxml.etree.strip_elements(
+        root, "{http://schemas.microsoft.com/office/word/2010/wordml}checkbox"
+    )
     lxml.etree.strip_tags(root, f"{_W}fldSimple", f"{_W}customXml")
     return bytes(lxml.etree.tostring(root))
