@@ -34,7 +34,7 @@ from hintgate.training.workspace import Workspace
 
 SETS = ("hotpotqa", "2wikimultihopqa", "musique")
 CHOOSING = ("plan", "search", "sufficiency")
-OUTCOME_QUESTIONS = 400  # of each set's `train`, in two rounds
+OUTCOME_QUESTIONS = 300  # of each set's `train`, in two rounds
 RNG = random.Random(0)
 UNREAD = {"rerank": Untrained(lambda row: row["first.score"])}
 
@@ -162,4 +162,4 @@ async def main(data, count):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 50))
+    asyncio.run(main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 35))

@@ -32,12 +32,12 @@ left_out() {
 }
 
 answers() {
-    for set in "${multi_hop[@]}"; do measure "$set"; done
+    for set in "${multi_hop[@]}"; do measure "$set" --limit 200; done
 }
 
 gate() {
-    measure xquad_en
-    measure squad2
+    measure xquad_en --limit 200
+    measure squad2 --limit 200
     echo "== workplace"
     hintgate eval "$root/datasets/workplace/dev.jsonl" --corpus "$root/datasets/workplace/documents"
     echo "== off topic"

@@ -9,6 +9,7 @@ from hintgate.reward import checkpoint
 from hintgate.reward.grounding.checker import Checker
 from hintgate.reward.grounding.details import details
 from hintgate.reward.grounding.examiner import Examiner
+from hintgate.reward.grounding.figures import misplaced
 from hintgate.reward.grounding.source import Source, claims
 from hintgate.reward.scorer import CheckRequest, GroundingRequest, Passage, Reasoning
 from hintgate.training.grounding.corruption import corrupt
@@ -61,6 +62,27 @@ def test_a_figure_for_another_year_is_caught_at_any_length(question, fact, more)
 
     assert first_reason(40) == (False, "The context gives this figure for 2023, not 2024.")
     assert first_reason(55) == (True, "It is copied from the source.")
+
+
+def test_a_figure_for_another_product_is_caught():
+    source = Source("The Basic plan costs $10. The Pro plan costs $25. Support costs $5 more.")
+    question = Analysis("How much is the Pro plan?")
+    answers = ["$10", "The Pro plan is $10.", "$25", "The Basic plan is $10.", "Support is $5."]
+    assert [x for x in answers if misplaced(question, Analysis(x), source)] == answers[:2]
+
+
+@pytest.mark.parametrize(
+    ("true", "false"),
+    [
+        ("未使用の日数は繰り越せません。", "未使用の日数は繰り越せます。"),
+        ("年次有給休暇は20日です。", "年次有給休暇は25日です。"),
+        ("Неиспользованные дни не переносятся.", "Неиспользованные дни переносятся."),
+        ("Главный офис находится в Москве.", "Главный офис находится в Казани."),
+    ],
+)
+def test_a_changed_detail_is_caught_in_japanese_and_russian(true, false):
+    found = CHECKER.ground(GroundingRequest(answer=f"{true}\n{false}", context=true))
+    assert [claim.verdict for claim in found.sentences] == ["supported", "contradicted"]
 
 
 def test_a_premise_gathers_what_one_sentence_lacks():

@@ -84,7 +84,8 @@ def _closed_up(line: Line, around: Sequence[Line]) -> Line:
         last = runs[-1]
         aligned = any(start < run.left and last.right < end for start, end in gaps)
         wide = run.left - last.right > _GAP * last.height
-        if (wide or aligned) and not (len(line) == 2 and BULLET.fullmatch(last.text)):
+        alone = len(around) == 1  # a table's last row may have a page to itself
+        if (wide or aligned or alone) and not (len(line) == 2 and BULLET.fullmatch(last.text)):
             runs.append(replace(run))
         else:
             last.text, last.right = f"{last.text} {run.text}", run.right

@@ -1,6 +1,7 @@
 """Does the context back this sentence, and does the sentence answer the question?"""
 
 import math
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -16,6 +17,7 @@ from hintgate.reward.grounding.details import details
 from hintgate.reward.grounding.source import Source
 from hintgate.reward.neural import Extraction, Inference
 
+_KANA = re.compile("[\u3040-\u309f]")  # a pair of characters with one of these is mostly grammar
 # Words with which a writer frames an answer. They claim nothing that a source must back.
 _FRAMING = frozenset(
     map(
@@ -132,6 +134,7 @@ def _wording(
     wanted, best = source.weights(claim.terms), source.sentences[premise[0]]
     near = frozenset[str]().union(*(source.sentences[at].vocabulary for at in premise))
     absent = [root(term) not in roots for term in claim.terms]
+    content = {root(term) for term in claim.terms if not _KANA.search(term)} - _FRAMING
     edits = SequenceMatcher(None, claim.terms, best.words.terms, autojunk=False).get_opcodes()
     swaps = [(b - a, d - c) for edit, a, b, c, d in edits if edit == "replace"]
     return {
@@ -142,11 +145,12 @@ def _wording(
         "wording.pairs": share(claim.pairs, source.whole.pairs),
         "wording.pairs_sentence": share(claim.pairs, best.words.pairs),
         "novel.terms": sum(absent),
-        "novel.content": len({root(term) for term in claim.terms} - roots - _FRAMING),
+        "novel.content": len(content - roots),
+        "novel.share": len(content - roots) / (len(content) or 1),
         "novel.run": max((len(list(run)) for new, run in groupby(absent) if new), default=0),
         "swap.words": sum(ours <= 2 and theirs <= 2 for ours, theirs in swaps),
         "shape.terms": len(claim.terms),
-        "shape.content": len({root(term) for term in claim.terms} - _FRAMING),
+        "shape.content": len(content),
         "shape.introduces": float(claim.text.endswith(":")),
         "shape.source_used": share(best.words.vocabulary, claim.vocabulary),
     }

@@ -4,14 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from hintgate.corpus.analysis import analyse
 from hintgate.corpus.answers import contains
 from hintgate.corpus.terms import is_latin
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.features import Features
 from hintgate.reward.features.claim import whole_features
 from hintgate.reward.grounding.examiner import Examiner
+from hintgate.reward.grounding.figures import misplaced
 from hintgate.reward.grounding.source import Sentence, Source, claims
-from hintgate.reward.grounding.years import for_another_year
 from hintgate.reward.reasons import reason
 from hintgate.reward.scorer import (
     LIKELY,
@@ -29,7 +30,7 @@ from hintgate.reward.trees import Head
 SHORT_ANSWER = 2
 """In sentences. A longer one may rightly say more than was asked, and is also judged as a whole."""
 
-_ANOTHER_YEAR = 0.25
+_BY_RULE = 0.25  # the score of a sentence that a rule fails
 _COPIED = "It is copied from the source."
 
 
@@ -56,9 +57,10 @@ class Checker:
             fits = [_scaled(x, self.thresholds.replies) for x in self.heads["reply"].predict(rows)]
             if max(fits) < LIKELY:
                 findings, score = list(map(self._beside_the_point, fits, rows)), max(fits)
-        for at, why in for_another_year(question or "", sentences, source).items():
-            if findings[at].score >= LIKELY:
-                findings[at], score = _Finding(_ANOTHER_YEAR, why), min(score, _ANOTHER_YEAR)
+        for at, sentence in enumerate(sentences):
+            passing = question and findings[at].score >= LIKELY
+            if passing and (why := misplaced(analyse(question or ""), sentence.words, source)):
+                findings[at], score = _Finding(_BY_RULE, why), min(score, _BY_RULE)
         judged = _claims(request.answer, sentences, findings, source)
         grounded = all(claim.verdict == "supported" for claim in judged)
         return Grounding(grounded=grounded, score=score, sentences=judged)
@@ -106,6 +108,8 @@ class Checker:
             findings[at] = _Finding(
                 _scaled(score, self.thresholds.supported), why, conflict >= LIKELY
             )
+            plain = _plainly_wrong(row, alone=len(own) <= SHORT_ANSWER)
+            findings[at] = min(findings[at], plain or findings[at], key=lambda x: x.score)
         weakest = min(own, key=lambda at: findings[at].score)
         score = findings[weakest].score
         if len(own) > SHORT_ANSWER:
@@ -123,6 +127,17 @@ class Checker:
         return _Finding(
             fit, f"It is in the context, but does not seem to answer the question. {why}"
         )
+
+
+def _plainly_wrong(row: Features, alone: bool) -> _Finding | None:
+    """Two cases that judged answers teach poorly: they are rare in them, or seldom marked."""
+    same_words = min(row["wording.sentence"], row["shape.source_used"]) >= 0.7
+    if same_words and (row["negation.added"] or row["negation.dropped"]):
+        return _Finding(_BY_RULE, "It is the source's sentence with a negation changed.", True)
+    foreign = row["shape.content"] >= 3 and row["novel.share"] >= 0.75
+    if alone and foreign and not row["inference.entails"] > 0:
+        return _Finding(_BY_RULE, "Hardly any of its words are in the context.")
+    return None
 
 
 def _scaled(score: float, threshold: float) -> float:

@@ -25,7 +25,7 @@ UNITS = (
     "dollar euro pound yen",
 )
 NEGATION = re.compile(
-    r"\b(?:not|never|no|none|nobody|neither|nor|without|except|cannot|не|нет)\b|n['’]t\b|ません|ない",
+    r"\b(?:not|never|no|none|nobody|neither|nor|without|except|cannot|не|нет)\b|n['’]t\b|ません|ない|なかっ",
     re.IGNORECASE,
 )
 

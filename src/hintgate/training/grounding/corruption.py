@@ -9,6 +9,15 @@ from hintgate.reward.grounding.details import DATES, NUMBER_WORDS, UNITS
 
 _FIGURE = re.compile(r"(?<![\w.,])\d+(?:[.,]\d+)*")
 _AUXILIARY = re.compile(r"\b(?:is|are|was|were|can|must|may|will|should|does|do|did)\b(?! not)")
+_OPPOSITES = (
+    ("ます。", "ません。"),
+    ("である。", "ではない。"),
+    ("ている。", "ていない。"),
+    ("された。", "されなかった。"),
+    ("する。", "しない。"),
+)
+_JAPANESE_NOUN = re.compile("[\u4e00-\u9fff]{2,4}|[\u30a1-\u30fc]{2,}")
+_JAPANESE_STRANGERS = ("鈴原", "青森", "週間", "ユーロ", "北斗商事", "ノルベール")
 _STRANGERS = ("Tamsin Orwick", "Belmora", "Halden Group", "Ravi Denholm", "Norvale", "Castille")
 
 
@@ -39,6 +48,10 @@ def number(sentence: str, context: str, rng: Random) -> str | None:
 
 
 def name(sentence: str, context: str, rng: Random) -> str | None:
+    if nouns := list(_JAPANESE_NOUN.finditer(sentence)):
+        unused = [x for x in _JAPANESE_NOUN.findall(context) if x not in sentence]
+        new = rng.choice(unused if unused and rng.random() < 0.4 else _JAPANESE_STRANGERS)
+        return _replace(sentence, rng.choice(nouns), new)
     ours = [x.text for x in Analysis(sentence).certain_names if x.text in context]
     if not ours:
         return None
@@ -66,8 +79,14 @@ def _word(sentence: str, context: str, rng: Random) -> str | None:
 
 
 def _negation(sentence: str, context: str, rng: Random) -> str | None:
-    if negated := re.search(r" (?:not|never)\b|(?<=\bcan)not\b", sentence):
+    if negated := re.search(r" (?:not|never|не)\b|(?<=\bcan)not\b", sentence):
         return _replace(sentence, negated, "")
+    for plain, negative in _OPPOSITES:
+        for old, new in ((negative, plain), (plain, negative)):
+            if old in sentence:
+                return new.join(sentence.rsplit(old, 1))
+    if verb := re.search(r"(?<= )[а-я]{3,}(?:[аеия]л[аио]?|[еиюя]т)(?:ся|сь)?\b", sentence):
+        return _replace(sentence, verb, f"не {verb[0]}")
     auxiliary = _AUXILIARY.search(sentence)
     return _replace(sentence, auxiliary, f"{auxiliary[0]} not") if auxiliary else None
 

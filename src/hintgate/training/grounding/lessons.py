@@ -16,7 +16,7 @@ from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.source import Source, claims
 from hintgate.training.grounding import corruption
 from hintgate.training.grounding.cases import Case
-from hintgate.training.grounding.rewording import reword
+from hintgate.training.grounding.rewording import reword, thinned
 from hintgate.training.grounding.twins import twinned
 from hintgate.training.labels import Gold
 from hintgate.training.tables import Rows
@@ -69,9 +69,12 @@ def from_case(case: Case, examiner: Examiner, seed: int) -> Lesson:
 
 
 def from_question(
-    gold: Gold, documents: Sequence[Document], examiner: Examiner, seed: int
+    gold: Gold, documents: Sequence[Document], elsewhere: str, examiner: Examiner, seed: int
 ) -> Lesson:
-    """The right answer, alone and in its sentence, beside things that only look like it."""
+    """The right answer, alone and in its sentence, beside things that only look like it.
+
+    `elsewhere` is another document's text, whose sentences this context does not back.
+    """
     example, needed = gold.example, frozenset[str]().union(*gold.needed)
     rng, lesson = (
         Random(f"{seed} {example.question}"),
@@ -83,7 +86,13 @@ def from_question(
     right = [x.words.text for x in source.sentences if contains(x.words.text, answer)]
     if not right:
         return lesson
-    for true in (answer, rng.choice(right), _shortened(right[0], rng), reword(right[0], rng)):
+    shorter = _shortened(right[0], rng)
+    variants = (answer, shorter, reword(thinned(shorter, rng), rng), reword(rng.choice(right), rng))
+    if stray := [x.words.text for x in claims(elsewhere) if len(x.words.terms) > 3]:
+        invented = examiner.claim_rows(source, [Analysis(_shortened(rng.choice(stray), rng))])
+        lesson.add("claim", invented, [False])
+        lesson.add("conflict", invented, [False])
+    for true in variants:
         lesson.add_alone(examiner, source, true, true=True)
         # A bare name or figure from elsewhere in the context is a wrong reply, not a false claim.
         false = corruption.corrupt(true, context, rng)
@@ -116,6 +125,9 @@ def from_question(
 
 def _shortened(sentence: str, rng: Random) -> str:
     """Still true, and no longer a copy: its first clauses."""
+    if sentence.endswith("。"):
+        clauses = sentence.split("、")  # its last, where Japanese has the verb
+        return "、".join(clauses[rng.randrange(len(clauses)) :])
     clauses = re.split(r"(?<=\w)(?=, |; | and | \()", sentence)
     shorter = "".join(clauses[: rng.randint(1, len(clauses))]).rstrip(".")
     return f"{shorter}." if len(shorter.split()) > 4 else sentence

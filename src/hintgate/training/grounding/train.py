@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
+from hintgate.corpus.chunking import chunk
 from hintgate.reward.checkpoint import GROUNDING_HEADS
 from hintgate.reward.features.claim import whole_features
 from hintgate.reward.grounding.checker import SHORT_ANSWER
@@ -41,7 +42,10 @@ async def train_grounding(
         for example in rng.sample(usable, len(usable))[: round(_QUESTIONS * recipe.per_set)]:
             documents = [dataset.documents[id_] for id_ in example.supporting_ids]
             labels = gold(example, dataset.documents)
-            jobs.append(partial(from_question, labels, documents, examiner, seed))
+            other = dataset.documents[rng.choice(rng.choice(usable).supporting_ids)]
+            unrelated = all(other.title != document.title for document in documents)
+            elsewhere = chunk(other)[-1].plain if unrelated else ""
+            jobs.append(partial(from_question, labels, documents, elsewhere, examiner, seed))
     lessons = await each(asyncio.to_thread, jobs, recipe.at_once, "Checking claims", report)
     return fit_grounding(lessons, seed)
 
