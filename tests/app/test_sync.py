@@ -7,7 +7,8 @@ from moto import mock_aws
 
 from hintgate.app.cli.client import Client
 from hintgate.app.cli.ingest import find
-from hintgate.app.cli.transfer import Report, Transfer
+from hintgate.app.cli.ingest_report import Report
+from hintgate.app.cli.transfer import Transfer
 from hintgate.corpus.decoding import ENCODINGS
 from hintgate.errors import HintgateError
 

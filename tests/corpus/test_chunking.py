@@ -126,3 +126,8 @@ def test_a_layout_loses_no_text_and_its_offsets_are_true(parts):
         assert text[piece.start : piece.end] == piece.text
         assert len({block.place for block in piece.blocks}) == 1
         assert all(block.quote in text for block in piece.blocks)
+
+
+def test_a_shell_sample_is_read_as_a_command():
+    (piece,) = markdown("```sh\nmake test\n```\n\n```python\nrun()\n```")
+    assert piece.plain == "Command: make test\nrun()"

@@ -8,11 +8,11 @@ import logging
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hintgate.corpus import limits
+from hintgate.corpus.encodings import declared_in, likeliest, unmarked_utf_16
 from hintgate.errors import InvalidInput, NotFound, TooLarge
 
 log = logging.getLogger(__name__)
@@ -26,8 +26,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_SUPERSETS = {"shift_jis": "cp932", "iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030"}
-_NEVER_MEANT = re.compile("[\x80-\x9f\uf8f0-\uf8f3]")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -74,7 +72,7 @@ def decode(
 ) -> str:
     """By its byte order mark, or as UTF-8, or as it `declares`, or in the likeliest encoding."""
     encoding = next((x for mark, x in _BYTE_ORDER_MARKS if content.startswith(mark)), None)
-    encoding = encoding or _wide(content) or "utf-8"
+    encoding = encoding or unmarked_utf_16(content) or "utf-8"
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
@@ -83,8 +81,8 @@ def decode(
         lenient = content.decode(errors="replace")
         damaged = len(re.findall(r"[^\0-\x7f\ufffd]", lenient)) > 3 * lenient.count("\ufffd")
         if encoding == "utf-8" and not damaged:
-            declared = _declared(content) if declares else []
-            legacy = next(iter(_fitting(content, declared)), None) or _guess(content, encodings)
+            declared = declared_in(content) if declares else []
+            legacy = likeliest(content, declared) or likeliest(content, encodings)
             if legacy and legacy not in declared and len(encodings) > 1:
                 warn(f"{name} is not UTF-8, and was read as {legacy}.")
         if legacy is None:
@@ -119,55 +117,3 @@ def within_limit(content: bytes, name: str) -> bytes:
     if len(content) > limits.MAX_FILE_BYTES:
         raise TooLarge(f"{name} is larger than {limits.MAX_FILE_BYTES >> 20} MB.", "Split it up.")
     return content
-
-
-def _wide(content: bytes) -> str | None:
-    """UTF-16 without its mark has a zero beside every ASCII character."""
-    even, odd = content[:4000:2].count(0), content[1:4000:2].count(0)
-    if len(content) % 2 or max(even, odd) < max(2, 10 * min(even, odd), len(content[:4000]) // 20):
-        return None
-    return "utf-16-be" if even > odd else "utf-16-le"
-
-
-def _declared(content: bytes) -> list[str]:
-    found = re.search(rb"(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", content[:4096], re.IGNORECASE)
-    try:
-        name = codecs.lookup(found[1].decode()).name if found else None
-    except LookupError:
-        return []
-    return [_SUPERSETS.get(name, name)] if name and not name.startswith("utf") else []
-
-
-def _fitting(content: bytes, encodings: Sequence[str]) -> list[str]:
-    def fits(encoding: str) -> bool:
-        try:
-            return not _NEVER_MEANT.search(content.decode(encoding))
-        except (UnicodeDecodeError, LookupError):
-            return False
-
-    return list(filter(fits, encodings))
-
-
-def _guess(content: bytes, encodings: Sequence[str]) -> str | None:
-    import chardet  # slow to import, seldom needed
-
-    fitting = _fitting(content, encodings)
-    if len(fitting) < 2:
-        return next(iter(fitting), None)
-    # The bytes in question may come late, and be few. Western text seldom has three in a row.
-    stretches = (rb"[\x80-\xff]{3}[^\r\n]{0,200}", rb"[\w ]{0,20}[\x80-\xff][^\r\n]{0,200}")
-    pattern = stretches[not re.search(stretches[0], content)]
-    if pattern != stretches[0]:  # and Cyrillic always has
-        fitting = [encoding for encoding in fitting if encoding != "cp1251"]
-    sample = b"\n".join(found[0] for found in islice(re.finditer(pattern, content), 500))
-    try:
-        guessed = chardet.detect(
-            sample,
-            include_encodings=fitting,
-            no_match_encoding=fitting[0],
-            empty_input_encoding=fitting[0],
-        )["encoding"]
-    except ValueError:  # one of the user's encodings is not among those it knows
-        return fitting[0]
-    name = codecs.lookup(guessed).name if guessed else ""
-    return name if name in fitting else fitting[0]

@@ -24,6 +24,7 @@ _KINDS: dict[str, BlockKind] = {
     "fence": "code",
     "code_block": "code",
 }
+_SHELL = re.compile(r"(?:sh|bash|zsh|shell|console|powershell|cmd)\b", re.IGNORECASE)
 _OPENING_CHARS = 10_000
 _TAG = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL | re.I)
 
@@ -86,6 +87,8 @@ def _plain(node: SyntaxTreeNode) -> str:
         return outline.finish()[1]
     if node.type == "html_block":
         return " ".join(html.unescape(_TAG.sub(" ", node.content)).split())
+    if node.type == "fence" and _SHELL.match(node.info.strip()) and node.content.strip():
+        return f"Command: {node.content.strip()}"  # the fence says so, and the code does not
     if node.children:
         return "\n".join(part for part in map(_plain, node.children) if part)
     return node.content.strip()

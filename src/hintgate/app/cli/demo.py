@@ -5,7 +5,8 @@ from contextlib import AsyncExitStack
 from hintgate.app.cli import ingest, render, terminal
 from hintgate.app.cli.ask import follow
 from hintgate.app.cli.client import Client, client_of, hold_or_find, local_service
-from hintgate.app.cli.transfer import Report, Transfer
+from hintgate.app.cli.ingest_report import Report, show
+from hintgate.app.cli.transfer import Transfer
 from hintgate.app.demo import COLLECTION, HANDBOOK, QUESTIONS
 from hintgate.app.home import Home
 from hintgate.app.http import server
@@ -39,7 +40,7 @@ async def _tour(client: Client) -> str | None:
     terminal.out.print("The handbook of Larkspur Robotics, a fictional company", style="bold")
     report = Report(COLLECTION)
     await Transfer(client, report, False, ENCODINGS).run([ingest.find(str(HANDBOOK))])
-    ingest.show(report)
+    show(report)
     review_id = None
     for question in QUESTIONS:
         terminal.out.print(f"\n{question}", style="bold")

@@ -1,21 +1,18 @@
 """`hintgate ingest`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, connect
-from hintgate.app.cli.transfer import Folder, Report, Transfer
+from hintgate.app.cli.ingest_report import Report, show
+from hintgate.app.cli.transfer import Folder, Transfer
 from hintgate.app.settings import Settings
 from hintgate.corpus.documents import check_name
 from hintgate.corpus.readers import KNOWN, is_readable
 from hintgate.corpus.sources import LocalSource, Source
 from hintgate.errors import InvalidInput
-
-_SHOWN = 20
-_STYLES = {"added": "green", "replaced": "cyan", "removed": "red", "skipped": "dim"}
 
 
 @dataclass(frozen=True)
@@ -60,24 +57,3 @@ def find(address: str) -> Folder:
         return Folder.of(source, whole=True)
     local = LocalSource(Path(address))
     return Folder.of(local, whole=local.is_folder)
-
-
-def show(report: Report, each_file: bool = False) -> None:
-    for file in report.files if each_file else []:
-        if style := _STYLES.get(file.outcome):
-            terminal.out.print(terminal.text(f"{file.outcome:<9}{file.id}", style), soft_wrap=True)
-    warnings = [*report.warnings, *(x for file in report.files for x in file.warnings)]
-    for say, messages in ((terminal.warn, warnings), (terminal.complain, report.errors)):
-        for message in messages[:_SHOWN]:
-            say(message)
-        if len(messages) > _SHOWN:
-            terminal.note(f"And {len(messages) - _SHOWN} more; --json lists them all.")
-    if report.skipped and not each_file:
-        kinds = Counter(Path(name).suffix.lower() or "without extension" for name in report.skipped)
-        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(8))
-        terminal.note(f"Skipped files of other kinds: {listed}. --json lists them.")
-    counts = f"{report.added} added, {report.replaced} replaced, {report.unchanged} unchanged"
-    counts += f", {report.removed} removed" * each_file
-    counts += f", {len(report.errors)} failed" * bool(report.errors)
-    heading = "Nothing was changed. Plan for" if report.dry_run else "Collection"
-    terminal.out.print(terminal.text(f"{heading} {report.collection}: {counts}."))

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import Client, Refused, collection_path, document_path
+from hintgate.app.cli.ingest_report import FileReport, Report
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.documents import Document, check_id, digest
 from hintgate.corpus.manifest import Manifest
@@ -40,41 +41,6 @@ class Folder:
         manifest = Manifest.parse(source.read(found[0]), found[0]) if found else Manifest()
         names = [name for name in listing.names if name not in found]
         return cls(source, whole, names, listing.problems, manifest)
-
-
-@dataclass(slots=True)
-class FileReport:
-    id: str
-    outcome: str
-    """added, replaced, unchanged, removed, skipped or failed."""
-    error: str | None = None
-    warnings: Sequence[str] = ()
-
-
-@dataclass
-class Report:
-    collection: str
-    dry_run: bool = False
-    added: int = 0
-    replaced: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    errors: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    files: list[FileReport] = field(default_factory=list)
-
-    def count(self, outcome: str, error: str | None = None) -> None:
-        if error:
-            self.errors.append(error)
-        else:
-            setattr(self, outcome, getattr(self, outcome) + 1)
-
-    def add(
-        self, name: str, outcome: str, error: str | None = None, warnings: Sequence[str] = ()
-    ) -> None:
-        self.count(outcome, error)
-        self.files.append(FileReport(name, "failed" if error else outcome, error, warnings))
 
 
 @dataclass(frozen=True, slots=True)

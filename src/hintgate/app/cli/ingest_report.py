@@ -1,0 +1,67 @@
+"""What an ingestion did to each file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hintgate.app.cli import terminal
+
+_SHOWN = 20
+_STYLES = {"added": "green", "replaced": "cyan", "removed": "red", "skipped": "dim"}
+
+
+@dataclass(slots=True)
+class FileReport:
+    id: str
+    outcome: str
+    """added, replaced, unchanged, removed, skipped or failed."""
+    error: str | None = None
+    warnings: Sequence[str] = ()
+
+
+@dataclass
+class Report:
+    collection: str
+    dry_run: bool = False
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    files: list[FileReport] = field(default_factory=list)
+
+    def count(self, outcome: str, error: str | None = None) -> None:
+        if error:
+            self.errors.append(error)
+        else:
+            setattr(self, outcome, getattr(self, outcome) + 1)
+
+    def add(
+        self, name: str, outcome: str, error: str | None = None, warnings: Sequence[str] = ()
+    ) -> None:
+        self.count(outcome, error)
+        self.files.append(FileReport(name, "failed" if error else outcome, error, warnings))
+
+
+def show(report: Report, each_file: bool = False) -> None:
+    for file in report.files if each_file else []:
+        if style := _STYLES.get(file.outcome):
+            terminal.out.print(terminal.text(f"{file.outcome:<9}{file.id}", style), soft_wrap=True)
+    warnings = [*report.warnings, *(x for file in report.files for x in file.warnings)]
+    for say, messages in ((terminal.warn, warnings), (terminal.complain, report.errors)):
+        for message in messages[:_SHOWN]:
+            say(message)
+        if len(messages) > _SHOWN:
+            terminal.note(f"And {len(messages) - _SHOWN} more; --json lists them all.")
+    if report.skipped and not each_file:
+        kinds = Counter(Path(name).suffix.lower() or "without extension" for name in report.skipped)
+        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(8))
+        terminal.note(f"Skipped files of other kinds: {listed}. --json lists them.")
+    counts = f"{report.added} added, {report.replaced} replaced, {report.unchanged} unchanged"
+    counts += f", {report.removed} removed" * each_file
+    counts += f", {len(report.errors)} failed" * bool(report.errors)
+    heading = "Nothing was changed. Plan for" if report.dry_run else "Collection"
+    terminal.out.print(terminal.text(f"{heading} {report.collection}: {counts}."))
