@@ -6,7 +6,7 @@ COLLECTION = "demo"
 HANDBOOK = Path(__file__).parent / "handbook"
 QUESTIONS = (
     "How many weeks of leave does a new parent get?",
-    "In what year did the office of the Heron group open?",
+    "Who heads the group responsible for route planning?",
     "What is the recipe for sourdough bread?",
-    "What was the learning budget in 2023?",
+    "Who manages the office where the Heron engineers work?",
 )
