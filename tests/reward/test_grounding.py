@@ -125,6 +125,24 @@ def test_a_draft_is_checked_sentence_by_sentence():
     assert invented.verdict != "supported"
 
 
+def test_a_drafts_figure_for_another_year_is_not_supported():
+    passage = LEAVE.model_copy(update={"title": "Leave in 2024"})
+
+    def verdict(year):
+        draft = CheckRequest(
+            question=f"How long is leave in {year}?",
+            rarity={},
+            answer="27 days\n\nLeave is 27 days.",
+            short_answer="27 days",
+            cited=[passage],
+            evidence=[],
+            sufficiency=1,
+        )
+        return CHECKER.sentences_of(draft, 0.9, "")[0].verdict
+
+    assert (verdict(2024), verdict(2025)) == ("supported", "undecided")
+
+
 def test_an_intermediate_answer_needs_a_statement_that_the_evidence_backs():
     steps = [
         Reasoning(answer="Ingrid", statement="Ask Ingrid first."),

@@ -6,7 +6,7 @@ COLLECTION = "demo"
 HANDBOOK = Path(__file__).parent / "handbook"
 QUESTIONS = (
     "How many weeks of leave does a new parent get?",
-    "Who heads the group responsible for route planning?",
+    "In which city is the group that runs the telemetry service?",
     "What is the recipe for sourdough bread?",
     "Who manages the office where the Heron engineers work?",
 )

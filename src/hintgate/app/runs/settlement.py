@@ -83,7 +83,7 @@ def _why_escalated(state: State, best: Checked) -> str:
         return f"The sources disagree: {verdict.disagreement}"
     if verdict.checkpoint != state.gates.checkpoint:
         why = "The checkpoint changed during the run"
-    elif (claim := verdict.unsupported) and claim.text != best.draft.short_answer:
+    elif (claim := verdict.unsupported) and claim.score != verdict.support:
         return f'A sentence is {claim.verdict}: "{claim.text}" {claim.reason}'
     elif verdict.answer < threshold:
         why = f"Confidence {verdict.answer:.2f} is below the release threshold of {threshold:.2f}"

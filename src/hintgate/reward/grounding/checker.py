@@ -77,7 +77,10 @@ class Checker:
         findings, _ = self._judge(source, sentences, verbatim)
         if short and leads:
             sentences.insert(0, Sentence.of(short))
-            findings.insert(0, _Finding(support, why))
+            other = misplaced(analyse(draft.question), sentences[0].words, source)
+            findings.insert(
+                0, _Finding(min(support, _BY_RULE), other) if other else _Finding(support, why)
+            )
         return _claims(draft.answer, sentences, findings, source)
 
     def backing(self, reasoning: Sequence[Reasoning], evidence: Sequence[Passage]) -> list[float]:
