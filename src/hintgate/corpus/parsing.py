@@ -95,6 +95,7 @@ class Parser:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # its buffers count against the limit
         )
         if not (process.stdout and process.stdout.read(1)):
             self.close()
