@@ -11,6 +11,7 @@ from hintgate.app.principal import LOCAL, Principal, Role
 from hintgate.app.runs.schemas import Ask
 from hintgate.app.runs.tables import RunRow
 from hintgate.app.settings import Settings
+from hintgate.corpus.attributes import Scope
 from hintgate.errors import Forbidden, NotFound
 from hintgate.graph.budget import Budget
 from hintgate.training.certification import Point
@@ -146,7 +147,7 @@ async def test_scores_from_another_checkpoint_release_nothing(api, scorer):
 
 async def test_a_certificate_ends_with_its_checkpoint(api, service, engine, scorer):
     gatekeeper = Gatekeeper(service.database, engine.agent, engine.writer, Settings())
-    start = await gatekeeper.first_state("", "default", "hint", Budget())
+    start = await gatekeeper.first_state("", "default", "hint", Budget(), Scope())
     await gatekeeper.certify(LOCAL, start, Point(0.4, 50, 1), 0.1)
     assert (await ask(api)).json()["calibrated"]
     await api.put("/documents/a?collection=other", content="Leave is 27 days.")
