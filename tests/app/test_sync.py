@@ -115,7 +115,10 @@ async def test_the_rows_of_a_json_lines_file_are_mirrored(sync, api):
     write(**{"docs/faq.jsonl": '{"id": "b", "text": "B."}'})
     await sync()
     assert await stored(api) == ["b", "faq.jsonl"]
-    Path("docs/faq.jsonl").unlink()
+    Path("docs/faq.jsonl").rename("docs/help.jsonl")
+    assert await sync() == {"faq.jsonl": "removed", "help.jsonl": "added"}
+    assert await stored(api) == ["b", "help.jsonl"]
+    Path("docs/help.jsonl").unlink()
     await sync()
     assert await stored(api) == []
 

@@ -70,6 +70,12 @@ class Transfer:
         report = self._report
         if self._sync:
             await self._learn_collection()
+        missing = self._missing(folders) if self._sync else []
+        # A file of rows that was renamed must give up their ids first. Any other goes last, so
+        # that its text is never absent.
+        owners = {file for _, file in self._rows}
+        rows_first = [name for name in missing if name in owners or name not in self._known]
+        await self._remove(rows_first)
         with terminal.progress() as progress:
             for folder in folders:
                 report.errors += map(str, folder.problems)
@@ -80,10 +86,7 @@ class Transfer:
                     progress("Reading", number, len(folder.names))
             for source, changes in self._sent.items():
                 await self._await_indexing(source, changes, progress)
-        # Last, so that a file that was only renamed is never absent.
-        present = {name for folder in folders for name in folder.names}
-        for folder in (folder for folder in folders if self._sync and folder.whole):
-            await self._remove_missing(folder, present)
+        await self._remove(sorted({*missing} - {*rows_first}))
         report.files.sort(key=lambda file: file.id)
 
     async def _learn_collection(self) -> None:
@@ -208,18 +211,28 @@ class Transfer:
         for name in changes:
             self._report.add(name, "failed", f"{name} was replaced or deleted by someone else.")
 
-    async def _remove_missing(self, folder: Folder, present: set[str]) -> None:
-        address = folder.source.address
-        missing = [
-            x for x, known in self._known.items() if known.source == address and x not in present
-        ]
-        for (source, file), rows in self._rows.items():  # of files that were never synced
-            if source == address and file not in present and file not in self._known:
-                missing += rows
-        if missing and folder.problems:
-            self._report.warnings.append(f"Nothing was removed, as {address} was not listed whole.")
-            return
-        for name in missing:
+    def _missing(self, folders: Sequence[Folder]) -> list[str]:
+        present, missing = {name for folder in folders for name in folder.names}, list[str]()
+        for folder in (folder for folder in folders if folder.whole):
+            address = folder.source.address
+            gone = [
+                x
+                for x, known in self._known.items()
+                if known.source == address and x not in present
+            ]
+            for (source, file), rows in self._rows.items():  # of files that were never synced
+                if source == address and file not in present and file not in self._known:
+                    gone += rows
+            if gone and folder.problems:
+                self._report.warnings.append(
+                    f"Nothing was removed, as {address} was not listed whole."
+                )
+            else:
+                missing += gone
+        return missing
+
+    async def _remove(self, names: Sequence[str]) -> None:
+        for name in names:
             try:
                 if not self._report.dry_run:
                     await self._client.call(
