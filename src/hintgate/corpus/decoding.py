@@ -13,7 +13,7 @@ from typing import Any
 
 from hintgate.corpus import limits
 from hintgate.corpus.encodings import declared_in, likeliest, unmarked_utf_16
-from hintgate.errors import InvalidInput, NotFound, TooLarge
+from hintgate.errors import InvalidInput, NotFound
 
 log = logging.getLogger(__name__)
 
@@ -114,6 +114,5 @@ def json_lines(text: str) -> Iterator[tuple[int, dict[str, Any] | str]]:
 
 
 def within_limit(content: bytes, name: str) -> bytes:
-    if len(content) > limits.MAX_FILE_BYTES:
-        raise TooLarge(f"{name} is larger than {limits.MAX_FILE_BYTES >> 20} MB.", "Split it up.")
+    limits.require_file_size(len(content), name)
     return content

@@ -13,3 +13,8 @@ MAX_CELLS = 20_000_000
 def require_within(count: int, limit: int, name: str, what: str) -> None:
     if count > limit:
         raise TooLarge(f"{name} has more than {limit:,} {what}.", "Split it up.")
+
+
+def require_file_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise TooLarge(f"{name} is larger than {MAX_FILE_BYTES >> 20} MB.", "Split it up.")

@@ -6,7 +6,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from hintgate.corpus import limits
 from hintgate.corpus.decoding import within_limit
 from hintgate.corpus.sources import Listing, is_hidden
-from hintgate.errors import TooLarge, Unavailable
+from hintgate.errors import Unavailable
 
 _REMEDY = "Check the address, the AWS credentials and region, and s3:ListBucket and s3:GetObject."
 
@@ -36,10 +36,7 @@ class S3Source:
         return repr(self._objects[name])
 
     def read(self, name: str) -> bytes:
-        if self._objects[name][1] > limits.MAX_FILE_BYTES:
-            raise TooLarge(
-                f"{name} is larger than {limits.MAX_FILE_BYTES >> 20} MB.", "Split it up."
-            )
+        limits.require_file_size(self._objects[name][1], name)
         try:
             body = self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"]
             with body:

@@ -43,9 +43,10 @@ class Collections:
         def idle(session: Session) -> bool:
             return not (require_collection(session, name).rebuilding_with or session.scalar(behind))
 
-        with suppress(TimeoutError):
-            async with asyncio.timeout(wait):
-                await self._indexer.wait_until(idle if wait else lambda _: True)
+        if wait:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._indexer.wait_until(idle)
         return await self._database.read(lambda x: _described(x, require_collection(x, name)))
 
     async def create(self, caller: Principal, name: str, choice: str | None) -> Collection:

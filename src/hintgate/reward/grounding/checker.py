@@ -112,7 +112,8 @@ class Checker:
                 _scaled(score, self.thresholds.supported), why, conflict >= LIKELY
             )
             plain = _plainly_wrong(row, alone=len(own) <= SHORT_ANSWER)
-            findings[at] = min(findings[at], plain or findings[at], key=lambda x: x.score)
+            if plain and plain.score < findings[at].score:
+                findings[at] = plain
         weakest = min(own, key=lambda at: findings[at].score)
         score = findings[weakest].score
         if len(own) > SHORT_ANSWER:
