@@ -73,3 +73,9 @@ def test_earlier_turns_of_the_user_come_before_the_question(tmp_path):
     row = f'{{"question": "And in Oslo?", "answer": "25", "history": {turns}}}'
     (path := tmp_path / "q.jsonl").write_text(row)
     assert read_examples(path)[0].question == "Leave? And in Oslo?"
+
+
+def test_a_stray_quotation_mark_within_one_row_is_refused(tmp_path):
+    (path := tmp_path / "q.csv").write_text('question,answer\n"Gold" plan price?,9\nLeave?,27\n')
+    with pytest.raises(InvalidInput, match="line 2 has a stray quotation mark"):
+        read_examples(path)

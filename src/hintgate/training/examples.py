@@ -92,15 +92,16 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any] | str
     """The delimiter is the one that makes a header row; whatever stands above that is a title."""
     for delimiter in delimited.DELIMITERS:
         rows = delimited.rows(text, delimiter, str(path))
-        names = ([_column(cell) for cell in row] for _, row in rows)
+        names = ((line, [_column(cell) for cell in row]) for line, row in rows)
         with suppress(InvalidInput):  # with the wrong delimiter, good quotes look stray
-            if header := next((row for row in names if {"question", "answer"} <= set(row)), None):
+            if found := next((x for x in names if {"question", "answer"} <= set(x[1])), None):
                 break
     else:
         raise InvalidInput(f"{path} has no header row that Hintgate knows.", _CSV_REMEDY)
-    for line, row in rows:
+    top, header = found
+    for line, row in delimited.rows(text, delimiter, str(path), strict_after=top):
         cells = [cell.strip() for cell in row]
-        if any(cells) and [_column(cell) for cell in cells] != header:
+        if line > top and any(cells) and [_column(cell) for cell in cells] != header:
             yield line, _csv_row(header, cells, delimiter)
 
 

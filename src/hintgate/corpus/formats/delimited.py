@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -31,8 +32,13 @@ def read_delimited(outline: Outline, text: str) -> None:
     add_table(outline, grid, spreadsheet=True)
 
 
-def rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Each with its first line. A quotation mark left open would swallow the rows after it."""
+def rows(
+    text: str, delimiter: str, name: str, strict_after: float = math.inf
+) -> Iterator[tuple[int, list[str]]]:
+    """Each with its first line. A quotation mark left open would swallow the rows after it.
+
+    After the line `strict_after`, one that is out of place within a row is refused too.
+    """
     csv.field_size_limit(limits.MAX_FILE_BYTES)
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
@@ -40,7 +46,7 @@ def rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]]
     for row in reader:
         source = lines[first : reader.line_num]
         unsure = len(source) > 1 or (reader.line_num == len(lines) and source[0].count('"') % 2)
-        if unsure and not _well_quoted(source, delimiter):
+        if (unsure or first >= strict_after) and not _well_quoted(source, delimiter):
             raise InvalidInput(
                 f"{name} line {first + 1} has a stray quotation mark.",
                 'Put the cell in quotation marks, and double ("") those inside it.',
