@@ -32,6 +32,7 @@ LEAVE = "Employees get 27 days of annual leave"
 GOOD = f"Short answer: 27 days\nAnswer: {LEAVE} [@Leave]."
 HINT = "Missing: Who heads Kestrel.\nQuery: head of Kestrel\nQuery: Kestrel manager"
 
+_JOBS = {x.text: name for name, x in vars(ChatPrompts.load()).items()}
 _FINISH = {"end_turn": "stop", "max_tokens": "length", "guardrail_intervened": "content_filter"}
 
 
@@ -118,8 +119,7 @@ class Provider:
         return self.other(method, path, sent) if self.other else Answer({"detail": "No"}, 404)
 
     def _next(self, model, system, turns, body, headers):
-        jobs = {x.text: name for name, x in vars(ChatPrompts.load()).items()}
-        self.calls.append(call := Call(jobs.get(system, "other"), model, turns, body, headers))
+        self.calls.append(call := Call(_JOBS.get(system, "other"), model, turns, body, headers))
         reply = self.faults.get(model) or self.scripts[call.job].next()
         reply = reply(call) if callable(reply) else reply
         reply = Says(reply) if isinstance(reply, str) else reply

@@ -1,7 +1,6 @@
 """Retention, and whatever a crash left lying about. Any number of replicas may do it at once."""
 
 import asyncio
-import logging
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, exists, or_, select, update
@@ -17,11 +16,9 @@ from hintgate.app.readings.tables import ReadingRow
 from hintgate.app.reviews.tables import MarkRow, ReviewRow
 from hintgate.app.runs.graph_state import GraphState
 from hintgate.app.runs.tables import RunRow
+from hintgate.app.setbacks import reported
 from hintgate.app.settings import Settings
 from hintgate.app.webhooks.tables import DeliveryRow
-from hintgate.errors import HintgateError
-
-log = logging.getLogger(__name__)
 
 _EVERY_SECONDS = 60
 _AT_ONCE = 200
@@ -47,11 +44,8 @@ class Housekeeping:
     async def run(self) -> None:
         while True:
             await asyncio.sleep(_EVERY_SECONDS)
-            try:
+            with reported("Housekeeping will be tried again"):
                 await self.sweep()
-            except Exception as error:
-                unexpected = not isinstance(error, HintgateError)
-                log.warning("Housekeeping will be tried again: %s", error, exc_info=unexpected)
 
     async def sweep(self) -> None:
         while await self._drop_graph_state():
@@ -69,7 +63,7 @@ class Housekeeping:
         left = select(RunRow.id, RunRow.lease).where(RunRow.thread.is_not(None), _ENDED)
         rows = await self._database.read(lambda x: x.execute(left.limit(_AT_ONCE)).all())
         for run_id, lease in rows:
-            await self._graph_state.discard(run_id, lease)
+            await self._graph_state.discard_up_to(run_id, lease)
         if rows:
             done = update(RunRow).where(RunRow.id.in_([run_id for run_id, _ in rows]))
             unaged = done.values(thread=None, updated_at=RunRow.updated_at)

@@ -1,7 +1,6 @@
 """Runs the index's upkeep in the background, and lets others wait for it."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -13,13 +12,11 @@ from hintgate.app.database import Database
 from hintgate.app.documents.originals import Originals
 from hintgate.app.documents.tables import DocumentRow
 from hintgate.app.documents.upkeep import Upkeep
+from hintgate.app.setbacks import report
 from hintgate.corpus.parsing import Parser
 from hintgate.corpus.search import Corpus
-from hintgate.errors import HintgateError
 
 T = TypeVar("T")
-
-log = logging.getLogger(__name__)
 
 TOPIC = "documents"
 
@@ -92,8 +89,7 @@ class Indexer:
                     await self.catch_up()
                 except Exception as error:  # a full disk, say: the rows keep the work for later
                     if not self._stopping:
-                        unexpected = not isinstance(error, HintgateError)
-                        log.warning("Indexing will be tried again: %s", error, exc_info=unexpected)
+                        report("Indexing will be tried again", error)
                     self._failure = error
                 self._changes.wake(_PROGRESS)
                 await news(_LOOK_EVERY)

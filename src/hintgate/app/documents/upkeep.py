@@ -93,8 +93,8 @@ class Upkeep:
                 self._notice_losses(collection)
             self._purge()
 
-    def _notice_losses(self, collection: CollectionRow) -> None:
-        """An index that is gone, or a swap that a crash cut short."""
+    def _notice_losses(self, collection: CollectionRow) -> bool:
+        """An index that is gone, or a swap that a crash cut short. True if the embedder changed."""
         name, embedder = collection.name, self._index.embedder(collection.name)
         lost = [] if embedder else ["indexed"]
         if collection.rebuilding_with and not self._index.embedder(beside(name)):
@@ -110,6 +110,7 @@ class Upkeep:
 
         if lost or embedder != collection.embedder:
             self._database.transaction(note)
+        return embedder not in (None, collection.embedder)
 
     def forget_deleted(self, collection: str) -> None:
         with self._changing():
@@ -169,7 +170,9 @@ class Upkeep:
                 intake.add(id_, stored[1], parsed)
         entries = self._corpus.prepare(name, intake.chunked, collection.embedder)
         with self._changing():
-            self._notice_losses(collection)  # or this batch would make a lost index look whole
+            # First, or this batch would make a lost index look whole.
+            if self._notice_losses(collection):
+                return name
             written = self._database.transaction(intake.write_texts)
             self._index.replace(
                 name, written, [x for x in entries if x.chunk.document_id in written]
@@ -222,6 +225,8 @@ class Upkeep:
         finished = select(CollectionRow).where(
             CollectionRow.rebuilding_with.is_not(None), CollectionRow.name.not_in(unfinished)
         )
+        if self._read(lambda x: x.scalars(finished).first()) is None:  # without the lock
+            return None
         with self._changing():
             if (collection := self._read(lambda x: x.scalars(finished).first())) is None:
                 return None

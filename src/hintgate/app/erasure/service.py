@@ -67,7 +67,7 @@ class Erasure:
         restarted, erased = await self._database.write(scrub)
         await self._worker.summon(restarted)
         for run_id, lease in (erased | restarted).items():
-            await self._graph_state.discard(run_id, lease)
+            await self._graph_state.discard_up_to(run_id, lease)
         await asyncio.to_thread(self._originals.sweep)
         await self._indexer.forget_deleted(collection)
         await self._graph_state.forget_deleted()

@@ -1,7 +1,6 @@
 """Applies the configured rule to overdue reviews. No rule releases a draft."""
 
 import asyncio
-import logging
 import time
 from typing import Literal
 
@@ -13,14 +12,12 @@ from hintgate.app.principal import LOCAL
 from hintgate.app.reviews.records import close, queue_gauges
 from hintgate.app.reviews.tables import ReviewRow
 from hintgate.app.runs.worker import Worker
+from hintgate.app.setbacks import reported
 from hintgate.app.settings import Settings
 from hintgate.app.telemetry.events import Event
 from hintgate.app.telemetry.reporter import Reporter
 from hintgate.app.webhooks import outbox
-from hintgate.errors import StorageFailure
 from hintgate.graph.state import Expire
-
-log = logging.getLogger(__name__)
 
 DEADLINE = "the deadline"
 
@@ -44,17 +41,13 @@ class Deadlines:
         self._rule = settings.overdue
 
     async def run(self) -> None:
-        reported = time.monotonic()
+        last = time.monotonic()
         while True:
-            try:
+            with reported("Overdue reviews could not be dealt with"):
                 await self.sweep()
-                if time.monotonic() - reported >= _REPORT_SECONDS:
-                    reported = time.monotonic()
+                if time.monotonic() - last >= _REPORT_SECONDS:
+                    last = time.monotonic()
                     await self.report()
-            except StorageFailure as error:
-                log.warning("Overdue reviews could not be dealt with: %s", error.cause)
-            except Exception:  # the rows keep the work for the next round
-                log.exception("Overdue reviews could not be dealt with")
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def sweep(self) -> None:

@@ -57,10 +57,13 @@ class GraphState:
             for task in dict.fromkeys(task for task, _, _ in writes):
                 await self.saver.aput_writes(copy, [x[1:] for x in writes if x[0] == task], task)
 
-    async def discard(self, run_id: str, last: int, first: int = 1) -> None:
+    async def discard(self, run_id: str, lease: int) -> None:
         with self.explained():
-            for lease in range(first, last + 1):
-                await self.saver.adelete_thread(thread_of(run_id, lease))
+            await self.saver.adelete_thread(thread_of(run_id, lease))
+
+    async def discard_up_to(self, run_id: str, last: int) -> None:
+        for lease in range(1, last + 1):
+            await self.discard(run_id, lease)
 
     async def forget_deleted(self) -> None:
         def cut(file: Path) -> None:

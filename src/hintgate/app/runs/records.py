@@ -1,5 +1,6 @@
 """Reads and changes run records, inside the caller's transaction."""
 
+from collections.abc import Set
 from typing import Any
 
 from sqlalchemy import update
@@ -17,8 +18,11 @@ def move(session: Session, run_id: str, expected: Status, **values: Any) -> bool
     return session.scalar(change.returning(RunRow.id)) is not None
 
 
-def record_progress(session: Session, run: RunRow, state: State) -> None:
-    readings.record(session, run.id, run.collection, state.read, state.scope)
+def record_progress(
+    session: Session, run: RunRow, state: State, recorded: Set[tuple[str, str]] = frozenset()
+) -> None:
+    if read := set(state.read) - recorded:
+        readings.record(session, run.id, run.collection, read, state.scope)
     run.resolved_question = state.standalone if state.standalone != state.question else None
     stated = state.model_dump(mode="json", include={"steps", "usage"})
     run.steps, run.usage = stated["steps"], stated["usage"]

@@ -91,7 +91,7 @@ class Runner:
         """Drop what was saved under a lost lease, unless the next holder has yet to take it on."""
         row = await self._database.read(lambda session: session.get(RunRow, lease.run_id))
         if row is None or row.thread != lease.number:
-            await self._graph_state.discard(lease.run_id, lease.number, first=lease.number)
+            await self._graph_state.discard(lease.run_id, lease.number)
             await self._graph_state.forget_deleted()  # an erasure may be what took the lease
 
     async def _go_on(self, lease: Lease) -> None:
@@ -101,7 +101,7 @@ class Runner:
             return row, latest_ruling(session, row.id)
 
         row, ruling = await self._write(lease, take_up)
-        await self._graph_state.discard(row.id, lease.number - 1)
+        await self._graph_state.discard_up_to(row.id, lease.number - 1)
         if row.status != "running":
             return
         last = None
@@ -142,9 +142,12 @@ class Runner:
         raise Conflict("The documents that answer this kept changing.", "Ask again.")
 
     async def _advance(self, lease: Lease, start: State, ruling: Ruling | None) -> Stop:
+        recorded: set[tuple[str, str]] = set()
+
         async def publish(state: State) -> None:
             if state.steps and state.steps[-1].node not in _SHOWN_WITH_THE_NEXT:
-                await self._write(lease, lambda session, row: record_progress(session, row, state))
+                await self._write(lease, lambda x, row: record_progress(x, row, state, recorded))
+                recorded.update(state.read)
                 self._changes.announce(f"step {lease.run_id}")
 
         thread = thread_of(lease.run_id, lease.number)
@@ -169,7 +172,7 @@ class Runner:
             with suppress(SourceChanged):
                 status = await self._write(lease, lambda x, row: settle(x, row, stop, closest))
         if status != "pending_review":
-            await self._graph_state.discard(lease.run_id, lease.number, first=lease.number)
+            await self._graph_state.discard(lease.run_id, lease.number)
         return status is not None
 
     async def _fail(self, lease: Lease, error: Exception) -> None:
@@ -180,7 +183,7 @@ class Runner:
             str(error) if expected else "An internal error ended the run. See the service's log."
         )
         await self._write(lease, lambda session, row: fail(session, row, reason))
-        await self._graph_state.discard(lease.run_id, lease.number, first=lease.number)
+        await self._graph_state.discard(lease.run_id, lease.number)
 
     async def _write(self, lease: Lease, work: Callable[[Session, RunRow], T]) -> T:
         return await self._database.write(lambda session: work(session, fenced(session, lease)))

@@ -1,7 +1,6 @@
 """Takes waiting runs, as many as it has room for, and keeps their leases while they are driven."""
 
 import asyncio
-import logging
 from collections import Counter, deque
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,11 +12,10 @@ from hintgate.app.runs import leases
 from hintgate.app.runs.leases import Lane, Lease
 from hintgate.app.runs.runner import Runner
 from hintgate.app.runs.tables import RunRow
+from hintgate.app.setbacks import reported
 from hintgate.app.settings import Settings
 from hintgate.app.webhooks import outbox
 from hintgate.errors import HintgateError
-
-log = logging.getLogger(__name__)
 
 TOPIC = "runs"
 
@@ -60,20 +58,16 @@ class Worker:
     async def run(self) -> None:
         with self._changes.watch(TOPIC) as news:
             while True:
-                try:
+                with reported("No run could be taken"):
                     while await self._take():
                         pass
-                except Exception as error:
-                    _report("No run could be taken", error)
                 await news(_LOOK_EVERY)
 
     async def keep_leases(self) -> None:
         while True:
             await asyncio.sleep(self._lasts.total_seconds() / 4)
-            try:
+            with reported("The leases could not be renewed"):
                 await self._renew(dict(self._held))
-            except Exception as error:
-                _report("The leases could not be renewed", error)
 
     async def until_idle(self) -> None:
         """Until it holds no run, and none waits that it would take."""
@@ -129,18 +123,10 @@ class Worker:
     async def _drive(self, lease: Lease) -> None:
         run_id = lease.run_id
         try:
-            await self._runner.drive(lease)
-        except Exception as error:
-            _report(f"Run {run_id} will go on when its lease has lapsed", error)
+            with reported(f"Run {run_id} will go on when its lease has lapsed"):
+                await self._runner.drive(lease)
         finally:
             del self._held[lease]
             self._changes.announce(f"step {run_id}", f"stop {run_id}")
             for topic in (TOPIC, outbox.TOPIC):
                 self._changes.wake(topic)
-
-
-def _report(what: str, error: Exception) -> None:
-    if isinstance(error, HintgateError):
-        log.warning("%s: %s", what, error.cause)
-    else:
-        log.error(what, exc_info=error)

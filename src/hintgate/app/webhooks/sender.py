@@ -15,10 +15,10 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.changes import Changes
 from hintgate.app.database import Database, now
+from hintgate.app.setbacks import reported
 from hintgate.app.webhooks.outbox import TOPIC
 from hintgate.app.webhooks.signing import signed_headers
 from hintgate.app.webhooks.tables import DeliveryRow
-from hintgate.errors import StorageFailure
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +46,8 @@ class Sender:
     async def run(self) -> None:
         with self._changes.watch(TOPIC) as wait:
             while True:
-                try:
+                with reported("Webhooks could not be sent"):
                     await self.send_due()
-                except Exception as error:  # the rows keep the work for the next round
-                    unexpected = not isinstance(error, StorageFailure)
-                    log.warning("Webhooks could not be sent", exc_info=unexpected)
                 await wait(_LOOK_EVERY)
 
     async def send_due(self) -> None:
