@@ -19,8 +19,6 @@ class MiniLMEmbedder(LocalModel):
         "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
 
-    tokens = 256
-
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         return self._runtime.map(self._embed, texts)
 
@@ -29,7 +27,7 @@ class MiniLMEmbedder(LocalModel):
 
     def _embed(self, text: str) -> Vector:
         model = self.load()
-        tokens = model.encode(text, self.tokens)
+        tokens = model.tokenizer.encode(text)
         mean: Vector = model.hidden_states(tokens.ids, tokens.type_ids).mean(axis=0)
         return (mean / np.linalg.norm(mean)).astype(np.float32)
 
@@ -52,7 +50,7 @@ class MiniLMCrossEncoder(LocalModel):
 
     def _relevance(self, pair: tuple[str, str]) -> float:
         model = self.load()
-        tokens, head = model.encode(pair, 256), model.head
+        tokens, head = model.tokenizer.encode(*pair), model.head
         first = model.hidden_states(tokens.ids, tokens.type_ids)[0]
         pooled = np.tanh(head["pooler.dense.weight"] @ first + head["pooler.dense.bias"])
         return float((head["classifier.weight"] @ pooled + head["classifier.bias"])[0])
@@ -60,13 +58,14 @@ class MiniLMCrossEncoder(LocalModel):
 
 class RobertaReader(LocalModel):
     source = ModelSource("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
+    tokens = 448
 
     def extract(self, question: str, context: str) -> Extraction:
         return self._runtime.map(self._extract, [(question, context)])[0]
 
     def _extract(self, pair: tuple[str, str]) -> Extraction:
         model = self.load()
-        ids = model.encode(pair, 448).ids
+        ids = model.tokenizer.encode(*pair).ids
         states = model.hidden_states(ids, [0] * len(ids))
         starts, ends = (
             states @ model.head["qa_outputs.weight"].T + model.head["qa_outputs.bias"]
@@ -90,7 +89,7 @@ class MiniLMEntailer(LocalModel):
 
     def _infer(self, pair: tuple[str, str]) -> Inference:
         model = self.load()
-        ids, head = model.encode(pair, 256).ids, model.head
+        ids, head = model.tokenizer.encode(*pair).ids, model.head
         first = model.hidden_states(ids, [0] * len(ids))[0]
         pooled = np.tanh(head["classifier.dense.weight"] @ first + head["classifier.dense.bias"])
         logits = head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"]

@@ -13,6 +13,7 @@ _BEAMS = 4  # a seventh dearer than one, since most of the work is reading the p
 class FlanT5Generator(LocalModel):
     source = ModelSource("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2")
     engine = "Translator"
+    tokens = 768
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
@@ -27,7 +28,7 @@ class FlanT5Generator(LocalModel):
 
     def _complete(self, prompt: str, max_tokens: int) -> Completion:
         model = self.load()
-        ids = model.encode(" ".join(prompt.split()), 768).ids
+        ids = model.tokenizer.encode(" ".join(prompt.split())).ids
         (result,) = model.network.translate_batch(
             [[str(token) for token in ids]],
             beam_size=_BEAMS,

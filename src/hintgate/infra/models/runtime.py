@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 import ctranslate2
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import CompiledTokenizer, Encoding, Tokenizer, Truncation
+from tokenizers import Tokenizer
 
 from hintgate.errors import ModelUnavailable
 from hintgate.infra.models.conversion import HEAD_FILE
@@ -51,14 +51,8 @@ class Runtime:
 @dataclass(frozen=True)
 class Loaded:
     network: Any
-    tokenizer: CompiledTokenizer
+    tokenizer: Tokenizer
     head: dict[str, NDArray[np.float32]]
-
-    def encode(self, text: str | tuple[str, str], limit: int) -> Encoding:
-        # A "[SEP]" or "</s>" in a user's text is text, not a control token.
-        return self.tokenizer.encode(
-            text, encode_special_tokens=True, padding=None, truncation=Truncation(limit)
-        )
 
     def hidden_states(self, ids: list[int], type_ids: list[int]) -> NDArray[np.float32]:
         output = self.network.forward_batch([ids], token_type_ids=[type_ids])
@@ -68,6 +62,8 @@ class Loaded:
 class LocalModel:
     source: ModelSource
     engine: Literal["Encoder", "Translator"] = "Encoder"
+    tokens = 256
+    """The most that it reads."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -100,7 +96,10 @@ class LocalModel:
                 inter_threads=self._runtime.lanes,
                 intra_threads=self._runtime.threads_per_lane,
             )
-            tokenizer = Tokenizer.from_file(str(path / "tokenizer.json")).compile()
+            tokenizer = Tokenizer.from_file(str(path / "tokenizer.json"))
+            tokenizer.no_padding()
+            tokenizer.enable_truncation(self.tokens)
+            tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text is text
             with np.load(path / HEAD_FILE) as head:
                 return Loaded(network, tokenizer, dict(head))
         except Exception as error:  # each of the three libraries has its own errors
