@@ -2,7 +2,7 @@
 UV := $(shell command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1 && command -v uv || echo .tools/bin/uv)
 PYTHON ?= python3
 
-.PHONY: demo test lint drill
+.PHONY: demo test lint drill tune-extra
 
 demo: $(UV)
 	$(UV) run hintgate demo $(ARGS)
@@ -12,6 +12,10 @@ test: $(UV)
 
 drill: $(UV)
 	$(UV) run python -m tests.drill
+
+tune-extra: $(UV)
+	$(UV) sync --inexact
+	$(UV) pip install $(PIP_OPTIONS) --editable '.[tune]'
 
 lint: $(UV)
 	$(UV) run ruff check .

@@ -95,6 +95,9 @@ async def open_engine(settings, index_folder, announce):
         if settings.policy != "local":
             policy = Hosted(settings, stack).policy(stores.hints)
             engine = replace(engine, agent=replace(engine.agent, policy=policy))
+        if judge := settings.step_judge_model:
+            critics = [Hosted(settings, stack).step_judge(judge)]
+            engine = replace(engine, agent=replace(engine.agent, critics=critics))
         yield replace(engine, backends=stores.backends())
 
 

@@ -84,7 +84,7 @@ class ScriptedGenerator:
     prompts: list = field(default_factory=list)
     name = "script"
 
-    def complete(self, prompt, max_tokens):
+    def complete(self, prompt, max_tokens, count):
         self.prompts.append(prompt)
         return Completion(((self.replies.next(), 0.9),), input_tokens=100, output_tokens=5)
 
@@ -184,4 +184,5 @@ def engine_of(corpus, generator, scorer):
         lambda: None,
         {"english": "words", "multilingual": "other words"},
         Checkpoints(lambda: checkpoint.load(checkpoint.SHIPPED), lambda promoted: None),
+        overlap_models(generator),
     )

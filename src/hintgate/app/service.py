@@ -50,6 +50,7 @@ from hintgate.corpus.parsing import Parser
 from hintgate.errors import Conflict
 from hintgate.graph.chat.model import Batches
 from hintgate.graph.scoring import Agent
+from hintgate.reward.neural import Models
 from hintgate.reward.scorer import Scorer
 
 
@@ -83,6 +84,8 @@ class Engine:
     embedders: Mapping[str, str]
     """For each name by which a collection may choose one, the model."""
     checkpoints: Checkpoints
+    scoring: Models
+    """The PRM's, for the rewards that are built on them."""
     batches: Batches | None = None
     tracer: Tracer | None = None
     backends: Backends = field(default_factory=Backends)

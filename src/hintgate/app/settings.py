@@ -156,6 +156,9 @@ class Settings(BaseSettings):
     answer_model: Name | None = None
     judge_model: Name | None = None
     fallback_model: Name | None = None
+    writer_model: Folder | None = None
+    rubric_model: Folder | None = None
+    step_judge_model: Name | None = None
     answer_tokens: int = Field(1500, ge=16)
     embedder: str = Field("english", pattern=f"^(english|multilingual|{HOSTED_EMBEDDER})$")
     aws_region: Name | None = None
@@ -182,6 +185,7 @@ class Settings(BaseSettings):
     strategy: Strategy = "hint"
     sufficiency_threshold: Probability = 0.5
     release_threshold: Probability | None = None
+    max_entropy: float | None = Field(None, ge=0, allow_inf_nan=False)
     budget: Budget = Budget()
     encodings: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_encodings)] = ENCODINGS
     parse_seconds: float = Field(300, gt=0, le=86_400)
@@ -214,7 +218,8 @@ class Settings(BaseSettings):
             "webhook_secret": self.webhook_url and "webhook_url",
             "batch_role_arn": self.batch_s3_uri and "batch_s3_uri",
             "batch_s3_uri": self.batch_role_arn and "batch_role_arn",
-            "openai_base_url": self.policy == "openai" and "policy=openai",
+            "openai_base_url": (self.policy == "openai" and "policy=openai")
+            or (self.policy == "local" and self.step_judge_model and "step_judge_model"),
             "answer_model": self.policy == "openai" and "policy=openai",
             "database_url": self.sqs_url and "sqs_url",
             "oidc_issuer": (self.oidc_audience and "oidc_audience")

@@ -2,6 +2,7 @@
 
 from pydantic import Field, computed_field
 
+from hintgate.reward.neural import Completion
 from hintgate.reward.scorer import Value
 
 
@@ -22,6 +23,10 @@ class Usage(Value):
     @property
     def cost_usd(self) -> float | None:
         return None if self.unpriced_calls else self.priced_usd
+
+    @classmethod
+    def of_local(cls, call: Completion) -> "Usage":
+        return cls(model_calls=1, input_tokens=call.input_tokens, output_tokens=call.output_tokens)
 
     @property
     def tokens(self) -> int:

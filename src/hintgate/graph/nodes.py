@@ -12,6 +12,7 @@ from hintgate.corpus.terms import is_latin, terms
 from hintgate.errors import NoReply, Unavailable
 from hintgate.graph import branching, language, retrieval, routing
 from hintgate.graph.budget import Usage
+from hintgate.graph.critics.critique import remarks_on
 from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Draft, Lack
 from hintgate.graph.scoring import Agent, score_draft, score_plans, score_pool
@@ -121,6 +122,14 @@ async def check(state: State, agent: Agent, meter: Meter) -> Transition:
     return Transition(step, {"proposal": None, "best": best}, observed, quoted)
 
 
+async def critique(state: State, agent: Agent, meter: Meter) -> Transition:
+    """Only for a draft on its way to a reviewer, so a released one costs no more."""
+    ids = [found.id for found in state.path.evidence]
+    chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
+    remarks = await remarks_on(agent.critics, state, chunks, meter)
+    return Transition(Step(node="critique", remarks=remarks))
+
+
 async def review(state: State, agent: Agent, meter: Meter) -> Transition:
     """Wait for a person. Whatever stands before `interrupt()` runs again on each resume."""
     resume = interrupt({"escalation": state.escalation}, response_schema=Resume)
@@ -184,7 +193,7 @@ async def _other_language(state: State, agent: Agent, chunks: Mapping[str, Chunk
 
 async def _hint_path(state: State, agent: Agent, path: Path, meter: Meter) -> Transition:
     situation = await to_thread(retrieval.situation, agent.corpus, state, path.evidence)
-    hint = await agent.policy.hint(situation, routing.unsupported(state), meter)
+    hint = await agent.hint(situation, routing.unsupported(state), meter)
     plans = branching.untried(hint.plans, path.asked)
     planning = await score_plans(agent, state, path, situation, plans)
     ranked = branching.options(plans, planning)

@@ -1,5 +1,6 @@
 """What the agent asks of a policy: it proposes hints and drafts, and the PRM judges them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -25,6 +26,11 @@ class Restatement(Value):
 class Hint(Value):
     text: str = Field(description="What is missing, in words")
     plans: list[Plan]
+
+
+def without_links(hint: str) -> str:
+    """Askers see what a model wrote as a hint, and nothing checks it."""
+    return re.sub(r"!?\[[^\]]*\]\([^)]*\)|\S*//\S*", "", hint)
 
 
 class Citation(Value):

@@ -132,8 +132,14 @@ def releasable(state: State) -> bool:
         backed(verdict)
         and verdict.disagreement is None
         and not cites_outdated(state)
+        and not wavers(state)
         and verdict.checkpoint == state.gates.checkpoint
     )
+
+
+def wavers(state: State) -> bool:
+    most, entropy = state.gates.entropy, state.best.verdict.entropy if state.best else None
+    return most is not None and entropy is not None and entropy > most
 
 
 def cites_outdated(state: State) -> bool:

@@ -1,7 +1,7 @@
 """The agent's calls of the scorer. A reply that is missing or does not fit fails the run."""
 
 from asyncio import to_thread
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,9 +11,12 @@ from hintgate.corpus.search import Corpus
 from hintgate.corpus.terms import terms
 from hintgate.errors import HintgateError, ScorerFailure
 from hintgate.graph import retrieval, routing
-from hintgate.graph.meter import Ledger, Unrecorded
-from hintgate.graph.policy import Policy, Proposal, Situation
+from hintgate.graph.critics.moves import Critic
+from hintgate.graph.meter import Ledger, Meter, Unrecorded
+from hintgate.graph.policy import Hint, Policy, Proposal, Situation
 from hintgate.graph.state import Found, Path, State
+from hintgate.graph.writing import written_plans
+from hintgate.reward.neural import Generator
 from hintgate.reward.scorer import (
     Candidate,
     CheckRequest,
@@ -39,6 +42,16 @@ class Agent:
     policy: Policy
     scorer: Scorer
     ledger: Ledger = field(default_factory=Unrecorded)
+    writer: Generator | None = None
+    critics: Sequence[Critic] = ()
+
+    async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
+        """The policy's, with a tuned writer's plans before its own."""
+        hint = await self.policy.hint(situation, unsupported, meter)
+        if self.writer is None:
+            return hint
+        written = await to_thread(written_plans, self.writer, situation, meter)
+        return hint.model_copy(update={"plans": [*written, *hint.plans]})
 
 
 async def score_plans(
@@ -112,6 +125,7 @@ async def score_draft(
         rivals=[Passage.of(chunk) for chunk, _ in rivals],
         sufficiency=state.path.sufficiency,
         prose=prose,
+        wants_entropy=state.gates.entropy is not None,
     )
     verdict = await _scored("answer", agent.scorer.check(request), lambda x: x.answer)
     if prose and [x.text for x in verdict.sentences] != [x.text for x in prose.statements]:

@@ -20,7 +20,15 @@ from hintgate.reward.scorer import (
 
 Strategy = Literal["one-shot", "hint", "beam"]
 Node = Literal[
-    "reuse", "restate", "retrieve", "grade", "hint_search", "generate", "check", "review"
+    "reuse",
+    "restate",
+    "retrieve",
+    "grade",
+    "hint_search",
+    "generate",
+    "check",
+    "critique",
+    "review",
 ]
 Outcome = Literal["answered", "abstained", "rejected", "failed"]
 
@@ -29,6 +37,7 @@ class Gates(ScorerInfo):
     """What a run's scores are held against. They mean something only for their checkpoint."""
 
     sufficiency: float = 0.5
+    entropy: float | None = Field(None, description="The most semantic entropy that is released")
     calibrated: bool = Field(False, description="The release threshold is a certified one")
     setup: str = Field("", description="Stands for all that a certificate depends on")
     outdated: list[str] = Field([], description="Versions of documents that a reviewer flagged")
@@ -74,6 +83,13 @@ class Kept(Value):
     score: float
 
 
+class Remark(Value):
+    by: str = Field(description="`rubric` or `judge`")
+    text: str = Field(description="A criterion of the rubric model, or the judge's rationale")
+    score: float | None = Field(ge=-1, le=1, description="Null if the text says why there is none")
+    step: int = Field(0, description="The number of the step that it is about, from 0")
+
+
 class Step(Value):
     node: Node
     scores: dict[str, float] = {}
@@ -82,6 +98,7 @@ class Step(Value):
     reasoning: Reasoning | None = Field(None, description="The best plan's intermediate answer")
     queries: list[str] = []
     kept: list[Kept] = []
+    remarks: list[Remark] = []
     action: str | None = Field(None, description="The reviewer's decision")
     models: list[str] = Field([], description="The generative ones that it called")
     prompts: list[str] = Field([], description="The versions that it used")
@@ -90,9 +107,8 @@ class Step(Value):
 
     def bare(self) -> "Step":
         """With its scores and costs, but with none of its words."""
-        return self.model_copy(
-            update={"hint": None, "reasoning": None, "queries": [], "reasons": {}, "kept": []}
-        )
+        words: dict[str, object] = {"queries": [], "reasons": {}, "kept": [], "remarks": []}
+        return self.model_copy(update={"hint": None, "reasoning": None, **words})
 
 
 class Approve(Value):

@@ -29,9 +29,9 @@ class Ruling:
     decision: Decision
 
 
-async def run_once(graph: Graph, start: State) -> Stop:
+async def run_once(graph: Graph, start: State, watch: Watcher | None = None) -> Stop:
     """A run that nobody will resume: a search, an evaluation or a training rollout."""
-    return await _stream(graph, start.model_dump(mode="json"), _config(start, None), None)
+    return await _stream(graph, start.model_dump(mode="json"), _config(start, None), watch)
 
 
 async def advance(

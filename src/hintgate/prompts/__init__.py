@@ -24,11 +24,13 @@ class ChatPrompts:
     hint: Prompt
     answer: Prompt
     judge: Prompt
+    step_judge: Prompt
     repair: Prompt
 
     @property
     def versions(self) -> list[str]:
-        return [prompt.version for prompt in vars(self).values()]
+        """Of those that can change an answer."""
+        return [x.version for x in vars(self).values() if x is not self.step_judge]
 
     @classmethod
     def load(cls, overrides: Path | None = None) -> Self:

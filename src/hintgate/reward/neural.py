@@ -54,7 +54,8 @@ class Generator(Protocol):
     @property
     def name(self) -> str: ...
 
-    def complete(self, prompt: str, max_tokens: int) -> Completion: ...
+    def complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
+        """The `count` likeliest texts."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from itertools import islice
 
 from hintgate.corpus.analysis import Weights, analyse, excerpt
 from hintgate.corpus.terms import is_latin
+from hintgate.reward.belief import Meaning, belief
 from hintgate.reward.checkpoint import Checkpoint, HeadName, question_keys
 from hintgate.reward.disagreement import disagreement
 from hintgate.reward.features import Features
@@ -176,7 +177,11 @@ class PRM:
         observed = [Observation.of("answer", answer_row)]
         if not request.prose:  # whose support is its weakest sentence's
             observed.append(Observation.of("support", support_row))
+        entropy = None
+        if request.wants_entropy and reading and request.short_answer:
+            entropy = belief(reading, Meaning(self.models.entailer, request.question)).entropy
         verdict = Verdict(
+            entropy=entropy,
             support=support,
             answer=self._score("answer", [answer_row], cited)[0],
             doubts=doubts("answer", moved),

@@ -18,6 +18,7 @@ PROMPT = prompts.shipped("short_answer")
 _REFUSAL = "unanswerable"
 _CONTEXT_CHARS = 1500
 _ANSWER_TOKENS = 32
+_ANSWERS = 4  # a seventh dearer than one, since most of the work is reading the prompt
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ def read(
     question: str,
     evidence: Sequence[Evidence],
     asked: Weights,
+    count: int = _ANSWERS,
 ) -> Reading:
     passages = [item.passage for item in evidence]
     room, texts = _CONTEXT_CHARS, {}
@@ -44,7 +46,7 @@ def read(
         room -= len(text)
     context = "\n".join(texts[passage.id] for passage in passages)
     filled = Template(PROMPT.text).substitute(context=context, question=question)
-    completion = generator.complete(filled, _ANSWER_TOKENS)
+    completion = generator.complete(filled, _ANSWER_TOKENS, count)
     candidates = [(text.strip(" ."), share) for text, share in completion.candidates]
     return Reading(
         answers=[x for x in candidates if x[0].lower() != _REFUSAL],

@@ -177,6 +177,7 @@ class CheckRequest(Value):
     rivals: list[Passage] = Field([], description="The best passages found, read or not")
     sufficiency: Probability
     prose: Prose | None = Field(None, description="Unless the draft only quotes")
+    wants_entropy: bool = False
 
 
 class Verdict(Value):
@@ -184,6 +185,9 @@ class Verdict(Value):
     answer: Probability
     doubts: list[str] = Field(description="What lowered the answer score most")
     disagreement: str | None = Field(None, description="What another source says instead")
+    entropy: float | None = Field(
+        None, ge=0, description="Semantic, in nats. Only if wanted, and for a short answer"
+    )
     sentences: list[Claim] = []
     reasons: dict[str, str] = {}
     observed: list[Observation] = []

@@ -5,8 +5,9 @@ import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hintgate.errors import Conflict, UnsupportedFormat
+from hintgate.errors import UnsupportedFormat
 from hintgate.training.examples import LOOKS_ACTIVE, Example
+from hintgate.training.files import check_free, write_whole
 
 _COLUMNS = {"answers": "answer", "wrong_answers": "wrong_answer", "supporting_ids": "supporting_id"}
 
@@ -15,16 +16,8 @@ def writer_for(path: Path, replace: bool) -> Callable[[Sequence[Example]], None]
     render = {".jsonl": _json_lines, ".csv": _csv}.get(path.suffix.lower())
     if render is None:
         raise UnsupportedFormat(f"{path} is not a file of questions.", "Use .jsonl or .csv.")
-    if path.exists() and not replace:
-        raise Conflict(f"{path} exists.", "Choose another --out, or pass --force to replace it.")
-
-    def write(examples: Sequence[Example]) -> None:
-        new = path.with_name(f"{path.name}.new")
-        new.parent.mkdir(parents=True, exist_ok=True)
-        new.write_text(render(examples), "utf-8", newline="")
-        new.replace(path)
-
-    return write
+    check_free(path, replace)
+    return lambda examples: write_whole(path, render(examples))
 
 
 def _json_lines(examples: Sequence[Example]) -> str:

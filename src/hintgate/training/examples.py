@@ -27,6 +27,16 @@ _JSON_REMEDY = 'Make it one object with a "question" and its "answers".'
 _CSV_REMEDY = 'Give the file a header row with the columns "question" and "answer".'
 
 
+class Hop(BaseModel):
+    """A part of a question. "#1" in it stands for the first part's answer."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    question: str
+    answer: str = ""
+    supporting_id: str | None = None
+
+
 class Example(BaseModel):
     """A question with its gold labels. Only `question` and `history` may ever reach the graph."""
 
@@ -41,6 +51,7 @@ class Example(BaseModel):
     required_phrases: tuple[str, ...] = ()
     wrong_answers: tuple[str, ...] = ()
     """Drafts that a reviewer turned down."""
+    decomposition: tuple[Hop, ...] = ()
 
     @property
     def markable(self) -> bool:

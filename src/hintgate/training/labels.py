@@ -8,6 +8,7 @@ from hintgate.corpus.answers import contains, normalise
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.search import Corpus
+from hintgate.errors import InvalidInput
 from hintgate.graph.policy import Draft
 from hintgate.reward.features import share
 from hintgate.training.examples import Example
@@ -89,12 +90,27 @@ def holding_the_answer(example: Example, corpus: Corpus, collection: str) -> Gol
 
 
 def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
-    return Gold(example, tuple(_chunks(example, documents[id_]) for id_ in example.supporting_ids))
+    needed = (_chunks(example, chunk(documents[id_])) for id_ in example.supporting_ids)
+    return Gold(example, tuple(needed))
 
 
-def _chunks(example: Example, document: Document) -> frozenset[str]:
+def gold_in(example: Example, corpus: Corpus, collection: str) -> Gold:
+    """The same, from the index."""
+    needed = (_chunks(example, chunks_of(x, corpus, collection)) for x in example.supporting_ids)
+    return with_repeats(Gold(example, tuple(needed)), corpus, collection)
+
+
+def chunks_of(document_id: str, corpus: Corpus, collection: str) -> list[Chunk]:
+    if stored := corpus.index.vectors(collection, [document_id]):
+        return sorted((piece for piece, _ in stored), key=lambda piece: piece.id)
+    raise InvalidInput(
+        f"A question names {document_id!r} as its support, which is not among the documents.",
+        'Correct its "supporting_ids", or leave them out to learn from the answer alone.',
+    )
+
+
+def _chunks(example: Example, chunks: Sequence[Chunk]) -> frozenset[str]:
     """Labels name documents. In one, the gold chunk has the answer or the question's words."""
-    chunks = chunk(document)
     holding = [x for x in chunks if _holds_answer(x, example)]
     overlap = {x.id: _overlap(x, example) for x in holding or chunks}
     slack = 1 if holding else 0

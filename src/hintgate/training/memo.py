@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -39,16 +39,22 @@ class Memo:
         self, model: str, inputs: Sequence[T], compute: Callable[[list[T]], list[bytes]]
     ) -> list[bytes]:
         keys = [digest(model, json.dumps(item)) for item in inputs]
-        select = "SELECT key, value FROM outputs WHERE key = ?"
-        with self._lock:
-            known = dict(row for key in keys for row in self._db.execute(select, (key,)))
+        known = {key: value for key in keys if (value := self.get(key)) is not None}
         missing = {key: item for key, item in zip(keys, inputs, strict=True) if key not in known}
         if missing:
             computed = dict(zip(missing, compute(list(missing.values())), strict=True))
-            with self._lock, self._db:
-                self._db.executemany("REPLACE INTO outputs VALUES (?, ?)", computed.items())
+            self.put(computed)
             known |= computed
         return [known[key] for key in keys]
+
+    def get(self, key: str) -> bytes | None:
+        with self._lock:
+            row = self._db.execute("SELECT value FROM outputs WHERE key = ?", (key,)).fetchone()
+        return row[0] if row else None
+
+    def put(self, values: Mapping[str, bytes]) -> None:
+        with self._lock, self._db:
+            self._db.executemany("REPLACE INTO outputs VALUES (?, ?)", values.items())
 
     def close(self) -> None:
         self._db.close()
@@ -115,10 +121,10 @@ class MemoGenerator:
     model: Generator
     memo: Memo
 
-    def complete(self, prompt: str, max_tokens: int) -> Completion:
+    def complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
         (stored,) = self.memo.recall(
             self.name,
-            [(prompt, max_tokens)],
+            [(prompt, max_tokens, count)],
             lambda new: [_dump(astuple(self.model.complete(*new[0])))],
         )
         candidates, read, written = json.loads(stored)

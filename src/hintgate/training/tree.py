@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from hintgate.graph import branching, retrieval
 from hintgate.graph.meter import Meter
+from hintgate.graph.policy import Hint
 from hintgate.graph.scoring import score_plans, score_pool
 from hintgate.graph.state import Path
 from hintgate.reward.scorer import Query
@@ -58,6 +59,7 @@ class Choice:
 
     at: SearchNode
     queries: list[Query]
+    hint: Hint | None = None
 
     def values(self, rewards: Sequence[float]) -> list[float]:
         """A query's reward, moved by how its subtree fared beside its siblings'."""
@@ -116,11 +118,11 @@ class Tree:
         """No new search, the PRM's favourite query, and those that the judge likes best."""
         agent, state, path = self.judge.agent, self.judge.state, node.path
         situation = await to_thread(retrieval.situation, agent.corpus, state, path.evidence)
-        hint = await agent.policy.hint(situation, None, Meter())
+        hint = await agent.hint(situation, None, Meter())
         plans = branching.untried(hint.plans, path.asked)
         planning = await score_plans(agent, state, path, situation, plans)
         if plans:
-            self.choices.append(Choice(node, [x for plan in plans for x in plan.queries]))
+            self.choices.append(Choice(node, [x for plan in plans for x in plan.queries], hint))
         queries = [x for option in branching.options(plans, planning) for _, x in option.queries]
         rewards = await to_thread(self.judge.plan_rewards, path, queries)
         nodes = [

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from hintgate.app.cli import library_commands, operating_commands, quality_commands
+from hintgate.app.cli import library_commands, operating_commands, quality_commands, tuning_commands
 from hintgate.app.cli.options import (
     AsOf,
     ChosenStrategy,
@@ -31,6 +31,7 @@ app = typer.Typer(
 )
 app.add_typer(library_commands.app)
 app.add_typer(quality_commands.app)
+app.add_typer(tuning_commands.app)
 app.add_typer(operating_commands.app)
 
 

@@ -1,4 +1,4 @@
-"""What `eval` and `calibrate` share: labelled questions through the served graph, resumably."""
+"""What `eval`, `calibrate` and `export` share: labelled questions through the served graph."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -19,6 +19,7 @@ from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import digest
 from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
+from hintgate.reward.neural import Models
 from hintgate.training.datasets import read_corpus
 from hintgate.training.evaluation import Evaluation
 from hintgate.training.examples import Example
@@ -35,6 +36,8 @@ class Bench:
     setup: str
     """Stands for everything that affects a result."""
     folder: Path
+    database: Database
+    scoring: Models
 
     def rows_for(self, questions: Path) -> Path:
         return self.folder / f"{digest(str(questions.resolve()))[:8]}-{self.setup}.jsonl"
@@ -84,4 +87,6 @@ async def open_bench(
         template = template.model_copy(update={"evidence_only": evidence_only})
         undated = template.model_dump_json(exclude={"scope"})  # so that it resumes past midnight
         setup = digest(code_fingerprint(), engine.writer, contents, undated)[:12]
-        yield Bench(agent, gatekeeper, template, setup, settings.home / "evals")
+        yield Bench(
+            agent, gatekeeper, template, setup, settings.home / "evals", own, engine.scoring
+        )

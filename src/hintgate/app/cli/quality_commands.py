@@ -10,9 +10,7 @@ from hintgate.app.cli.options import ChosenStrategy, Collection, Jobs, Json, Lim
 
 app = typer.Typer()
 checkpoints = typer.Typer(help="List, roll back and publish checkpoints.", no_args_is_help=True)
-export = typer.Typer(help="Write out what has been learned.", no_args_is_help=True)
 app.add_typer(checkpoints, name="checkpoints")
-app.add_typer(export, name="export")
 
 
 @app.command("eval")
@@ -138,15 +136,3 @@ def publish(
     from hintgate.app.cli import shipping, terminal
 
     terminal.run(lambda settings: shipping.publish(settings, to, folder, json))
-
-
-@export.command("reviews")
-def export_reviews(
-    out: Annotated[Path, Option(help="A .jsonl or .csv file.")],
-    collection: Collection = "default",
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
-) -> None:
-    """Reviewers' decisions, as questions for `hintgate eval`."""
-    from hintgate.app.cli import export, terminal
-
-    terminal.run(lambda settings: export.reviews(settings, collection, out, force))

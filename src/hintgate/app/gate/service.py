@@ -41,7 +41,10 @@ class Gatekeeper:
         """With the release threshold that was set, or else certified, or else the default."""
         await self._promoted.refresh()
         info = await self._agent.scorer.describe()
-        gates = Gates(**dict(info), sufficiency=self._settings.sufficiency_threshold)
+        settings = self._settings
+        gates = Gates(
+            **dict(info), sufficiency=settings.sufficiency_threshold, entropy=settings.max_entropy
+        )
         given = {"question": question, "collection": collection, "strategy": strategy}
         start = State.model_validate(
             {**given, "budget": budget, "gates": gates, "scope": scope.now()}
@@ -54,7 +57,7 @@ class Gatekeeper:
 
         informed, certificate = await self._database.read(read)
         start = start.model_copy(update={"gates": informed})
-        if (threshold := self._settings.release_threshold) is not None:
+        if (threshold := settings.release_threshold) is not None:
             return _releasing_from(start, threshold, calibrated=False)
         if certificate:
             return _releasing_from(start, certificate.threshold, calibrated=True)
@@ -106,6 +109,7 @@ class Gatekeeper:
             "collection": start.collection,
             "strategy": start.strategy,
             "sufficiency": start.gates.sufficiency,
+            "entropy": start.gates.entropy,
             "budget": start.budget.model_dump(),
         }
 

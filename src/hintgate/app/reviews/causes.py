@@ -22,6 +22,9 @@ def why_escalated(state: State, best: Checked) -> tuple[Cause, str]:
     elif verdict.answer < threshold:
         cause = "low_confidence"
         why = f"Confidence {verdict.answer:.2f} is below the release threshold of {threshold:.2f}"
+    elif routing.wavers(state):
+        cause = "low_confidence"
+        why = f"The evidence allows several answers (semantic entropy {verdict.entropy:.2f})"
     elif best.draft.answer in state.sent_back:
         why = "The retry gave the same draft again"
     else:

@@ -38,7 +38,7 @@ def searched(collection: str, steps: Sequence[Step]) -> Event:
 
 def _quality(row: RunRow, steps: Sequence[Step]) -> dict[str, float | None]:
     outcome = _OUTCOMES["reused" if row.reused_from else row.status]
-    nodes = [step.node for step in steps]
+    nodes = [step.node for step in steps if step.node != "critique"]
     hinted = "hint_search" in nodes
     grades = [(at, x.scores["sufficiency"]) for at, x in enumerate(steps) if x.node == "grade"]
     unhinted = [x for at, x in grades if not hinted or at < nodes.index("hint_search")]

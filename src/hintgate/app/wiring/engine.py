@@ -16,6 +16,8 @@ from hintgate.app.wiring.checkpoints import base_checkpoint
 from hintgate.app.wiring.hosted import Hosted
 from hintgate.corpus.search import Corpus
 from hintgate.corpus.sources import Source
+from hintgate.graph.critics.moves import Critic
+from hintgate.graph.critics.rubric import Rubric
 from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.scoring import Agent
 from hintgate.infra.models.encoders import (
@@ -28,6 +30,7 @@ from hintgate.infra.models.encoders import (
 from hintgate.infra.models.generator import FlanT5Generator
 from hintgate.infra.models.hub import ModelStore
 from hintgate.infra.models.runtime import LocalModel, Runtime
+from hintgate.infra.models.tuned import TunedModel
 from hintgate.infra.qdrant_edge import EdgeIndex
 from hintgate.infra.remote_scorer import RemoteScorer
 from hintgate.reward.checkpoint import Checkpoint
@@ -43,6 +46,7 @@ from hintgate.training.memo import (
     MemoReader,
 )
 from hintgate.training.rollouts import Parts
+from hintgate.training.tuned_folder import Role
 
 Announce = Callable[[str], None]
 
@@ -61,12 +65,28 @@ class _Models:
         self.entailer = MiniLMEntailer(self._runtime)
         self.generator = FlanT5Generator(self._runtime)
         self.scoring = (self.cross_encoder, self.reader, self.generator)
+        self.writer = self.tuned(settings.writer_model, "writer")
+        self.rubric = self.tuned(settings.rubric_model, "rubric")
+
+    def tuned(self, folder: Path | None, role: Role, sampling: bool = False) -> TunedModel | None:
+        return TunedModel(self._runtime, folder, role, sampling) if folder else None
+
+    def critics(self, settings: Settings, hosted: Hosted) -> list[Critic]:
+        """The judge first, as only its calls can be refused by a run's budget."""
+        judge = settings.step_judge_model
+        critics: list[Critic] = [hosted.step_judge(judge)] if judge else []
+        return [*critics, Rubric(self.rubric)] if self.rubric else critics
+
+    @property
+    def for_scoring(self) -> Models:
+        return Models(self.cross_encoder, self.reader, self.entailer, self.generator)
 
     def needed(self, settings: Settings) -> tuple[list[LocalModel], list[LocalModel]]:
         """Those that a run needs, and those that only some do."""
         now: list[LocalModel] = [
             x for name, x in self.embedders.items() if name == settings.embedder
         ]
+        now += filter(None, (self.writer, self.rubric))
         if settings.policy == "local":
             now.append(self.generator)
         if settings.scorer_url:
@@ -99,8 +119,15 @@ async def open_engine(
         default = hosted.embedder(settings.embedder) or models.embedders[settings.embedder]
         corpus = Corpus(index, default, *models.embedders.values(), hosted=hosted.embedder)
         yield Engine(
-            agent=Agent(corpus, policy, scorer),
-            writer=policy.name,
+            agent=Agent(
+                corpus,
+                policy,
+                scorer,
+                writer=models.writer,
+                critics=models.critics(settings, hosted),
+            ),
+            writer=f"{policy.name} {models.writer.name}" if models.writer else policy.name,
+            scoring=models.for_scoring,
             load_models=lambda: _load(*models.needed(settings)),
             embedders={choice: model.name for choice, model in models.embedders.items()},
             checkpoints=Checkpoints(base, scorer.adopt),
@@ -162,6 +189,23 @@ def open_training_parts(
         )
 
 
+@asynccontextmanager
+async def open_trainee(
+    settings: Settings, parts: Parts, sampled: Path | None, announce: Announce
+) -> AsyncIterator[Agent]:
+    """The local agent with the configured critics, and with a tuned writer that samples."""
+    async with AsyncExitStack() as stack:
+        models = stack.enter_context(closing(_Models(settings, announce)))
+        trained = base_checkpoint(settings)
+        yield Agent(
+            parts.corpus,
+            parts.policy,
+            PRM(trained.heads, parts.models, trained.info),
+            writer=models.tuned(sampled, "writer", sampling=True),
+            critics=models.critics(settings, Hosted(settings, stack)),
+        )
+
+
 def s3_source(address: str) -> Source:
     from hintgate.infra.s3_source import S3Source  # boto3 is slow to import
 
@@ -178,8 +222,7 @@ def _tracer(settings: Settings, stack: AsyncExitStack) -> Tracer | None:
 
 
 def _prm(trained: Checkpoint, models: _Models) -> PRM:
-    scoring = Models(models.cross_encoder, models.reader, models.entailer, models.generator)
-    return PRM(trained.heads, scoring, trained.info, trained.seen)
+    return PRM(trained.heads, models.for_scoring, trained.info, trained.seen)
 
 
 def _load(now: Iterable[LocalModel], later: Iterable[LocalModel] = ()) -> None:

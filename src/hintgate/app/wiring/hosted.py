@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from hintgate.app.settings import Settings
@@ -13,6 +13,7 @@ from hintgate.graph.chat.hinting import HintCache
 from hintgate.graph.chat.model import Batches, ChatModel
 from hintgate.graph.chat.policy import ChatPolicy
 from hintgate.graph.chat.prices import Prices
+from hintgate.graph.critics.judge import StepJudge
 from hintgate.prompts import ChatPrompts
 
 if TYPE_CHECKING:
@@ -28,32 +29,38 @@ class Hosted:
     def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
         self._settings = settings
         self._stack = stack
+        self._shared_model = cache(self.chat_model)
         self._timeout = settings.budget.seconds + _SPARE_SECONDS  # the run's own limit comes first
 
     def policy(self, cache: HintCache) -> ChatPolicy:
+        names = self._settings.chat_models()
+        return ChatPolicy(
+            hinter=self._caller(names["hint"], _BEFORE_THE_ANSWER),
+            writer=self._caller(names["answer"]),
+            judge=self._caller(names["judge"]),
+            prompts=self._prompts,
+            cache=cache,
+            answer_tokens=self._settings.answer_tokens,
+        )
+
+    def step_judge(self, name: str) -> StepJudge:
+        return StepJudge(self._caller(name), self._prompts.step_judge)
+
+    def _caller(self, name: str, share: float = 1) -> Caller:
         settings = self._settings
-        prices, prompts = Prices(settings.prices), ChatPrompts.load(settings.prompts)
-        names = settings.chat_models()
-        unpriced = [name for name in names.values() if not prices.of(name).known]
+        prices = Prices(settings.prices)
+        names = dict.fromkeys(filter(None, (name, settings.fallback_model)))
+        unpriced = [name for name in names if not prices.of(name).known]
         if unpriced and settings.daily_cost_usd is not None:
             raise InvalidInput(
                 f"HINTGATE_DAILY_COST_USD cannot be kept: the price of {unpriced[0]} is unknown.",
                 "Give its price, which may be 0, in the file that HINTGATE_PRICES names.",
             )
-        models = {name: self.chat_model(name) for name in names.values()}
+        return Caller(list(map(self._shared_model, names)), prices, self._prompts.repair, share)
 
-        def caller(role: str, share: float = 1) -> Caller:
-            chosen = dict.fromkeys(names[x] for x in (role, "fallback") if x in names)
-            return Caller([models[name] for name in chosen], prices, prompts.repair, share)
-
-        return ChatPolicy(
-            hinter=caller("hint", _BEFORE_THE_ANSWER),
-            writer=caller("answer"),
-            judge=caller("judge"),
-            prompts=prompts,
-            cache=cache,
-            answer_tokens=settings.answer_tokens,
-        )
+    @cached_property
+    def _prompts(self) -> ChatPrompts:
+        return ChatPrompts.load(self._settings.prompts)
 
     def chat_model(self, name: str) -> ChatModel:
         if self._settings.policy == "bedrock":

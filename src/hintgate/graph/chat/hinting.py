@@ -1,6 +1,5 @@
 """Asks the cheap model what is missing, and remembers for a day what it said."""
 
-import re
 import unicodedata
 from typing import Protocol
 
@@ -9,7 +8,7 @@ from hintgate.graph.chat import passages
 from hintgate.graph.chat.caller import Malformed
 from hintgate.graph.chat.fields import fields
 from hintgate.graph.chat.model import Request
-from hintgate.graph.policy import Hint, Situation
+from hintgate.graph.policy import Hint, Situation, without_links
 from hintgate.prompts import Prompt
 from hintgate.reward.scorer import Plan, Query, Reasoning
 
@@ -18,7 +17,6 @@ KEPT_SECONDS = 24 * 3600
 _MAX_TOKENS = 400
 _MOST_QUERIES = 6
 _LINE_CHARS = 300
-_LINKS = re.compile(r"!?\[[^\]]*\]\([^)]*\)|\S*//\S*")  # askers see a hint, and nothing checks it
 _NOTHING = ("none", "n/a", "nothing", "unknown", "-")
 
 
@@ -67,4 +65,4 @@ def read_hint(reply: str) -> Hint:
         queries=[Query(text=text) for text in queries[:_MOST_QUERIES]],
         paid_for=True,
     )
-    return Hint(text=_LINKS.sub("", found["missing"][0])[:_LINE_CHARS], plans=[plan])
+    return Hint(text=without_links(found["missing"][0])[:_LINE_CHARS], plans=[plan])

@@ -82,9 +82,7 @@ class LocalPolicy:
         model, prompt = self._generator, reading.PROMPT.version
         with meter.calling("local", model.name, prompt):
             read = reading.read(model, situation.question, situation.readable(), situation.asked)
-            sent, written = read.completion.input_tokens, read.completion.output_tokens
-            usage = Usage(model_calls=1, input_tokens=sent, output_tokens=written)
-            meter.add(usage, model.name, prompt)
+            meter.add(Usage.of_local(read.completion), model.name, prompt)
         return read.answers[0][0] if read.answers else ""
 
 

@@ -10,7 +10,7 @@ from ctranslate2.specs import common_spec, transformer_spec
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-HEAD_FILE = "head.npz"
+from hintgate.infra.models.hub import HEAD_FILE
 
 Weights = Mapping[str, NDArray[Any]]
 

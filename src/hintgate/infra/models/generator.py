@@ -7,8 +7,6 @@ from hintgate.infra.models.hub import ModelSource
 from hintgate.infra.models.runtime import LocalModel, Runtime
 from hintgate.reward.neural import Completion
 
-_BEAMS = 4  # a seventh dearer than one, since most of the work is reading the prompt
-
 
 class FlanT5Generator(LocalModel):
     source = ModelSource("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2")
@@ -20,19 +18,19 @@ class FlanT5Generator(LocalModel):
         # The check asks again what the local policy has just asked.
         self._recent = lru_cache(maxsize=64)(self._run)
 
-    def complete(self, prompt: str, max_tokens: int) -> Completion:
-        return self._recent(prompt, max_tokens)
+    def complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
+        return self._recent(prompt, max_tokens, count)
 
-    def _run(self, prompt: str, max_tokens: int) -> Completion:
-        return self._runtime.map(lambda text: self._complete(text, max_tokens), [prompt])[0]
+    def _run(self, prompt: str, max_tokens: int, count: int) -> Completion:
+        return self._runtime.map(lambda text: self._complete(text, max_tokens, count), [prompt])[0]
 
-    def _complete(self, prompt: str, max_tokens: int) -> Completion:
+    def _complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
         model = self.load()
         ids = model.tokenizer.encode(" ".join(prompt.split())).ids
         (result,) = model.network.translate_batch(
             [[str(token) for token in ids]],
-            beam_size=_BEAMS,
-            num_hypotheses=_BEAMS,
+            beam_size=count,
+            num_hypotheses=count,
             length_penalty=0,  # which makes a score the whole text's log-probability
             return_scores=True,
             max_decoding_length=max_tokens,

@@ -11,6 +11,8 @@ from filelock import FileLock
 
 from hintgate.errors import ModelUnavailable
 
+HEAD_FILE = "head.npz"
+
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _LAYOUT = "ct2-int8-1"  # changes whenever conversion does
 

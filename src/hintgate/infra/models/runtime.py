@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from hintgate.errors import ModelUnavailable
-from hintgate.infra.models.conversion import HEAD_FILE
-from hintgate.infra.models.hub import ModelSource, ModelStore
+from hintgate.infra.models.hub import HEAD_FILE, ModelSource, ModelStore
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -61,7 +60,7 @@ class Loaded:
 
 class LocalModel:
     source: ModelSource
-    engine: Literal["Encoder", "Translator"] = "Encoder"
+    engine: Literal["Encoder", "Translator", "Generator"] = "Encoder"
     tokens = 256
     """The most that it reads."""
 
@@ -100,10 +99,15 @@ class LocalModel:
             tokenizer.no_padding()
             tokenizer.enable_truncation(self.tokens)
             tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text is text
+            if self.engine != "Encoder":
+                return Loaded(network, tokenizer, {})
             with np.load(path / HEAD_FILE) as head:
                 return Loaded(network, tokenizer, dict(head))
         except Exception as error:  # each of the three libraries has its own errors
-            raise ModelUnavailable(
-                f"The stored copy of {self.name} is damaged ({error}).",
-                f"Delete {path} and run the command again.",
-            ) from error
+            raise self.damaged(error) from error
+
+    def damaged(self, error: Exception) -> ModelUnavailable:
+        return ModelUnavailable(
+            f"The stored copy of {self.name} is damaged ({error}).",
+            f"Delete {self.fetch()} and run the command again.",
+        )

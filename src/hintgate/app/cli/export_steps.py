@@ -1,0 +1,67 @@
+"""`hintgate export sft`, `dpo`, `grpo` and `judge`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from hintgate.app.cli import terminal
+from hintgate.app.cli.measuring import open_bench
+from hintgate.app.learning.logged import logged_runs
+from hintgate.app.settings import Settings
+from hintgate.errors import Conflict
+from hintgate.prompts import ChatPrompts
+from hintgate.training.examples import read_examples
+from hintgate.training.files import check_free
+from hintgate.training.progress import each
+from hintgate.training.steps import rows
+from hintgate.training.steps.environment import Environment
+from hintgate.training.steps.logged import from_run
+from hintgate.training.steps.rewards import reward_named
+from hintgate.training.steps.rollout import Group
+from hintgate.training.steps.row_files import write_rows
+from hintgate.training.steps.siblings import from_tree
+
+
+@dataclass(frozen=True)
+class Options:
+    form: str
+    questions: Path | None
+    """Without them, the logged runs."""
+    collection: str
+    reward: str
+    limit: int | None
+    out: Path
+    force: bool
+
+
+async def export(settings: Settings, options: Options) -> bool:
+    check_free(options.out, options.force)
+    collection, limit = options.collection, options.limit
+    examples = read_examples(options.questions, settings.encodings) if options.questions else []
+    async with open_bench(settings, collection, "hint") as bench:
+        given = Environment(bench.agent), reward_named(options.reward, bench.agent, bench.scoring)
+        with terminal.progress() as report:
+            if options.questions:
+                work = partial(from_tree, *given, template=bench.template)
+                found = await each(work, examples[:limit], 1, "Searching trees", report)
+            else:
+                runs = await bench.database.read(lambda x: list(logged_runs(x, collection, limit)))
+                replay = partial(from_run, *given, template=bench.template)
+                found = await each(replay, runs, 1, "Replaying runs", report)
+    form = _form(options.form, settings)
+    written = [row for groups in found for group in groups for row in form(group)]
+    if not written:
+        raise Conflict(
+            f"None of the {len(found)} {'questions' if examples else 'runs'} gave a row.",
+            rows.MORE if examples else "Only a run with a hint gives any. Check --collection.",
+        )
+    write_rows(options.out, written)
+    terminal.note(f"Wrote {len(written)} rows to {options.out}.")
+    return True
+
+
+def _form(name: str, settings: Settings) -> Callable[[Group], Iterable[rows.Row]]:
+    if name == "judge":
+        return partial(rows.judgements, ChatPrompts.load(settings.prompts).step_judge)
+    return {"sft": rows.sft, "values": rows.with_values, "dpo": rows.dpo, "grpo": rows.grpo}[name]

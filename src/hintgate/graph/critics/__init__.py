@@ -1,0 +1,1 @@
+"""Models that say in words what they think of a search."""

@@ -1,0 +1,24 @@
+"""Writes a file so that it is whole or absent."""
+
+import os
+from pathlib import Path
+
+from hintgate.errors import Conflict
+
+
+def check_free(path: Path, replace: bool) -> None:
+    """Found out before the work, not after it."""
+    if path.is_dir():
+        raise Conflict(f"{path} is a folder.", "Give --out the name of a file.")
+    if path.exists() and not replace:
+        raise Conflict(f"{path} exists.", "Choose another --out, or pass --force to replace it.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    new = path.with_name(f"{path.name}.{os.getpid()}.new")
+    try:
+        new.write_text(text, "utf-8", newline="")
+        new.replace(path)
+    finally:
+        new.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""The writer's steps as training data: rollouts, rewards and rows. None of it needs torch."""

@@ -1,0 +1,33 @@
+"""The environment and the reward for a trainer, which runs in a thread of its own and blocks."""
+
+import asyncio
+from collections.abc import Coroutine, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from hintgate.training.steps.environment import Environment, Position
+from hintgate.training.steps.rewards import Reward
+from hintgate.training.steps.rollout import Rollout
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Gym:
+    environment: Environment
+    reward: Reward
+    loop: asyncio.AbstractEventLoop
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self.loop).result()
+
+    def returns(self, at: Position, completions: Sequence[str]) -> list[float]:
+        values = {x: self.wait(self.rollout(at, x)).value for x in dict.fromkeys(completions)}
+        return [values[x] for x in completions]
+
+    async def rollout(self, at: Position, completion: str) -> Rollout:
+        search, reached = await self.environment.step(at, completion)
+        assessments = [await self.reward.assess(search)]
+        outcome = await self.environment.outcome(reached) if self.reward.of_outcome else None
+        value = self.reward.total(assessments, outcome)
+        return Rollout(searches=[search], outcome=outcome, assessments=assessments, value=value)

@@ -1,0 +1,125 @@
+"""The loop, on Accelerate. A step depends only on the seed and its number, so it can resume."""
+
+import copy
+import logging
+import shutil
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from random import Random
+from typing import Generic, TypeVar
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor
+from transformers import get_linear_schedule_with_warmup
+
+from hintgate.errors import InvalidInput
+from hintgate.training.tuning.history import History, saves_every
+from hintgate.training.tuning.recipe import Recipe
+from hintgate.training.tuning.scribe import Read, Scribe
+
+T = TypeVar("T")
+
+Figures = dict[str, float]
+
+_BUCKET = 16  # batches whose rows are sorted by length, so that little is padding
+
+# It warns at every save of a model with tied weights, which it restores all the same.
+logging.getLogger("accelerate.utils.other").setLevel(logging.ERROR)
+
+
+class Stage:
+    def __init__(
+        self, name: str, steps: int, recipe: Recipe, folder: Path, history: History
+    ) -> None:
+        self.name, self.steps, self.recipe = name, steps, recipe
+        self.accelerator = Accelerator(
+            mixed_precision="bf16" if recipe.bf16 else None, step_scheduler_with_optimizer=False
+        )
+        self._folder, self._history = folder / "state" / name, history
+
+    def run(self, take: Callable[[int], Figures]) -> None:
+        """`take` gets a number that no other step or process gets."""
+        accelerator = self.accelerator
+        done = max((int(x.name) for x in self._folder.glob("*") if x.name.isdigit()), default=0)
+        if done:
+            accelerator.load_state(str(self._folder / str(done)))
+        self._history.resume(self.name, done)
+        for step in range(done + 1, self.steps + 1):
+            number = (step - 1) * accelerator.num_processes + accelerator.process_index
+            torch.manual_seed(Random(f"{self.recipe.seed} {self.name} {number}").getrandbits(63))
+            self._history.add(self.name, step, self.steps, take(number))
+            if step % saves_every(self.steps) == 0 and step < self.steps:
+                self._save(step)
+
+    def _save(self, step: int) -> None:
+        self.accelerator.save_state(str(new := self._folder / "new"))
+        self.accelerator.wait_for_everyone()
+        if self.accelerator.is_main_process:
+            older = [x for x in self._folder.iterdir() if x != new]
+            new.rename(self._folder / str(step))
+            for folder in older:
+                shutil.rmtree(folder)
+        self._history.plot()
+
+
+class Learner:
+    """A model with its optimiser, and a frozen copy of what it began as."""
+
+    def __init__(self, scribe: Scribe, stage: Stage, rate: float, anchored: bool = False) -> None:
+        self.scribe, self._accelerator = scribe, stage.accelerator
+        self._reference = copy.deepcopy(scribe).to(stage.accelerator.device) if anchored else None
+        scribe.adapt(stage.recipe.lora).to(stage.accelerator.device)
+        weights = [x for x in scribe.parameters() if x.requires_grad]
+        optimiser = torch.optim.AdamW(weights, rate, weight_decay=0, fused=True)
+        schedule = get_linear_schedule_with_warmup(optimiser, stage.steps // 20, stage.steps)
+        prepared = stage.accelerator.prepare(scribe, optimiser, schedule)
+        self._model, self._optimiser, self._schedule = prepared
+
+    def read(self, prompts: Sequence[str], completions: Sequence[Sequence[int]]) -> Read:
+        return Read(*self._model(prompts, completions))
+
+    def reference(self, prompts: Sequence[str], completions: Sequence[Sequence[int]]) -> Read:
+        assert self._reference is not None
+        with torch.no_grad(), self._accelerator.autocast():
+            return Read(*self._reference(prompts, completions))
+
+    def write(
+        self, prompts: Sequence[str], max_tokens: int, samples: int | None = None
+    ) -> list[list[int]]:
+        with self._accelerator.autocast():
+            return self.scribe.write(prompts, max_tokens, samples)
+
+    def update(self, loss: Tensor) -> float:
+        if not loss.isfinite():
+            raise InvalidInput(
+                "The loss is no longer a number.", "Start again with a lower --rate."
+            )
+        self._accelerator.backward(loss)
+        self._accelerator.clip_grad_norm_(self._model.parameters(), 1.0)
+        self._optimiser.step()
+        self._schedule.step()
+        self._optimiser.zero_grad()
+        return loss.item()
+
+
+class Batches(Generic[T]):
+    """By number, without end. Each pass over the items has an order of its own."""
+
+    def __init__(self, items: Sequence[T], recipe: Recipe, length: Callable[[T], int]) -> None:
+        self._items, self._length = items, length
+        self._size, self._seed = recipe.batch, recipe.seed
+        self._pass = lru_cache(maxsize=1)(self._shuffled)
+        self.per_pass = -(-len(items) // recipe.batch)
+
+    def __getitem__(self, number: int) -> list[T]:
+        return self._pass(number // self.per_pass)[number % self.per_pass]
+
+    def _shuffled(self, number: int) -> list[list[T]]:
+        rng, size = Random(f"{self._seed} {number}"), self._size
+        items = rng.sample(self._items, len(self._items))
+        buckets = (items[at : at + _BUCKET * size] for at in range(0, len(items), _BUCKET * size))
+        items = [item for bucket in buckets for item in sorted(bucket, key=self._length)]
+        batches = [items[at : at + size] for at in range(0, len(items), size)]
+        return rng.sample(batches, len(batches))

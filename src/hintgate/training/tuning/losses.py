@@ -1,0 +1,45 @@
+"""The objectives, for the models and methods that TRL has no trainer for."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from hintgate.training.tuning.recipe import DPO_BETA, POLICY_KL
+from hintgate.training.tuning.scribe import Read
+
+
+def likelihood(read: Read, imitated: Tensor | None = None) -> Tensor:
+    """The mean over the tokens of the completions that are to be imitated."""
+    mask = read.mask if imitated is None else read.mask * imitated[:, None]
+    return -(read.written * mask).sum() / mask.sum().clamp(min=1)
+
+
+def margins(read: Read, reference: Read) -> Tensor:
+    """DPO's implicit reward of each chosen row, less that of the rejected row after it."""
+    gained = DPO_BETA * (read.written - reference.written).sum(1)
+    return gained[0::2] - gained[1::2]
+
+
+def preference(margin: Tensor) -> Tensor:
+    return -logsigmoid(margin).mean()
+
+
+def policy_gradient(read: Read, reference: Read, advantages: Tensor) -> Tensor:
+    """Each sample is used for one update, so GRPO's ratio is 1 and there is nothing to clip."""
+    behind = reference.written - read.written
+    by_token = -advantages[:, None] * read.written + POLICY_KL * (behind.exp() - behind - 1)
+    return by_token.sum() / read.mask.sum()
+
+
+def divergence(read: Read, reference: Read) -> Tensor:
+    """KL to the reference over the whole vocabulary, as a mean over tokens."""
+    by_token = (read.log_probs.exp() * (read.log_probs - reference.log_probs)).sum(-1)
+    return (by_token * read.mask).sum() / read.mask.sum()
+
+
+def sum_constraint(rewards: Sequence[Tensor], outcomes: Sequence[float]) -> Tensor:
+    """ARCO's: the steps' rewards of a rollout should add up to its outcome."""
+    sums = torch.stack([steps.sum() for steps in rewards])
+    return (sums - sums.new_tensor(outcomes)).square().mean()

@@ -1,0 +1,122 @@
+"""One tuning run, from its material to the folders of the tuned models."""
+
+import asyncio
+import shutil
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import ctranslate2
+import torch
+from accelerate import Accelerator
+
+from hintgate.training.memo import Memo
+from hintgate.training.progress import Progress
+from hintgate.training.steps.environment import Position
+from hintgate.training.steps.rows import Row
+from hintgate.training.tuned_folder import Role
+from hintgate.training.tuning import arco, methods
+from hintgate.training.tuning.conversion import add_serving_copy
+from hintgate.training.tuning.gym import Gym
+from hintgate.training.tuning.history import History
+from hintgate.training.tuning.loop import Stage
+from hintgate.training.tuning.material import Lessons
+from hintgate.training.tuning.recipe import ONLINE_STEPS, Recipe
+from hintgate.training.tuning.scribe import Scribe
+
+
+@dataclass
+class Tuning:
+    recipe: Recipe
+    folder: Path
+    report: Progress
+    threads: int | None = None
+    unserved: str | None = field(default=None, init=False)
+    """Why the model has no copy for serving."""
+
+    def __post_init__(self) -> None:
+        self._processes = Accelerator(mixed_precision="bf16" if self.recipe.bf16 else None)
+        self.leads = bool(self._processes.is_main_process)
+        self.history = History(self.folder, self.report, self.leads)
+
+    async def run(self, source: Lessons | Sequence[Row]) -> None:
+        """It does nothing if the run has finished."""
+        if (self.folder / "writer").exists():
+            return
+        recipe = self.recipe
+        # Before the slow part, so that a wrong name shows at once.
+        scribe = Scribe.load(recipe.model, len(methods.VALUE_HEADS) * recipe.value_heads)
+        ctranslate2.set_random_seed(recipe.seed)  # for a writer that samples in the tree search
+        steps, per_step = recipe.steps, recipe.batch * self._processes.num_processes
+        # The others then find what the first has gathered.
+        with self._processes.main_process_first():
+            recipe.save(self.folder)
+            with closing(Memo(self.folder / "state" / "gathered.sqlite")) as memo:
+                if not isinstance(source, Lessons):
+                    rows = source
+                elif recipe.online:
+                    steps = steps or ONLINE_STEPS
+                    positions = await source.positions(steps * per_step, memo, self.report)
+                else:
+                    rows = await source.rows(recipe, memo, self.report)
+        if isinstance(source, Lessons) and recipe.online and steps:
+            gym = Gym(source.environment, source.reward, asyncio.get_running_loop())
+            await asyncio.to_thread(self._online, scribe, positions, gym, steps)
+        else:
+            await asyncio.to_thread(self._offline, scribe, rows, steps or -(-len(rows) // per_step))
+        self._finish(scribe, "writer", "writer")
+        if self.leads:
+            self.history.plot()
+            shutil.rmtree(self.folder / "state", ignore_errors=True)
+
+    def _offline(self, scribe: Scribe, rows: Sequence[Row], steps: int) -> None:
+        self._begin()
+        sft = self.recipe.method == "sft"
+        if self.recipe.value_heads:
+            methods.sft_with_values(scribe, rows, self._stage(steps))
+        elif scribe.causal:
+            from hintgate.training.tuning.with_trl import WithTRL
+
+            trl = WithTRL(scribe, steps, self.recipe, self.folder, self.history)
+            (trl.sft if sft else trl.dpo)(rows)
+        else:
+            (methods.sft if sft else methods.dpo)(scribe, rows, self._stage(steps))
+
+    def _online(self, scribe: Scribe, positions: Sequence[Position], gym: Gym, steps: int) -> None:
+        self._begin()
+        if self.recipe.method == "arco":
+            if not (warm := self.folder / "state" / "warm").exists():
+                critic = Scribe.load(self.recipe.model, heads=1)
+                arco.warm_up(critic, scribe, positions, gym, self._stage(steps, "warm-up"))
+                self._finish(critic, "state/warm", None)
+            critic = Scribe.load(str(warm), heads=1)
+            self._begin()
+            arco.co_evolve(critic, scribe, positions, gym, self._stage(steps))
+            self._finish(critic, "rubric", "rubric")
+        elif scribe.causal:
+            from hintgate.training.tuning.with_trl import WithTRL
+
+            WithTRL(scribe, steps, self.recipe, self.folder, self.history).grpo(positions, gym)
+        else:
+            methods.grpo(scribe, positions, gym, self._stage(steps))
+
+    def _begin(self) -> None:
+        """In the thread that trains."""
+        torch.manual_seed(self.recipe.seed)
+        if self.threads:
+            torch.set_num_threads(self.threads)
+
+    def _stage(self, steps: int, name: str | None = None) -> Stage:
+        return Stage(name or self.recipe.method, steps, self.recipe, self.folder, self.history)
+
+    def _finish(self, scribe: Scribe, name: str, role: Role | None) -> None:
+        """The folder gets its name last, so that a part of it is never taken for a model."""
+        if self.leads:
+            new, target = self.folder / "state" / "saving", self.folder / name
+            for old in (new, target):
+                shutil.rmtree(old, ignore_errors=True)
+            scribe.cpu().save(new)
+            self.unserved = role and add_serving_copy(scribe, new, role)
+            new.rename(target)
+        self._processes.wait_for_everyone()

@@ -1,0 +1,117 @@
+"""SFT, DPO and GRPO of a decoder-only model, by TRL's trainers."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PrinterCallback, TrainerCallback
+from trl import DPOConfig, DPOTrainer, GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
+
+from datasets import Dataset
+from hintgate.errors import InvalidInput
+from hintgate.graph import writing
+from hintgate.training.steps.environment import Position
+from hintgate.training.steps.rows import Row
+from hintgate.training.tuning.gym import Gym
+from hintgate.training.tuning.history import History, saves_every
+from hintgate.training.tuning.recipe import DPO_BETA, POLICY_KL, Recipe
+from hintgate.training.tuning.scribe import Scribe
+
+_FIGURES = {
+    "sft": {"loss": "loss"},
+    "dpo": {"loss": "loss", "rewards/margins": "margin"},
+    "grpo": {"reward": "reward"},
+}
+_WHOLE = "whole"  # marks a saved state that was written to its end
+
+
+class WithTRL:
+    def __init__(
+        self, scribe: Scribe, steps: int, recipe: Recipe, folder: Path, history: History
+    ) -> None:
+        self._scribe, self._recipe, self._history = scribe, recipe, history
+        self._folder = folder / "state" / recipe.method
+        self._shared: dict[str, Any] = {
+            "output_dir": str(self._folder),
+            "max_steps": steps,
+            "learning_rate": recipe.rate,
+            "warmup_steps": steps // 20,
+            "per_device_train_batch_size": recipe.batch,
+            "seed": recipe.seed,
+            "bf16": recipe.bf16,
+            "use_cpu": not torch.accelerator.is_available(),
+            "activation_checkpointing": False,
+            "dataloader_pin_memory": False,
+            "logging_steps": 1,
+            "save_steps": saves_every(steps),
+            "save_total_limit": 2,
+            "report_to": "none",
+            "disable_tqdm": True,
+        }
+
+    def sft(self, rows: Sequence[Row]) -> None:
+        config = SFTConfig(completion_only_loss=True, max_length=None, **self._shared)
+        self._train(SFTTrainer, config, rows)
+
+    def dpo(self, rows: Sequence[Row]) -> None:
+        config = DPOConfig(beta=DPO_BETA, max_length=None, **self._shared)
+        reference = None if self._recipe.lora else copy.deepcopy(self._scribe.model)
+        self._train(DPOTrainer, config, rows, ref_model=reference)
+
+    def grpo(self, positions: Sequence[Position], gym: Gym) -> None:
+        def returns(completions: list[str], position: list[int], **_: Any) -> list[float]:
+            return [
+                gym.returns(positions[at], [text])[0]
+                for at, text in zip(position, completions, strict=True)
+            ]
+
+        recipe = self._recipe
+        config = GRPOConfig(
+            num_generations=recipe.group,
+            max_completion_length=writing.MAX_TOKENS,
+            beta=POLICY_KL,
+            disable_dropout=True,
+            model_init_kwargs={"dtype": "float32"},
+            **self._shared | {"per_device_train_batch_size": recipe.batch * recipe.group},
+        )
+        rows = [{"prompt": x.prompt, "position": at} for at, x in enumerate(positions)]
+        # TRL drops a last batch that is short, even if it is the only one.
+        rows *= -(-recipe.batch * config.world_size // len(rows))
+        self._train(GRPOTrainer, config, rows, reward_funcs=returns)
+
+    def _train(self, kind: Any, config: Any, rows: Sequence[Row], **more: Any) -> None:
+        scribe, method = self._scribe.adapt(self._recipe.lora), self._recipe.method
+        if not (isinstance(rows[0]["prompt"], str) or scribe.tokenizer.chat_template):
+            raise InvalidInput(
+                f"The rows are conversations, and {self._recipe.model} has no chat template.",
+                "Choose a chat model.",
+            )
+        trainer = kind(
+            model=scribe.model,
+            args=config,
+            train_dataset=Dataset.from_list(list(rows)),
+            processing_class=scribe.tokenizer,
+            callbacks=[_Recording(self._history, method)],
+            **more,
+        )
+        trainer.remove_callback(PrinterCallback)
+        saved = {int(x.parent.name.split("-")[1]): x for x in self._folder.glob(f"*/{_WHOLE}")}
+        self._history.resume(method, done := max(saved, default=0))
+        trainer.train(resume_from_checkpoint=str(saved[done].parent) if done else None)
+
+
+class _Recording(TrainerCallback):
+    def __init__(self, history: History, method: str) -> None:
+        self._history, self._method = history, method
+
+    def on_log(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        names, logs = _FIGURES[self._method], given["logs"]
+        if names.keys() <= logs.keys():
+            figures = {ours: float(logs[theirs]) for theirs, ours in names.items()}
+            self._history.add(self._method, state.global_step, state.max_steps, figures)
+
+    def on_save(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        Path(args.output_dir, f"checkpoint-{state.global_step}", _WHOLE).touch()
+        self._history.plot()
