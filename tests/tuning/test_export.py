@@ -30,7 +30,7 @@ def test_each_form_has_trls_columns():
         Path("rows.jsonl"), "sft", True
     )
     for row in exported("grpo", "questions.jsonl", "--reward", "entropy"):
-        assert len(row["completions"]) == len(row["rewards"]) == len(row["advantages"]) > 1
+        assert len(row["siblings"]) == len(row["rewards"]) == len(row["advantages"]) > 1
     again = cli("export", "sft", "questions.jsonl", "--out", "rows.jsonl", status=1)
     assert "--force" in again.stderr
 
@@ -46,6 +46,15 @@ def test_the_judges_labels_become_conversations(provider, monkeypatch):
     assert [row["prompt"][1]["content"] for row in rows] == [x.turns[0] for x in provider.calls]
     assert rows[0]["completion"] == [{"role": "assistant", "content": said}]
     assert rows == read_rows(Path("rows.jsonl"), "sft")
+
+
+def test_a_hosted_policys_tree_search_is_under_the_daily_cap(provider):
+    command = ("export", "dpo", "questions.jsonl", "--collection", "c", "--out", "x")
+    Path("questions.jsonl").write_text(
+        json.dumps({"question": EXAMPLE.question, "answer": "Marisol"})
+    )
+    assert "HINTGATE_DAILY_COST_USD" in cli(*command, status=1, HINTGATE_DAILY_COST_USD="0").stderr
+    assert provider.calls == []
 
 
 def test_a_reviewers_hint_is_chosen_over_the_search_that_was_sent_back():

@@ -160,5 +160,5 @@ def test_the_command_tunes_on_exported_rows_and_keeps_runs_apart():
     assert math.isfinite(loss["first"])
     assert loss["last"] < loss["first"]
     assert Path(done["writer"], "serving/model.bin").exists()
-    assert "another steps" in cli(*command, "out", "--steps", 11, status=1).stderr
+    assert "differs in its steps" in cli(*command, "out", "--steps", 11, status=1).stderr
     assert "not empty" in cli(*command, "model", status=1).stderr

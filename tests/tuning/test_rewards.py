@@ -3,15 +3,16 @@ from dataclasses import replace
 
 import pytest
 
-from hintgate.errors import InvalidInput
+from hintgate.errors import InvalidInput, NoReply
 from hintgate.graph.chat.caller import Malformed
 from hintgate.graph.critics import judge
+from hintgate.graph.state import Remark
 from hintgate.reward.neural import Completion
 from hintgate.training.steps.rewards import reward_named
 from hintgate.training.steps.rollout import Assessment
 from hintgate.training.tuning.gym import Gym
 from tests.reward.test_belief import Entails
-from tests.standins import overlap_models
+from tests.standins import Script, overlap_models
 from tests.tuning.toy import EXAMPLE, RIGHT, TEMPLATE, WRONG, toy_environment
 
 
@@ -103,3 +104,25 @@ def test_the_judges_two_labels_make_its_score(labels, score):
 def test_a_judge_that_does_not_commit_itself_is_not_guessed_at(reply):
     with pytest.raises(Malformed):
         judge.read(reply)
+
+
+async def test_the_outcome_lets_the_served_agent_take_its_next_hint(environment):
+    at = await environment.begin(EXAMPLE, TEMPLATE)
+    assert (len(at.state.path.evidence), await environment.outcome(at)) == (1, 1)
+
+
+async def test_a_critic_may_fail_now_and_then_but_not_always(environment, rollout):
+    class Critic:
+        role, replies = (
+            "judge",
+            Script(NoReply("a", ""), [Remark(by="judge", text="", score=1)], NoReply("b", "")),
+        )
+
+        async def remarks(self, move, meter):
+            return self.replies.next()
+
+    reward = reward_named("judge", replace(environment.agent, critics=[Critic()]), MODELS)
+    (search,) = (await rollout("prm", RIGHT)).searches
+    assert [(await reward.assess(search)).reward for _ in range(6)] == [0, 1, 0, 0, 0, 0]
+    with pytest.raises(NoReply):
+        await reward.assess(search)

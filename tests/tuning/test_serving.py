@@ -10,7 +10,10 @@ from hintgate.app.service import open_service
 from hintgate.app.settings import Settings
 from hintgate.app.wiring.hosted import Hosted
 from hintgate.errors import InvalidInput
+from hintgate.graph.budget import Budget, Usage
 from hintgate.graph.critics.rubric import Rubric
+from hintgate.graph.meter import Meter
+from hintgate.graph.policy import Situation
 from hintgate.graph.state import Step
 from hintgate.reward import checkpoint
 from hintgate.reward.neural import Completion
@@ -67,13 +70,28 @@ async def test_a_tuned_writers_query_runs_beside_the_rules_and_its_garbage_does_
     assert run["usage"]["model_calls"] == 2
 
 
+async def test_a_writer_takes_one_place_in_the_beam_and_never_the_answers_call(engine, scorer):
+    scorer.enough = 2
+    writer = Writes(*(f"Missing: it Query: written {n}" for n in range(3)))
+    async with served(engine, Settings(strategy="beam"), writer=writer) as api:
+        queries = (await ask(api))["steps"][3]["queries"]
+    assert {"Kestrel", "written 0"} <= set(queries)
+
+    situation = Situation("Who?", "Who?", {}, [], {})
+    meter = Meter(Budget(model_calls=4), Usage(model_calls=3))
+    await replace(engine.agent, writer=writer).hint(situation, None, meter)
+    assert meter.usage.model_calls == 0
+
+
 async def test_criteria_and_rationales_are_for_the_reviewer_alone(engine, scorer, provider):
     scorer.enough, scorer.verdicts = 2, Script(SURE, DOUBTFUL)
     provider.script("step_judge", "Rationale: <b>Sound</b>.\nLogic: good\nGrounding: good")
     async with AsyncExitStack() as stack:
         judge = Hosted(Settings(), stack).step_judge("any")
-        critics = [Rubric(Writes("Names the team | Is new | Is enough | A fourth")), judge]
-        api = await stack.enter_async_context(served(engine, Settings(), critics=critics))
+        critics = [judge, Rubric(Writes("Names the team | Is new | Is enough | A fourth"))]
+        api = await stack.enter_async_context(
+            served(engine, Settings(budget={"model_calls": 4}), critics=critics)
+        )
         assert ((await ask(api))["status"], provider.calls) == ("answered", [])
 
         run = await ask(api)
@@ -82,7 +100,7 @@ async def test_criteria_and_rationales_are_for_the_reviewer_alone(engine, scorer
         review = (await api.get(f"/reviews/{run['review_id']}")).json()
         said = [(x["step"], x["by"], round(x["score"], 2)) for x in review["steps"][-1]["remarks"]]
         criteria = [(step, "rubric", x) for step in (0, 3) for x in (0, 0.25, 0.5)]
-        assert said == [*criteria, (0, "judge", 1), (3, "judge", 1)]
+        assert said == [(0, "judge", 1), (3, "judge", 1), *criteria]
         known, _, found = provider.calls[1].turns[0].partition("Found:")
         assert ("telemetry" in known, "Marisol" in known, "Marisol" in found) == (True, False, True)
         page = (await api.get(f"/console/reviews/{run['review_id']}")).text
@@ -91,7 +109,7 @@ async def test_criteria_and_rationales_are_for_the_reviewer_alone(engine, scorer
         provider.script("step_judge", Fault("AccessDeniedException"))
         again = await ask(api)
         review = (await api.get(f"/reviews/{again['review_id']}")).json()
-        assert review["steps"][-1]["remarks"][-1]["score"] is None
+        assert review["steps"][-1]["remarks"][0]["score"] is None
         decided = await api.post(f"/reviews/{review['id']}/decision", json={"action": "approve"})
         assert decided.json()["status"] == "answered"
 
@@ -127,6 +145,9 @@ async def test_a_logged_query_is_worth_its_mark_or_else_what_it_found(corpus, ma
     steps = [
         Step(node="hint_search", hint="Who heads it."),
         Step(node="retrieve", queries=["Laptops", "Kestrel"]),
+        Step(node="generate"),
+        Step(node="hint_search", hint='Nothing confirms "a withheld draft".'),
+        Step(node="retrieve", queries=["a withheld draft"]),
         Step(node="grade"),
     ]
     run = LoggedRun(EXAMPLE.question, TEMPLATE.scope, steps, marks, 1, frozenset({"kestrel"}))

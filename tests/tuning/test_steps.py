@@ -15,22 +15,28 @@ from tests.tuning.toy import EXAMPLE, TEMPLATE, toy_environment
 PRM = Reward(ProcessScores())
 
 
-@pytest.mark.parametrize("labels", [{}, {"supporting_ids": ()}])
-async def test_the_tree_prefers_the_step_that_finds_what_is_missing(corpus, labels):
-    groups = await from_tree(
-        toy_environment(corpus), PRM, EXAMPLE.model_copy(update=labels), TEMPLATE
-    )
+async def test_from_the_answer_alone_a_step_is_good_if_it_finds_the_answer(corpus):
+    example = EXAMPLE.model_copy(update={"supporting_ids": ()})
+    groups = await from_tree(toy_environment(corpus), PRM, example, TEMPLATE)
+    steps = [(x.searches[0], x.outcome) for group in groups for x in group]
+    good = [search for search, outcome in steps if outcome > 0.5]
+    assert 0 < len(good) < len(steps)
+    assert all("kestrel" in [x.document_id for x in search.found] for search in good)
+
+
+async def test_the_tree_prefers_the_step_that_finds_what_is_missing(corpus):
+    groups = await from_tree(toy_environment(corpus), PRM, EXAMPLE, TEMPLATE)
     group = next(x for x in groups if x[0].searches[0].before[0].document_id == "kestrel")
     for rollout in group:
         assert rollout.value == pytest.approx(rollout.outcome + 0.3 * rollout.assessments[0].reward)
     (best,), (pair, *_), (whole,) = rows.sft(group), rows.dpo(group), rows.grpo(group)
     assert best["completion"] == pair["chosen"]
-    assert whole["rewards"][whole["completions"].index(pair["chosen"])] == max(whole["rewards"])
+    assert whole["rewards"][whole["siblings"].index(pair["chosen"])] == max(whole["rewards"])
     found = {x.searches[0].completion: x.searches[0].found for x in group}
     assert "beacon" in [x.document_id for x in found[pair["chosen"]]]
     assert pair["rejected"].endswith("Query: Marisol Quennell")
     assert "is headed by" in pair["prompt"]
-    assert not any("is headed by" in text for text in whole["completions"])
+    assert not any("is headed by" in text for text in whole["siblings"])
     assert sum(row["imitate"] for row in rows.with_values(group)) == 1
 
 

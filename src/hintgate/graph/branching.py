@@ -50,7 +50,8 @@ def options(plans: Sequence[Plan], planning: Planning) -> list[Option]:
 def branches(strategy: Strategy, path: Path, ranked: Sequence[Option]) -> list[Path]:
     """`beam` makes a path of each good plan; otherwise one path runs the best of all queries."""
     if strategy == "beam" and ranked:
-        chosen = sorted(ranked, key=lambda x: not (x.plan.verifies or x.plan.paid_for))
+        written = next((x for x in ranked if x.plan.paid_for), None)  # one place, however many
+        chosen = sorted(ranked, key=lambda x: not (x.plan.verifies or x is written))
         groups = [option.queries[:_BEAM_QUERIES] for option in chosen[:_BEAM_PLANS]]
     else:
         first = [x for option in ranked if option.plan.verifies for x in option.queries]

@@ -124,9 +124,11 @@ async def check(state: State, agent: Agent, meter: Meter) -> Transition:
 
 async def critique(state: State, agent: Agent, meter: Meter) -> Transition:
     """Only for a draft on its way to a reviewer, so a released one costs no more."""
-    ids = [found.id for found in state.path.evidence]
+    found = [*state.path.evidence, *(x for path in state.paths for x in path.evidence)]
+    ids = list(dict.fromkeys(x.id for x in found))
     chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
-    remarks = await remarks_on(agent.critics, state, chunks, meter)
+    meter.before = Usage()  # the hardest runs have spent their budget, and need remarks most
+    remarks = await remarks_on(agent.critics, state, [chunks[x] for x in ids if x in chunks], meter)
     return Transition(Step(node="critique", remarks=remarks))
 
 

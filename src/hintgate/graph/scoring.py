@@ -45,11 +45,15 @@ class Agent:
     writer: Generator | None = None
     critics: Sequence[Critic] = ()
 
+    def meter(self) -> Meter:
+        """For work outside a run, which the daily cap covers all the same."""
+        return Meter(ledger=self.ledger)
+
     async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
         """The policy's, with a tuned writer's plans before its own."""
         hint = await self.policy.hint(situation, unsupported, meter)
-        if self.writer is None:
-            return hint
+        if self.writer is None or meter.spent.model_calls + 2 > meter.budget.model_calls:
+            return hint  # the last call is the answer's
         written = await to_thread(written_plans, self.writer, situation, meter)
         return hint.model_copy(update={"plans": [*written, *hint.plans]})
 

@@ -2,11 +2,12 @@
 
 from asyncio import to_thread
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hintgate.corpus.analysis import analyse
+from hintgate.errors import NoReply
 from hintgate.graph import retrieval
-from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Proposal
 from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Found, Path, State
@@ -76,9 +77,11 @@ class AnswerJudge(Judge):
         situation = await to_thread(retrieval.situation, agent.corpus, self.state, path.evidence)
         if not self._right.get(holding) and self._drafts < _MOST_DRAFTS:
             self._drafts += 1
-            written = await agent.policy.draft(situation, None, Meter())
-            if isinstance(written, Proposal):
-                self._right[holding] = self.gold.right(written.draft, [x.id for x in written.cited])
+            with suppress(NoReply):
+                written = await agent.policy.draft(situation, None, agent.meter())
+                if isinstance(written, Proposal):
+                    cited = [x.id for x in written.cited]
+                    self._right[holding] = self.gold.right(written.draft, cited)
         words = (analyse(chunk.searchable).vocabulary for chunk in situation.chunks.values())
         explained = situation.asked.share_in(frozenset[str]().union(*words))
         return _net((1 + explained) / 2, path) if self._right.get(holding) else -0.5

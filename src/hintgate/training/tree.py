@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from hintgate.graph import branching, retrieval
-from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Hint
 from hintgate.graph.scoring import score_plans, score_pool
 from hintgate.graph.state import Path
@@ -83,6 +82,12 @@ class Tree:
             if not self.root.closed:
                 await self._descend(self.root)
 
+    async def follow_the_agent(self) -> None:
+        """Make sure of the choice after the PRM's own first pick, however poor that pick is."""
+        for first in (self.root.children or [])[:1]:
+            while first.children is None and not first.closed:
+                await self._descend(first)
+
     def best(self) -> SearchNode | None:
         return max(_visited(self.root), key=lambda node: node.outcome, default=None)
 
@@ -118,7 +123,7 @@ class Tree:
         """No new search, the PRM's favourite query, and those that the judge likes best."""
         agent, state, path = self.judge.agent, self.judge.state, node.path
         situation = await to_thread(retrieval.situation, agent.corpus, state, path.evidence)
-        hint = await agent.hint(situation, None, Meter())
+        hint = await agent.hint(situation, None, agent.meter())
         plans = branching.untried(hint.plans, path.asked)
         planning = await score_plans(agent, state, path, situation, plans)
         if plans:

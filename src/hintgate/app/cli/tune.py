@@ -31,6 +31,7 @@ from hintgate.training.workspace import Workspace
 if TYPE_CHECKING:
     from hintgate.training.tuning.tune import Tuning
 
+_MODELS = ("writer", "rubric", "judge")
 _EXTRA = ("torch", "transformers", "trl", "peft", "accelerate", "datasets", "matplotlib")
 
 
@@ -52,7 +53,8 @@ async def tune(settings: Settings, options: Options, as_json: bool) -> bool:
     if not (rows or any(x.examples for x in sets)):
         raise InvalidInput("No question of these sets has an answer.", "Give some that have.")
     material = digest(repr(rows), *(x.fingerprint for x in sets))
-    recipe = recipe.model_copy(update={"material": material})
+    processes = int(os.environ.get("WORLD_SIZE", 1))
+    recipe = recipe.model_copy(update={"material": material, "processes": processes})
     recipe.check(out)
     from hintgate.training.tuning.tune import Tuning
 
@@ -124,7 +126,7 @@ async def _lessons(
 def _show(tuning: "Tuning", as_json: bool) -> None:
     from hintgate.training.tuning.history import PLOT
 
-    folders = {x: tuning.folder / x for x in ("writer", "rubric") if (tuning.folder / x).exists()}
+    folders = {x: tuning.folder / x for x in _MODELS if (tuning.folder / x).exists()}
     figures, plot = tuning.history.summary(), tuning.folder / PLOT
     if tuning.unserved:
         terminal.warn(f"Hintgate cannot run this model itself. {tuning.unserved}.")

@@ -90,7 +90,7 @@ def _siblings(form: str, summary: str) -> None:
 
 
 _siblings("dpo", "Pairs of sibling steps, as rows of prompt, chosen and rejected.")
-_siblings("grpo", "Groups of sibling steps, as a prompt with completions, rewards and advantages.")
+_siblings("grpo", "Groups of sibling steps, as a prompt with siblings, rewards and advantages.")
 
 
 @export.command("judge")

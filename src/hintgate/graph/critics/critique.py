@@ -1,7 +1,7 @@
 """Puts a run's searches to the critics, for the reviewer to read."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from hintgate.corpus.documents import Chunk
 from hintgate.errors import Unavailable
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 async def remarks_on(
-    critics: Sequence[Critic], state: State, chunks: Mapping[str, Chunk], meter: Meter
+    critics: Sequence[Critic], state: State, chunks: Sequence[Chunk], meter: Meter
 ) -> list[Remark]:
     """A critic that fails says so once, and keeps no draft from its review."""
     remarks = []
@@ -31,22 +31,22 @@ async def remarks_on(
     return remarks
 
 
-def _moves(state: State, chunks: Mapping[str, Chunk]) -> Iterator[tuple[int, Move]]:
-    """Those since the last review, each with the number of its `retrieve` step."""
+def _moves(state: State, chunks: Sequence[Chunk]) -> Iterator[tuple[int, Move]]:
+    """Those since the run last began afresh, each with the number of its `retrieve` step."""
     steps = state.steps
-    first = max((at for at, step in enumerate(steps) if step.node == "review"), default=0)
-    evidence = [Passage.of(chunks[x.id]) for x in state.path.evidence if x.id in chunks]
-    asked, kept = list[str](), 0
-    for at, step in enumerate(steps):
-        if at >= first and step.node == "retrieve" and step.queries:
+    searches = [at for at, step in enumerate(steps) if step.node == "retrieve"]
+    first = max((at for at in searches if steps[at].queries == [state.topic]), default=0)
+    unclaimed, before, asked = list(chunks), list[Passage](), list[str]()
+    for at in (at for at in searches if at >= first):
+        found = []
+        for kept in steps[at + 1].kept:
+            named = (kept.document_id, kept.title)
+            if chunk := next((x for x in unclaimed if (x.document_id, x.heading) == named), None):
+                unclaimed.remove(chunk)
+                found.append(Passage.of(chunk))
+        if queries := steps[at].queries:
             hint = (steps[at - 1].hint if at else None) or state.topic
-            before, kept = evidence[:kept], kept + len(steps[at + 1].kept)
-            move = Move(
-                question=state.topic,
-                asked=asked,
-                before=before,
-                action=Action(hint=hint, query=step.queries[0]),
-                found=evidence[len(before) : kept],
-            )
-            yield at, move
-            asked = [*asked, step.queries[0]]
+            action = Action(hint=hint, query=queries[0])
+            given = {"asked": asked, "before": before, "beside": queries[1:], "found": found}
+            yield at, Move.model_validate({"question": state.topic, "action": action, **given})
+        before, asked = [*before, *found], [*asked, *queries[:1]]

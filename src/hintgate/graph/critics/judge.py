@@ -47,7 +47,7 @@ def message(move: Move) -> str:
         *shown("Known", move.before),
         *(f"Earlier query: {query}" for query in move.asked),
         f"Hint: {move.action.hint}",
-        f"Query: {move.action.query}",
+        *(f"Query: {query}" for query in (move.action.query, *move.beside)),
         *shown("Found", move.found),
     ]
     return "\n".join(lines)

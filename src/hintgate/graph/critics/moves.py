@@ -16,6 +16,7 @@ class Move(Value):
     asked: list[str] = Field(description="The queries before it")
     before: list[Passage] = Field(description="The evidence before it")
     action: Action
+    beside: list[str] = Field([], description="Queries that ran with it, as in a served run")
     found: list[Passage] = Field(description="The best of what it found")
 
 

@@ -1,13 +1,13 @@
 """Takes the writer's steps through the served graph's own nodes."""
 
 from asyncio import to_thread
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
 
 from hintgate.graph import nodes, retrieval, routing, writing
 from hintgate.graph.build import Graph, build_graph
 from hintgate.graph.meter import Meter
-from hintgate.graph.policy import Proposal, Situation
+from hintgate.graph.policy import Situation
 from hintgate.graph.scoring import Agent, score_plans
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
@@ -16,6 +16,8 @@ from hintgate.reward.scorer import Passage, Plan, Query, Value
 from hintgate.training import marking
 from hintgate.training.examples import Example
 from hintgate.training.steps.rollout import Search
+
+_Node = Callable[[State, Agent, Meter], Awaitable[nodes.Transition]]
 
 _FOUND = 3
 _UNREADABLE = Action(hint="", query="")
@@ -30,7 +32,7 @@ class Position(Value):
 
     @property
     def goes_on(self) -> bool:
-        return routing.after_grade(self.state) == "hint_search"
+        return _goes_on(self.state)
 
 
 class Environment:
@@ -45,9 +47,7 @@ class Environment:
         """After the search for the question itself."""
         state = asked(example, template)
         if state.history:
-            state = state.model_copy(
-                update=(await nodes.restate(state, self.agent, Meter())).changes
-            )
+            state = await self._through(state, nodes.restate)
         return await self.position(example, await self.searched(state, []))
 
     async def positions(self, example: Example, template: State) -> list[Position]:
@@ -56,7 +56,7 @@ class Environment:
 
         async def watch(state: State) -> None:
             if state.steps and state.steps[-1].node == "grade":
-                graded.append(state.model_copy(update={"steps": [], "observed": []}))
+                graded.append(state.model_copy(update={"steps": state.steps[-1:], "observed": []}))
 
         await run_once(self._graph, asked(example, template), watch)
         positions = [await self.position(example, state) for state in graded]
@@ -69,21 +69,16 @@ class Environment:
     async def searched(self, state: State, queries: Sequence[Query]) -> State:
         path = state.path.model_copy(update={"queries": list(queries)})
         state = state.model_copy(update={"paths": [path]})
-        for node in (nodes.retrieve, nodes.grade):
-            changes = (await node(state, self.agent, meter := Meter())).changes
-            state = state.model_copy(update={**changes, "spent": state.spent + meter.usage})
-        return state
+        return await self._through(state, nodes.retrieve, nodes.grade)
 
-    async def step(
-        self, at: Position, completion: str, keywords_only: bool = False
-    ) -> tuple[Search, Position]:
+    async def step(self, at: Position, completion: str) -> tuple[Search, Position]:
         """As in serving, nothing is searched for an unreadable text or a repeated query."""
         action, before = Action.read(completion) or _UNREADABLE, at.state
         situation = await self._situation(before)
         after, found = before.model_copy(update={"exhausted": True}), list[Passage]()
         scores = {"plan": 0.0, "search": 0.0}
         if action.query and action.query not in before.path.asked:
-            query = Query(text=action.query, keywords_only=keywords_only)
+            query = Query(text=action.query)
             plans = [Plan(goal=action.hint, queries=[query])]
             planning = await score_plans(self.agent, before, before.path, situation, plans)
             after = await self.searched(before, [query])
@@ -110,19 +105,28 @@ class Environment:
     async def outcome(self, at: Position) -> float:
         """The served agent goes on from here, and its draft is marked from 0 to 1."""
         state, example = at.state, at.example
-        if at.goes_on:
-            state = (await run_once(self._graph, state)).state
+        while _goes_on(state):
+            state = await self._through(state, nodes.hint_search, nodes.retrieve, nodes.grade)
         if not example.markable:
             found = await to_thread(retrieval.ranked_chunks, self.agent.corpus, state)
             return marking.recall_at(5, [x.document_id for x, _ in found], example) or 0.0
         if not state.path.evidence:
             return 0.0
-        proposal = (await nodes.generate(state, self.agent, Meter())).changes.get("proposal")
-        if not isinstance(proposal, Proposal):
+        proposal = (await self._through(state, nodes.generate)).proposal
+        if proposal is None:
             return 0.0
         if example.required_phrases:
             return float(marking.is_right(proposal.draft, example))
         return marking.f1(proposal.draft, example)
+
+    async def _through(self, state: State, *steps: _Node) -> State:
+        for node in steps:
+            taken = await node(state, self.agent, meter := self.agent.meter())
+            spent = state.spent + meter.usage
+            state = state.model_copy(
+                update={**taken.changes, "spent": spent, "steps": [taken.step]}
+            )
+        return state
 
     async def _situation(self, state: State) -> Situation:
         return await to_thread(retrieval.situation, self.agent.corpus, state, state.path.evidence)
@@ -134,6 +138,10 @@ class Environment:
         ids = [hit.chunk_id for hit in hits if hit.chunk_id not in kept][:_FOUND]
         chunks = await to_thread(corpus.fetch, state.collection, ids)
         return [Passage.of(chunks[id_]) for id_ in ids if id_ in chunks]
+
+
+def _goes_on(state: State) -> bool:
+    return routing.after_grade(state) == "hint_search"
 
 
 def asked(example: Example, template: State) -> State:

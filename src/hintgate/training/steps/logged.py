@@ -31,10 +31,12 @@ class LoggedRun:
 async def from_run(
     environment: Environment, reward: Reward, run: LoggedRun, template: State
 ) -> list[Group]:
-    """A reviewer's hint stands beside the last queries of the attempt that was sent back."""
+    """A reviewer's hint stands beside the last queries before the draft that was sent back."""
     steps = run.steps
     sent_back = next((at for at, x in enumerate(steps) if x.action == "retry"), len(steps))
-    hinted = [at for at, x in enumerate(steps[: sent_back - 1]) if x.node == "hint_search"]
+    # A later hint may be made from the draft, which a writer must not learn to show to askers.
+    drafted = next((at for at, x in enumerate(steps) if x.node == "generate"), len(steps) - 1)
+    hinted = [at for at, x in enumerate(steps[:drafted]) if x.node == "hint_search"]
     guidance = steps[sent_back + 1].hint if sent_back + 1 < len(steps) else None
     if not (guidance or any(steps[at + 1].queries for at in hinted)):
         return []
@@ -46,8 +48,8 @@ async def from_run(
         choices.append((at, [await _judged(environment, run, at, number, x) for x in queries]))
         at = await environment.position(example, await environment.searched(at.state, queries))
     if guidance:
-        choices = choices or [(at, [Candidate(run.question, Query(text=run.question), -1.0)])]
-        choices[-1][1].append(Candidate(guidance, Query(text=guidance), 1.0))
+        choices = choices or [(at, [Candidate(run.question, run.question, -1.0)])]
+        choices[-1][1].append(Candidate(guidance, guidance, 1.0))
     groups = [await valued(environment, reward, *choice) for choice in choices]
     return [group for group in groups if group]
 
@@ -59,6 +61,6 @@ async def _judged(
     hint, led = run.steps[number].hint or "", query.text == run.steps[number + 1].queries[0]
     marks = [run.marks[x] for x in (number, number + 1) if x in run.marks]
     if led and marks:
-        return Candidate(hint, query, 1.0 if all(marks) else -1.0)
+        return Candidate(hint, query.text, 1.0 if all(marks) else -1.0)
     found = {x.document_id for x in await environment.found(at.state, query)}
-    return Candidate(hint, query, run.verdict if found & run.cited else -run.verdict)
+    return Candidate(hint, query.text, run.verdict if found & run.cited else -run.verdict)

@@ -1,5 +1,6 @@
 """The step rewards, behind one interface."""
 
+import logging
 import math
 from asyncio import to_thread
 from collections.abc import Sequence
@@ -8,9 +9,8 @@ from functools import lru_cache
 from typing import Protocol
 
 from hintgate.corpus.analysis import Weights
-from hintgate.errors import InvalidInput
+from hintgate.errors import InvalidInput, NoReply
 from hintgate.graph.critics.moves import Critic, worth
-from hintgate.graph.meter import Ledger, Meter
 from hintgate.graph.scoring import Agent
 from hintgate.reward.belief import Meaning, belief
 from hintgate.reward.neural import Models
@@ -18,6 +18,9 @@ from hintgate.reward.reading import read
 from hintgate.reward.scorer import Evidence
 from hintgate.training.steps.rollout import Assessment, Search
 
+log = logging.getLogger(__name__)
+
+_FAILURES_IN_A_ROW = 5
 _PLAN_SHARE = 0.25
 _ANSWERS = 10
 _GOLD_FLOOR = 0.01
@@ -79,13 +82,24 @@ class InformationGain:
         return -held.entropy
 
 
-@dataclass(frozen=True)
+@dataclass
 class Criticised:
+    """A step that the critic fails on is neutral, unless it keeps failing."""
+
     critic: Critic
-    ledger: Ledger
+    agent: Agent
+    _failures: int = 0
 
     async def assess(self, search: Search) -> Assessment:
-        remarks = await self.critic.remarks(search, Meter(ledger=self.ledger))
+        try:
+            remarks = await self.critic.remarks(search, self.agent.meter())
+        except NoReply as error:
+            self._failures += 1
+            if self._failures >= _FAILURES_IN_A_ROW:
+                raise
+            log.warning("A step was left unjudged: %s", error.cause)
+            return Assessment(reward=0)
+        self._failures = 0
         return Assessment(reward=worth(remarks), remarks=remarks)
 
 
@@ -100,5 +114,5 @@ def reward_named(name: str, agent: Agent, models: Models) -> Reward:
     critic = next((x for x in agent.critics if x.role == name), None)
     if critic is None:
         raise InvalidInput(f"The {name} reward has no model.", f"Set {_SETTINGS[name]}.")
-    source = Criticised(critic, agent.ledger)
+    source = Criticised(critic, agent)
     return Reward(source, of_steps=0.3, of_outcome=1) if name == "judge" else Reward(source)

@@ -28,7 +28,7 @@ class Rollout(Value):
     outcome: float | None = Field(None, description="The answer's worth, where it is needed")
     assessments: list[Assessment] = Field([], description="One for each search")
     value: float = Field(0.0, description="What it is ranked by among its siblings")
-    found_gold: bool | None = None
+    search_value: float = Field(0.0, description="The tree's, for the best of what it found")
 
 
 Group = list[Rollout]

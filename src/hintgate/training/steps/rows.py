@@ -31,11 +31,12 @@ def dpo(group: Group) -> Iterator[Row]:
 
 
 def grpo(group: Group) -> Iterator[Row]:
+    """TRL hands further columns to reward functions, so none may be called `completions`."""
     if len(group) > 1:
         values = [rollout.value for rollout in group]
         yield {
             "prompt": group[0].searches[0].prompt,
-            "completions": [rollout.searches[0].completion for rollout in group],
+            "siblings": [rollout.searches[0].completion for rollout in group],
             "rewards": values,
             "advantages": credit.group_advantages(values),
         }
@@ -61,7 +62,7 @@ def with_values(group: Group) -> Iterator[Row]:
             "imitate": search.completion in imitated,
             "plan_value": max(-1.0, min(1.0, rollout.outcome or 0.0)),
             "searched": rubric.prompt_for(search),
-            "search_value": 1.0 if rollout.found_gold else -1.0,
+            "search_value": rollout.search_value,
         }
 
 

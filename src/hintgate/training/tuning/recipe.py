@@ -34,6 +34,7 @@ class Recipe(BaseModel):
     value_heads: bool = False
     bf16: bool = False
     seed: int = 0
+    processes: int = 1
 
     @property
     def online(self) -> bool:
@@ -50,7 +51,7 @@ class Recipe(BaseModel):
         except ValidationError:
             raise Conflict(f"{folder / _FILE} is damaged.", remedy) from None
         if changed := [name for name, value in self if getattr(earlier, name) != value]:
-            raise Conflict(f"{folder} holds a run with another {changed[0]}.", remedy)
+            raise Conflict(f"{folder} holds a run that differs in its {changed[0]}.", remedy)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

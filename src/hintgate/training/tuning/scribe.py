@@ -51,12 +51,10 @@ class Scribe(nn.Module):
     @classmethod
     def load(cls, name: str, heads: int = 0) -> "Scribe":
         try:
-            both = AutoConfig.from_pretrained(name).is_encoder_decoder
-            kind: Any = AutoModelForSeq2SeqLM if both else AutoModelForCausalLM
-            model = kind.from_pretrained(name, dtype=torch.float32)
-            tokenizer = AutoTokenizer.from_pretrained(name)
-            if tokenizer.eos_token is None:
-                raise ValueError("it has no token to end a text with")
+            try:
+                model, tokenizer = _pretrained(name, local_files_only=True)
+            except (OSError, ValueError):  # the hub is asked only for what is lacking
+                model, tokenizer = _pretrained(name)
         except Exception as error:  # the hub's client and each format have their own
             detail = str(error).strip().partition("\n")[0].rstrip(".")
             raise ModelUnavailable(
@@ -67,6 +65,7 @@ class Scribe(nn.Module):
             if isinstance(getattr(module, "act", None), NewGELUActivation):
                 module.act = nn.GELU("tanh")
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        tokenizer.truncation_side = "left"  # what is asked stands last
         scribe, file = cls(model, tokenizer, heads), Path(name, HEADS_FILE)
         if scribe.heads and file.exists() and len((saved := load_file(file))["weight"]) == heads:
             scribe.heads.load_state_dict(saved)
@@ -176,3 +175,13 @@ class Scribe(nn.Module):
             return_tensors="pt",
         )
         return {name: given[name].to(self.model.device) for name in ("input_ids", "attention_mask")}
+
+
+def _pretrained(name: str, **options: bool) -> tuple[Any, Any]:
+    both = AutoConfig.from_pretrained(name, **options).is_encoder_decoder
+    kind = AutoModelForSeq2SeqLM if both else AutoModelForCausalLM
+    model = kind.from_pretrained(name, dtype=torch.float32, **options)
+    tokenizer = AutoTokenizer.from_pretrained(name, **options)
+    if tokenizer.eos_token is None:
+        raise ValueError("it has no token to end a text with")
+    return model, tokenizer

@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 import ctranslate2
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, InitProcessGroupKwargs
 
 from hintgate.training.memo import Memo
 from hintgate.training.progress import Progress
@@ -25,6 +26,8 @@ from hintgate.training.tuning.material import Lessons
 from hintgate.training.tuning.recipe import ONLINE_STEPS, Recipe
 from hintgate.training.tuning.scribe import Scribe
 
+_LONGEST_WAIT = timedelta(days=2)  # the other processes wait while the first gathers steps
+
 
 @dataclass
 class Tuning:
@@ -36,13 +39,18 @@ class Tuning:
     """Why the model has no copy for serving."""
 
     def __post_init__(self) -> None:
-        self._processes = Accelerator(mixed_precision="bf16" if self.recipe.bf16 else None)
+        self._processes = Accelerator(
+            mixed_precision="bf16" if self.recipe.bf16 else None,
+            kwargs_handlers=[InitProcessGroupKwargs(timeout=_LONGEST_WAIT)],
+        )
         self.leads = bool(self._processes.is_main_process)
         self.history = History(self.folder, self.report, self.leads)
 
     async def run(self, source: Lessons | Sequence[Row]) -> None:
         """It does nothing if the run has finished."""
-        if (self.folder / "writer").exists():
+        talks = not isinstance(source, Lessons) and isinstance(source[0]["prompt"], list)
+        name = "judge" if talks else "writer"
+        if (self.folder / name).exists():
             return
         recipe = self.recipe
         # Before the slow part, so that a wrong name shows at once.
@@ -65,7 +73,7 @@ class Tuning:
             await asyncio.to_thread(self._online, scribe, positions, gym, steps)
         else:
             await asyncio.to_thread(self._offline, scribe, rows, steps or -(-len(rows) // per_step))
-        self._finish(scribe, "writer", "writer")
+        self._finish(scribe, name, None if talks else "writer")
         if self.leads:
             self.history.plot()
             shutil.rmtree(self.folder / "state", ignore_errors=True)
