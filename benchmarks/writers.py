@@ -97,5 +97,5 @@ if __name__ == "__main__":
     parser.add_argument("--sets", default="musique,2wikimultihopqa")
     parser.add_argument("--split", default="dev")
     parser.add_argument("--limit", type=int)
-    parser.add_argument("--drafted", type=int, default=150)
+    parser.add_argument("--drafted", type=int, default=100)
     asyncio.run(main(parser.parse_intermixed_args()))

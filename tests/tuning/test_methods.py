@@ -72,7 +72,7 @@ def lessons(environment, copies=1, **more):
     ("method", "settings"),
     [
         ("sft", {"steps": 40}),
-        ("dpo", {"steps": 20, "rate": 0.001}),
+        ("dpo", {"steps": 30, "rate": 0.002}),
         ("grpo", {"steps": 12, "rate": 0.003, "batch": 1, "group": 12}),
         ("grpo", {"steps": 15, "rate": 0.01, "batch": 1, "group": 12, "lora": 4}),
     ],

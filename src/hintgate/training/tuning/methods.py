@@ -13,6 +13,7 @@ from hintgate.training.steps.rows import Row
 from hintgate.training.tuning import losses
 from hintgate.training.tuning.gym import Gym
 from hintgate.training.tuning.loop import Batches, Figures, Learner, Stage
+from hintgate.training.tuning.recipe import DPO_LIKELIHOOD
 from hintgate.training.tuning.scribe import Scribe
 
 VALUE_HEADS = ("plan_value", "search_value")
@@ -63,8 +64,10 @@ def dpo(scribe: Scribe, rows: Sequence[Row], stage: Stage) -> None:
         prompts = [_text(row["prompt"]) for row, _ in sides]
         completions = [scribe.encode(_text(row[side])) for row, side in sides]
         reference = learner.reference(prompts, completions)
-        margins = losses.margins(learner.read(prompts, completions), reference)
-        return {"loss": learner.update(losses.preference(margins)), "margin": margins.mean().item()}
+        margins = losses.margins(read := learner.read(prompts, completions), reference)
+        chosen = read.mask.new_tensor([side == "chosen" for _, side in sides])
+        loss = losses.preference(margins) + DPO_LIKELIHOOD * losses.likelihood(read, chosen)
+        return {"loss": learner.update(loss), "margin": margins.mean().item()}
 
     stage.run(take)
 

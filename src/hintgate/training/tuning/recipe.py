@@ -14,6 +14,8 @@ BATCH = {"sft": 16, "dpo": 8, "grpo": 4, "arco": 6}
 RATE = {"sft": 3e-4, "dpo": 2e-5, "grpo": 2e-5, "arco": 2e-5}
 ONLINE_STEPS = 100
 DPO_BETA = 0.1
+# Siblings share most of their words. Without some likelihood of the chosen one, both lose theirs.
+DPO_LIKELIHOOD = 0.2
 POLICY_KL = 0.02
 
 _FILE = "recipe.json"

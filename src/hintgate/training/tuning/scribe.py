@@ -168,6 +168,7 @@ class Scribe(nn.Module):
         given = self.tokenizer(
             list(prompts),
             padding=True,
+            pad_to_multiple_of=16,  # each new shape has its kernels compiled and kept
             padding_side="left" if self.causal else "right",
             truncation=True,
             max_length=_PROMPT_TOKENS,

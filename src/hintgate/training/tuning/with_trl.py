@@ -16,7 +16,7 @@ from hintgate.training.steps.environment import Position
 from hintgate.training.steps.rows import Row
 from hintgate.training.tuning.gym import Gym
 from hintgate.training.tuning.history import History, saves_every
-from hintgate.training.tuning.recipe import DPO_BETA, POLICY_KL, Recipe
+from hintgate.training.tuning.recipe import DPO_BETA, DPO_LIKELIHOOD, POLICY_KL, Recipe
 from hintgate.training.tuning.scribe import Scribe
 
 _FIGURES = {
@@ -56,7 +56,8 @@ class WithTRL:
         self._train(SFTTrainer, config, rows)
 
     def dpo(self, rows: Sequence[Row]) -> None:
-        config = DPOConfig(beta=DPO_BETA, max_length=None, **self._shared)
+        mixed = {"loss_type": ["sigmoid", "sft"], "loss_weights": [1, DPO_LIKELIHOOD]}
+        config = DPOConfig(beta=DPO_BETA, max_length=None, **mixed, **self._shared)
         reference = None if self._recipe.lora else copy.deepcopy(self._scribe.model)
         self._train(DPOTrainer, config, rows, ref_model=reference)
 
