@@ -70,19 +70,6 @@ async def test_a_tuned_writers_query_runs_beside_the_rules_and_its_garbage_does_
     assert run["usage"]["model_calls"] == 2
 
 
-async def test_the_first_hit_of_the_writers_best_query_rises_in_the_ranking(engine, scorer):
-    async def scores(*queries):
-        writer = Writes(*(f"Missing: it Query: {query}" for query in queries))
-        async with served(engine, Settings(), writer=writer) as api:
-            found = await api.post("/search", json={"question": EXAMPLE.question})
-        return {x["document_id"]: x["score"] for x in found.json()["passages"]}
-
-    scorer.enough = 2
-    first, second = await scores("laptops", "sabbatical"), await scores("sabbatical", "laptops")
-    gains = {name: first[name] - second[name] for name in ("beacon", "laptops", "sabbatical")}
-    assert gains == pytest.approx({"beacon": 0, "laptops": 0.1, "sabbatical": -0.1})
-
-
 async def test_a_writer_takes_one_place_in_the_beam_and_never_the_answers_call(engine, scorer):
     scorer.enough = 2
     writer = Writes(*(f"Missing: it Query: written {n}" for n in range(3)))

@@ -15,8 +15,6 @@ QUESTION_DEPTH = 15
 _HINT_DEPTH = 8
 _KEYWORDS_DEPTH = 4
 _FUSION_K = 5
-# The PRM reads a passage against the whole question, and so underrates one that answers a part.
-_WRITERS_PICK = 0.1
 
 
 def searched(corpus: Corpus, state: State, path: Path) -> Path:
@@ -64,11 +62,6 @@ def _interleaved(corpus: Corpus, state: State, own: list[Hit], in_context: list[
 
 def _extended_pool(corpus: Corpus, state: State, path: Path) -> list[Found]:
     results = [hits_for(corpus, state, query) for query in path.queries]
-    picks = {
-        hits[0].chunk_id
-        for query, hits in zip(path.queries, results, strict=True)
-        if query.writers_best and hits
-    }
     kept = {found.id for found in path.evidence}
     results = [[hit for hit in hits if hit.chunk_id not in kept] for hits in results]
     pool = {found.id: found for found in path.pool}
@@ -82,8 +75,6 @@ def _extended_pool(corpus: Corpus, state: State, path: Path) -> list[Found]:
         for rank, hit in enumerate(hits):
             if found := pool.get(hit.chunk_id):
                 signals = _credit(found.signals, rank, hit.keyword / best, hit.dense)
-                if found.id in picks:
-                    signals = signals.model_copy(update={"writers_pick": True})
                 pool[found.id] = found.model_copy(update={"signals": signals})
     return list(pool.values())
 
@@ -122,8 +113,7 @@ def ranking(state: State) -> dict[str, float]:
         for x in found
     }
     scale = sure / (max(mixed.values(), default=0.0) or 1.0)  # the best keeps the PRM's score
-    scores = {x.id: mixed[x.id] * scale + _WRITERS_PICK * x.signals.writers_pick for x in found}
-    return {id_: min(1.0, scores[id_]) for id_ in sorted(scores, key=lambda id_: -scores[id_])}
+    return {id_: mixed[id_] * scale for id_ in sorted(mixed, key=lambda id_: -mixed[id_])}
 
 
 def ranked_chunks(

@@ -24,13 +24,11 @@ def keeps(evidence: list[Found], best: Found, kept_this_step: int) -> bool:
 
 
 def worth_holding(pool: list[Found], wanted: int) -> list[Found]:
-    """The best by score, and those that hybrid search or a tuned writer put first."""
+    """The best by score, and those that hybrid search put first."""
     return [
         found
         for at, found in enumerate(pool)
-        if at < max(_POOL_SIZE, wanted)
-        or found.signals.rank in range(wanted)
-        or found.signals.writers_pick
+        if at < max(_POOL_SIZE, wanted) or found.signals.rank in range(wanted)
     ]
 
 

@@ -64,8 +64,10 @@ def written_plans(writer: Generator, situation: Situation, meter: Meter) -> list
         written = writer.complete(prompt_for(situation), MAX_TOKENS, _CANDIDATES)
         meter.add(Usage.of_local(written), writer.name, PROMPT.version)
     actions = filter(None, (Action.read(text) for text, _ in written.candidates))
-    queries = ((x.hint, Query(text=x.query, writers_best=at == 0)) for at, x in enumerate(actions))
-    return [Plan(goal=without_links(hint), queries=[x], paid_for=True) for hint, x in queries]
+    return [
+        Plan(goal=without_links(x.hint), queries=[Query(text=x.query)], paid_for=True)
+        for x in actions
+    ]
 
 
 def _one_line(text: str) -> str:

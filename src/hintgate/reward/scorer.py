@@ -65,7 +65,6 @@ class Signals(Value):
     hint_rank: int | None = Field(None, description="Its best rank for a hint query")
     hint_keyword: float | None = Field(None, description="BM25 as a share of that query's best")
     hint_dense: float | None = Field(None, description="Best cosine to a hint query")
-    writers_pick: bool = Field(False, description="The first hit of a tuned writer's best query")
     relevance: float | None = Field(None, description="The cross-encoder's logit, once known")
 
 
@@ -101,7 +100,6 @@ class Grade(Value):
 class Query(Value):
     text: str
     keywords_only: bool = False
-    writers_best: bool = Field(False, description="The likeliest of a tuned writer's")
 
 
 class Reasoning(Value):

@@ -2,8 +2,8 @@
 
 import asyncio
 import shutil
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -25,8 +25,9 @@ from hintgate.training.tuning.loop import Stage
 from hintgate.training.tuning.material import Lessons
 from hintgate.training.tuning.recipe import ONLINE_STEPS, Recipe
 from hintgate.training.tuning.scribe import Scribe
+from hintgate.training.tuning.with_trl import WithTRL
 
-_LONGEST_WAIT = timedelta(days=2)  # the other processes wait while the first gathers steps
+_LONGEST_WAIT = timedelta(days=2)  # for the first process to gather steps
 
 
 @dataclass
@@ -56,27 +57,31 @@ class Tuning:
         # Before the slow part, so that a wrong name shows at once.
         scribe = Scribe.load(recipe.model, len(methods.VALUE_HEADS) * recipe.value_heads)
         ctranslate2.set_random_seed(recipe.seed)  # for a writer that samples in the tree search
-        steps, per_step = recipe.steps, recipe.batch * self._processes.num_processes
-        # The others then find what the first has gathered.
-        with self._processes.main_process_first():
-            recipe.save(self.folder)
-            with closing(Memo(self.folder / "state" / "gathered.sqlite")) as memo:
-                if not isinstance(source, Lessons):
-                    rows = source
-                elif recipe.online:
-                    steps = steps or ONLINE_STEPS
-                    positions = await source.positions(steps * per_step, memo, self.report)
-                else:
-                    rows = await source.rows(recipe, memo, self.report)
-        if isinstance(source, Lessons) and recipe.online and steps:
+        per_step = recipe.batch * self._processes.num_processes
+        if isinstance(source, Lessons) and recipe.online:
+            steps = recipe.steps or ONLINE_STEPS
+            with self._gathering() as memo:
+                positions = await source.positions(steps * per_step, memo, self.report)
             gym = Gym(source.environment, source.reward, asyncio.get_running_loop())
             await asyncio.to_thread(self._online, scribe, positions, gym, steps)
         else:
-            await asyncio.to_thread(self._offline, scribe, rows, steps or -(-len(rows) // per_step))
+            with self._gathering() as memo:
+                if isinstance(source, Lessons):
+                    source = await source.rows(recipe, memo, self.report)
+            steps = recipe.steps or -(-len(source) // per_step)
+            await asyncio.to_thread(self._offline, scribe, source, steps)
         self._finish(scribe, name, None if talks else "writer")
         if self.leads:
             self.history.plot()
             shutil.rmtree(self.folder / "state", ignore_errors=True)
+
+    @contextmanager
+    def _gathering(self) -> Iterator[Memo]:
+        """The other processes wait, and then find what the first has gathered."""
+        with self._processes.main_process_first():
+            self.recipe.save(self.folder)
+            with closing(Memo(self.folder / "state" / "gathered.sqlite")) as memo:
+                yield memo
 
     def _offline(self, scribe: Scribe, rows: Sequence[Row], steps: int) -> None:
         self._begin()
@@ -84,8 +89,6 @@ class Tuning:
         if self.recipe.value_heads:
             methods.sft_with_values(scribe, rows, self._stage(steps))
         elif scribe.causal:
-            from hintgate.training.tuning.with_trl import WithTRL
-
             trl = WithTRL(scribe, steps, self.recipe, self.folder, self.history)
             (trl.sft if sft else trl.dpo)(rows)
         else:
@@ -103,8 +106,6 @@ class Tuning:
             arco.co_evolve(critic, scribe, positions, gym, self._stage(steps))
             self._finish(critic, "rubric", "rubric")
         elif scribe.causal:
-            from hintgate.training.tuning.with_trl import WithTRL
-
             WithTRL(scribe, steps, self.recipe, self.folder, self.history).grpo(positions, gym)
         else:
             methods.grpo(scribe, positions, gym, self._stage(steps))

@@ -74,7 +74,6 @@ class WithTRL:
             max_completion_length=writing.MAX_TOKENS,
             beta=POLICY_KL,
             disable_dropout=True,
-            model_init_kwargs={"dtype": "float32"},
             **self._shared | {"per_device_train_batch_size": recipe.batch * recipe.group},
         )
         rows = [{"prompt": x.prompt, "position": at} for at, x in enumerate(positions)]
