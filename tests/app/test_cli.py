@@ -4,7 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
-from importlib.metadata import distributions
+from importlib.metadata import requires
 from pathlib import Path
 
 import pytest
@@ -152,8 +152,10 @@ def test_eval_reports_resumes_and_leaves_the_queue_empty(docs):
     assert "f1" not in json.loads(beside.stdout)["figures"]
 
 
-def test_torch_is_not_installed():
-    assert "torch" not in {package.name for package in distributions()}
+def test_serving_needs_no_torch_and_loads_none_where_it_is_installed():
+    assert all("extra ==" in x for x in requires("hintgate") if x.startswith("torch"))
+    imports = "import sys, hintgate.app.wiring.engine, hintgate.app.http.api"
+    cli(program=(sys.executable, "-c", f"{imports}; sys.exit('torch' in sys.modules)"))
 
 
 def test_ctrl_c_leaves_at_once_and_the_next_run_finishes(docs):

@@ -35,7 +35,7 @@ SERVICES = 120
 class LastWord:
     name = "last word"
 
-    def complete(self, prompt, max_tokens):
+    def complete(self, prompt, max_tokens, count):
         return Completion(((prompt.split("\n\n")[1].split()[-1], 0.5),), 1, 1)
 
 
