@@ -2,13 +2,16 @@
 UV := $(shell command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1 && command -v uv || echo .tools/bin/uv)
 PYTHON ?= python3
 
-.PHONY: demo test lint drill tune-extra
+.PHONY: demo test lint surface drill tune-extra
 
 demo: $(UV)
 	$(UV) run hintgate demo $(ARGS)
 
 test: $(UV)
 	$(UV) run pytest -n 2 $(ARGS)
+
+surface: $(UV)
+	$(UV) run python -m tests.surface.update
 
 drill: $(UV)
 	$(UV) run python -m tests.drill

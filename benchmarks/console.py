@@ -81,7 +81,7 @@ def copy(session, runs, reviews):
         ]
         of_run = {**own, "id": uuid.uuid4().hex, "run_id": run["id"]}
         if run["status"] == "abstained":
-            made[GapRow].append({**of_run, "times": 1, "last_asked": at, "scope": run["scope"]})
+            made[GapRow].append({**of_run, "times": 1, "last_asked_at": at, "scope": run["scope"]})
         for review in (x for x in reviews if x["run_id"] == source["id"]):
             review = {**review, **of_run, "number": None, "twins": question, "created_at": at}
             made[ReviewRow].append(review)

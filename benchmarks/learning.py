@@ -16,12 +16,12 @@ import numpy as np
 from hintgate.app.cli import terminal
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_training_parts
+from hintgate.app.wiring.training import open_training_parts
 from hintgate.corpus.attributes import Attributes, Scope
 from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.graph import routing
+from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Approve, Gates, Reject, State
 from hintgate.graph.thread import run_once
 from hintgate.reward import checkpoint

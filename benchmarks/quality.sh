@@ -32,7 +32,7 @@ left_out() {
     local trained searched=()
     trained=${HINTGATE_HOME:-.}/checkpoint-left-out
     for set in "${multi_hop[@]}" clapnq jsquad squad2 xquad_en xquad_ru workplace; do
-        searched+=(--evidence-only "$set")
+        searched+=(--evidence-only-set "$set")
     done
     hintgate train "$data" "$root/datasets" --per-set 400 --out "$trained" "${searched[@]}" \
         --exclude={doc2dial,mtrag,tatqa,ragtruth,wice,halueval_qa}

@@ -17,19 +17,19 @@ from pathlib import Path
 import numpy as np
 
 from hintgate.app.cli import terminal
-from hintgate.app.gate.service import UNTRIED_WRITER
+from hintgate.app.gate.service import UNTRIED_POLICY
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings
 from hintgate.app.wiring.backends import Stores
-from hintgate.app.wiring.engine import open_training_parts
 from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.wiring.training import open_training_parts
 from hintgate.corpus.attributes import Attributes, Scope
 from hintgate.corpus.documents import Document
 from hintgate.graph import routing
+from hintgate.graph.agent import Agent
 from hintgate.graph.budget import Budget
 from hintgate.graph.build import build_graph
 from hintgate.graph.chat.model import Reply
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Gates, State
 from hintgate.graph.thread import run_once
 from hintgate.reward import checkpoint
@@ -84,7 +84,7 @@ def why(state):
 
 async def replay(cases):
     settings, shipped = Settings(), checkpoint.load(checkpoint.SHIPPED)
-    release = max(shipped.info.thresholds.release, UNTRIED_WRITER)
+    release = max(shipped.info.thresholds.release, UNTRIED_POLICY)
     thresholds = shipped.info.thresholds.model_copy(update={"release": release})
     gates = Gates(checkpoint=shipped.version, thresholds=thresholds)
     memo = Home(settings.home).workspace().path / "memo.sqlite"
@@ -101,8 +101,8 @@ async def replay(cases):
             policy = Hosted(settings, stack).policy(hints)
         scorer = PRM(shipped.heads, parts.models, shipped.info)
         for case in cases:
-            writer = replace(policy.writer, models=[Replaying(case.answer)])
-            agent = Agent(parts.corpus, replace(policy, writer=writer, hinter=writer), scorer)
+            caller = replace(policy.answerer, models=[Replaying(case.answer)])
+            agent = Agent(parts.corpus, replace(policy, answerer=caller, hinter=caller), scorer)
             start = State(
                 question=case.question,
                 collection="all",

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_trainee, open_training_parts
+from hintgate.app.wiring.training import open_trainee, open_training_parts
 from hintgate.corpus.documents import digest
 from hintgate.graph.state import Gates, State
 from hintgate.infra.models.runtime import Runtime
@@ -70,7 +70,7 @@ async def measure(agent, template, examples, drafted, folder):
 async def main(given):
     settings = Settings()
     home, runtime = Home(settings.home).workspace(), Runtime(None, settings.threads)
-    memo = home.path / "memo.sqlite"
+    memo = home.memo
     with home.hold(), open_training_parts(settings, home.index, memo, print) as parts:
         async with open_trainee(settings, parts, None, print) as agent:
             gates = Gates(**dict(await agent.scorer.describe()))

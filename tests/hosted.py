@@ -210,7 +210,7 @@ async def hosted_api(engine, documents=DOCUMENTS, **changed):
         policy = hosted.policy((stores := Stores(settings, stack)).hints)
         corpus = Corpus(agent.corpus.index, agent.corpus.embedder, hosted=hosted.embedder)
         agent = replace(agent, policy=policy, corpus=corpus)
-        engine = replace(engine, agent=agent, writer=policy.name, batches=hosted.batches())
+        engine = replace(engine, agent=agent, policy_name=policy.name, batches=hosted.batches())
         engine = replace(engine, backends=stores.backends())
         service = await stack.enter_async_context(open_service(settings, engine))
         transport = httpx.ASGITransport(api_of(service))

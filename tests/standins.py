@@ -11,8 +11,8 @@ from hintgate.app.learning.promoted import Checkpoints
 from hintgate.app.service import Engine
 from hintgate.corpus.documents import Document
 from hintgate.corpus.terms import terms
+from hintgate.graph.agent import Agent
 from hintgate.graph.local.policy import LocalPolicy
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Gates
 from hintgate.reward import checkpoint
 from hintgate.reward.grounding.checker import Checker

@@ -78,7 +78,9 @@ async def test_a_complaint_opens_one_audit_that_is_no_part_of_the_sample(api, pe
     await send(run, helpful=True)
     assert await items(api, "/audits") == []
     await send(run, helpful=False, comment="It is 30 now.")
-    await send(run, helpful=False)
+    for helpful in (True, False):
+        await send(run, helpful=helpful)
+    assert (await api.get("/dashboard")).json()["total"]["complaints"] == 1
     (audit,) = await items(api, "/audits")
     assert (audit["origin"], audit["comment"]) == ("complaint", "It is 30 now.")
     assert (await api.get(f"/ask/{run['id']}")).json()["helpful"] is False
@@ -107,7 +109,7 @@ async def test_audits_certify_once_and_without_repeats_or_training_questions(api
         await judge(api, audit, right=True)
     found = await calibrate(api)
     assert (found["questions"], found["certified"]["wrong"]) == (6, 0)
-    assert found["left_out"] == {"are repeats": 1, "were used to train the checkpoint": 1}
+    assert found["left_out"] == {"repeated": 1, "trained_on": 1}
     run = await ask(api)
     assert (run["status"], run["calibrated"]) == ("answered", True)
     again = await calibrate(api)

@@ -207,3 +207,36 @@ def test_calibrate_certifies_one_collection_and_strategy(docs):
     assert "still applies" in calibrate(2, 1).stderr
     assert "is withdrawn" in calibrate(2, 1, answer="30 days").stderr
     assert asked() == ("pending_review", False)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "train --from-reviews --seed 0",
+        "calibrate --from-audits --jobs 2",
+        "tune sets --method sft --out run --group-size 3",
+        "tune --data rows --method dpo --out run --per-set 5",
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(arguments):
+    *_, option, _ = words = arguments.split()
+    assert f"{option} has no effect" in cli(*words, status=2).stderr
+
+
+def test_an_erasure_is_asked_about_first(docs):
+    cli("ingest", docs)
+    cli("documents", "erase", "hr/leave.md", status=1)
+    assert "27 days" in cli("documents", "show", "hr/leave.md").stdout
+
+
+def test_a_home_is_private_whatever_makes_it(docs, home):
+    home.rmdir()
+    Path("q.csv").write_text(f"question,answer\n{QUESTION},27 days")
+    cli("eval", "q.csv", "--corpus", docs, "--evidence-only")
+    assert home.stat().st_mode & 0o077 == 0
+
+
+def test_a_local_collection_is_not_measured_in_place_of_a_servers():
+    Path("q.csv").write_text(f"question,answer\n{QUESTION},27 days")
+    refused = cli("calibrate", "q.csv", status=1, HINTGATE_SERVER_URL="http://127.0.0.1:9")
+    assert "cannot go through HINTGATE_SERVER_URL" in refused.stderr

@@ -1,9 +1,13 @@
 """Through OpenAI's and MCP's official clients."""
 
+from unittest.mock import AsyncMock
+
 import mcp
 import openai
 import pytest
+from sqlalchemy import select
 
+from hintgate.app.runs.tables import RunRow
 from tests.loopback import listening
 from tests.processes import STAND_IN, cli, environment
 from tests.standins import DOUBTFUL, QUESTION, Script
@@ -111,3 +115,18 @@ async def test_mcp_over_standard_streams_leaves_the_home_usable(tmp_path):
         cli("ingest", "leave.md")
         result = await client.call_tool("ask", {"question": QUESTION})
     assert result.structured_content["short_answer"] == "27 days"
+
+
+async def test_an_mcp_call_counts_once_and_is_made_under_the_callers_name(
+    api, service, monkeypatch
+):
+    admit = AsyncMock()
+    monkeypatch.setattr(service.rate_limit, "admit", admit)
+    call = {"name": "ask", "arguments": {"question": QUESTION}}
+    await api.post(
+        "/mcp",
+        json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call},
+        headers={"Accept": "application/json, text/event-stream", "Hintgate-User": "Ann"},
+    )
+    assert await service.database.read(lambda x: x.scalars(select(RunRow.asker)).all()) == ["Ann"]
+    assert admit.await_count == 1

@@ -151,3 +151,20 @@ async def test_a_decision_does_not_bring_the_text_back_from_graph_state(
     pending = await ask(api, ASKED)
     await service.database.write(lambda session: records.erase(session, "default", "vault"))
     assert SECRET not in (await decide(api, pending, action="reject")).text.lower()
+
+
+async def test_a_follow_up_stays_one_after_an_erasure(api, scorer, vault):
+    await ask(api, ASKED, conversation_id="talk")
+    scorer.verdicts = Script(DOUBTFUL)
+    run = await ask(api, "How many days of annual leave does it get?", conversation_id="talk")
+    await erase(api)
+    assert (await decide(api, run, action="edit", answer="None.")).json()["answer"] == "None."
+    assert await items(api, "/answers") == []
+
+
+async def test_a_deleted_answer_leaves_no_record_of_its_sources(api, service, pending):
+    await decide(api, pending, action="approve")
+    subjects = text("SELECT DISTINCT subject FROM readings")
+    assert len(await service.database.read(lambda x: x.scalars(subjects).all())) == 2
+    await api.delete("/collections/default")
+    assert await service.database.read(lambda x: x.scalars(subjects).all()) == [pending["id"]]

@@ -101,7 +101,7 @@ def test_a_shift_that_runs_out_of_time_hands_its_runs_back(functions, scorer, mo
 
 def test_only_the_schedule_expires_reviews_and_logs_the_queue(functions, scorer, caplog):
     scorer.verdicts = Script(DOUBTFUL)
-    run, strict = functions.ask(), {"review_hours": 1e-9, "overdue": "reject"}
+    run, strict = functions.ask(), {"review_hours": 1e-9, "review_overdue": "reject"}
     for _ in range(2):
         functions.shift(**strict)
     assert functions.request("GET", run)[1]["status"] == "pending_review"

@@ -76,9 +76,9 @@ async def test_the_queue_can_be_filtered(api, service, pending, scorer):
 @pytest.mark.parametrize(
     ("settings", "status"),
     [
-        ({"overdue": "keep"}, "pending_review"),
-        ({"overdue": "abstain"}, "abstained"),
-        ({"overdue": "reject"}, "rejected"),
+        ({"review_overdue": "keep"}, "pending_review"),
+        ({"review_overdue": "abstain"}, "abstained"),
+        ({"review_overdue": "reject"}, "rejected"),
     ],
 )
 async def test_an_overdue_review_follows_its_rule_and_is_never_released(
@@ -95,7 +95,7 @@ async def test_an_overdue_review_follows_its_rule_and_is_never_released(
     assert late.status_code == (200 if status == "pending_review" else 409)
 
 
-@pytest.mark.parametrize("settings", [{"overdue": "reject"}])
+@pytest.mark.parametrize("settings", [{"review_overdue": "reject"}])
 async def test_a_reviewer_at_work_may_finish_past_the_deadline(api, service, pending):
     await claim(api, pending, "Ann")
     await backdate(service, ReviewRow.created_at, hours=73)
@@ -144,7 +144,7 @@ async def test_the_journal_says_who_did_what_and_cannot_be_changed(api, service,
     await api.put(f"/ask/{pending['id']}/steps/1/mark", json={"good": False, "kind": "other"})
     await decide(api, pending, "%E7%94%B0%E4%B8%AD", action="reject")
     entries = await items(api, "/journal", run_id=pending["id"])
-    done = [("田中", "reject"), ("local", "mark"), ("Ann", "release"), ("Ann", "claim")]
+    done = [("田中", "reject"), ("local", "mark"), ("Ann", "unclaim"), ("Ann", "claim")]
     assert [(x["actor"], x["action"]) for x in entries] == done
     assert entries[1]["detail"] == {"step": 1, "good": False, "kind": "other"}
     for change in ("UPDATE journal SET actor = 'x'", "DELETE FROM journal"):
@@ -191,3 +191,15 @@ async def test_a_reviewer_cites_only_real_text_that_the_asker_may_read(api, pend
         assert (await cite(*bad)).status_code == 422
     (citation,) = (await cite("sabbatical", "adds\r\n40  days")).json()["citations"]
     assert (citation["document_id"], citation["quote"]) == ("sabbatical", "adds 40 days")
+
+
+async def test_a_flag_raised_during_a_run_holds_its_draft_back(api, scorer):
+    check = scorer.check
+
+    async def flag_and_check(request):
+        await api.put("/flags/leave")
+        return await check(request)
+
+    scorer.check = flag_and_check
+    assert (await ask(api))["status"] == "pending_review"
+    assert [x["cause"] for x in await items(api, "/reviews")] == ["outdated_source"]

@@ -141,7 +141,9 @@ async def test_scores_from_another_checkpoint_release_nothing(api, scorer):
 
 async def test_a_certificate_ends_with_its_checkpoint(api, service, engine, scorer):
     promoted = Promoted(service.database, engine.checkpoints)
-    gatekeeper = Gatekeeper(service.database, engine.agent, engine.writer, promoted, Settings())
+    gatekeeper = Gatekeeper(
+        service.database, engine.agent, engine.policy_name, promoted, Settings()
+    )
     start = await gatekeeper.first_state("", "default", "hint", Budget(), Scope())
     await gatekeeper.certify(LOCAL, start, Point(0.4, 50, 1), 0.1)
     assert (await ask(api)).json()["calibrated"]

@@ -8,10 +8,13 @@ import httpx
 import pytest
 
 from hintgate.app import backups
+from hintgate.app.answers.records import signature_of
 from hintgate.app.home import Home
 from hintgate.app.http.api import create_api
 from hintgate.app.service import open_service
 from hintgate.app.settings import Settings
+from hintgate.corpus.attributes import Scope
+from hintgate.reward.checkpoint import SHIPPED, load
 from tests.app.reviewing import ask, decide
 
 SAMPLES = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -58,3 +61,17 @@ async def test_it_opens_whole(sample, kind, home, engine):
         assert (await ask(api, "Who heads Kestrel? doubtful"))["answer"] == "Marisol Quennell."
         asked = [str(await ask(api, "Pay day is when?", groups=x)) for x in (["hr"], [])]
         assert ["25th" in x for x in asked] == [True, False]
+
+
+def test_the_keys_that_are_stored_do_not_change():
+    """Reused answers and promotions are found by them, so a change needs a migration."""
+    assert signature_of("Who's heading the Kestrel teams?", Scope(current=True)) == (
+        "a91f23013e675039fa3d31fc512c960a"
+    )
+    assert load(SHIPPED).version == "223ec3b84d16"
+
+
+async def test_a_certificates_key_does_not_change(engine):
+    async with open_service(Settings(), engine) as service:
+        start = await service.learning._gatekeeper.first_state("", "default")
+    assert start.gates.setup == "3284fe48a1a4c1c3735f82e53592aba6"

@@ -8,7 +8,6 @@ import pytest
 from huggingface_hub import close_session, constants
 
 from hintgate.errors import ModelUnavailable
-from hintgate.infra.models import conversion
 from hintgate.infra.models.encoders import MiniLMEmbedder
 from hintgate.infra.models.hub import ModelSource, ModelStore
 from hintgate.infra.models.runtime import Runtime
@@ -65,7 +64,7 @@ def converts(monkeypatch):
     def convert(weights, config, target):
         (target / "model.bin").write_bytes(weights.read_bytes())
 
-    monkeypatch.setattr(conversion, "convert", convert)
+    monkeypatch.setattr("hintgate.infra.models.hub._convert", convert)
 
 
 @pytest.mark.parametrize(("fault", "value"), [("status", 403), ("cuts_off", True)])

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from hintgate.errors import InvalidInput
+from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
 from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.retrieval import ranked_chunks
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Gates, State, Strategy
 from hintgate.graph.thread import run_once
 from hintgate.reward import checkpoint

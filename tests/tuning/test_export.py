@@ -69,7 +69,7 @@ def test_a_reviewers_hint_is_chosen_over_the_search_that_was_sent_back():
     assert EXAMPLE.question in pair["rejected"]
     assert "collects telemetry" in pair["prompt"]
 
-    cli("documents", "erase", "beacon", "--collection", "c")
+    cli("documents", "erase", "beacon", "--yes", "--collection", "c")
     nothing = cli("export", "dpo", "--from-runs", "--collection", "c", "--out", "x", status=1)
     assert "None of the 1 runs" in nothing.stderr
     assert not Path("x").exists()

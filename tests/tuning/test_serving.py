@@ -130,7 +130,7 @@ async def test_semantic_entropy_above_its_limit_goes_to_review(engine, scorer, m
         return SURE.model_copy(update={"entropy": (await prm.check(request)).entropy})
 
     scorer.check = check
-    async with served(engine, Settings(max_entropy=most)) as api:
+    async with served(engine, Settings(entropy_threshold=most)) as api:
         run = await ask(api, QUESTION)
         assert run["status"] == status
         reasons = [x["reason"] for x in (await api.get("/reviews")).json()["items"]]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from hintgate.corpus.documents import Document
+from hintgate.graph.agent import Agent
 from hintgate.graph.local.policy import LocalPolicy
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.reward.scorer import CandidateScore, Grade
 from hintgate.training.examples import Example

@@ -27,14 +27,24 @@ class Home:
         self.graph_state = path / "graph-state.sqlite"
         self.hint_cache = path / "hint-cache.sqlite"
         self.index = path / "index"
+        self.checkpoint = path / "checkpoint"
+        self.evals = path / "evals"
+        self.memo = path / "memo.sqlite"
         self._address = path / "server.url"
+
+    def create(self) -> None:
+        """For its owner's eyes only."""
+        try:
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise self._unusable(error) from None
 
     @contextmanager
     def hold(self) -> Iterator[None]:
         """The system drops the lock when its process dies, however that happens."""
         lock = FileLock(self.path / "lock", thread_local=False)
+        self.create()
         try:
-            self.path.mkdir(0o700, parents=True, exist_ok=True)
             lock.acquire(blocking=False)
         except Timeout:
             holder = f"The server at {x.url}" if (x := self.server()) else "Another command"
@@ -43,10 +53,7 @@ class Home:
                 "Stop it or let it finish, or set HINTGATE_HOME to another folder.",
             ) from None
         except OSError as error:
-            raise Unavailable(
-                f"{self.path} cannot be used: {error.strerror}.",
-                "Set HINTGATE_HOME to a folder that you may write to.",
-            ) from None
+            raise self._unusable(error) from None
         try:
             self._address.unlink(missing_ok=True)  # a killed server's
             yield
@@ -69,4 +76,11 @@ class Home:
 
     def workspace(self) -> "Home":
         """For training sets' corpora: apart from the collections, and usable beside a server."""
+        self.create()
         return Home(self.path / "training")
+
+    def _unusable(self, error: OSError) -> Unavailable:
+        return Unavailable(
+            f"{self.path} cannot be used: {error.strerror}.",
+            "Set HINTGATE_HOME to a folder that you may write to.",
+        )

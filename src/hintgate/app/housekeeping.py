@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, exists, or_, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.answers import records as answers
 from hintgate.app.answers.tables import AnswerRow
 from hintgate.app.audits.tables import AuditRow
 from hintgate.app.database import Database, now
@@ -87,8 +88,4 @@ def _drop_runs(session: Session, before: datetime) -> bool:
 
 def _drop_answers(session: Session, before: datetime, reused_since: datetime) -> None:
     unused = or_(AnswerRow.retired.is_not(None), AnswerRow.saved_at < reused_since)
-    old = (unused, AnswerRow.saved_at < before)
-    session.execute(
-        delete(ReadingRow).where(ReadingRow.subject.in_(select(AnswerRow.id).where(*old)))
-    )
-    session.execute(delete(AnswerRow).where(*old))
+    answers.remove(session, unused, AnswerRow.saved_at < before)

@@ -48,8 +48,8 @@ from hintgate.app.webhooks.messages import targets
 from hintgate.app.webhooks.sender import Sender
 from hintgate.corpus.parsing import Parser
 from hintgate.errors import Conflict
+from hintgate.graph.agent import Agent
 from hintgate.graph.chat.model import Batches
-from hintgate.graph.scoring import Agent
 from hintgate.reward.neural import Models
 from hintgate.reward.scorer import Scorer
 
@@ -78,8 +78,8 @@ class Engine:
     """An agent, and what the service needs to know about it."""
 
     agent: Agent
-    writer: str
-    """The policy with its models and prompts. A certificate holds for one such."""
+    policy_name: str
+    """With its models, prompts and any tuned writer. A certificate holds for one such."""
     load_models: Callable[[], None]
     embedders: Mapping[str, str]
     """For each name by which a collection may choose one, the model."""
@@ -177,7 +177,7 @@ async def open_service(
 
         warm_up = WarmUp(prepare)
         promoted = Promoted(database, engine.checkpoints)
-        gatekeeper = Gatekeeper(database, agent, engine.writer, promoted, settings)
+        gatekeeper = Gatekeeper(database, agent, engine.policy_name, promoted, settings)
         runner = Runner(
             database,
             documents,
@@ -197,7 +197,7 @@ async def open_service(
             await stack.enter_async_context(_in_background(worker.run, worker.keep_leases))
             stack.push_async_callback(worker.drain, 0)
         runs = Runs(database, worker, changes, settings)
-        searches = Searches(database, documents, agent, gatekeeper, settings, reporter, warm_up)
+        searches = Searches(database, documents, agent, gatekeeper, reporter, warm_up)
         yield Service(
             database=database,
             access=Access(database, settings),
@@ -210,13 +210,13 @@ async def open_service(
             searches=searches,
             runs=runs,
             queue=Queue(database, settings.review_allowed),
-            reviews=Reviews(database, runs, timedelta(minutes=settings.claim_minutes)),
+            reviews=Reviews(database, runs, timedelta(minutes=settings.review_claim_minutes)),
             audits=Audits(database, runs),
             answers=Answers(database, settings.reuse_days),
             gaps=Gaps(database),
             flags=Flags(database),
             journal=Journal(database),
-            learning=Learning(database, promoted, gatekeeper, searches, agent.scorer),
+            learning=Learning(database, promoted, gatekeeper, agent.scorer),
             promoted=promoted,
             hint_batches=HintBatches(database, searches, agent, engine.batches),
             scorer=agent.scorer,

@@ -141,7 +141,8 @@ class Settings(BaseSettings):
     oidc_roles_claim: Name = "roles"
     oidc_groups_claim: Name = "groups"
     oidc_collections_claim: Name | None = None
-    oidc_roles: Annotated[dict[str, RoleName], NoDecode, BeforeValidator(_role_names)] = {}
+    # No other name may begin with a mapping's, or it would be read as one of its entries.
+    oidc_role_map: Annotated[dict[str, RoleName], NoDecode, BeforeValidator(_role_names)] = {}
     session_hours: float = Field(8, gt=0, le=8760)
     server_url: HttpUrl | None = None
     api_key: Secret | None = None
@@ -150,7 +151,7 @@ class Settings(BaseSettings):
     checkpoint_sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$")
     scorer_url: HttpUrl | None = None
     scorer_secret: Secret | None = None
-    scorer_timeout: float = Field(30, gt=0)
+    scorer_seconds: float = Field(30, gt=0)
     policy: Literal["local", "bedrock", "openai"] = "local"
     hint_model: Name | None = None
     answer_model: Name | None = None
@@ -175,8 +176,8 @@ class Settings(BaseSettings):
     review_webhook_format: Literal["json", "slack"] = "json"
     public_url: HttpUrl | None = None
     review_hours: float = Field(72, gt=0, le=87_600)
-    overdue: Literal["keep", "abstain", "reject"] = "keep"
-    claim_minutes: float = Field(15, gt=0, le=10_080)
+    review_overdue: Literal["keep", "abstain", "reject"] = "keep"
+    review_claim_minutes: float = Field(15, gt=0, le=10_080)
     audit_rate: Probability = 0.05
     reuse_days: float = Field(90, ge=0, le=36_500)
     otlp_endpoint: SecretUrl | None = None
@@ -185,7 +186,7 @@ class Settings(BaseSettings):
     strategy: Strategy = "hint"
     sufficiency_threshold: Probability = 0.5
     release_threshold: Probability | None = None
-    max_entropy: float | None = Field(None, ge=0, allow_inf_nan=False)
+    entropy_threshold: float | None = Field(None, ge=0, allow_inf_nan=False)
     budget: Budget = Budget()
     encodings: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_encodings)] = ENCODINGS
     parse_seconds: float = Field(300, gt=0, le=86_400)

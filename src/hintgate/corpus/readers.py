@@ -18,12 +18,13 @@ from hintgate.corpus.front_matter import front_matter
 from hintgate.corpus.markdown import markdown_title
 from hintgate.errors import HintgateError, InvalidInput, UnsupportedFormat
 
-Format = Literal["text", "markdown", "jsonl", "html", "csv", "pdf", "docx", "pptx", "xlsx"]
+Format = Literal["text", "markdown", "rst", "jsonl", "html", "csv", "pdf", "docx", "pptx", "xlsx"]
 
-KNOWN = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, CSV, TSV, text or JSON Lines"
+KNOWN = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, reST, CSV, TSV, text or JSON Lines"
 _EXTENSIONS: dict[Format, tuple[str, ...]] = {
     "text": ("", ".txt", ".text"),
-    "markdown": (".md", ".markdown"),
+    "markdown": (".md", ".markdown", ".mdx"),
+    "rst": (".rst", ".rest"),
     "jsonl": (".jsonl", ".ndjson"),
     "html": (".html", ".htm", ".xhtml"),
     "csv": (".csv", ".tsv"),
@@ -100,6 +101,11 @@ def _read(kind: Format, outline: Outline, content: bytes, encodings: Sequence[st
         (read_html if kind == "html" else read_delimited)(outline, text)
         return _outlined(outline)
     limits.require_within(len(text), limits.MAX_TEXT_CHARS, name, "characters of text")
+    if kind == "rst":
+        from hintgate.corpus.formats.rest import read_rest
+
+        read_rest(outline, text)
+        return _outlined(outline)
     if kind == "text":
         return Reading([Document(name, outline.stem, text)])
     stated = front_matter(text, name)

@@ -11,10 +11,10 @@ from pydantic_core import to_jsonable_python
 
 from hintgate import tracing
 from hintgate.graph import nodes, routing
+from hintgate.graph.agent import Agent
 from hintgate.graph.budget import Usage
 from hintgate.graph.meter import Meter
 from hintgate.graph.nodes import Transition
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 
 Graph = CompiledStateGraph[State, None, Any, Any]

@@ -11,11 +11,12 @@ from hintgate.corpus.documents import Chunk
 from hintgate.corpus.terms import is_latin, terms
 from hintgate.errors import NoReply, Unavailable
 from hintgate.graph import branching, language, retrieval, routing
+from hintgate.graph.agent import Agent
 from hintgate.graph.budget import Usage
 from hintgate.graph.critics.critique import remarks_on
 from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Draft, Lack
-from hintgate.graph.scoring import Agent, score_draft, score_plans, score_pool
+from hintgate.graph.scoring import score_draft, score_plans, score_pool
 from hintgate.graph.state import Checked, Edit, Expire, Kept, Path, Resume, Retry, State, Step
 from hintgate.reward.scorer import Observation
 
@@ -124,8 +125,7 @@ async def check(state: State, agent: Agent, meter: Meter) -> Transition:
 
 async def critique(state: State, agent: Agent, meter: Meter) -> Transition:
     """Only for a draft on its way to a reviewer, so a released one costs no more."""
-    found = [*state.path.evidence, *(x for path in state.paths for x in path.evidence)]
-    ids = list(dict.fromkeys(x.id for x in found))
+    ids = list(dict.fromkeys(x.id for path in state.paths for x in path.evidence))
     chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
     meter.before = Usage()  # the hardest runs have spent their budget, and need remarks most
     remarks = await remarks_on(agent.critics, state, [chunks[x] for x in ids if x in chunks], meter)

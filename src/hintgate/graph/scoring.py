@@ -1,22 +1,17 @@
 """The agent's calls of the scorer. A reply that is missing or does not fit fails the run."""
 
 from asyncio import to_thread
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeVar
 
 from hintgate import tracing
 from hintgate.corpus.documents import Chunk
-from hintgate.corpus.search import Corpus
 from hintgate.corpus.terms import terms
 from hintgate.errors import HintgateError, ScorerFailure
 from hintgate.graph import retrieval, routing
-from hintgate.graph.critics.moves import Critic
-from hintgate.graph.meter import Ledger, Meter, Unrecorded
-from hintgate.graph.policy import Hint, Policy, Proposal, Situation
+from hintgate.graph.agent import Agent
+from hintgate.graph.policy import Proposal, Situation
 from hintgate.graph.state import Found, Path, State
-from hintgate.graph.writing import written_plans
-from hintgate.reward.neural import Generator
 from hintgate.reward.scorer import (
     Candidate,
     CheckRequest,
@@ -26,7 +21,6 @@ from hintgate.reward.scorer import (
     Plan,
     Planning,
     PlanRequest,
-    Scorer,
     Verdict,
 )
 
@@ -34,28 +28,6 @@ T = TypeVar("T")
 
 _RIVALS = 5
 _REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."
-
-
-@dataclass(frozen=True)
-class Agent:
-    corpus: Corpus
-    policy: Policy
-    scorer: Scorer
-    ledger: Ledger = field(default_factory=Unrecorded)
-    writer: Generator | None = None
-    critics: Sequence[Critic] = ()
-
-    def meter(self) -> Meter:
-        """For work outside a run, which the daily cap covers all the same."""
-        return Meter(ledger=self.ledger)
-
-    async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
-        """The policy's, with a tuned writer's plans before its own."""
-        hint = await self.policy.hint(situation, unsupported, meter)
-        if self.writer is None or meter.spent.model_calls + 2 > meter.budget.model_calls:
-            return hint  # the last call is the answer's
-        written = await to_thread(written_plans, self.writer, situation, meter)
-        return hint.model_copy(update={"plans": [*written, *hint.plans]})
 
 
 async def score_plans(

@@ -11,7 +11,7 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError
 
 from hintgate.errors import Unavailable
-from hintgate.infra.hosted.aws import Aws
+from hintgate.infra.hosted.aws import Aws, bucket_and_folder
 
 log = logging.getLogger(__name__)
 
@@ -83,8 +83,7 @@ class S3Files:
         """`setting` is what an error tells the operator to check."""
         self._aws = aws
         self._setting = setting
-        self._bucket, _, prefix = address.removeprefix("s3://").partition("/")
-        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
+        self._bucket, self._prefix = bucket_and_folder(address)
 
     def put(self, key: str, content: bytes) -> None:
         with self._client() as s3:

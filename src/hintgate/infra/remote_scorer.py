@@ -97,7 +97,7 @@ class RemoteScorer:
         except TimeoutError:
             raise _failure(
                 f"did not answer within {self._timeout:g} s",
-                "Give it more capacity, or raise HINTGATE_SCORER_TIMEOUT.",
+                "Give it more capacity, or raise HINTGATE_SCORER_SECONDS.",
             ) from None
         except httpx.HTTPError as error:
             raise _failure(f"cannot be reached ({type(error).__name__})") from None

@@ -1,27 +1,27 @@
 """The files under an s3:// prefix."""
 
-import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 
 from hintgate.corpus import limits
 from hintgate.corpus.decoding import within_limit
 from hintgate.corpus.sources import Listing, is_hidden
 from hintgate.errors import Unavailable
+from hintgate.infra.hosted.aws import Aws, bucket_and_folder
 
+_SECONDS = 60
 _REMEDY = "Check the address, the AWS credentials and region, and s3:ListBucket and s3:GetObject."
 
 
 class S3Source:
-    def __init__(self, address: str) -> None:
-        self._bucket, _, prefix = address.removeprefix("s3://").partition("/")
-        # As a folder, so that "hr" does not take in "hr-private".
-        self._prefix = f"{prefix.rstrip('/')}/" if prefix.rstrip("/") else ""
+    def __init__(self, address: str, region: str | None = None) -> None:
+        self._bucket, self._prefix = bucket_and_folder(address)
+        self._aws = Aws(region, _SECONDS, connections=10)
         self.address = f"s3://{self._bucket}/{self._prefix}"
         self._objects: dict[str, tuple[str, int]] = {}
 
     def list(self) -> Listing:
         try:
-            self._client = boto3.session.Session().client("s3")
+            self._client = self._aws.client("s3", attempts=3)
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix):
                 for item in page.get("Contents", []):

@@ -29,7 +29,7 @@ HeadName = Literal[GraphHead, GroundingHead]
 GRAPH_HEADS: tuple[HeadName, ...] = get_args(GraphHead)
 GROUNDING_HEADS: tuple[HeadName, ...] = get_args(GroundingHead)
 
-_MANIFEST, _TREES = "manifest.json", "trees.npz"
+MANIFEST, TREES = "manifest.json", "trees.npz"
 _PARTS = ("roots", "nodes")
 
 
@@ -117,11 +117,11 @@ def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
         known = not isinstance(stated, dict) or stated.get("format", FORMAT) == FORMAT
         manifest = Manifest.model_validate(stated) if known else None
     except ValueError:
-        raise ValueError(f"{_MANIFEST} is damaged") from None
+        raise ValueError(f"{MANIFEST} is damaged") from None
     if manifest is None:
         raise ValueError(f"it has format {stated['format']} and this version reads {FORMAT}")
     if hashlib.sha256(content).hexdigest() != manifest.trees_sha256:
-        raise ValueError(f"{_TREES} is damaged (its checksum is not the manifest's)")
+        raise ValueError(f"{TREES} is damaged (its checksum is not the manifest's)")
     try:
         with np.load(io.BytesIO(content)) as arrays:
             seen = frozenset(arrays["seen"].tolist())
@@ -130,10 +130,10 @@ def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
                 for name, x in manifest.heads.items()
             }
     except (KeyError, TypeError, EOFError, BadZipFile):
-        raise ValueError(f"{_TREES} is damaged") from None
+        raise ValueError(f"{TREES} is damaged") from None
     for name in get_args(HeadName):
         if name not in heads or heads[name].nodes["feature"].max() >= len(heads[name].features):
-            raise ValueError(f"{_MANIFEST} does not describe the {name} score")
+            raise ValueError(f"{MANIFEST} does not describe the {name} score")
     return Checkpoint(manifest, heads, seen, content)
 
 
@@ -147,8 +147,8 @@ def save(
     packed = pack(heads, thresholds, provenance, map(question_key, questions))
     folder.mkdir(parents=True, exist_ok=True)
     files = {
-        _TREES: packed.arrays,
-        _MANIFEST: f"{packed.manifest.model_dump_json(indent=1)}\n".encode(),
+        TREES: packed.arrays,
+        MANIFEST: f"{packed.manifest.model_dump_json(indent=1)}\n".encode(),
     }
     for name, content in files.items():
         (folder / f"{name}.new").write_bytes(content)
@@ -159,7 +159,7 @@ def save(
 
 def load(folder: Path) -> Checkpoint:
     try:
-        return unpack((folder / _MANIFEST).read_bytes(), (folder / _TREES).read_bytes())
+        return unpack((folder / MANIFEST).read_bytes(), (folder / TREES).read_bytes())
     except OSError as error:
         problem = f"{Path(error.filename).name} cannot be read ({error.strerror})"
     except ValueError as error:

@@ -74,9 +74,10 @@ def first_tested(questions: int, max_error: float) -> int:
 
 
 def conclusion(found: Certification, questions: int, max_error: float) -> str:
+    allowed = f"{100 * max_error:g}%"
     if at := found.certified:
         return (
-            f"Certified: from {at.threshold:.2f} up, at most {max_error:.0%} of released answers "
+            f"Certified: from {at.threshold:.2f} up, at most {allowed} of released answers "
             f"are wrong, with 90% confidence. Of these {questions} questions that releases "
             f"{at.released}, {at.wrong} of them wrong. It applies from the next run."
         )
@@ -87,7 +88,7 @@ def conclusion(found: Certification, questions: int, max_error: float) -> str:
     else:
         advice = f"If further questions go like these, about {found.more_labels} more would do it."
     return (
-        f"Nothing is certified at {max_error:.0%}. With {questions} questions, a threshold must "
+        f"Nothing is certified at {allowed}. With {questions} questions, a threshold must "
         f"release at least {first_tested(questions, max_error)} answers. {advice}"
     )
 

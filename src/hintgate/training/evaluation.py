@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hintgate.graph import routing
+from hintgate.graph.agent import Agent
 from hintgate.graph.build import Graph, build_graph
 from hintgate.graph.retrieval import QUESTION_DEPTH, ranked_chunks
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
 from hintgate.training import marking

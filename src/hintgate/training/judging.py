@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from hintgate.corpus.analysis import analyse
 from hintgate.errors import NoReply
 from hintgate.graph import retrieval
+from hintgate.graph.agent import Agent
 from hintgate.graph.policy import Proposal
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Found, Path, State
 from hintgate.reward.scorer import Query
 from hintgate.training.labels import Gold

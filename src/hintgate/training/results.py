@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from hintgate.corpus.documents import digest
 from hintgate.errors import Conflict, InvalidInput
 from hintgate.training.examples import Example
+from hintgate.training.files import write_whole
 
 
 class Result(BaseModel):
@@ -67,7 +68,10 @@ class ResultFile:
             raise InvalidInput(
                 f"{path} cannot be written: {error.strerror}.", "Choose another --out."
             ) from None
-        self.results = {} if fresh else {row.key: row for row in rows}
+        kept = [] if fresh else [row for row in rows if row.status != "failed"]  # tried again
+        self.results = {row.key: row for row in kept}
+        if not fresh and len(kept) < len(rows):
+            write_whole(path, "".join(f"{row.model_dump_json()}\n" for row in kept))
 
     def add(self, result: Result) -> None:
         self.results[result.key] = result

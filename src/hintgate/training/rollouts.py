@@ -7,9 +7,9 @@ from typing import Literal
 
 from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.corpus.search import Corpus, Hit
+from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
 from hintgate.graph.policy import Policy
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Found, Gates, Path, State
 from hintgate.graph.thread import run_once
 from hintgate.reward.checkpoint import HeadName

@@ -110,7 +110,7 @@ async def test_a_new_signing_key_is_fetched_but_made_up_ones_cause_no_flood(
     "more",
     [
         {
-            "oidc_roles": "*=asker, it-staff=admin",
+            "oidc_role_map": "*=asker, it-staff=admin",
             "oidc_roles_claim": "realm.roles",
             "oidc_collections_claim": "c",
         }

@@ -105,7 +105,7 @@ resource "aws_ecs_service" "this" {
         }
 
         timeout {
-          per_request_timeout_seconds = 120 # so that HINTGATE_SCORER_TIMEOUT comes first
+          per_request_timeout_seconds = 120 # so that HINTGATE_SCORER_SECONDS comes first
         }
       }
     }

@@ -134,7 +134,7 @@ class Provider:
             )
         if settings.oidc_name_claim == "email" and claims.get("email_verified") in (False, "false"):
             raise Forbidden("The e-mail address is not verified.", "Verify it with the provider.")
-        meanings = settings.oidc_roles or {name: name for name in get_args(RoleName)}
+        meanings = settings.oidc_role_map or {name: name for name in get_args(RoleName)}
         held = ["*", *_values(claims, settings.oidc_roles_claim)]
         roles = [meanings[value] for value in held if value in meanings]
         if not roles:

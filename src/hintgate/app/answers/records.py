@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, delete, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.answers.tables import AnswerRow
@@ -13,6 +13,7 @@ from hintgate.app.documents.records import outdated
 from hintgate.app.documents.tables import DocumentRow
 from hintgate.app.flags.records import standing
 from hintgate.app.readings import records as readings
+from hintgate.app.readings.tables import ReadingRow
 from hintgate.app.runs.tables import RunRow
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import digest
@@ -34,18 +35,19 @@ def save(
     scope: Scope,
     draft: Draft,
     by: str,
+    written: bool,
     run_id: str | None = None,
-    instead_of: Sequence[Citation] | None = None,
+    instead_of: Sequence[Citation] = (),
 ) -> AnswerRow:
-    """`instead_of` is given for a reviewer's own words: the citations of the draft, if any."""
+    """`written` is in a reviewer's own words, `instead_of` those that the draft cited."""
     row = AnswerRow(
         id=uuid.uuid4().hex,
         collection=collection,
         signature=signature_of(question, scope),
         question=question,
         draft=draft.model_dump(),
-        sources=[x.model_dump() for x in (*draft.citations, *(instead_of or ()))],
-        written=instead_of is not None,
+        sources=[x.model_dump() for x in (*draft.citations, *instead_of)],
+        written=written,
         scope=scope.model_dump(mode="json"),
         run_id=run_id,
         saved_by=by,
@@ -101,6 +103,13 @@ def retire_alike(session: Session, run: RunRow, answer: str, why: str) -> list[A
     for row in retired:
         row.retired = why
     return retired
+
+
+def remove(session: Session, *where: ColumnElement[bool]) -> None:
+    """With the record of what they drew on."""
+    ids = session.scalars(delete(AnswerRow).where(*where).returning(AnswerRow.id)).all()
+    for answer_id in ids:
+        session.execute(delete(ReadingRow).filter_by(subject=answer_id))
 
 
 def _is_flagged(session: Session, row: AnswerRow) -> bool:

@@ -37,9 +37,9 @@ def open_drawn(session: Session, run: RunRow, state: State) -> None:
         )
 
 
-def open_complaint(session: Session, run: RunRow, comment: str | None) -> None:
-    """One for a run. It is no part of the sample, since only doubted answers get one."""
-    row = session.scalar(select(AuditRow).filter_by(run_id=run.id, origin="complaint"))
+def open_complaint(session: Session, run: RunRow, comment: str | None) -> bool:
+    """True if it is the run's first. No part of the sample, since only doubted answers get one."""
+    row = earlier = session.scalar(select(AuditRow).filter_by(run_id=run.id, origin="complaint"))
     if row is None:
         row = AuditRow(
             id=uuid.uuid4().hex,
@@ -53,6 +53,7 @@ def open_complaint(session: Session, run: RunRow, comment: str | None) -> None:
         )
         session.add(row)
     row.comment = comment or row.comment
+    return earlier is None
 
 
 def judge(session: Session, row: AuditRow, right: bool, by: str) -> None:
@@ -76,7 +77,9 @@ def _uphold(session: Session, run: RunRow) -> None:
         given_in = select(RunRow.review_id).where(
             RunRow.id.in_([run.id, *(x.run_id for x in saved)])
         )
-        session.execute(update(ReviewRow).where(ReviewRow.id.in_(given_in)).values(telling=False))
+        session.execute(
+            update(ReviewRow).where(ReviewRow.id.in_(given_in)).values(judges_draft=False)
+        )
 
 
 def judge_by_review(session: Session, run_id: str, approved: bool, by: str) -> None:

@@ -66,12 +66,14 @@ class Audits:
                 raise no_run(run_id)
             if run.status in ("running", "pending_review"):
                 raise Conflict("This run has not ended yet.", "Send feedback once it has.")
-            if run.helpful != given.helpful:
+            # Each kind counts once, however often the asker changes their mind.
+            new = run.helpful is None
+            if not given.helpful:
+                new = records.open_complaint(session, run, comment)
+            if new:
                 counted = {"praise" if given.helpful else "complaints": 1}
                 emit(session, Event("feedback", run.collection, counted, {"run_id": run.id}))
             run.helpful = given.helpful
-            if not given.helpful:
-                records.open_complaint(session, run, comment)
 
         await self._database.write(store)
 

@@ -11,7 +11,7 @@ class AuditRow(Base):
     __tablename__ = "audits"
     __table_args__ = (
         UniqueConstraint("run_id", "origin"),
-        Index("ix_audits_setup", "setup", "certificate"),
+        Index("ix_audits_setup", "setup", "spent"),
     )
 
     number: Mapped[int] = mapped_column(primary_key=True)
@@ -27,7 +27,7 @@ class AuditRow(Base):
     right: Mapped[bool | None]
     judged_by: Mapped[str | None]
     judged_at: Mapped[datetime | None]
-    certificate: Mapped[str | None]  # the one that it has been spent on
+    spent: Mapped[bool] = mapped_column(default=False)  # on a certificate
     created_at: Mapped[datetime] = mapped_column(default=now)
     question: Mapped[str]
     scope: Mapped[dict[str, Any]]

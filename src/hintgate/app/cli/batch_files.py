@@ -10,6 +10,7 @@ from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.corpus.questions import check_text
 from hintgate.errors import Conflict, InvalidInput, UnsupportedFormat
 from hintgate.training.examples import csv_rows, suffix_of
+from hintgate.training.files import write_whole
 
 _REMEDY = 'Give a .txt with a question on each line, or a .jsonl, .csv or .tsv with "question".'
 _OPENING = '{"question_id":'
@@ -76,10 +77,8 @@ class RunFile:
     def rewrite(self, first: Sequence[dict[str, Any]]) -> None:
         """Each run once: these in order, and then any of earlier questions."""
         rows = {row["request"]: row for row in first} | self.rows
-        new = self._path.with_name(f"{self._path.name}.new")
-        new.parent.mkdir(parents=True, exist_ok=True)
-        new.write_text("".join(map(line_of, rows.values())), "utf-8", newline="")
-        new.replace(self._path)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(self._path, "".join(map(line_of, rows.values())))
 
 
 def line_of(row: dict[str, Any]) -> str:

@@ -71,7 +71,7 @@ async def calibrate(settings: Settings, options: Options, as_json: bool) -> bool
 async def _usable(examples: Sequence[Example], scorer: Scorer) -> list[Example]:
     """Repeats would count twice, and the scores of training questions flatter the model."""
     labelled = [x for x in examples if x.markable]
-    distinct = list({question_key(x.question): x for x in labelled}.values())
+    distinct = list({(question_key(x.question), repr(x.history)): x for x in labelled}.values())
     seen = (await scorer.trained_on([example.question for example in distinct])).questions
     usable = [example for example, known in zip(distinct, seen, strict=True) if not known]
     counts = {
@@ -92,7 +92,7 @@ def _chart(found: Certification, questions: int, max_error: float) -> Table:
     distinct = list({point.released: point for point in found.curve}.values())
     shown = {*distinct[:: -max(1, len(distinct) // _CHART_ROWS)], found.certified}
     scale = _CHART_WIDTH / max(3 * max_error, distinct[-1].error)
-    table = Table("threshold", "released", "wrong", f"error (│ is {max_error:.0%})", box=None)
+    table = Table("threshold", "released", "wrong", f"error (│ is {100 * max_error:g}%)", box=None)
 
     def bar(point: Point) -> Text:
         cells = "█" * round(point.error * scale)

@@ -15,17 +15,18 @@ from rich.table import Table
 from hintgate.app.access.oidc import Provider
 from hintgate.app.access.service import Access
 from hintgate.app.cli import terminal
+from hintgate.app.cli.client import connect
 from hintgate.app.database import Database
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings, revealed
 from hintgate.app.spending.ledger import DailyLedger
 from hintgate.app.wiring.backends import Stores
 from hintgate.app.wiring.checkpoints import base_checkpoint
-from hintgate.app.wiring.engine import missing_models, remote_scorer
+from hintgate.app.wiring.engine import remote_scorer
 from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.wiring.models import missing_models
 from hintgate.errors import HintgateError, Unavailable
 from hintgate.graph.chat.model import Request
-from hintgate.graph.chat.prices import Prices
 from hintgate.prompts import Prompt
 
 Check = Callable[[], Awaitable[str]]
@@ -66,6 +67,8 @@ async def doctor(settings: Settings, as_json: bool) -> bool:
 def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Check]]:
     hosted, stores = Hosted(settings, stack), Stores(settings, stack)
     yield "home", partial(_home, settings)
+    if settings.server_url:
+        yield "server", partial(_server, settings)
     if settings.database_url or Home(settings.home).database.exists():
         yield "records", partial(_records, settings)
     if settings.qdrant_url:
@@ -82,7 +85,9 @@ def _checks(settings: Settings, stack: AsyncExitStack) -> Iterator[tuple[str, Ch
     if settings.policy != "local":
         yield "policy", partial(_policy, hosted, stores)
         for role, name in settings.chat_models().items():
-            yield f"{role} model", partial(_chat_model, settings, hosted, name)
+            yield f"{role} model", partial(_chat_model, hosted, name)
+    if judge := settings.step_judge_model:
+        yield "step judge", partial(_chat_model, hosted, judge)
     if ":" in settings.embedder:
         yield "embedder", partial(_embedder, hosted, settings.embedder)
     if settings.batch_s3_uri:
@@ -122,6 +127,12 @@ async def _home(settings: Settings) -> str:
     return f"{home.path}, {free >> 30} GB free"
 
 
+async def _server(settings: Settings) -> str:
+    async with connect(settings) as client:
+        await client.call("GET", "/collections")
+    return f"{settings.server_url} answers, and admits this caller"
+
+
 async def _records(settings: Settings) -> str:
     with closing(Database(settings.database)) as database:
         usd, cap = await DailyLedger(database, None).today(), settings.daily_cost_usd
@@ -153,12 +164,12 @@ async def _policy(hosted: Hosted, stores: Stores) -> str:
     return f"prompts {', '.join(hosted.policy(stores.hints).prompts.versions)}"
 
 
-async def _chat_model(settings: Settings, hosted: Hosted, name: str) -> str:
+async def _chat_model(hosted: Hosted, name: str) -> str:
     """A real call of a few tokens, since a client accepts any model id without one."""
     request = Request(Prompt("doctor", "Reply with one word."), ("Ready?",), max_tokens=8)
     if (await hosted.chat_model(name).reply(request)).ending == "malformed":
         raise Unavailable(f"The reply of {name} is not a chat model's.", "Check the address.")
-    price = Prices(settings.prices).of(name)
+    price = hosted.prices.of(name)
     if not price.known:
         raise Doubt(
             f"{name} answers, but its price is unknown, so HINTGATE_BUDGET_COST_USD cannot limit "

@@ -81,6 +81,11 @@ async def evaluate(settings: Settings, options: Options, as_json: bool) -> bool:
 
 
 async def _evaluate_check(settings: Settings, options: Options, as_json: bool) -> bool:
+    if options.collection or options.corpus or options.strategy or options.out:
+        raise InvalidInput(
+            f"{options.questions} holds judged answers, so nothing is searched or written.",
+            "Leave out --collection, --corpus, --strategy and --out.",
+        )
     cases = read_cases(options.questions)[: options.limit]
     if len({case.grounded for case in cases}) < 2:
         raise InvalidInput("The answers are all judged alike.", "Give grounded ones and others.")

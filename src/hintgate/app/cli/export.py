@@ -25,7 +25,7 @@ async def reviews(settings: Settings, collection: str, out: Path, force: bool) -
             question = review.resolved_question or review.question
             if review.scope.filter or (review.scope.as_of and not review.scope.current):
                 narrowed += 1  # `eval` asks all of today's documents, where it has another answer
-            elif review.telling:
+            elif review.judges_draft:
                 examples[question] = _labelled(review, question, examples.get(question))
     if narrowed:
         terminal.note(f"Left out: {narrowed} reviews of questions with a filter or a date.")

@@ -28,9 +28,8 @@ async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
     if options.dry_run and not options.sync:
         raise InvalidInput("--dry-run shows the plan of a sync.", "Add --sync.")
     check_name(options.collection)
-    folders = list(
-        {(x.source.address, x.whole, *x.names[:1]): x for x in map(find, options.paths)}.values()
-    )
+    found = (find(path, settings.aws_region) for path in options.paths)
+    folders = list({(x.source.address, x.whole, *x.names[:1]): x for x in found}.values())
     if not options.sync and all(x.whole and not any(map(is_readable, x.names)) for x in folders):
         raise next((problem for x in folders for problem in x.problems), None) or InvalidInput(
             f"There is nothing to ingest in {', '.join(options.paths)}.", f"Hintgate reads {KNOWN}."
@@ -49,11 +48,11 @@ async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
     return not report.errors
 
 
-def find(address: str) -> Folder:
+def find(address: str, region: str | None = None) -> Folder:
     if address.startswith("s3://"):
-        from hintgate.app.wiring.engine import s3_source
+        from hintgate.app.wiring.backends import s3_source
 
-        source: Source = s3_source(address)
+        source: Source = s3_source(address, region)
         return Folder.of(source, whole=True)
     local = LocalSource(Path(address))
     return Folder.of(local, whole=local.is_folder)

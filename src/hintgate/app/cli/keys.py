@@ -12,6 +12,7 @@ from hintgate.app.access.schemas import KeyList, KeyRequest, NewKey
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import connect
 from hintgate.app.database import Database, now
+from hintgate.app.home import Home
 from hintgate.app.principal import LOCAL
 from hintgate.app.settings import Settings
 from hintgate.errors import InvalidInput
@@ -82,6 +83,6 @@ async def _remotely(settings: Settings, method: str, path: str, body: object = N
 @contextmanager
 def _keys(settings: Settings) -> Iterator[Keys]:
     if not settings.database_url:
-        settings.home.mkdir(0o700, parents=True, exist_ok=True)
+        Home(settings.home).create()
     with closing(Database(settings.database)) as database:
         yield Keys(database)

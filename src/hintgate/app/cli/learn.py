@@ -28,7 +28,7 @@ async def calibrate(
     async with connect(settings) as client:
         reply = await client.call("POST", f"{collection_path(collection)}/calibration", asked)
     found = Calibrated.model_validate(reply)
-    for why, count in found.left_out.items():
+    for why, count in found.left_out_in_words().items():
         terminal.note(f"Left out: {count} audits that {why}.")
     if found.withdrawn:
         terminal.note("These audits contradict the earlier certificate, which is withdrawn.")

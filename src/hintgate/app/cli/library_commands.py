@@ -15,6 +15,7 @@ from hintgate.app.cli.options import (
     Json,
     Multilingual,
     Question,
+    Yes,
     embedder_choice,
     question_request,
 )
@@ -65,10 +66,13 @@ def delete_documents(
 def erase_documents(
     ids: Annotated[list[str], Argument(help="The documents' ids.")],
     collection: Collection = "default",
+    yes: Yes = False,
 ) -> None:
     """Remove documents, and their text from every run, review and cache. It cannot be undone."""
     from hintgate.app.cli import library, terminal
 
+    if not yes:
+        typer.confirm(f"Erase {', '.join(map(repr, ids))} from every run, for good?", abort=True)
     terminal.run(lambda settings: library.erase_documents(settings, ids, collection))
 
 
@@ -83,9 +87,9 @@ def list_collections(json: Json = False) -> None:
 @collections.command("delete")
 def delete_collection(
     name: Annotated[str, Argument(help="The collection.")],
-    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
-    """Remove a collection with all its documents."""
+    """Remove a collection with its documents, certificates and reused answers."""
     from hintgate.app.cli import library, terminal
 
     if not yes:

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import sys
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,21 @@ app.add_typer(library_commands.app)
 app.add_typer(quality_commands.app)
 app.add_typer(tuning_commands.app)
 app.add_typer(operating_commands.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(metadata.version("hintgate"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -90,7 +106,7 @@ def ask(
     jobs: Annotated[int, Option(min=1, max=64, help="With --batch: questions at once.")] = 4,
     json: Json = False,
 ) -> None:
-    """Answer a question, showing each step."""
+    """Answer a question, showing each step. An abstention or a pending review is no error."""
     if (question is None) == (batch is None):
         raise typer.BadParameter("Give either a question or --batch FILE.")
     if batch is None and (out or prepare_hints):
@@ -109,7 +125,10 @@ def ask(
 
 @app.command()
 def doctor(json: Json = False) -> None:
-    """Try each thing that the settings depend on, and say how to mend what fails."""
+    """Try each thing that the settings depend on, and say how to mend what fails.
+
+    Each hosted model gets a real call of a few tokens.
+    """
     from hintgate.app.cli import doctor, terminal
 
     terminal.run(lambda settings: doctor.doctor(settings, json))

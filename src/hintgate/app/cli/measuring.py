@@ -15,9 +15,9 @@ from hintgate.app.service import open_service
 from hintgate.app.settings import Settings
 from hintgate.app.spending.ledger import DailyLedger
 from hintgate.app.wiring.engine import open_engine
-from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import digest
-from hintgate.graph.scoring import Agent
+from hintgate.errors import InvalidInput
+from hintgate.graph.agent import Agent
 from hintgate.graph.state import State
 from hintgate.reward.neural import Models
 from hintgate.training.datasets import read_corpus
@@ -57,6 +57,11 @@ async def open_bench(
     settings: Settings, source: str | Path, strategy: str | None, evidence_only: bool = False
 ) -> AsyncIterator[Bench]:
     """`source` is a collection's name, or the path of documents to index apart from those."""
+    if settings.server_url and not isinstance(source, Path):
+        raise InvalidInput(
+            "This command reads the stores itself, and cannot go through HINTGATE_SERVER_URL.",
+            "Unset that, and give it the server's own settings.",
+        )
     documents = read_corpus(source, settings.encodings) if isinstance(source, Path) else None
     home = Home(settings.home).workspace() if documents else Home(settings.home)
     async with AsyncExitStack() as stack:
@@ -79,14 +84,10 @@ async def open_bench(
             await service.warm_up()
         agent = replace(engine.agent, ledger=DailyLedger(own, settings.daily_cost_usd))
         promoted = Promoted(own, engine.checkpoints)
-        gatekeeper = Gatekeeper(database, agent, engine.writer, promoted, settings)
-        strategy = str(strategy or settings.strategy)
-        template = await gatekeeper.first_state(
-            "", collection, strategy, settings.budget, Scope(current=True)
-        )
+        gatekeeper = Gatekeeper(database, agent, engine.policy_name, promoted, settings)
+        template = await gatekeeper.first_state("", collection, strategy and str(strategy))
         template = template.model_copy(update={"evidence_only": evidence_only})
         undated = template.model_dump_json(exclude={"scope"})  # so that it resumes past midnight
-        setup = digest(code_fingerprint(), engine.writer, contents, undated)[:12]
-        yield Bench(
-            agent, gatekeeper, template, setup, settings.home / "evals", own, engine.scoring
-        )
+        setup = digest(code_fingerprint(), engine.policy_name, contents, undated)[:12]
+        folder = Home(settings.home).evals
+        yield Bench(agent, gatekeeper, template, setup, folder, own, engine.scoring)

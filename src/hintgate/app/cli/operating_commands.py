@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from hintgate.app.cli.options import Json, Port
+from hintgate.app.cli.options import Force, Json, Port
 
 app = typer.Typer()
 keys = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
@@ -19,7 +19,7 @@ Host = Annotated[str, Option(help="Beyond loopback it needs access control.")]
 def serve(
     host: Host = "127.0.0.1",
     port: Port = 8000,
-    worker: Annotated[bool, Option(help="Also do the work of `hintgate worker`.")] = True,
+    worker: Annotated[bool, Option(help="Take on the work of `hintgate worker`.")] = True,
     json: Json = False,
 ) -> None:
     """Serve the HTTP API and the console."""
@@ -104,7 +104,7 @@ def revoke_key(id: Annotated[str, Argument(help="As `keys list` shows it.")]) ->
 @app.command()
 def backup(
     file: Annotated[Path, Argument(help="The .zip file to write.")],
-    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+    force: Force = False,
 ) -> None:
     """Write the home's data to one file. A server may be running."""
     from hintgate.app.cli import backups, terminal

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 
 class Strategy(StrEnum):
@@ -16,7 +16,13 @@ class Strategy(StrEnum):
 Collection = Annotated[str, Option(help="The collection of documents.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")]
-Questions = Annotated[Path, Argument(help="JSON Lines, or a CSV of question and answer.")]
+Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
+Yes = Annotated[bool, Option("--yes", help="Do not ask.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="For every random choice.")]
+Sets = Annotated[list[Path] | None, Argument(help="Training sets, or folders of them.")]
+_LABELLED = "JSON Lines, or a CSV of question and answer."
+Questions = Annotated[Path, Argument(help=_LABELLED)]
+MaybeQuestions = Annotated[Path | None, Argument(help=_LABELLED)]
 Limit = Annotated[int | None, Option(min=1, help="Only the first N questions.")]
 Jobs = Annotated[int, Option(min=1, help="Questions at once. More inflates latency.")]
 ChosenStrategy = Annotated[
@@ -35,6 +41,14 @@ Embedder = Annotated[
     str | None, Option(help="english, multilingual, bedrock:MODEL or openai:MODEL.")
 ]
 Multilingual = Annotated[bool, Option("--multilingual", help="Short for --embedder multilingual.")]
+
+
+def refuse(context: Context, because: str, *names: str) -> None:
+    """An option that would have no effect is a mistake."""
+    for name in names:
+        source = context.get_parameter_source(name)
+        if source and source.name == "COMMANDLINE":
+            raise BadParameter(f"--{name.replace('_', '-')} has no effect {because}.")
 
 
 def embedder_choice(embedder: str | None, multilingual: bool) -> str | None:

@@ -4,9 +4,20 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from hintgate.app.cli.options import ChosenStrategy, Collection, Jobs, Json, Limit, Questions
+from hintgate.app.cli.options import (
+    ChosenStrategy,
+    Collection,
+    Jobs,
+    Json,
+    Limit,
+    MaybeQuestions,
+    Questions,
+    Seed,
+    Sets,
+    refuse,
+)
 
 app = typer.Typer()
 checkpoints = typer.Typer(help="List, roll back and publish checkpoints.", no_args_is_help=True)
@@ -45,7 +56,8 @@ def evaluate(
 
 @app.command()
 def train(
-    sets: Annotated[list[Path] | None, Argument(help="Training sets, or folders of them.")] = None,
+    context: Context,
+    sets: Sets = None,
     from_reviews: Annotated[
         bool, Option("--from-reviews", help="Instead, learn from decisions and marks, in seconds.")
     ] = False,
@@ -53,33 +65,32 @@ def train(
         Path | None, Option(help="The checkpoint's folder. Left out: HINTGATE_HOME/checkpoint.")
     ] = None,
     exclude: Annotated[list[str] | None, Option(help="A set to leave out. Repeatable.")] = None,
-    evidence_only: Annotated[
+    evidence_only_set: Annotated[
         list[str] | None, Option(help="A set to learn only searching from. Repeatable.")
     ] = None,
     per_set: Annotated[int, Option(min=20, help="The most questions to take from a set.")] = 1000,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Train the process reward model. Run it again to resume."""
     if bool(sets) == from_reviews:
         raise typer.BadParameter("Give either training sets or --from-reviews.")
     if not sets:
-        if out or exclude or evidence_only:
-            raise typer.BadParameter("--out, --exclude and --evidence-only go with training sets.")
+        for_sets = ("out", "exclude", "evidence_only_set", "per_set", "seed")
+        refuse(context, "with --from-reviews", *for_sets)
         from hintgate.app.cli import learn, terminal
 
         return terminal.run(lambda settings: learn.train(settings, json))
     from hintgate.app.cli import terminal, train
 
-    options = train.Options(sets, exclude or [], evidence_only or [], per_set, seed, out)
+    options = train.Options(sets, exclude or [], evidence_only_set or [], per_set, seed, out)
     return terminal.run(lambda settings: train.train(settings, options, json))
 
 
 @app.command()
 def calibrate(
-    questions: Annotated[
-        Path | None, Argument(help="JSON Lines, or a CSV of question and answer.")
-    ] = None,
+    context: Context,
+    questions: MaybeQuestions = None,
     from_audits: Annotated[
         bool, Option("--from-audits", help="Instead, use the judged audits.")
     ] = False,
@@ -93,11 +104,10 @@ def calibrate(
     json: Json = False,
 ) -> None:
     """Certify a collection's release threshold on labelled questions."""
-    if bool(questions) == from_audits or (from_audits and limit):
-        raise typer.BadParameter(
-            "Give either a file of questions, or --from-audits and no --limit."
-        )
+    if bool(questions) == from_audits:
+        raise typer.BadParameter("Give either a file of questions or --from-audits.")
     if not questions:
+        refuse(context, "with --from-audits", "limit", "jobs")
         from hintgate.app.cli import learn, terminal
 
         asked = {"max_error": max_error, "strategy": strategy}

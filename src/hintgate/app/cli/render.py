@@ -8,7 +8,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from hintgate.app.cli.terminal import out, text
+from hintgate.app.cli.terminal import command, out, text
 from hintgate.app.runs.schemas import Run
 from hintgate.graph.budget import Usage
 from hintgate.graph.policy import Citation
@@ -48,7 +48,8 @@ def outcome(run: Run) -> None:
             for x in run.closest
         ]
     if run.status == "pending_review":
-        body.append(text(f"With `hintgate serve`: GET /reviews/{run.review_id}", "dim"))
+        page = f"/console/reviews/{run.review_id}"
+        body.append(text(f"A reviewer decides it at {page} (`{command()} serve`).", "dim"))
     if run.usage.cost_usd != 0:
         body.append(text(cost(run.usage), "dim"))
     confidence = "" if run.confidence is None else f", confidence {run.confidence:.2f}"

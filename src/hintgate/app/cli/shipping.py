@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from hintgate.app.cli import terminal
+from hintgate.app.home import Home
 from hintgate.app.settings import Settings
 from hintgate.app.wiring import checkpoints
 from hintgate.errors import InvalidInput
@@ -11,7 +12,7 @@ from hintgate.reward import checkpoint
 
 
 async def fetch(settings: Settings, multilingual: bool, as_json: bool) -> bool:
-    from hintgate.app.wiring.engine import fetch_models  # slow to import
+    from hintgate.app.wiring.models import fetch_models  # slow to import
 
     names = fetch_models(settings, multilingual, terminal.note)
     if as_json:
@@ -24,7 +25,7 @@ async def fetch(settings: Settings, multilingual: bool, as_json: bool) -> bool:
 async def publish(settings: Settings, to: str, folder: Path | None, as_json: bool) -> bool:
     if not re.match(r"s3://[^/]", to):
         raise InvalidInput(f"{to} is not a place in S3.", "Write it as s3://BUCKET/PREFIX.")
-    if not (folder := folder or settings.home / "checkpoint").is_dir():
+    if not (folder := folder or Home(settings.home).checkpoint).is_dir():
         raise InvalidInput(
             f"There is no checkpoint in {folder}.", "Run `hintgate train`, or give --folder."
         )

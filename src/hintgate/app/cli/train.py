@@ -8,7 +8,7 @@ from pathlib import Path
 from hintgate.app.cli import terminal
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_training_parts
+from hintgate.app.wiring.training import open_training_parts
 from hintgate.errors import InvalidInput
 from hintgate.training import train as training
 from hintgate.training.datasets import find_material
@@ -31,15 +31,13 @@ async def train(settings: Settings, options: Options, as_json: bool) -> bool:
         options.sets, options.exclude, options.evidence_only, settings.encodings
     )
     recipe = Recipe(options.per_set, options.seed)
-    out = _writable(options.out or settings.home / "checkpoint")
+    home = Home(settings.home).workspace()
+    out = _writable(options.out or Home(settings.home).checkpoint)
     names = [x.name for x in material.questions] + [x.name for x in material.judged]
     terminal.note(f"Training on {', '.join(names)}")
-    home = Home(settings.home).workspace()
     with (
         home.hold(),
-        open_training_parts(
-            settings, home.index, home.path / "memo.sqlite", terminal.note
-        ) as parts,
+        open_training_parts(settings, home.index, home.memo, terminal.note) as parts,
         terminal.progress() as report,
     ):
         workspace = Workspace(parts.corpus, home.index)

@@ -14,7 +14,7 @@ from hintgate.app.database import Database
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings
 from hintgate.app.spending.ledger import DailyLedger
-from hintgate.app.wiring.engine import open_trainee, open_training_parts
+from hintgate.app.wiring.training import open_trainee, open_training_parts
 from hintgate.corpus.documents import digest
 from hintgate.errors import InvalidInput, Unavailable
 from hintgate.graph.state import Gates, State
@@ -100,7 +100,7 @@ async def _lessons(
     async with AsyncExitStack() as stack:
         stack.enter_context(home.hold())
         parts = stack.enter_context(
-            open_training_parts(settings, home.index, home.path / "memo.sqlite", terminal.note)
+            open_training_parts(settings, home.index, home.memo, terminal.note)
         )
         agent = await stack.enter_async_context(
             open_trainee(settings, parts, sampled, terminal.note)

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Context, Option
 
-from hintgate.app.cli.options import Collection, Json
+from hintgate.app.cli.options import Collection, Force, Json, MaybeQuestions, Seed, Sets, refuse
 
 app = typer.Typer()
 export = typer.Typer(help="Write out what has been learned.", no_args_is_help=True)
@@ -30,16 +30,12 @@ class Reward(StrEnum):
     RUBRIC = "rubric"
 
 
-Questions = Annotated[
-    Path | None, Argument(help="JSON Lines, or a CSV of question and answer, for the tree search.")
-]
 FromRuns = Annotated[
     bool, Option("--from-runs", help="Instead, replay the served runs, with their reviews.")
 ]
 Out = Annotated[Path, Option(help="The file of rows, as JSON Lines.")]
 Limit = Annotated[int | None, Option(min=1, help="Only the first N questions, or the newest runs.")]
 StepReward = Annotated[Reward, Option(help="What scores a step.")]
-Force = Annotated[bool, Option("--force", help="Replace the file if it exists.")]
 
 
 @export.command("reviews")
@@ -57,7 +53,7 @@ def export_reviews(
 @export.command("sft")
 def export_sft(
     out: Out,
-    questions: Questions = None,
+    questions: MaybeQuestions = None,
     from_runs: FromRuns = False,
     collection: Collection = "default",
     reward: StepReward = Reward.PRM,
@@ -79,7 +75,7 @@ def _siblings(form: str, summary: str) -> None:
     @export.command(form, help=summary)
     def command(
         out: Out,
-        questions: Questions = None,
+        questions: MaybeQuestions = None,
         from_runs: FromRuns = False,
         collection: Collection = "default",
         reward: StepReward = Reward.PRM,
@@ -96,7 +92,7 @@ _siblings("grpo", "Groups of sibling steps, as a prompt with siblings, rewards a
 @export.command("judge")
 def export_judge(
     out: Out,
-    questions: Questions = None,
+    questions: MaybeQuestions = None,
     from_runs: FromRuns = False,
     collection: Collection = "default",
     limit: Limit = None,
@@ -128,9 +124,10 @@ def _export(
 
 @app.command()
 def tune(
+    context: Context,
     method: Annotated[Method, Option(help="How it learns.")],
     out: Annotated[Path, Option(help="The run's folder. Give it again to resume.")],
-    sets: Annotated[list[Path] | None, Argument(help="Training sets, or folders of them.")] = None,
+    sets: Sets = None,
     data: Annotated[
         Path | None, Option(help="For sft and dpo: instead, rows from `hintgate export`.")
     ] = None,
@@ -141,16 +138,22 @@ def tune(
     steps: Annotated[
         int | None, Option(min=1, help="Left out: one pass for sft and dpo, and else 100.")
     ] = None,
-    batch: Annotated[int | None, Option(min=1, help="Rows, groups or rollouts a step.")] = None,
-    rate: Annotated[float | None, Option(min=1e-9, max=1, help="The learning rate.")] = None,
-    group: Annotated[int, Option(min=2, help="For grpo: samples in a group.")] = 6,
-    lora: Annotated[int, Option(min=0, help="Train an adapter of this rank. 0: all weights.")] = 0,
+    batch_size: Annotated[
+        int | None, Option(min=1, help="Rows, groups or rollouts a step.")
+    ] = None,
+    learning_rate: Annotated[
+        float | None, Option(min=1e-9, max=1, help="Left out: the method's own.")
+    ] = None,
+    group_size: Annotated[int, Option(min=2, help="For grpo: samples in a group.")] = 6,
+    lora_rank: Annotated[
+        int, Option(min=0, help="Train an adapter of this rank. 0: all weights.")
+    ] = 0,
     value_heads: Annotated[
         bool, Option("--value-heads", help="For sft: also fit plan and search values.")
     ] = False,
     bf16: Annotated[bool, Option("--bf16", help="Faster where the processor has it.")] = False,
     per_set: Annotated[int, Option(min=1, help="The most questions to take from a set.")] = 1000,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Teach a model to write hints and queries. It needs the `tune` extra."""
@@ -161,13 +164,17 @@ def tune(
         "Rows from --data have been scored already, so leave --reward out.": data and reward,
         "arco learns its own rubric, so leave --reward out.": method == Method.ARCO
         and reward not in (None, Reward.RUBRIC),
-        "arco compares rollouts, so --batch must be 2 or more.": method == Method.ARCO
-        and batch == 1,
+        "arco compares rollouts, so --batch-size must be 2 or more.": method == Method.ARCO
+        and batch_size == 1,
         "--value-heads goes with --method sft.": value_heads and method != Method.SFT,
-        "--rate must be a number.": rate != rate,
+        "--learning-rate must be a number.": learning_rate != learning_rate,
     }
     for fault in filter(faults.get, faults):
         raise BadParameter(fault)
+    if method != Method.GRPO:
+        refuse(context, f"with --method {method}", "group_size")
+    if data:
+        refuse(context, "with --data", "per_set")
     from hintgate.app.cli import terminal, tune
     from hintgate.training.tuning.recipe import BATCH, RATE, Recipe
 
@@ -176,10 +183,10 @@ def tune(
         model=str(Path(model).resolve()) if Path(model).is_dir() else model,
         reward=Reward.OUTCOME if method == Method.ARCO else reward or Reward.PRM,
         steps=steps,
-        batch=batch or BATCH[method],
-        rate=rate or RATE[method],
-        group=group,
-        lora=lora,
+        batch=batch_size or BATCH[method],
+        rate=learning_rate or RATE[method],
+        group=group_size,
+        lora=lora_rank,
         value_heads=value_heads,
         bf16=bf16,
         seed=seed,

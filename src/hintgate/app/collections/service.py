@@ -6,6 +6,7 @@ from contextlib import suppress
 from sqlalchemy import delete, func, or_, select
 from sqlalchemy.orm import Session
 
+from hintgate.app.answers import records as answers
 from hintgate.app.answers.tables import AnswerRow
 from hintgate.app.collections.records import ensure_collection, names_for, require_collection
 from hintgate.app.collections.schemas import Collection
@@ -116,7 +117,8 @@ class Collections:
         def remove(session: Session) -> None:
             row = require_collection(session, name, caller)
             records.remove(session, DocumentRow.collection == name)
-            for table in (AnswerRow, GapRow, FlagRow):
+            answers.remove(session, AnswerRow.collection == name)
+            for table in (GapRow, FlagRow):
                 session.execute(delete(table).filter_by(collection=name))
             for certificate in session.scalars(select(CertificateRow)).all():
                 if certificate.setup["collection"] == name:

@@ -59,7 +59,7 @@ LABELS = {
     "retry": "Sent back with a hint",
     "expire": "Expired",
     "claim": "Claimed",
-    "release": "Gave up the claim",
+    "unclaim": "Gave up the claim",
     "mark": "Marked a step",
     "audit": "Judged an audit",
     "flag": "Flagged as outdated",

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.answers import records as answers
 from hintgate.app.answers.tables import AnswerRow
 from hintgate.app.audits.tables import AuditRow
 from hintgate.app.flags.tables import FlagRow
@@ -26,8 +27,8 @@ def erase(session: Session, collection: str, document_id: str) -> dict[str, int]
     subjects = drawn_on(collection, document_id)
     runs = session.scalars(select(RunRow.id).where(RunRow.id.in_(subjects))).all()
     erased = {run_id: _erase_run(session, session.get_one(RunRow, run_id)) for run_id in runs}
+    answers.remove(session, AnswerRow.id.in_(subjects))
     for statement in (
-        delete(AnswerRow).where(AnswerRow.id.in_(subjects)),
         delete(GapRow).where(GapRow.run_id.in_(subjects)),
         delete(FlagRow).filter_by(collection=collection, document_id=document_id),
         delete(AuditRow).where(AuditRow.run_id.in_(subjects), AuditRow.status == "pending"),
@@ -57,7 +58,7 @@ def _erase_run(session: Session, run: RunRow) -> int:
     for review in session.scalars(select(ReviewRow).filter_by(run_id=run.id)).all():
         review.state = _emptied(State.model_validate(review.state)).model_dump(mode="json")
         review.reason, action = _REASON, (review.decision or {}).get("action")
-        review.telling = False
+        review.judges_draft = False
         if action == "retry":
             review.decision = {"action": action, "hint": run.question}
         elif action == "edit":

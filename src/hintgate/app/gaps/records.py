@@ -22,7 +22,7 @@ def widen(session: Session, state: State, run_id: str) -> None:
     if (row := session.get(GapRow, gap_id := question_group(state))) is None:
         row = GapRow(id=gap_id, collection=state.collection, question=_asked(state), times=0)
         session.add(row)
-    row.times, row.last_asked, row.run_id = row.times + 1, now(), run_id
+    row.times, row.last_asked_at, row.run_id = row.times + 1, now(), run_id
     row.scope = state.scope.model_dump(mode="json")
 
 

@@ -25,7 +25,7 @@ class Gap(BaseModel):
     collection: str
     question: str = Field(description="As it was first asked")
     times: int
-    last_asked: Moment
+    last_asked_at: Moment
     run_id: str = Field(description="The latest")
     scope: Scope
 
@@ -45,9 +45,9 @@ class Gaps:
         self, caller: Principal, collection: str | None, since: datetime, limit: int
     ) -> list[Gap]:
         caller.require(Role.REVIEWER)
-        rows = _open_to(caller).where(GapRow.last_asked >= since)
+        rows = _open_to(caller).where(GapRow.last_asked_at >= since)
         rows = rows.filter_by(collection=collection) if collection else rows
-        ranked = rows.order_by(GapRow.times.desc(), GapRow.last_asked.desc()).limit(limit)
+        ranked = rows.order_by(GapRow.times.desc(), GapRow.last_asked_at.desc()).limit(limit)
         return await self._database.read(lambda x: list(map(Gap.model_validate, x.scalars(ranked))))
 
     async def get(self, caller: Principal, gap_id: str) -> Gap:
@@ -67,7 +67,7 @@ class Gaps:
             cited = citations_of(session, caller, row.collection, scope, given.citations)
             draft = Draft(answer=text, short_answer=None, citations=cited)
             saved = answers.save(
-                session, row.collection, row.question, scope, draft, caller.name, instead_of=[]
+                session, row.collection, row.question, scope, draft, caller.name, written=True
             )
             readings.inherit(session, saved.id, [row.run_id])
             readings.confine(session, saved.id, row.collection, caller.shared_with(scope))

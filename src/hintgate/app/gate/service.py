@@ -1,10 +1,12 @@
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
+from hintgate.app.audits.tables import AuditRow
 from hintgate.app.database import Database
 from hintgate.app.flags.records import standing
 from hintgate.app.gate.tables import CertificateRow
@@ -14,62 +16,85 @@ from hintgate.app.principal import Principal, Role
 from hintgate.app.settings import Settings
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import digest
+from hintgate.graph.agent import Agent
 from hintgate.graph.budget import Budget
-from hintgate.graph.scoring import Agent
+from hintgate.graph.policy import Turn
 from hintgate.graph.state import Gates, State
 
 if TYPE_CHECKING:  # SciPy takes a second to import, which every `hintgate ask` would pay
     from hintgate.training.certification import Point
 
-# The shipped threshold was chosen on the local policy's drafts, not on this writer's.
-UNTRIED_WRITER = 0.8
+# The shipped threshold was chosen on the local policy's drafts, not on a chat model's.
+UNTRIED_POLICY = 0.8
+
+# Named, so that a limit added later does not end every certificate.
+_BUDGETED = {"searches", "paths", "drafts", "model_calls", "tokens", "cost_usd", "seconds"}
 
 
 class Gatekeeper:
     def __init__(
-        self, database: Database, agent: Agent, writer: str, promoted: Promoted, settings: Settings
+        self, database: Database, agent: Agent, policy: str, promoted: Promoted, settings: Settings
     ) -> None:
         self._promoted = promoted
         self._database = database
         self._agent = agent
-        self._writer = writer
+        self._policy = policy
         self._settings = settings
 
     async def first_state(
-        self, question: str, collection: str, strategy: str, budget: Budget, scope: Scope
+        self,
+        question: str,
+        collection: str,
+        strategy: str | None = None,
+        budget: Budget | None = None,
+        scope: Scope | None = None,
+        history: Sequence[Turn] = (),
     ) -> State:
         """With the release threshold that was set, or else certified, or else the default."""
         await self._promoted.refresh()
         info = await self._agent.scorer.describe()
         settings = self._settings
-        gates = Gates(
-            **dict(info), sufficiency=settings.sufficiency_threshold, entropy=settings.max_entropy
-        )
-        given = {"question": question, "collection": collection, "strategy": strategy}
+        limits = {
+            "sufficiency": settings.sufficiency_threshold,
+            "entropy": settings.entropy_threshold,
+        }
         start = State.model_validate(
-            {**given, "budget": budget, "gates": gates, "scope": scope.now()}
+            {
+                "question": question,
+                "collection": collection,
+                "strategy": strategy or settings.strategy,
+                "budget": budget or settings.budget,
+                "scope": (scope or Scope()).now(),
+                "history": history,
+                "gates": Gates(**dict(info), **limits),
+            }
         )
-
-        def read(session: Session) -> tuple[Gates, CertificateRow | None]:
-            key, flags = _key(self._setup(start)), standing(session, collection)
-            known = {"setup": key, "outdated": [flag.version for flag in flags]}
-            return gates.model_copy(update=known), session.get(CertificateRow, key)
-
-        informed, certificate = await self._database.read(read)
-        start = start.model_copy(update={"gates": informed})
+        key = _key(await self._setup(start))
+        flags, certificate = await self._database.read(
+            lambda session: (standing(session, collection), session.get(CertificateRow, key))
+        )
+        known = {"setup": key, "outdated": [flag.version for flag in flags]}
+        start = start.model_copy(update={"gates": start.gates.model_copy(update=known)})
         if (threshold := settings.release_threshold) is not None:
             return _releasing_from(start, threshold, calibrated=False)
         if certificate:
             return _releasing_from(start, certificate.threshold, calibrated=True)
         if self._agent.policy.fluent:
-            cautious = max(gates.thresholds.release, UNTRIED_WRITER)
+            cautious = max(info.thresholds.release, UNTRIED_POLICY)
             return _releasing_from(start, cautious, calibrated=False)
         return start
 
-    async def certify(self, caller: Principal, start: State, at: "Point", max_error: float) -> None:
-        """Later runs that begin like `start` are held to this threshold."""
+    async def certify(
+        self,
+        caller: Principal,
+        start: State,
+        at: "Point",
+        max_error: float,
+        audits: Collection[str] = (),
+    ) -> None:
+        """Later runs that begin like `start` are held to this threshold. The audits are spent."""
         caller.require(Role.ADMIN)
-        setup = await asyncio.to_thread(self._setup, start)
+        setup = await self._setup(start)
         row = CertificateRow(
             key=_key(setup),
             setup=setup,
@@ -82,6 +107,7 @@ class Gatekeeper:
 
         def store(session: Session) -> None:
             session.merge(row)
+            session.execute(update(AuditRow).where(AuditRow.id.in_(audits)).values(spent=True))
             note(session, caller.name, "certify", start.collection, threshold=at.threshold)
 
         await self._database.write(store)
@@ -91,7 +117,7 @@ class Gatekeeper:
         caller.require(Role.ADMIN)
 
         def withdraw(session: Session) -> bool:
-            row = session.get(CertificateRow, _key(self._setup(start)))
+            row = session.get(CertificateRow, start.gates.setup)
             if row and any(x.threshold == row.threshold and x.error > row.max_error for x in curve):
                 session.delete(row)
                 note(session, caller.name, "withdraw", start.collection)
@@ -100,17 +126,17 @@ class Gatekeeper:
 
         return await self._database.write(withdraw)
 
-    def _setup(self, start: State) -> dict[str, Any]:
+    async def _setup(self, start: State) -> dict[str, Any]:
         """Whatever changes which drafts are written, or how they score."""
         return {
             "checkpoint": start.gates.checkpoint,
-            "writer": self._writer,
-            "embedder": self._agent.corpus.embedder_of(start.collection),
+            "policy": self._policy,
+            "embedder": await asyncio.to_thread(self._agent.corpus.embedder_of, start.collection),
             "collection": start.collection,
             "strategy": start.strategy,
             "sufficiency": start.gates.sufficiency,
             "entropy": start.gates.entropy,
-            "budget": start.budget.model_dump(),
+            "budget": start.budget.model_dump(include=_BUDGETED),
         }
 
 

@@ -10,7 +10,7 @@ from hintgate.app.database import Base, now
 class CertificateRow(Base):
     __tablename__ = "certificates"
 
-    key: Mapped[str] = mapped_column(primary_key=True)  # the scope's digest
+    key: Mapped[str] = mapped_column(primary_key=True)  # the set-up's digest
     setup: Mapped[dict[str, Any]]
     threshold: Mapped[float] = mapped_column(Double)
     max_error: Mapped[float] = mapped_column(Double)

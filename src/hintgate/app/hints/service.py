@@ -13,13 +13,13 @@ from hintgate.app.principal import Principal, Role
 from hintgate.app.search.schemas import Question
 from hintgate.app.search.service import Searches
 from hintgate.errors import Conflict, ModelUnavailable, NotFound
+from hintgate.graph.agent import Agent
 from hintgate.graph.budget import Usage
 from hintgate.graph.chat.caller import Malformed, usable
 from hintgate.graph.chat.hinting import KEPT_SECONDS, read_hint
 from hintgate.graph.chat.model import Batches, Request, Tokens, rough_tokens
 from hintgate.graph.chat.policy import ChatPolicy
 from hintgate.graph.chat.rehearsal import first_hint
-from hintgate.graph.scoring import Agent
 
 log = logging.getLogger(__name__)
 

@@ -39,6 +39,7 @@ def create_api(service: Service, probes_only: bool = False) -> FastAPI:
         summary="Answers from your documents, released only when they can be trusted.",
         version=version("hintgate"),
         redoc_url=None,
+        redirect_slashes=False,  # behind a proxy it would send callers to plain HTTP
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.service = service

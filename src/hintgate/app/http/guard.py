@@ -15,6 +15,8 @@ from hintgate.app.service import Service
 from hintgate.errors import HintgateError, InvalidInput, Unauthorized
 
 PROBES = ("/healthz", "/readyz")
+COUNTED = "hintgate.counted"
+"""In the scope of a request made for another, which the rate limit has counted."""
 _PUBLIC = re.compile(r"/docs|/openapi\.json|/console/(static/.*|sign-in(/\w+)?|language)")
 
 
@@ -45,7 +47,7 @@ class Guard:
             request.state.caller = caller = (
                 await self._caller(request, service) if controlled else None
             )
-            if caller is not LOCAL:  # the operator's own commands
+            if caller is not LOCAL and COUNTED not in request.scope:  # LOCAL: the commands
                 await service.rate_limit.admit((caller or LOCAL).name, controlled)
         if "\0" in path + unquote(request.scope["query_string"].decode("latin-1")):
             raise InvalidInput("The address holds a NUL character.", "Remove it.")

@@ -27,7 +27,7 @@ class Problem(BaseModel):
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """A route's errors, for its OpenAPI description."""
-    content = {_MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    content = {_MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return {x: {"description": HTTPStatus(x).phrase, "content": content} for x in statuses}
 
 
@@ -65,6 +65,16 @@ def refusal(problem: Callable[..., Response], request: Request, error: HintgateE
 
 
 def handle_errors(api: FastAPI, problem: Callable[..., Response] = problem) -> None:
+    describe = api.openapi
+
+    def described() -> dict[str, Any]:
+        """FastAPI itself would list the model under plain JSON."""
+        document = describe()
+        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return document
+
+    api.openapi = described  # type: ignore[method-assign]
+
     @api.exception_handler(HintgateError)
     async def known(request: Request, error: HintgateError) -> Response:
         return refusal(problem, request, error)

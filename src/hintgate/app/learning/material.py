@@ -34,7 +34,7 @@ def _cases(session: Session) -> Iterator[Case]:
     """Marks come last, so that one overrides what a decision implied."""
     asked = (RunRow.question, RunRow.resolved_question)
     decided = select(*asked, ReviewRow.state["best"], ReviewRow.decision)
-    decided = decided.join_from(ReviewRow, RunRow).where(ReviewRow.telling)
+    decided = decided.join_from(ReviewRow, RunRow).where(ReviewRow.judges_draft)
     newest = decided.where(RunRow.audit.is_(None)).order_by(ReviewRow.number.desc()).limit(_NEWEST)
     for question, resolved, best, decision in reversed(session.execute(newest).all()):
         checked = Checked.model_validate(best)
@@ -57,13 +57,13 @@ def unspent_audits(session: Session, setup: str) -> tuple[Sequence[AuditRow], Co
     for row in session.scalars(select(AuditRow).filter_by(setup=setup).order_by("number")):
         repeat = (signature := question_signature(row.question)) in asked
         asked.add(signature)
-        if row.certificate:
+        if row.spent:
             continue
         waiting = waiting or (row.status == "pending" and row.releasable and not repeat)
         if repeat:
-            left_out["are repeats"] += 1
+            left_out["repeated"] += 1
         elif waiting:
-            left_out["are not judged yet, or come after one that is not"] += 1
+            left_out["unjudged"] += 1
         else:
             usable.append(row)
     return usable, left_out

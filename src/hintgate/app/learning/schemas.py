@@ -53,12 +53,24 @@ class CurvePoint(BaseModel):
     wrong: int
 
 
+LEFT_OUT = {
+    "repeated": "are repeats",
+    "unjudged": "are not judged yet, or come after one that is not",
+    "trained_on": "were used to train the checkpoint",
+}
+
+
 class Calibrated(BaseModel):
     questions: int = Field(description="The audits that were used")
-    left_out: dict[str, int] = Field(description="The others, by the reason")
+    left_out: dict[str, int] = Field(
+        description=f"The others, by the reason: {', '.join(LEFT_OUT)}"
+    )
     max_error: float
     certified: CurvePoint | None
     more_labels: int | None
     curve: list[CurvePoint]
     withdrawn: bool = Field(description="They contradicted an earlier certificate")
     conclusion: str
+
+    def left_out_in_words(self) -> dict[str, int]:
+        return {LEFT_OUT[why]: count for why, count in self.left_out.items()}

@@ -1,14 +1,13 @@
 """SciPy and scikit-learn take seconds to import, so that waits until they are needed."""
 
 import asyncio
-import uuid
 from dataclasses import asdict
 from importlib import import_module
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from hintgate.app.audits.tables import AuditRow
+from hintgate.app.collections.records import require_collection
 from hintgate.app.database import Database
 from hintgate.app.gate.service import Gatekeeper
 from hintgate.app.gate.tables import CertificateRow
@@ -25,25 +24,17 @@ from hintgate.app.learning.schemas import (
 )
 from hintgate.app.learning.tables import CheckpointRow
 from hintgate.app.principal import Principal, Role
-from hintgate.app.search.schemas import Question
-from hintgate.app.search.service import Searches
 from hintgate.errors import Conflict
 from hintgate.reward.scorer import Scorer
 
 
 class Learning:
     def __init__(
-        self,
-        database: Database,
-        promoted: Promoted,
-        gatekeeper: Gatekeeper,
-        searches: Searches,
-        scorer: Scorer,
+        self, database: Database, promoted: Promoted, gatekeeper: Gatekeeper, scorer: Scorer
     ) -> None:
         self._database = database
         self._promoted = promoted
         self._gatekeeper = gatekeeper
-        self._searches = searches
         self._scorer = scorer
         self._lock = asyncio.Lock()
 
@@ -119,24 +110,23 @@ class Learning:
         from hintgate.training.certification import certify, conclusion
 
         async with self._lock:
-            asked = Question(question="?", collection=collection, strategy=request.strategy)
-            start = await self._searches.first_state(caller, asked)
+            await self._database.read(lambda x: require_collection(x, collection, caller))
+            start = await self._gatekeeper.first_state("", collection, request.strategy)
             setup = start.gates.setup
             audits, left_out = await self._database.read(
                 lambda x: material.unspent_audits(x, setup)
             )
             seen = (await self._scorer.trained_on([x.question for x in audits])).questions
             used = [row for row, known in zip(audits, seen, strict=True) if not known]
-            left_out["were used to train the checkpoint"] = len(audits) - len(used)
+            left_out["trained_on"] = len(audits) - len(used)
             eligible = [row for row in used if row.releasable]
             scores, right = [x.confidence or 0 for x in eligible], [bool(x.right) for x in eligible]
             found, withdrawn = certify(scores, right, len(used), request.max_error), False
             if found.certified:
-                spend = update(AuditRow).where(AuditRow.id.in_([row.id for row in used]))
-                await self._database.write(
-                    lambda session: session.execute(spend.values(certificate=uuid.uuid4().hex))
+                spent = [row.id for row in used]
+                await self._gatekeeper.certify(
+                    caller, start, found.certified, request.max_error, spent
                 )
-                await self._gatekeeper.certify(caller, start, found.certified, request.max_error)
             else:
                 withdrawn = await self._gatekeeper.reconsider(caller, start, found.curve)
         said = conclusion(found, len(used), request.max_error) if used else _NO_AUDITS

@@ -9,6 +9,9 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from hintgate.app.http.client import Client
+from hintgate.app.http.guard import COUNTED
+
+_WHO = ("authorization", "hintgate-user")
 
 
 class McpEndpoint:
@@ -20,8 +23,12 @@ class McpEndpoint:
             return unread.pop() if unread else await receive()
 
         tools = await asyncio.to_thread(import_module, "hintgate.app.mcp.tools")  # takes a second
-        credentials = {x: y for x, y in Headers(scope=scope).items() if x == "authorization"}
-        transport = httpx.ASGITransport(scope["app"], raise_app_exceptions=False)
+        credentials = {x: y for x, y in Headers(scope=scope).items() if x in _WHO}
+
+        async def counted(inner: Scope, receive: Receive, send: Send) -> None:
+            await scope["app"]({**inner, COUNTED: True}, receive, send)
+
+        transport = httpx.ASGITransport(counted, raise_app_exceptions=False)
         async with httpx.AsyncClient(
             transport=transport, base_url="http://127.0.0.1", headers=credentials, trust_env=False
         ) as http:

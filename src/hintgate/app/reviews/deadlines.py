@@ -19,7 +19,7 @@ from hintgate.app.telemetry.reporter import Reporter
 from hintgate.app.webhooks import outbox
 from hintgate.graph.state import Expire
 
-DEADLINE = "the deadline"
+DEADLINE = "(deadline)"  # which no key can be called
 
 _SWEEP_SECONDS = 5
 _REPORT_SECONDS = 60
@@ -38,7 +38,7 @@ class Deadlines:
         self._worker = worker
         self._reporter = reporter
         self._allowed = settings.review_allowed
-        self._rule = settings.overdue
+        self._rule = settings.review_overdue
 
     async def run(self) -> None:
         last = time.monotonic()

@@ -95,7 +95,7 @@ class Queue:
             **self._item(session, caller, row),
             **{
                 name: getattr(row, name)
-                for name in ("decision", "telling", "decided_by", "decided_at")
+                for name in ("decision", "judges_draft", "decided_by", "decided_at")
             },
             resolved_question=state.standalone if state.standalone != state.question else None,
             scope=state.scope,

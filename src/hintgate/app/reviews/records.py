@@ -69,7 +69,7 @@ def close(session: Session, row: ReviewRow, decision: Decision, by: str) -> None
     state = State.model_validate(row.state)
     assert state.best is not None
     forced = outdated(session, row.collection, state.scope, state.best.draft.citations)
-    row.telling = decision.action != "expire" and not forced
+    row.judges_draft = decision.action != "expire" and not forced
     if decision.action == "reject":
         why = "A reviewer rejected the same draft."
         retire_alike(session, session.get_one(RunRow, row.run_id), state.best.draft.answer, why)
@@ -77,7 +77,7 @@ def close(session: Session, row: ReviewRow, decision: Decision, by: str) -> None
     if decision.action != "expire":
         waited = (now() - aware(row.created_at)).total_seconds()
     # An edit or a retry may only have been after better wording, so the audit still has to say.
-    if row.escalation == 1 and row.telling and decision.action in ("approve", "reject"):
+    if row.escalation == 1 and row.judges_draft and decision.action in ("approve", "reject"):
         judge_by_review(session, row.run_id, decision.action == "approve", by)
     about = {"run_id": row.run_id, "review_id": row.id, "action": decision.action}
     metrics = {"reviews_closed": 1, "decision_seconds": waited}

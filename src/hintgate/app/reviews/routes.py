@@ -34,7 +34,8 @@ async def claim(id: str, service: TheService, caller: Reviewer) -> Review:
 
 
 @router.delete("/reviews/{id}/claim", status_code=204, responses=problems(404, 409))
-async def release(id: str, service: TheService, caller: Reviewer) -> None:
+async def unclaim(id: str, service: TheService, caller: Reviewer) -> None:
+    """Leave it to others."""
     await service.reviews.claim(caller, id, wanted=False)
 
 

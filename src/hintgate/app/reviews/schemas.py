@@ -48,9 +48,8 @@ class Review(QueueItem):
     source_changed: bool = Field(description="If so, the draft can no longer be approved")
     steps: list[Step]
     decision: Decision | None
-    telling: bool = Field(
-        description="The decision judges the draft: no changed source forced it, and no upheld "
-        "complaint has overturned it"
+    judges_draft: bool = Field(
+        description="No changed source forced the decision, and no complaint has overturned it"
     )
     decided_by: str | None
     decided_at: Moment | None

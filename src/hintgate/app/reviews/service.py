@@ -38,7 +38,7 @@ class Reviews:
             if row.status != "pending":
                 raise Conflict(f"{row.decided_by} has decided this already.", "Go on to the next.")
             if wanted != (claimant(row) == caller.name):
-                note(session, caller.name, "claim" if wanted else "release", row.id, row.run_id)
+                note(session, caller.name, "claim" if wanted else "unclaim", row.id, row.run_id)
             row.claimed_by = caller.name if wanted else None
             row.claimed_until = now() + self._claim_lasts if wanted else None
 
@@ -109,7 +109,8 @@ def _note_sources(
 
 
 def _require_matching_fields(request: Decide) -> None:
-    for field, action in (("answer", "edit"), ("hint", "retry"), ("citations", "edit")):
+    actions = {"answer": "edit", "citations": "edit", "keep_citations": "edit", "hint": "retry"}
+    for field, action in actions.items():
         given = getattr(request, field)
         if request.action == action and given is None:
             raise InvalidInput(f'The action {action} needs "{field}".', "Add it.")

@@ -32,7 +32,7 @@ class ReviewRow(Base):
     claimed_until: Mapped[datetime | None]
     decided_by: Mapped[str | None]
     decided_at: Mapped[datetime | None]
-    telling: Mapped[bool] = mapped_column(default=False)  # whether the decision judges the draft
+    judges_draft: Mapped[bool] = mapped_column(default=False)
     question: Mapped[str]
     reason: Mapped[str]
     decision: Mapped[dict[str, Any] | None]

@@ -85,6 +85,8 @@ async def open_graph_state(database: Database, file: Path) -> AsyncIterator[Grap
         state = GraphState(saver, (sqlite3.OperationalError,), file)
         with state.explained():
             await saver.conn.execute("PRAGMA secure_delete=ON")
+            # A power cut may then cost a run its last steps, but never a decision or an answer.
+            await saver.conn.execute("PRAGMA synchronous=NORMAL")
             await saver.setup()
         yield state
 

@@ -24,12 +24,12 @@ from hintgate.app.settings import Settings
 from hintgate.app.telemetry.reporter import Reporter
 from hintgate.corpus.attributes import Scope
 from hintgate.errors import Conflict, HintgateError, ScorerFailure, StorageFailure, Unavailable
+from hintgate.graph.agent import Agent
 from hintgate.graph.budget import Budget
 from hintgate.graph.build import build_graph
 from hintgate.graph.policy import Turn
 from hintgate.graph.retrieval import ranked_chunks
 from hintgate.graph.routing import outcome
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import Retry, State
 from hintgate.graph.thread import Ruling, Stop, advance
 
@@ -38,7 +38,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _CLOSEST = 3
-_SHOWN_WITH_THE_NEXT = ("retrieve", "check", "critique", "review")  # which saves a write each
+_SHOWN_WITH_THE_NEXT = ("retrieve", "generate", "check", "critique", "review")  # a write less each
 _ATTEMPTS = 3  # at a draft whose sources hold still
 _MOST_STARTS = 5  # without reaching a stop: the run itself may be what kills the process
 _GRACE_SECONDS = 240  # past its budget, a run still writes and checks one draft
@@ -72,20 +72,14 @@ class Runner:
         """It waits out an outage. If it raises, the run goes on under a later lease."""
         while True:
             try:
-                return await self._attempt(lease)
+                with suppress(LeaseLost):
+                    row = await self._database.read(lambda session: fenced(session, lease))
+                    with self._reporter.trace(row.collection, after=row.trace):
+                        return await self._to_next_stop(lease, *await self._take_up(lease, row))
+                return await self.abandon(lease)
             except StorageFailure as error:
                 log.warning("Run %s waits: %s", lease.run_id, error.cause)
                 await asyncio.sleep(error.retry_after)
-
-    async def _attempt(self, lease: Lease) -> None:
-        try:
-            row = await self._database.read(lambda session: fenced(session, lease))
-            with self._reporter.trace(row.collection, after=row.trace):
-                if row.thread and row.thread != lease.number:
-                    await self._graph_state.hand_on(row.id, row.thread, lease.number)
-                await self._go_on(lease)
-        except LeaseLost:
-            await self.abandon(lease)
 
     async def abandon(self, lease: Lease) -> None:
         """Drop what was saved under a lost lease, unless the next holder has yet to take it on."""
@@ -94,14 +88,21 @@ class Runner:
             await self._graph_state.discard(lease.run_id, lease.number)
             await self._graph_state.forget_deleted()  # an erasure may be what took the lease
 
-    async def _go_on(self, lease: Lease) -> None:
-        def take_up(session: Session, row: RunRow) -> tuple[RunRow, Ruling | None]:
+    async def _take_up(self, lease: Lease, found: RunRow) -> tuple[RunRow, Ruling | None]:
+        """Make any earlier holder's graph state ours. A reviewer's saved answer may end the run."""
+
+        def own(session: Session, row: RunRow) -> tuple[RunRow, Ruling | None]:
             row.thread, row.trace = lease.number, tracing.address()
             reuse(session, row, self._reused_for)
-            return row, latest_ruling(session, row.id)
+            return row, latest_ruling(session, row.id) if row.review_id else None
 
-        row, ruling = await self._write(lease, take_up)
-        await self._graph_state.discard_up_to(row.id, lease.number - 1)
+        if found.thread and found.thread != lease.number:
+            await self._graph_state.hand_on(found.id, found.thread, lease.number)
+        owned = await self._write(lease, own)
+        await self._graph_state.discard_up_to(found.id, lease.number - 1)
+        return owned
+
+    async def _to_next_stop(self, lease: Lease, row: RunRow, ruling: Ruling | None) -> None:
         if row.status != "running":
             return
         last = None
@@ -111,31 +112,30 @@ class Runner:
             last = await self._advance(lease, ruling.state, ruling)
             if await self._settle(lease, last, last_try=True):
                 return
-            ruling = None
         try:
-            await self._work(lease, row, ruling, last)
+            await self._answer(lease, row, ruling, last)
         except (LeaseLost, StorageFailure):
             raise
         except Exception as error:
             await self._fail(lease, error)
 
-    async def _work(
+    async def _answer(
         self, lease: Lease, row: RunRow, ruling: Ruling | None, last: Stop | None
     ) -> None:
         """`last` is an attempt that came to nothing because its sources changed."""
         if row.starts > _MOST_STARTS:
             raise Unavailable("The service stopped several times during this run.", "Ask again.")
         await self._warm_up()
-        budget = Budget.model_validate(row.budget)
+        asked = (row.question, row.collection, row.strategy, Budget.model_validate(row.budget))
+        history = [Turn(**x) for x in row.history]
         for attempt in range(1, _ATTEMPTS + 1):
-            start = await self._gatekeeper.first_state(
-                row.question, row.collection, row.strategy, budget, Scope(**row.scope)
-            )
-            start = start.model_copy(update={"history": [Turn(**x) for x in row.history]})
+            start = await self._gatekeeper.first_state(*asked, Scope(**row.scope), history)
             if last:
                 start, ruling = last.state.afresh(start.gates), None
                 cited = last.state.best.draft.citations if last.state.best else []
-                await self._documents.settled(row.collection, [x.document_id for x in cited])
+                indexed = self._documents.settled(row.collection, [x.document_id for x in cited])
+                with suppress(TimeoutError):  # behind a long ingestion, go on without them
+                    await asyncio.wait_for(indexed, start.budget.seconds)
             last = await self._advance(lease, start, ruling)
             if await self._settle(lease, last, last_try=attempt == _ATTEMPTS):
                 return

@@ -20,7 +20,6 @@ from hintgate.app.runs.schemas import Ask, Run
 from hintgate.app.runs.tables import RunRow
 from hintgate.app.runs.visibility import run_as_seen_by, visible, visible_run
 from hintgate.app.runs.worker import Worker
-from hintgate.app.search.service import checked_question
 from hintgate.app.settings import Settings
 from hintgate.corpus.documents import digest
 from hintgate.errors import Busy, InvalidInput
@@ -42,11 +41,12 @@ class Runs:
 
     async def ask(self, caller: Principal, request: Ask, key: str | None = None) -> Run:
         """A request with the `key` of an earlier one gets that one's run."""
-        question = await checked_question(self._database, caller, request)
+        question = request.checked(caller)
         asked = digest(request.model_dump_json(exclude={"wait", "stream"}, exclude_defaults=True))
         repeated = select(RunRow).filter_by(asker=caller.name, idempotency_key=key)
 
         def store(session: Session) -> list[str]:
+            require_collection(session, request.collection, caller)
             if key and (earlier := session.scalar(repeated)):
                 if earlier.request_digest != asked:
                     raise InvalidInput(
@@ -56,7 +56,7 @@ class Runs:
             _require_room(session, "asked", self._settings.queue_limit - 1)
             row = self._new(caller, request, question)
             turns, earlier_runs = history_of(session, caller, request)
-            row.history = [turn.model_dump() for turn in turns]
+            row.history, row.follow_up = [turn.model_dump() for turn in turns], bool(turns)
             readings.inherit(session, row.id, earlier_runs)
             row.idempotency_key, row.request_digest = key, asked
             # Drawn before anything is known of the run, so nothing can bias the sample.

@@ -10,6 +10,7 @@ from hintgate.app.answers import records as answers
 from hintgate.app.audits.records import open_drawn
 from hintgate.app.database import now
 from hintgate.app.documents.records import outdated
+from hintgate.app.flags.records import standing
 from hintgate.app.gaps import records as gaps
 from hintgate.app.principal import LOCAL
 from hintgate.app.readings import records as readings
@@ -38,7 +39,7 @@ _REASONS = {
 
 
 class SourceChanged(Exception):
-    """A cited document was replaced or deleted after the draft was written."""
+    """A cited document was replaced, deleted or flagged after the draft was written."""
 
 
 def settle(session: Session, run: RunRow, stop: Stop, closest: Closest) -> str:
@@ -74,7 +75,7 @@ def settle(session: Session, run: RunRow, stop: Stop, closest: Closest) -> str:
 
 def reuse(session: Session, run: RunRow, kept: timedelta) -> None:
     """Answer with a reviewer's earlier answer, if there is one. A follow-up may mean anything."""
-    if run.history or run.steps or run.audit == "list":
+    if run.follow_up or run.steps or run.audit == "list":
         return
     saved = answers.find(session, run.collection, run.question, Scope(**run.scope), now() - kept)
     if saved:
@@ -108,6 +109,9 @@ def _release(session: Session, run: RunRow, state: State, best: Checked) -> dict
     changed = outdated(session, state.collection, state.scope, best.draft.citations)
     if changed and action != "edit":  # a reviewer's own words stand without the quotes
         raise SourceChanged
+    flagged = {flag.version for flag in standing(session, state.collection)}
+    if not action and any(x.version in flagged for x in best.draft.citations):
+        raise SourceChanged
     citations = [citation for citation in best.draft.citations if citation not in changed]
     released = best.draft.model_copy(update={"citations": citations})
     gaps.close(session, state)
@@ -122,16 +126,14 @@ def _release(session: Session, run: RunRow, state: State, best: Checked) -> dict
 
 def _save(session: Session, run: RunRow, state: State, released: Draft, written: bool) -> None:
     """Not a follow-up's answer: a reviewer may have read more into it than its restatement says."""
-    if run.history:
+    if run.follow_up:
         return
     review = review_row(session, LOCAL, run.review_id or "")
     drafted = State.model_validate(review.state).best
     cited = drafted.draft.citations if drafted else []
-    sources = (
-        answers.as_they_stand(session, run.collection, state.scope, cited) if written else None
-    )
-    by = review.decided_by or ""
-    answers.save(session, run.collection, run.question, state.scope, released, by, run.id, sources)
+    seen = answers.as_they_stand(session, run.collection, state.scope, cited) if written else []
+    asked, by = (run.collection, run.question, state.scope), review.decided_by or ""
+    answers.save(session, *asked, released, by, written=written, run_id=run.id, instead_of=seen)
 
 
 def _abstain(session: Session, run: RunRow, state: State, closest: Closest) -> dict[str, Any]:

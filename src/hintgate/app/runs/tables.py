@@ -25,6 +25,7 @@ class RunRow(Base):
     scope: Mapped[dict[str, Any]]
     conversation_id: Mapped[str | None] = mapped_column(index=True)
     history: Mapped[list[Any]] = mapped_column(default=list)
+    follow_up: Mapped[bool] = mapped_column(default=False)  # an erasure empties the history
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
     audit: Mapped[str | None]  # "sample" if it was drawn for one; "list" if asked only for that

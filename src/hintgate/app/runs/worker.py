@@ -99,10 +99,9 @@ class Worker:
             room = {lane: most - busy[lane] for lane, most in self._room.items()}
             only = [] if self._own is None else [RunRow.id.in_([*self._own])]
             # One of ours whose lease has lapsed is renewed, not started again.
-            lapsed = RunRow.id.in_([x.run_id for x in self._held]) & RunRow.leased_until.is_not(
-                None
-            )
-            wanted = await self._database.read(lambda x: leases.waiting(x, room, ~lapsed, *only))
+            held = [lease.run_id for lease in self._held]
+            ours = RunRow.id.in_(held) & RunRow.leased_until.is_not(None)
+            wanted = await self._database.read(lambda x: leases.waiting(x, room, ~ours, *only))
             if not wanted:
                 return False
             taken = await self._database.write(

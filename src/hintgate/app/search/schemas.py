@@ -2,10 +2,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hintgate.app.principal import Principal
+from hintgate.app.principal import Principal, Role
 from hintgate.corpus.attributes import Day, Metadata, Scope, Words
 from hintgate.corpus.documents import Chunk
-from hintgate.corpus.questions import MAX_QUESTION_CHARS
+from hintgate.corpus.questions import MAX_ANSWER_CHARS, MAX_QUESTION_CHARS, check_text
+from hintgate.errors import InvalidInput
 from hintgate.graph.budget import Usage
 from hintgate.graph.policy import Turn
 from hintgate.graph.state import Step, Strategy
@@ -26,6 +27,18 @@ class Question(BaseModel):
         None, min_length=1, max_length=200, description="Any name: earlier runs with it are context"
     )
     history: list[Turn] = Field([], max_length=MOST_TURNS, description="Or else give the turns")
+
+    def checked(self, caller: Principal) -> str:
+        """The question's text, if the caller may ask it like this."""
+        caller.require(Role.ASKER, self.collection)
+        question = check_text(self.question)
+        for turn in self.history:
+            check_text(turn.text, "earlier turn", MAX_ANSWER_CHARS)
+        if self.conversation_id is not None:
+            check_text(self.conversation_id, "conversation_id")
+            if self.history:
+                raise InvalidInput("Both conversation_id and history were given.", "Give only one.")
+        return question
 
     def scope(self, caller: Principal) -> Scope:
         asked = {"filter": self.filter, "as_of": self.as_of, "current": self.as_of is None}

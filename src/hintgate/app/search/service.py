@@ -1,11 +1,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from sqlalchemy.orm import Session
+
 from hintgate.app.collections.records import require_collection
 from hintgate.app.database import Database
 from hintgate.app.documents.service import Documents
 from hintgate.app.gate.service import Gatekeeper
-from hintgate.app.principal import Principal, Role
+from hintgate.app.principal import Principal
 from hintgate.app.runs.conversations import history_of
 from hintgate.app.search.diagnosis import diagnose
 from hintgate.app.search.schemas import (
@@ -16,16 +18,15 @@ from hintgate.app.search.schemas import (
     Search,
     SearchResult,
 )
-from hintgate.app.settings import Settings
 from hintgate.app.telemetry.events import emit
 from hintgate.app.telemetry.reporter import Reporter
 from hintgate.app.telemetry.runs import searched
-from hintgate.corpus.questions import MAX_ANSWER_CHARS, check_text
 from hintgate.corpus.search import Corpus
-from hintgate.errors import InvalidInput, NotFound
+from hintgate.errors import NotFound
+from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
+from hintgate.graph.policy import Turn
 from hintgate.graph.retrieval import ranked_chunks
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
 
@@ -39,7 +40,6 @@ class Searches:
         documents: Documents,
         agent: Agent,
         gatekeeper: Gatekeeper,
-        settings: Settings,
         reporter: Reporter,
         warm_up: Callable[[], Awaitable[None]],
     ) -> None:
@@ -48,7 +48,6 @@ class Searches:
         self._corpus = agent.corpus
         self._graph = build_graph(agent)
         self._gatekeeper = gatekeeper
-        self._settings = settings
         self._reporter = reporter
         self._warm_up = warm_up
 
@@ -75,17 +74,17 @@ class Searches:
         return await asyncio.to_thread(diagnose, self._corpus, state, document)
 
     async def first_state(self, caller: Principal, request: Question) -> State:
-        question = await checked_question(self._database, caller, request)
-        turns, _ = await self._database.read(lambda session: history_of(session, caller, request))
+        question, scope = request.checked(caller), request.scope(caller)
+
+        def read(session: Session) -> list[Turn]:
+            require_collection(session, request.collection, caller)
+            return history_of(session, caller, request)[0]
+
+        turns = await self._database.read(read)
         await self._warm_up()
-        start = await self._gatekeeper.first_state(
-            question,
-            request.collection,
-            request.strategy or self._settings.strategy,
-            self._settings.budget,
-            request.scope(caller),
+        return await self._gatekeeper.first_state(
+            question, request.collection, request.strategy, scope=scope, history=turns
         )
-        return start.model_copy(update={"history": turns})
 
     async def _run(self, caller: Principal, request: Search) -> State:
         start = await self.first_state(caller, request)
@@ -95,19 +94,6 @@ class Searches:
         if state.usage.model_calls or state.usage.hint_cache_hits:
             await self._database.write(lambda x: emit(x, searched(state.collection, state.steps)))
         return state
-
-
-async def checked_question(database: Database, caller: Principal, request: Question) -> str:
-    caller.require(Role.ASKER, request.collection)
-    question = check_text(request.question)
-    for turn in request.history:
-        check_text(turn.text, "earlier turn", MAX_ANSWER_CHARS)
-    if request.conversation_id is not None:
-        check_text(request.conversation_id, "conversation_id")
-        if request.history:
-            raise InvalidInput("Both conversation_id and history were given.", "Give one of them.")
-    await database.read(lambda session: require_collection(session, request.collection, caller))
-    return question
 
 
 async def _best_passages(corpus: Corpus, state: State, count: int) -> list[FoundPassage]:

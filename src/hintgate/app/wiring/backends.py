@@ -10,6 +10,7 @@ from hintgate.app.backends import Backends, Files
 from hintgate.app.home import Home
 from hintgate.app.settings import Settings, revealed
 from hintgate.corpus.index import Index
+from hintgate.corpus.sources import Source
 from hintgate.graph.chat.hinting import HintCache
 from hintgate.infra.sqlite_hints import SqliteHints
 
@@ -102,3 +103,9 @@ class Stores:
 
         aws = Aws(self._settings.aws_region, _AWS_SECONDS, _AWS_CONNECTIONS)
         return self._stack.enter_context(closing(aws))
+
+
+def s3_source(address: str, region: str | None) -> Source:
+    from hintgate.infra.s3_source import S3Source
+
+    return S3Source(address, region)

@@ -13,9 +13,8 @@ from hintgate.app.backends import Files
 from hintgate.app.settings import Settings
 from hintgate.errors import DamagedCheckpoint
 from hintgate.reward import checkpoint
-from hintgate.reward.checkpoint import Checkpoint
+from hintgate.reward.checkpoint import MANIFEST, TREES, Checkpoint
 
-_MANIFEST, _TREES = "manifest.json", "trees.npz"
 _SECONDS = 30
 
 
@@ -30,7 +29,7 @@ def base_checkpoint(settings: Settings) -> Checkpoint:
     if (address := settings.checkpoint_s3_uri) is None:
         return checkpoint.load(settings.checkpoint or checkpoint.SHIPPED)
     with _folder(settings, address, "HINTGATE_CHECKPOINT_S3_URI") as files:
-        manifest, trees = files.get(_MANIFEST), files.get(_TREES)
+        manifest, trees = files.get(MANIFEST), files.get(TREES)
     try:
         if manifest is None or trees is None:
             raise ValueError("it is not there")
@@ -48,8 +47,8 @@ def publish(settings: Settings, trained: Checkpoint, prefix: str) -> Published:
     address = f"{prefix.rstrip('/')}/{trained.version}"
     manifest = trained.manifest.model_dump_json().encode()
     with _folder(settings, address, prefix) as files:
-        files.put(_TREES, trained.arrays)
-        files.put(_MANIFEST, manifest)
+        files.put(TREES, trained.arrays)
+        files.put(MANIFEST, manifest)
     return Published(trained.version, address, hashlib.sha256(manifest).hexdigest())
 
 

@@ -36,7 +36,7 @@ class Hosted:
         names = self._settings.chat_models()
         return ChatPolicy(
             hinter=self._caller(names["hint"], _BEFORE_THE_ANSWER),
-            writer=self._caller(names["answer"]),
+            answerer=self._caller(names["answer"]),
             judge=self._caller(names["judge"]),
             prompts=self._prompts,
             cache=cache,
@@ -47,8 +47,7 @@ class Hosted:
         return StepJudge(self._caller(name), self._prompts.step_judge)
 
     def _caller(self, name: str, share: float = 1) -> Caller:
-        settings = self._settings
-        prices = Prices(settings.prices)
+        settings, prices = self._settings, self.prices
         names = dict.fromkeys(filter(None, (name, settings.fallback_model)))
         unpriced = [name for name in names if not prices.of(name).known]
         if unpriced and settings.daily_cost_usd is not None:
@@ -57,6 +56,10 @@ class Hosted:
                 "Give its price, which may be 0, in the file that HINTGATE_PRICES names.",
             )
         return Caller(list(map(self._shared_model, names)), prices, self._prompts.repair, share)
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self._settings.prices)
 
     @cached_property
     def _prompts(self) -> ChatPrompts:

@@ -35,7 +35,7 @@ _RESTATING_TOKENS = 300
 @dataclass(frozen=True)
 class ChatPolicy:
     hinter: Caller
-    writer: Caller
+    answerer: Caller
     judge: Caller
     prompts: ChatPrompts
     cache: HintCache
@@ -45,9 +45,9 @@ class ChatPolicy:
     @property
     def name(self) -> str:
         models = (
-            x.name for caller in (self.hinter, self.writer, self.judge) for x in caller.models
+            x.name for caller in (self.hinter, self.answerer, self.judge) for x in caller.models
         )
-        return " ".join(["chat", *models, *self.prompts.versions])
+        return " ".join(["chat", *models, *self.prompts.versions, str(self.answer_tokens)])
 
     async def restate(
         self, question: str, history: Sequence[Turn], language: Sequence[str], meter: Meter
@@ -82,7 +82,7 @@ class ChatPolicy:
     ) -> Proposal | Lack:
         answering = Answering(situation, unsupported)
         request = Request(self.prompts.answer, (answering.message,), self.answer_tokens)
-        return await self.writer.ask(request, answering.read, meter)
+        return await self.answerer.ask(request, answering.read, meter)
 
     async def settle(
         self, question: str, proposal: Proposal, verdict: Verdict, meter: Meter

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
+from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
 from hintgate.graph.chat.hinting import hint_key, hint_request
 from hintgate.graph.chat.model import Request
 from hintgate.graph.chat.policy import ChatPolicy
 from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Hint, Situation
-from hintgate.graph.scoring import Agent
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
 

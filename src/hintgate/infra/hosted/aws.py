@@ -33,6 +33,12 @@ _BAD_CREDENTIALS = (
 _SIGN_IN = "Sign in again, or set AWS_PROFILE or AWS_ACCESS_KEY_ID, or give the service a role."
 
 
+def bucket_and_folder(address: str) -> tuple[str, str]:
+    """A folder ends in a slash, so that "hr" does not take in "hr-private"."""
+    bucket, _, prefix = address.removeprefix("s3://").partition("/")
+    return bucket, f"{prefix.rstrip('/')}/" if prefix.rstrip("/") else ""
+
+
 class Aws:
     """Credentials are looked for at the first call, not before."""
 

@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 
 from hintgate.errors import ModelBusy, ModelUnavailable
 from hintgate.graph.chat.model import Reply, Request, Tokens
-from hintgate.infra.hosted.aws import Aws
+from hintgate.infra.hosted.aws import Aws, bucket_and_folder
 
 _ATTEMPTS = 4
 _ENDED = ("Completed", "PartiallyCompleted", "Failed", "Stopped", "Expired")
@@ -25,8 +25,7 @@ class BedrockBatches:
     def __init__(self, model: str, aws: Aws, folder: str, role: str) -> None:
         self._model = model
         self._aws = aws
-        self._bucket, _, prefix = folder.removeprefix("s3://").partition("/")
-        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
+        self._bucket, self._prefix = bucket_and_folder(folder)
         self._role = role
 
     def check(self) -> None:

@@ -1,5 +1,7 @@
 """Turns a hub model's safetensors into an int8 CTranslate2 model, without torch."""
 
+import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from ctranslate2.specs import common_spec, transformer_spec
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from hintgate.infra.models.hub import HEAD_FILE
+from hintgate.infra.models.hub import HEAD_FILE, UNSAVED
 
 Weights = Mapping[str, NDArray[Any]]
 
@@ -125,3 +127,12 @@ def _t5_attention(attention: Any, weights: Weights, at: str, kind: str, *groups:
     _fill_norm(attention.layer_norm, weights, f"{at}.layer_norm")
     for linear, group in zip(attention.linear, groups, strict=True):
         _fill(linear, weights, *(f"{at}.{kind}.{part}" for part in group))
+
+
+if __name__ == "__main__":
+    _weights, _config, _target = map(Path, sys.argv[1:])
+    try:
+        convert(_weights, json.loads(_config.read_text("utf-8")), _target)
+    except OSError as error:
+        print(error, file=sys.stderr)
+        sys.exit(UNSAVED)

@@ -1,7 +1,8 @@
 """Fetches a model from the Hugging Face hub once, and keeps its converted form."""
 
-import json
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from filelock import FileLock
 from hintgate.errors import ModelUnavailable
 
 HEAD_FILE = "head.npz"
+UNSAVED = 3
+"""The conversion's exit status when the fault is the disk's."""
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _LAYOUT = "ct2-int8-1"  # changes whenever conversion does
@@ -49,8 +52,6 @@ class ModelStore:
         return target
 
     def _install(self, source: ModelSource, target: Path) -> None:
-        from hintgate.infra.models.conversion import convert  # slow to import, seldom needed
-
         self._announce(f"Fetching {source.repository}")
         config, tokenizer, weights = (_download(source, name) for name in _FILES)
         for leftover in self._folder.glob(f"{target.name}.partial*"):
@@ -58,10 +59,8 @@ class ModelStore:
         building = Path(tempfile.mkdtemp(dir=self._folder, prefix=f"{target.name}.partial"))
         self._announce(f"Converting {source.repository} to int8")
         try:
-            convert(weights, json.loads(config.read_text("utf-8")), building)
-        except OSError:
-            raise
-        except Exception as error:
+            _convert(weights, config, building)
+        except ValueError as error:
             raise ModelUnavailable(
                 f"The download of {source.repository} is damaged ({error}).",
                 f"Delete {weights.parents[2]} and run the command again.",
@@ -69,6 +68,21 @@ class ModelStore:
         shutil.copyfile(tokenizer, building / "tokenizer.json")
         building.chmod(0o755)
         building.rename(target)  # last, so that an interrupted install is never taken for a model
+
+
+def _convert(weights: Path, config: Path, target: Path) -> None:
+    """In a process of its own, or this one would keep the gigabytes that it takes."""
+    command = [sys.executable, "-P", "-m", "hintgate.infra.models.conversion"]
+    done = subprocess.run(
+        [*command, weights, config, target], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    if done.returncode < 0:
+        raise ModelUnavailable(
+            "The conversion of a model was killed.", "Free 3 GB of memory, and run this again."
+        )
+    if done.returncode:
+        raise (OSError if done.returncode == UNSAVED else ValueError)(said)
 
 
 def _download(source: ModelSource, name: str) -> Path:

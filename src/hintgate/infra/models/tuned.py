@@ -37,7 +37,7 @@ class TunedModel(LocalModel):
     def damaged(self, error: Exception) -> ModelUnavailable:
         return ModelUnavailable(
             f"The model in {self._folder} is damaged ({error}).",
-            "Copy it again, or repeat its `hintgate tune` command.",
+            "Copy it again, or tune it again with another --out.",
         )
 
     def complete(self, prompt: str, max_tokens: int, count: int) -> Completion:

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
 
 from hintgate.graph import nodes, retrieval, routing, writing
+from hintgate.graph.agent import Agent
 from hintgate.graph.build import Graph, build_graph
 from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Situation
-from hintgate.graph.scoring import Agent, score_plans
+from hintgate.graph.scoring import score_plans
 from hintgate.graph.state import State
 from hintgate.graph.thread import run_once
 from hintgate.graph.writing import Action

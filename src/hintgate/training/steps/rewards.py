@@ -10,8 +10,8 @@ from typing import Protocol
 
 from hintgate.corpus.analysis import Weights
 from hintgate.errors import InvalidInput, NoReply
+from hintgate.graph.agent import Agent
 from hintgate.graph.critics.moves import Critic, worth
-from hintgate.graph.scoring import Agent
 from hintgate.reward.belief import Meaning, belief
 from hintgate.reward.neural import Models
 from hintgate.reward.reading import read

@@ -94,7 +94,7 @@ class Learner:
     def update(self, loss: Tensor) -> float:
         if not loss.isfinite():
             raise InvalidInput(
-                "The loss is no longer a number.", "Start again with a lower --rate."
+                "The loss is no longer a number.", "Start again with a lower --learning-rate."
             )
         self._accelerator.backward(loss)
         self._accelerator.clip_grad_norm_(self._model.parameters(), 1.0)

@@ -79,12 +79,12 @@ def upgrade() -> None:
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("collection", sa.Text, nullable=False),
         sa.Column("times", number, nullable=False),
-        sa.Column("last_asked", moment, nullable=False),
+        sa.Column("last_asked_at", moment, nullable=False),
         sa.Column("question", sa.Text, nullable=False),
         sa.Column("scope", sa.JSON, nullable=False),
         sa.Column("run_id", sa.Text, nullable=False, index=True),
     )
-    op.create_index("ix_gaps_commonest", "gaps", ["times", "last_asked"])
+    op.create_index("ix_gaps_commonest", "gaps", ["times", "last_asked_at"])
     op.create_table(
         "facts",
         sa.Column("name", sa.Text, primary_key=True),
@@ -156,6 +156,7 @@ def upgrade() -> None:
         sa.Column("scope", sa.JSON, nullable=False),
         sa.Column("conversation_id", sa.Text, index=True),
         sa.Column("history", sa.JSON, nullable=False),
+        sa.Column("follow_up", sa.Boolean, nullable=False),
         sa.Column("idempotency_key", sa.Text),
         sa.Column("request_digest", sa.Text),
         sa.Column("audit", sa.Text),
@@ -216,7 +217,7 @@ def upgrade() -> None:
         sa.Column("right", sa.Boolean),
         sa.Column("judged_by", sa.Text),
         sa.Column("judged_at", moment),
-        sa.Column("certificate", sa.Text),
+        sa.Column("spent", sa.Boolean, nullable=False),
         sa.Column("created_at", moment, nullable=False),
         sa.Column("question", sa.Text, nullable=False),
         sa.Column("scope", sa.JSON, nullable=False),
@@ -224,7 +225,7 @@ def upgrade() -> None:
         sa.Column("draft", sa.JSON),
         sa.UniqueConstraint("run_id", "origin"),
     )
-    op.create_index("ix_audits_setup", "audits", ["setup", "certificate"])
+    op.create_index("ix_audits_setup", "audits", ["setup", "spent"])
     op.create_table(
         "documents",
         sa.Column("collection", sa.Text, sa.ForeignKey("collections.name"), primary_key=True),
@@ -277,7 +278,7 @@ def upgrade() -> None:
         sa.Column("claimed_until", moment),
         sa.Column("decided_by", sa.Text),
         sa.Column("decided_at", moment),
-        sa.Column("telling", sa.Boolean, nullable=False),
+        sa.Column("judges_draft", sa.Boolean, nullable=False),
         sa.Column("question", sa.Text, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
         sa.Column("decision", sa.JSON),

@@ -1,0 +1,190 @@
+"""Hintgate's server beside a Haystack pipeline, on the same chunks and the same cores.
+
+    uv run --with-requirements benchmarks/peers.txt benchmarks/against_haystack.py DATA
+
+The two take turns, a few questions at a time, so that a change in the machine's speed hits both.
+"""
+
+import argparse
+import os
+import statistics
+from contextlib import closing
+from pathlib import Path
+
+os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
+
+import torch
+from haystack import Document, Pipeline
+from haystack.components.joiners import DocumentJoiner
+from haystack.components.retrievers import InMemoryBM25Retriever, InMemoryEmbeddingRetriever
+from haystack.document_stores.in_memory import InMemoryDocumentStore
+from haystack_integrations.components.embedders.sentence_transformers import (
+    SentenceTransformersTextEmbedder,
+)
+from haystack_integrations.components.rankers.sentence_transformers import (
+    SentenceTransformersSimilarityRanker,
+)
+from served import MULTI_HOP, SETS, difference, header, ingest, post, row, server, timed
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from hintgate.app.home import Home
+from hintgate.app.settings import Settings
+from hintgate.corpus.answers import token_f1
+from hintgate.infra.models.encoders import MiniLMCrossEncoder, MiniLMEmbedder
+from hintgate.infra.models.generator import FlanT5Generator
+from hintgate.infra.qdrant_edge import EdgeIndex
+from hintgate.training.datasets import read_corpus
+from hintgate.training.examples import read_examples
+from hintgate.training.marking import recall_at
+
+RERANKED, READ, TURN = 20, 5, 5
+
+
+class TimedRanker(SentenceTransformersSimilarityRanker):
+    """Its time is what would be left of the search with a document store that took none."""
+
+    def run(self, query: str, documents: list[Document]):
+        self.seconds, ranked = timed(super().run, query=query, documents=documents)
+        return ranked
+
+
+class Haystack:
+    """Wired as in Haystack's guide to hybrid retrieval, with its defaults."""
+
+    def __init__(self, chunks):
+        store = InMemoryDocumentStore()
+        store.write_documents(
+            [
+                Document(x.id, x.searchable, meta={"of": x.document_id}, embedding=vector.tolist())
+                for x, vector in chunks
+            ]
+        )
+        self.ranker = TimedRanker(model=MiniLMCrossEncoder.source.repository, top_k=RERANKED)
+        self.pipeline = Pipeline()
+        for name, component in {
+            "embedder": SentenceTransformersTextEmbedder(
+                model=MiniLMEmbedder.source.repository, progress_bar=False
+            ),
+            "dense": InMemoryEmbeddingRetriever(store, top_k=RERANKED),
+            "bm25": InMemoryBM25Retriever(store, top_k=RERANKED),
+            "joiner": DocumentJoiner("reciprocal_rank_fusion", top_k=RERANKED),
+            "ranker": self.ranker,
+        }.items():
+            self.pipeline.add_component(name, component)
+        self.pipeline.connect("embedder", "dense")
+        self.pipeline.connect("dense", "joiner")
+        self.pipeline.connect("bm25", "joiner")
+        self.pipeline.connect("joiner", "ranker")
+
+    def search(self, question):
+        asked = {"text": question, "query": question}
+        return self.pipeline.run(asked)["ranker"]["documents"]
+
+
+class FlanT5:
+    def __init__(self):
+        self.tokenizer = AutoTokenizer.from_pretrained(FlanT5Generator.source.repository)
+        self.model = AutoModelForSeq2SeqLM.from_pretrained(FlanT5Generator.source.repository)
+
+    @torch.inference_mode()
+    def answer(self, question, documents):
+        context = "\n".join(x.content for x in documents[:READ])
+        prompt = f"Read this and answer the question.\n\n{context}\n\nQuestion: {question}"
+        tokens = self.model.generate(
+            **self.tokenizer(prompt, return_tensors="pt", verbose=False), max_new_tokens=32
+        )
+        return self.tokenizer.decode(tokens[0], skip_special_tokens=True)
+
+
+def by_turns(examples, ours, theirs):
+    """Each side's results. The last question only warms both up."""
+    results = ([], [])
+    for side in (ours, theirs):
+        side(examples[-1])
+    for start in range(0, len(examples) - 1, TURN):
+        for side, into in zip((ours, theirs), results, strict=True):
+            into += map(side, examples[:-1][start : start + TURN])
+    return [list(zip(*side, strict=True)) for side in results]
+
+
+def compare_search(client, haystack, name, examples):
+    def ours(example):
+        seconds, found = timed(post, client, "/search", question=example.question, collection=name)
+        return seconds, recall_at(5, [x["document_id"] for x in found["passages"]], example)
+
+    def theirs(example):
+        seconds, found = timed(haystack.search, example.question)
+        recall = recall_at(5, [x.meta["of"] for x in found], example)
+        return seconds, recall, haystack.ranker.seconds
+
+    (seconds, recall), (other_seconds, other_recall, reranking) = by_turns(examples, ours, theirs)
+    alone = statistics.median(reranking) / statistics.median(seconds)
+    row(name, *_compared(seconds, other_seconds, recall, other_recall), f"{alone:.1f}")
+
+
+def compare_answers(client, haystack, flan, name, examples):
+    def ours(example):
+        seconds, run = timed(post, client, "/ask", question=example.question, collection=name)
+        if run["status"] == "pending_review":
+            run = client.get(f"/reviews/{run['review_id']}").json()["draft"]
+        return seconds, _f1(run["short_answer"] or run["answer"] or "", example)
+
+    def theirs(example):
+        question = example.question
+        seconds, answer = timed(lambda: flan.answer(question, haystack.search(question)))
+        return seconds, _f1(answer, example)
+
+    (seconds, f1), (other_seconds, other_f1) = by_turns(examples, ours, theirs)
+    row(name, *_compared(seconds, other_seconds, f1, other_f1))
+
+
+def _f1(answer, example):
+    return max(token_f1(answer, gold) for gold in example.answers)
+
+
+def _compared(seconds, other_seconds, quality, other_quality):
+    ours, theirs = statistics.median(seconds), statistics.median(other_seconds)
+    return (
+        len(seconds),
+        f"{ours:.2f}, {theirs:.2f}",
+        f"{theirs / ours:.1f}",
+        ", ".join(f"{100 * statistics.mean(x):.1f}" for x in (quality, other_quality)),
+        difference(quality, other_quality),
+    )
+
+
+def main(data, sets, searches, answers):
+    for name in sets:
+        ingest(data, name)
+    with closing(EdgeIndex(Home(Settings().home).index)) as index:
+        chunks = {x: index.vectors(x, read_corpus(data / x / "corpus.jsonl.gz")) for x in sets}
+    haystacks = {name: Haystack(chunks[name]) for name in sets}
+    examples = {name: read_examples(data / name / "dev.jsonl.gz") for name in sets}
+    timing = ("set", "questions", "median seconds: Hintgate, Haystack", "times faster")
+
+    def first(name, count):
+        """With one from `train` to warm up on."""
+        return [*examples[name][:count], read_examples(data / name / "train.jsonl.gz")[0]]
+
+    if searches:
+        header(*timing, "Recall@5", "difference", "times faster than its cross-encoder alone")
+        with server() as client:
+            for name in sets:
+                # The single-hop figures are close, so they take more questions to tell apart.
+                count = searches if name in MULTI_HOP else 3 * searches
+                compare_search(client, haystacks[name], name, first(name, count))
+    if answers:
+        flan = FlanT5()
+        header(*timing, "F1", "difference")
+        with server() as client:  # a new one, which has seen none of the questions
+            for name in (x for x in sets if x in MULTI_HOP):
+                compare_answers(client, haystacks[name], flan, name, first(name, answers))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--searches", type=int, default=100, help="questions of a set")
+    parser.add_argument("--answers", type=int, default=50, help="questions of a set")
+    main(**vars(parser.parse_args()))

@@ -1,0 +1,35 @@
+"""What the nodes work with."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from hintgate.corpus.search import Corpus
+from hintgate.graph.critics.moves import Critic
+from hintgate.graph.meter import Ledger, Meter, Unrecorded
+from hintgate.graph.policy import Hint, Policy, Situation
+from hintgate.graph.writing import written_plans
+from hintgate.reward.neural import Generator
+from hintgate.reward.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Agent:
+    corpus: Corpus
+    policy: Policy
+    scorer: Scorer
+    ledger: Ledger = field(default_factory=Unrecorded)
+    writer: Generator | None = None
+    critics: Sequence[Critic] = ()
+
+    def meter(self) -> Meter:
+        """For work outside a run, which the daily cap covers all the same."""
+        return Meter(ledger=self.ledger)
+
+    async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
+        """The policy's, with a tuned writer's plans before its own."""
+        hint = await self.policy.hint(situation, unsupported, meter)
+        if self.writer is None or meter.spent.model_calls + 2 > meter.budget.model_calls:
+            return hint  # the last call is the answer's
+        written = await to_thread(written_plans, self.writer, situation, meter)
+        return hint.model_copy(update={"plans": [*written, *hint.plans]})

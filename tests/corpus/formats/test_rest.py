@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import pytest
+
+from tests.reading import cited, texts
+
+PAGE = """\
+.. _retries:
+
+Retries
+=======
+
+.. toctree::
+
+   other
+
+Call :func:`~client.fetch`, as :ref:`the guide <guide>` says, for |product|_.
+
+.. |product| replace:: Beacon
+.. _product: https://example.org
+
+Limits
+------
+
+.. py:function:: fetch(url, tries=3)
+   :no-index:
+
+   Gives up after **three** tries.
+
+.. versionadded:: 2.1
+
+.. warning:: Each try
+   is billed.
+
+.. code-block:: python
+   :caption: Example
+
+   fetch("a", tries=1)
+
+===== =====
+Plan  Tries
+===== =====
+Basic 3
+===== =====
+"""
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_sphinx_markup_is_read_for_its_words(ending):
+    found = cited("retries.rst", PAGE.replace("\n", ending))
+    assert [text for _, text in found] == [
+        "Call client.fetch, as the guide says, for Beacon.",
+        "fetch(url, tries=3)",
+        "Gives up after three tries.",
+        "New in version 2.1",
+        "Warning: Each try is billed.",
+        'fetch("a", tries=1)',
+        "Plan: Basic; Tries: 3",
+    ]
+    assert found[-1][0] == "Limits"
+
+
+@pytest.mark.parametrize(
+    "directive",
+    [
+        "include:: secret.txt",
+        "raw:: html\n   :file: secret.txt",
+        "csv-table::\n   :file: secret.txt",
+    ],
+)
+def test_no_other_file_is_read(directive):
+    Path("secret.txt").write_text("hunter2")
+    assert texts("a.rst", f"Kept.\n\n.. {directive}\n") == ["Kept."]
+
+
+def test_faulty_markup_and_long_lines_lose_no_text():
+    long = "word " * 3000
+    said = " ".join(texts("a.rst", f"An *open emphasis and a lost_ link.\n\n{long}end."))
+    assert ("open emphasis" in said, "lost" in said, said.endswith("end.")) == (True,) * 3

@@ -1,0 +1,56 @@
+"""What programs depend on, as JSON Schema: the routes, the commands and the settings."""
+
+from enum import Enum
+from typing import get_args, get_origin
+
+from typer.main import get_command
+
+from hintgate.app.cli.main import app
+from hintgate.app.http.api import create_api
+from hintgate.app.settings import Settings
+
+
+def commands(command=None, name="hintgate"):
+    """By the words that call them. A group counts too, for its own options."""
+    command = command or get_command(app)
+    yield name, command
+    for word, below in getattr(command, "commands", {}).items():
+        yield from commands(below, f"{name} {word}")
+
+
+def is_option(parameter):
+    return parameter.param_type_name == "option"
+
+
+def schema_of(parameter):
+    kind = parameter.type_descriptor.annotation
+    repeats = get_origin(kind) is list
+    kind = get_args(kind)[0] if repeats else kind
+    one = {"type": kind.__name__.lower(), "minimum": parameter.min, "maximum": parameter.max}
+    if issubclass(kind, Enum):
+        one = {"type": "str", "enum": [x.value for x in kind]}
+    schema = {"type": "array", "items": _stated(one)} if repeats else one
+    return _stated({**schema, "default": parameter.default})
+
+
+def surface():
+    return {
+        "openapi": create_api(None).openapi(),
+        "commands": {name: _parameters(command) for name, command in commands()},
+        "settings": Settings.model_json_schema(),
+    }
+
+
+def _parameters(command):
+    """An argument goes by its place, which is what a caller depends on."""
+    arguments = [x for x in command.params if not is_option(x)]
+    named = {f"argument {at}": x for at, x in enumerate(arguments, 1)}
+    named |= {name: x for x in command.params if is_option(x) for name in x.opts + x.secondary_opts}
+    return {
+        "properties": {name: schema_of(x) for name, x in named.items()},
+        "required": [name for name, x in named.items() if x.required],
+    }
+
+
+def _stated(schema):
+    return {key: value for key, value in schema.items() if value is not None}

@@ -1,0 +1,54 @@
+"""Writes the page of commands from the commands themselves."""
+
+from tests.surface.present import commands, is_option, schema_of
+
+_SHARED = ("--json", "--collection")
+_OPENING = """\
+<!-- Written by `make surface` from the commands' own help. -->
+# Commands
+
+In a clone, put `uv run` before each command (`.tools/bin/uv run` if `make` fetched uv), or install
+it with `uv tool install .`. Results go to standard output, as JSON with `--json`; progress and
+errors go to standard error. The exit status is 1 after an error, and 2 after a wrong option.
+`--collection` is `default` if it is left out. `hintgate --version` prints the version.
+"""
+
+
+def page():
+    leaves = [(name, x) for name, x in commands() if not hasattr(x, "commands")]
+    return _OPENING + "".join(_section(*leaf) for leaf in leaves)
+
+
+def _section(name, command):
+    usage = " ".join([name, *map(_usage, command.params)])
+    summary = " ".join(command.help.split())
+    text = f"\n## {name.removeprefix('hintgate ')}\n\n`{usage}`\n\n{summary}\n"
+    told = [
+        x for x in command.params if x.opts[0] not in _SHARED or schema_of(x)["type"] == "array"
+    ]
+    return text + "\n" * bool(told) + "".join(map(_line, told))
+
+
+def _name(parameter):
+    if not is_option(parameter):
+        return parameter.name.upper()
+    return (parameter.secondary_opts if parameter.default is True else parameter.opts)[0]
+
+
+def _usage(parameter):
+    schema, written = schema_of(parameter), _name(parameter)
+    if is_option(parameter) and not parameter.is_flag:
+        kinds = {"int": "N", "float": "X", "path": "PATH"}
+        value = "|".join(schema.get("enum", [])) or kinds.get(schema["type"], "NAME")
+        written += f" {parameter.metavar or value}"
+    written = written if parameter.required else f"[{written}]"
+    return written + "..." * (schema["type"] == "array")
+
+
+def _line(parameter):
+    said, default = parameter.help, parameter.default
+    if default is True:
+        said = f"Do not {said[0].lower()}{said[1:]}"
+    elif default not in (None, "") and default is not False:
+        said += f" Left out: {default}."
+    return f"- `{_name(parameter)}`: {said}\n"

@@ -1,0 +1,25 @@
+"""`make surface`: brings the snapshots and the page of commands up to date, unless that breaks."""
+
+import json
+import sys
+from pathlib import Path
+
+from tests.surface import reference
+from tests.surface.breaking import breaks
+from tests.surface.present import surface
+
+FOLDER = Path(__file__).parent
+PAGE = FOLDER.parents[1] / "docs/commands.md"
+
+
+def snapshot():
+    return {x.stem: json.loads(x.read_text("utf-8")) for x in FOLDER.glob("*.json")}
+
+
+if __name__ == "__main__":
+    present = surface()
+    if (earlier := snapshot()) and (broken := breaks(earlier, present)):
+        sys.exit("\n".join(["This would break programs written against a release:", *broken]))
+    for name, part in present.items():
+        (FOLDER / f"{name}.json").write_text(json.dumps(part, indent=1) + "\n", "utf-8")
+    PAGE.write_text(reference.page(), "utf-8")
