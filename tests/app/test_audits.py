@@ -1,6 +1,7 @@
 """The uniform sample, complaints, and the certificates that audits earn."""
 
 import random
+import re
 
 import pytest
 
@@ -80,7 +81,7 @@ async def test_a_complaint_opens_one_audit_that_is_no_part_of_the_sample(api, pe
     await send(run, helpful=False, comment="It is 30 now.")
     for helpful in (True, False):
         await send(run, helpful=helpful)
-    assert (await api.get("/dashboard")).json()["total"]["complaints"] == 1
+    assert re.findall(r"_complaints_total\S* (.*)", (await api.get("/metrics")).text)[-1] == "1.0"
     (audit,) = await items(api, "/audits")
     assert (audit["origin"], audit["comment"]) == ("complaint", "It is 30 now.")
     assert (await api.get(f"/ask/{run['id']}")).json()["helpful"] is False

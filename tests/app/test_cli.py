@@ -240,3 +240,12 @@ def test_a_local_collection_is_not_measured_in_place_of_a_servers():
     Path("q.csv").write_text(f"question,answer\n{QUESTION},27 days")
     refused = cli("calibrate", "q.csv", status=1, HINTGATE_SERVER_URL="http://127.0.0.1:9")
     assert "cannot go through HINTGATE_SERVER_URL" in refused.stderr
+
+
+def test_excluded_files_count_as_absent(docs):
+    Path("docs/print.html").write_text("<p>Everything once more.</p>")
+    cli("ingest", docs, "--sync")
+    done = cli("ingest", docs, "--sync", "--exclude", "print.*", "--exclude", "old/", "--json")
+    outcomes = {x["id"]: x["outcome"] for x in json.loads(done.stdout)["files"]}
+    assert (outcomes["print.html"], outcomes["hr/leave.md"]) == ("removed", "unchanged")
+    assert "No file matches --exclude old/" in done.stderr

@@ -153,3 +153,21 @@ async def test_images_and_comments_stay_out_of_an_answer(draft):
         "27 days\n\nLeave is 27 days.",
         "line 3",
     )
+
+
+async def test_a_paragraph_comes_with_the_one_that_it_continues(draft):
+    rule = "Laptops stay in the office.\n\nHowever, on-call staff may take one home."
+    written = await draft("Can on-call staff take one home?", "yes", f"Welcome.\n\n{rule}\n\nBye.")
+    assert (written.answer, written.citations[0].quote) == (rule, rule)
+
+
+async def test_a_short_answer_that_ran_out_of_room_ends_with_its_sentence(draft, monkeypatch):
+    monkeypatch.setattr("hintgate.reward.reading._ANSWER_TOKENS", 5)  # all that the stand-in uses
+    text = "A pod is a team with a budget such as travel money. Pods meet weekly."
+    written = await draft("What is a pod?", "a team with a budget such", text)
+    assert written.short_answer == "a team with a budget such as travel money"
+
+
+async def test_which_asks_for_one_item_of_a_list(draft):
+    written = await draft("Which desk size is the default?", "large", "- small\n- large (default)")
+    assert written.short_answer == "large"

@@ -35,7 +35,7 @@ class Manifest:
         """Later rules override earlier ones."""
         merged = Attributes()
         for pattern, attributes in self.rules:
-            if _matches(name, pattern):
+            if matches(name, pattern):
                 merged = merged.under(attributes, f"the manifest's rules for {name}")
         if merged.url:
             address = merged.url.replace("{path}", quote(name, errors="replace"))
@@ -43,18 +43,19 @@ class Manifest:
         return merged
 
     def unmatched(self, names: list[str]) -> list[str]:
-        return [rule for rule, _ in self.rules if not any(_matches(x, rule) for x in names)]
+        return [rule for rule, _ in self.rules if not any(matches(x, rule) for x in names)]
 
 
 def _rule(entry: Any, where: str) -> tuple[str, Attributes]:
     if not isinstance(entry, dict) or not isinstance(entry.get("match"), str):
         raise InvalidInput(f'There is no "match" in {where}.', _REMEDY)
     stated = {key: value for key, value in entry.items() if key != "match"}
-    return entry["match"].removeprefix("./").strip("/"), Attributes.parse(stated, where)
+    return entry["match"], Attributes.parse(stated, where)
 
 
-def _matches(name: str, pattern: str) -> bool:
+def matches(name: str, pattern: str) -> bool:
     """A pattern that names a folder takes everything in it, and `*` crosses folders."""
+    pattern = pattern.removeprefix("./").strip("/")
     forms = {pattern, pattern.replace("**/", "")}
     wild = any(fnmatchcase(name.lower(), f"{x}{end}".lower()) for x in forms for end in ("", "/*"))
     return wild or name == pattern or name.startswith(f"{pattern}/")  # brackets may be literal

@@ -14,6 +14,11 @@ from hintgate.reward.scorer import Passage
 
 _IMAGE = r"!\[[^\]]*\]\([^)]*\)"
 _UNSEEN = re.compile(rf"<!--.*?-->|\[{_IMAGE}\]\([^)]*\)|{_IMAGE}", re.DOTALL)
+_LEANS_BACK = re.compile(
+    r"(?:however|otherwise|instead|alternatively|also|then|(?:\w+ that )?(?:this|these)"
+    r" (?:is|are|may|can|will|does|means))\b",
+    re.IGNORECASE,
+)
 _CLOSERS = {"{": "}", "<": ">", "[": "]", "(": ")"}
 _UNKNOWN = "[\u00c0-\u024f]"
 _BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
@@ -45,6 +50,19 @@ class Quote:
             quote=self.block.quote[:QUOTE_CHARS],
             version=chunk.version,
         )
+
+    def with_what_it_continues(self) -> "Quote":
+        """A paragraph that opens with "However", say, misleads without the block before it."""
+        at = self.chunk.blocks.index(self.block) if self.block in self.chunk.blocks else 0
+        if not (at and self.block.kind == "paragraph" and _LEANS_BACK.match(self.block.plain)):
+            return self
+        before, start = self.chunk.blocks[at - 1], self.chunk.start
+        text = self.chunk.text[max(0, before.start - start) : self.block.end - start]
+        whole = text.startswith(before.quote) and text.endswith(self.block.quote)
+        if before.kind == "row" or not whole:
+            return self
+        plain = f"{before.plain}\n{self.block.plain}"
+        return Quote(self.chunk, replace(before, end=self.block.end, quote=text, plain=plain))
 
     def passage(self) -> Passage:
         return Passage.of(self.chunk, self.block.plain)
@@ -114,6 +132,11 @@ def spelling(answer: str, text: str) -> str | None:
             unmatched = _CLOSERS.get(opener, "\0") in found[0] and opener not in found[0]
             return opener + found[0] if unmatched else found[0]
     return None
+
+
+def to_sentence_end(words: str, text: str) -> str:
+    sentence = next((x.text for x in analyse(text).sentences if words in x.text), words)
+    return sentence[sentence.index(words) :].rstrip(".")
 
 
 def _fit(chunk: Chunk, block: Block, answer: str, asked: Weights) -> float:

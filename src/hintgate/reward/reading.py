@@ -29,6 +29,10 @@ class Reading:
     """The model refuses too many good questions to be obeyed, so this is only a feature."""
     completion: Completion
 
+    @property
+    def cut_off(self) -> bool:
+        return self.completion.output_tokens >= _ANSWER_TOKENS
+
 
 def read(
     generator: Generator,

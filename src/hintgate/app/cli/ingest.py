@@ -22,13 +22,18 @@ class Options:
     sync: bool = False
     dry_run: bool = False
     embedder: str | None = None
+    exclude: Sequence[str] = ()
 
 
 async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
     if options.dry_run and not options.sync:
         raise InvalidInput("--dry-run shows the plan of a sync.", "Add --sync.")
     check_name(options.collection)
-    found = (find(path, settings.aws_region) for path in options.paths)
+    listed = [find(path, settings.aws_region) for path in options.paths]
+    for pattern in options.exclude:
+        if all(x.without([pattern]).names == x.names for x in listed):
+            terminal.warn(f"No file matches --exclude {pattern}.")
+    found = (x.without(options.exclude) for x in listed)
     folders = list({(x.source.address, x.whole, *x.names[:1]): x for x in found}.values())
     if not options.sync and all(x.whole and not any(map(is_readable, x.names)) for x in folders):
         raise next((problem for x in folders for problem in x.problems), None) or InvalidInput(

@@ -70,6 +70,10 @@ def ingest(
         bool, Option("--sync", help="Also remove the documents whose files are gone from there.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="With --sync: only show the plan.")] = False,
+    exclude: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Take these files or folders as absent. Repeatable."),
+    ] = None,
     embedder: Embedder = None,
     multilingual: Multilingual = False,
     json: Json = False,
@@ -78,7 +82,7 @@ def ingest(
     from hintgate.app.cli import ingest, terminal
 
     options = ingest.Options(
-        paths, collection, sync, dry_run, embedder_choice(embedder, multilingual)
+        paths, collection, sync, dry_run, embedder_choice(embedder, multilingual), exclude or []
     )
     terminal.run(lambda settings: ingest.ingest(settings, options, json))
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from hintgate.app.cli import terminal
@@ -11,7 +11,7 @@ from hintgate.app.cli.ingest_report import FileReport, Report
 from hintgate.app.http.client import Client, Refused
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.documents import Document, check_id, digest
-from hintgate.corpus.manifest import Manifest
+from hintgate.corpus.manifest import Manifest, matches
 from hintgate.corpus.readers import format_of, is_readable, read
 from hintgate.corpus.sources import MANIFESTS, Source
 from hintgate.errors import HintgateError, InvalidInput
@@ -42,6 +42,10 @@ class Folder:
         manifest = Manifest.parse(source.read(found[0]), found[0]) if found else Manifest()
         names = [name for name in listing.names if name not in found]
         return cls(source, whole, names, listing.problems, manifest)
+
+    def without(self, patterns: Sequence[str]) -> Self:
+        kept = [x for x in self.names if not any(matches(x, pattern) for pattern in patterns)]
+        return replace(self, names=kept)
 
 
 @dataclass(frozen=True, slots=True)

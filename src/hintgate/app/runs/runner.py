@@ -38,7 +38,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _CLOSEST = 3
-_SHOWN_WITH_THE_NEXT = ("retrieve", "generate", "check", "critique", "review")  # a write less each
+_SHOWN_WITH_THE_NEXT = ("retrieve", "check", "critique", "review")  # a write less each
 _ATTEMPTS = 3  # at a draft whose sources hold still
 _MOST_STARTS = 5  # without reaching a stop: the run itself may be what kills the process
 _GRACE_SECONDS = 240  # past its budget, a run still writes and checks one draft

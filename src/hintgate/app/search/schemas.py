@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hintgate.app.principal import Principal, Role
 from hintgate.corpus.attributes import Day, Metadata, Scope, Words
-from hintgate.corpus.documents import Chunk
+from hintgate.corpus.documents import Chunk, check_name
 from hintgate.corpus.questions import MAX_ANSWER_CHARS, MAX_QUESTION_CHARS, check_text
 from hintgate.errors import InvalidInput
 from hintgate.graph.budget import Usage
@@ -31,6 +31,7 @@ class Question(BaseModel):
     def checked(self, caller: Principal) -> str:
         """The question's text, if the caller may ask it like this."""
         caller.require(Role.ASKER, self.collection)
+        check_name(self.collection)
         question = check_text(self.question)
         for turn in self.history:
             check_text(turn.text, "earlier turn", MAX_ANSWER_CHARS)

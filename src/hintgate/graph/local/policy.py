@@ -16,13 +16,15 @@ from hintgate.graph.local import followups
 from hintgate.graph.local.hints import write_hint
 from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Draft, Hint, Proposal, Restatement, Situation, Turn
-from hintgate.graph.quoting import Quote, best_quote, best_sentence, locate
+from hintgate.graph.quoting import Quote, best_quote, best_sentence, locate, to_sentence_end
 from hintgate.reward import reading
 from hintgate.reward.neural import Generator
 from hintgate.reward.scorer import LIKELY, Verdict
 
 _WANTS_ONE = re.compile(
-    r"^(?:what|which)(?: \w*[^s\W])?(?:'s| is| was)\b|^who\b(?! (?:are|were)\b)", re.IGNORECASE
+    r"^(?:what|which)(?: \w*[^s\W])?(?:'s| is| was)\b|^which \w+ \w*[^s\W] (?:is|was)\b"
+    r"|^who\b(?! (?:are|were)\b)",
+    re.IGNORECASE,
 )
 
 
@@ -65,9 +67,9 @@ class LocalPolicy:
         # A ticket's id, say, asks for all that is said of it.
         only_names = len(question.split()) == 1
         if only_names or asks == "procedure" or (asks == "verdict" and not compares):
-            return _propose(None, [quote], backing)
+            return _propose(None, [quote.with_what_it_continues()], backing)
 
-        written = self._read(situation, meter)
+        written, cut_off = self._read(situation, meter)
         if written.lower() in ("yes", "no"):
             shown, short = (backing, written.lower()) if compares else ([quote], None)
             return _propose(short, shown, backing)
@@ -76,14 +78,17 @@ class LocalPolicy:
         one_fact = asks in ("quantity", "date", "place", "choice") or _WANTS_ONE.search(question)
         if quote.block.kind == "list" and not one_fact:
             short = None
+        if short and cut_off:
+            short = to_sentence_end(short, quote.block.plain)
         return _propose(short, [quote], backing)
 
-    def _read(self, situation: Situation, meter: Meter) -> str:
+    def _read(self, situation: Situation, meter: Meter) -> tuple[str, bool]:
+        """The model's words, and whether it ran out of room."""
         model, prompt = self._generator, reading.PROMPT.version
         with meter.calling("local", model.name, prompt):
             read = reading.read(model, situation.question, situation.readable(), situation.asked)
             meter.add(Usage.of_local(read.completion), model.name, prompt)
-        return read.answers[0][0] if read.answers else ""
+        return read.answers[0][0] if read.answers else "", read.cut_off
 
 
 def _propose(short: str | None, shown: list[Quote], backing: list[Quote]) -> Proposal:
