@@ -10,15 +10,21 @@ from pathlib import Path
 import httpx
 import numpy as np
 
+from hintgate.training.datasets import read_corpus
+
 HINTGATE = Path(sys.executable).with_name("hintgate")
 MULTI_HOP = ("hotpotqa", "2wikimultihopqa", "musique")
 SETS = (*MULTI_HOP, "doc2dial")
 
 
 def ingest(data, name):
-    """Into a collection named after the set. A second time, this takes seconds."""
-    command = [HINTGATE, "ingest", data / name / "corpus.jsonl.gz", "--collection", name]
-    subprocess.run(command, check=True, stdout=sys.stderr)
+    """Into a collection named after the set, unless all of it is there."""
+    corpus, listing = data / name / "corpus.jsonl.gz", [HINTGATE, "collections", "list", "--json"]
+    stored = json.loads(subprocess.check_output(listing))["items"]
+    held = {x["name"]: (x["documents"], x["indexing"]) for x in stored}
+    if held.get(name) != (len(read_corpus(corpus)), 0):
+        command = [HINTGATE, "ingest", corpus, "--collection", name]
+        subprocess.run(command, check=True, stdout=sys.stderr)
 
 
 @contextmanager

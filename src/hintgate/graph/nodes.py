@@ -2,7 +2,7 @@
 
 from asyncio import to_thread
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langgraph.types import interrupt
@@ -195,6 +195,7 @@ async def _other_language(state: State, agent: Agent, chunks: Mapping[str, Chunk
 
 async def _hint_path(state: State, agent: Agent, path: Path, meter: Meter) -> Transition:
     situation = await to_thread(retrieval.situation, agent.corpus, state, path.evidence)
+    situation = replace(situation, hinted=len(path.asked) > 1)
     hint = await agent.hint(situation, routing.unsupported(state), meter)
     plans = branching.untried(hint.plans, path.asked)
     planning = await score_plans(agent, state, path, situation, plans)

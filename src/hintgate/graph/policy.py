@@ -74,6 +74,8 @@ class Situation:
     guidance: str | None = None
     permissions: str = ""
     """The same for two runs only if they may read the same documents."""
+    hinted: bool = False
+    """Whether a hint has led to this evidence."""
 
     @property
     def asked(self) -> Weights:

@@ -9,6 +9,7 @@ from hintgate.reward.scorer import LIKELY, Verdict
 
 _WORTH_KEEPING = 0.04
 _WORTH_READING = 0.15  # of the best passage's score
+_WORTH_A_CHAT = 0.05  # likewise, but a chat model is less easily distracted
 _MOST_EVIDENCE = 6
 _MOST_READ = 4
 _READ_BY_CHAT = 5
@@ -40,8 +41,12 @@ def to_read(state: State, also: Container[str] = ()) -> list[Found]:
 
 
 def to_read_fluently(state: State) -> list[Found]:
-    """What a chat model reads: all the evidence, and whatever else a search would list first."""
-    listed = list(ranking(state))[:_READ_BY_CHAT]
+    """What a chat model reads: all the evidence, and what a search would list close behind.
+
+    The less sure the PRM is of its best passage, the more of plain search's finds are close.
+    """
+    ranked = list(ranking(state).items())[:_READ_BY_CHAT]
+    listed = [id_ for id_, score in ranked if score >= _WORTH_A_CHAT * ranked[0][1]]
     return to_read(state, also={*listed, *(found.id for found in state.path.evidence)})
 
 

@@ -68,6 +68,8 @@ class ChatPolicy:
     async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
         """The model's plan beside the free local ones, which also stand in for it."""
         free = await asyncio.to_thread(write_hint, situation, unsupported)
+        if situation.hinted and not unsupported:  # a second call in a row finds no more than these
+            return free
         try:
             written = await self._written_hint(situation, unsupported, meter)
         except Unavailable as error:
