@@ -29,6 +29,7 @@ from hintgate.graph.chat.caller import Caller
 from hintgate.graph.chat.model import Reply, Tokens
 from hintgate.graph.chat.policy import ChatPolicy
 from hintgate.graph.chat.prices import Prices
+from hintgate.graph.routing import releases
 from hintgate.graph.thread import run_once
 from hintgate.training.examples import read_examples
 
@@ -103,10 +104,11 @@ class StandIn:
             reply += f"Answer: {found[0].rstrip('.')} [{keys[found[1]]}]."
         else:
             reply = "Missing: More on this."
-        self.used[job] += 1
         before = self.used["tokens"]
         self.says(reply, request.prompt.text, *request.turns)
-        return Reply(reply, tokens=Tokens(self.used["tokens"] - before, 0))
+        tokens = self.used["tokens"] - before
+        self.used.update({f"{job} calls": 1, f"{job} tokens": tokens})
+        return Reply(reply, tokens=Tokens(tokens, 0))
 
 
 class Corrective(TypedDict):
@@ -122,7 +124,7 @@ def corrective_rag(corpus, collection, model, most_searches, frugal):
     """Rewrites once if any passage is irrelevant, and again whenever the answer fails its check.
 
     The frugal form skips that first rewrite unless every passage is irrelevant. Both keep what
-    was relevant and grade no passage twice, which the usual form does not bother to do.
+    was relevant, grade no passage twice and repeat no search, unlike the usual form.
     """
     question = f"Question: {model.example.question}"
 
@@ -150,14 +152,18 @@ def corrective_rag(corpus, collection, model, most_searches, frugal):
         model.says("yes" if found else "no", USEFUL, question, answer)
         return {"useful": bool(found)}
 
+    def again(state):
+        new = model.query(state["relevant"]) != state["query"]
+        return "rewrite" if new and state["searches"] < most_searches else END
+
     def after_grade(state):
         if not state["relevant"]:
-            return "rewrite" if state["searches"] < most_searches else END
+            return again(state)
         corrects = state["searches"] == 1 and len(state["relevant"]) < len(state["graded"])
         return "rewrite" if corrects and not frugal else "generate_and_check"
 
     def after_check(state):
-        return END if state["useful"] or state["searches"] == most_searches else "rewrite"
+        return END if state["useful"] else again(state)
 
     graph = StateGraph(Corrective)
     for node in (retrieve, grade, rewrite, generate_and_check):
@@ -177,14 +183,23 @@ class NoCache:
         pass
 
 
+class AlwaysJudged(ChatPolicy):
+    """The stand-in copies its sentences, which the local check would pass without the judge."""
+
+    async def settle(self, question, proposal, verdict, meter):
+        undecided = [x.model_copy(update={"verdict": "undecided"}) for x in verdict.sentences]
+        return await super().settle(question, proposal, verdict.with_sentences(undecided), meter)
+
+
 async def hintgate(bench, settings, model):
     texts = prompts.ChatPrompts.load()
     caller = Caller([model], Prices(None), texts.repair)
-    policy = ChatPolicy(
+    policy = AlwaysJudged(
         replace(caller, share=0.5), caller, caller, texts, NoCache(), settings.answer_tokens
     )
     start = bench.template.model_copy(update={"question": model.example.question})
-    await run_once(build_graph(replace(bench.agent, policy=policy)), start)
+    stop = await run_once(build_graph(replace(bench.agent, policy=policy)), start)
+    model.used["released"] = 100 * releases(stop.state)
 
 
 async def compare(data, name, split, count):
@@ -210,25 +225,25 @@ async def compare(data, name, split, count):
 
 
 def show(name, ours, usual, frugal):
-    def means(measure, digits):
-        return ", ".join(f"{x[measure]:,.{digits}f}" for x in (ours, usual, frugal))
-
-    def shares(measure):
-        return ", ".join(f"{ours[measure] / x[measure]:.2f}" for x in (usual, frugal))
-
-    jobs = ", ".join(f"{ours[job]:.2f}" for job in ("hint", "answer", "judge"))
-    tokens = (means("tokens", 0).replace(", ", "; "), shares("tokens"))
-    row(name, means("calls", 1), shares("calls"), *tokens, means("answered", 0), jobs)
+    """Hintgate's figures run from no draft judged to every draft judged."""
+    cells = []
+    for measure, form in (("calls", ".1f"), ("tokens", ",.0f")):
+        least, most = ours[measure] - ours[f"judge {measure}"], ours[measure]
+        peer = min(usual[measure], frugal[measure])
+        cells += [
+            f"{least:{form}} to {most:{form}}",
+            f"{usual[measure]:{form}}; {frugal[measure]:{form}}",
+            f"{least / peer:.2f} to {most / peer:.2f}",
+        ]
+    saw = ", ".join(f"{x['answered']:.0f}" for x in (ours, usual, frugal))
+    row(name, *cells, saw, f"{ours['released']:.0f}")
 
 
 def main(data, sets, split, count):
     for name in sets:
         ingest(data, name)
-    sides = "Hintgate, usual, frugal"
-    header(
-        *("set", f"calls: {sides}", "Hintgate's share", "tokens", "Hintgate's share"),
-        *("writer saw all the gold, %", "Hintgate's hint, answer and judge calls"),
-    )
+    beside = ("usual; frugal", "share of the cheaper")
+    header("set", "calls", *beside, "tokens", *beside, "saw all the gold, %", "released, %")
     results = []
     for name in sets:
         results.append(asyncio.run(compare(data, name, split, count)))

@@ -175,7 +175,7 @@ def main(data, sets, searches, answers):
                 compare_search(client, haystacks[name], name, first(name, count))
     if answers:
         flan = FlanT5()
-        header(*timing, "F1", "difference")
+        header(*timing, "F1 of the draft", "difference")
         with server() as client:  # a new one, which has seen none of the questions
             for name in (x for x in sets if x in MULTI_HOP):
                 compare_answers(client, haystacks[name], flan, name, first(name, answers))
@@ -186,5 +186,5 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--searches", type=int, default=100, help="questions of a set")
-    parser.add_argument("--answers", type=int, default=50, help="questions of a set")
+    parser.add_argument("--answers", type=int, default=30, help="questions of a set")
     main(**vars(parser.parse_args()))

@@ -34,10 +34,10 @@ def first_answer(folder):
     return moments[0] - began
 
 
-def asking(question):
+def asking(questions):
     """Median seconds until `hintgate ask` shows its first step, and until it has ended."""
 
-    def once():
+    def once(question):
         began, command = time.perf_counter(), [HINTGATE, "ask", question, "--collection", SET]
         unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=unbuffered) as process:
@@ -45,7 +45,7 @@ def asking(question):
         assert process.returncode == 0
         return moments[0] - began, time.perf_counter() - began
 
-    return [statistics.median(x) for x in zip(*(once() for _ in range(5)), strict=True)]
+    return [statistics.median(x) for x in zip(*map(once, questions[:7]), strict=True)]
 
 
 def peak_megabytes(client, questions):
@@ -68,9 +68,9 @@ def main(data):
     header("", "")
     bare, _ = timed(subprocess.run, [HINTGATE, "--version"], stdout=subprocess.DEVNULL)
     row("`hintgate --version`", f"{bare:.1f} s")
-    row("`hintgate ask`: first step, end", "{:.1f} s, {:.1f} s".format(*asking(questions[0])))
+    row("`hintgate ask`: first step, end", "{:.1f} s, {:.1f} s".format(*asking(questions)))
     with server() as client:
-        row("the same beside a server", "{:.1f} s, {:.1f} s".format(*asking(questions[0])))
+        row("the same beside a server", "{:.1f} s, {:.1f} s".format(*asking(questions)))
         row("a server's peak memory", f"{peak_megabytes(client, questions):,.0f} MB")
     with tempfile.TemporaryDirectory() as folder:
         row("from a clone to the first answer", f"{first_answer(Path(folder)):.0f} s")

@@ -1,7 +1,7 @@
 """`/search` on 10,000 chunks and on 100,000: `uv run benchmarks/scale.py DATA`.
 
 The smaller collection is MuSiQue's first 10,000 chunks. The larger adds nine synthetic chunks for
-each: three sentences drawn from the whole set, so that words stay as common as they were, with a
+each: three sentences drawn from those, so that words stay as common as they were, with a
 vector that lies between those of the sentences' sources.
 """
 

@@ -40,6 +40,7 @@ def test_every_setting_command_and_option_that_is_named_exists(page):
         words = line.split()
         name = next((x for x in (" ".join(words[:3]), " ".join(words[:2])) if x in known), None)
         assert name, line
+        assert len(words) == 2 or not hasattr(known[name], "commands"), line
         options = {x for y in known[name].params for x in y.opts + y.secondary_opts}
         assert set(re.findall(r"(?<![\w-])--[a-z0-9-]+", line)) <= options, line
 

@@ -249,3 +249,11 @@ def test_excluded_files_count_as_absent(docs):
     outcomes = {x["id"]: x["outcome"] for x in json.loads(done.stdout)["files"]}
     assert (outcomes["print.html"], outcomes["hr/leave.md"]) == ("removed", "unchanged")
     assert "No file matches --exclude old/" in done.stderr
+
+
+def test_measuring_reads_only_what_is_in_force(docs):
+    Path("docs/old.md").write_text("---\nvalid_until: 2020-01-01\n---\nAnnual leave is 20 days.")
+    Path("q.csv").write_text(f"question,answer\n{QUESTION},27 days")
+    cli("ingest", docs)
+    cli("eval", "q.csv", "--evidence-only", "--out", "rows.jsonl")
+    assert json.loads(Path("rows.jsonl").read_text())["documents"] == ["hr/leave.md"]

@@ -61,7 +61,7 @@ class Schemas:
     def compare(self, where, old, new):
         if new is None:
             return [f"{where} is gone"]
-        if self._taken and old.get("default") is not None and old["default"] != new.get("default"):
+        if self._taken and "default" in old and old["default"] != new.get("default"):
             defaults = old["default"], new.get("default")
             if not (all(isinstance(x, dict) for x in defaults) and _within(*defaults)):
                 return [f"{where} has another default"]

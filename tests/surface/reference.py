@@ -3,6 +3,17 @@
 from tests.surface.present import commands, is_option, schema_of
 
 _SHARED = ("--json", "--collection")
+_TOPICS = {
+    **dict.fromkeys(("ingest", "reindex", "why", "documents"), "documents.md"),
+    **dict.fromkeys(("ask", "eval"), "evaluating.md"),
+    **dict.fromkeys(("train", "calibrate", "scorer"), "reward-model.md"),
+    **dict.fromkeys(("tune", "export"), "tuning.md"),
+    **dict.fromkeys(("worker", "backup", "restore"), "operations.md"),
+    "checkpoints": "learning.md",
+    "serve": "api.md",
+    "mcp": "api.md#mcp",
+    "keys": "access.md",
+}
 _OPENING = """\
 <!-- Written by `make surface` from the commands' own help. -->
 # Commands
@@ -10,7 +21,7 @@ _OPENING = """\
 In a clone, put `uv run` before each command (`.tools/bin/uv run` if `make` fetched uv), or install
 it with `uv tool install .`. Results go to standard output, as JSON with `--json`; progress and
 errors go to standard error. The exit status is 1 after an error, and 2 after a wrong option.
-`--collection` is `default` if it is left out. `hintgate --version` prints the version.
+`--collection` is `default` unless it says otherwise. `hintgate --version` prints the version.
 """
 
 
@@ -22,7 +33,9 @@ def page():
 def _section(name, command):
     usage = " ".join([name, *map(_usage, command.params)])
     summary = " ".join(command.help.split())
-    text = f"\n## {name.removeprefix('hintgate ')}\n\n`{usage}`\n\n{summary}\n"
+    text = f"\n## {name.removeprefix('hintgate ')}\n\n`{usage}`\n\n{summary}"
+    topic = _TOPICS.get(name.split()[1])
+    text += f" [More]({topic}).\n" if topic else "\n"
     told = [
         x for x in command.params if x.opts[0] not in _SHARED or schema_of(x)["type"] == "array"
     ]

@@ -43,6 +43,7 @@ def changed(place, value):
         ("commands|hintgate keys list", None, "hintgate keys list is gone"),
         (f"{ASK}|properties|--json", None, "hintgate ask: --json is gone"),
         (f"{ASK}|properties|--jobs|default", 1, "--jobs has another default"),
+        ("settings|properties|retention_days|default", 30, "retention_days has another default"),
         ("settings|properties|strategy", None, "settings: strategy is gone"),
     ],
 )

@@ -38,6 +38,13 @@ async def test_the_cheap_model_hints_and_its_queries_run_beside_the_free_ones(
     assert run["status"] == "answered"
 
 
+async def test_only_the_first_of_several_hints_in_a_row_is_paid_for(either, engine, scorer):
+    scorer.enough = 3
+    async with hosted_api(engine) as api:
+        run = await api.ask(HEAD)
+    assert [x["models"] for x in run["steps"] if x["node"] == "hint_search"][:2] == [[HAIKU], []]
+
+
 @pytest.mark.parametrize(
     ("written", "why"),
     [

@@ -70,10 +70,27 @@ def test_sphinx_markup_is_read_for_its_words(ending):
 )
 def test_no_other_file_is_read(directive):
     Path("secret.txt").write_text("hunter2")
-    assert texts("a.rst", f"Kept.\n\n.. {directive}\n") == ["Kept."]
+    first, *rest = texts("a.rst", f"Kept.\n\n.. {directive}\n")
+    assert (first, "hunter2" in str(rest)) == ("Kept.", False)
 
 
 def test_faulty_markup_and_long_lines_lose_no_text():
     long = "word " * 3000
     said = " ".join(texts("a.rst", f"An *open emphasis and a lost_ link.\n\n{long}end."))
     assert ("open emphasis" in said, "lost" in said, said.endswith("end.")) == (True,) * 3
+
+
+@pytest.mark.parametrize(
+    ("markup", "kept"),
+    [
+        (":file:`~/.bashrc`", "~/.bashrc"),
+        (":code:`!=`", "!="),
+        (":samp:`git clone <url>`", "git clone <url>"),
+        (r":file:`C:\Users`", r"C:\Users"),
+        (".. autoclass:: Client\n\n   Close it after use.", "Close it after use."),
+        ("+---+---+\n| Pro | $25 |\n+---+---+", "Pro | $25"),
+        (".. list-table::\n\n   * - Plan\n     - Price\n   * - Pro costs $25", "Pro costs $25"),
+    ],
+)
+def test_an_authors_words_are_kept_as_written(markup, kept):
+    assert kept in " ".join(texts("a.rst", f"{markup}\n"))

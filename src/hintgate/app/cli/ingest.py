@@ -29,11 +29,10 @@ async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
     if options.dry_run and not options.sync:
         raise InvalidInput("--dry-run shows the plan of a sync.", "Add --sync.")
     check_name(options.collection)
-    listed = [find(path, settings.aws_region) for path in options.paths]
+    found = [find(path, settings.aws_region, options.exclude) for path in options.paths]
     for pattern in options.exclude:
-        if all(x.without([pattern]).names == x.names for x in listed):
+        if not any(pattern in folder.applied for folder in found):
             terminal.warn(f"No file matches --exclude {pattern}.")
-    found = (x.without(options.exclude) for x in listed)
     folders = list({(x.source.address, x.whole, *x.names[:1]): x for x in found}.values())
     if not options.sync and all(x.whole and not any(map(is_readable, x.names)) for x in folders):
         raise next((problem for x in folders for problem in x.problems), None) or InvalidInput(
@@ -53,11 +52,11 @@ async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
     return not report.errors
 
 
-def find(address: str, region: str | None = None) -> Folder:
+def find(address: str, region: str | None = None, exclude: Sequence[str] = ()) -> Folder:
     if address.startswith("s3://"):
         from hintgate.app.wiring.backends import s3_source
 
         source: Source = s3_source(address, region)
-        return Folder.of(source, whole=True)
+        return Folder.of(source, True, exclude)
     local = LocalSource(Path(address))
-    return Folder.of(local, whole=local.is_folder)
+    return Folder.of(local, local.is_folder, exclude)

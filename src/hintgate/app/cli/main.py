@@ -56,7 +56,7 @@ def demo(
     port: Port = 8000,
     serve: Annotated[bool, Option(help="Keep serving afterwards.")] = True,
 ) -> None:
-    """Ingest a sample handbook, ask it a few questions, then serve."""
+    """Ingest a sample handbook as the collection `demo`, ask it a few questions, then serve."""
     from hintgate.app.cli import demo, terminal
 
     terminal.run(lambda settings: demo.demo(settings, port, serve))
@@ -131,7 +131,8 @@ def ask(
 def doctor(json: Json = False) -> None:
     """Try each thing that the settings depend on, and say how to mend what fails.
 
-    Each hosted model gets a real call of a few tokens.
+    That is the stores, the scorer, the models, the identity provider and the webhooks. Each hosted
+    model gets a real call of a few tokens.
     """
     from hintgate.app.cli import doctor, terminal
 

@@ -74,7 +74,9 @@ def create_key(
     name: Annotated[str, Argument(help="Whose it is. Keys of one name are one caller.")],
     role: Annotated[str, Option(help="asker, reviewer or admin.")] = "asker",
     group: Annotated[list[str] | None, Option(help="Also reads this group's. Repeatable.")] = None,
-    collection: Annotated[list[str] | None, Option(help="Only this one. Repeatable.")] = None,
+    collection: Annotated[
+        list[str] | None, Option(help="Only this one, and not all. Repeatable.")
+    ] = None,
     days: Annotated[float | None, Option(help="Until it expires.")] = None,
     json: Json = False,
 ) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 from hintgate.app.cli import terminal
@@ -29,10 +29,15 @@ class Folder:
     names: list[str]
     problems: list[InvalidInput]
     manifest: Manifest
+    applied: list[str]
+    """The patterns that excluded something."""
 
     @classmethod
-    def of(cls, source: Source, whole: bool) -> Self:
+    def of(cls, source: Source, whole: bool, exclude: Sequence[str] = ()) -> Self:
         listing = source.list()
+        excluded = {x: [name for name in listing.names if matches(name, x)] for x in exclude}
+        absent = set[str]().union(*excluded.values()) - set(MANIFESTS)
+        listing.names = [name for name in listing.names if name not in absent]
         found = [name for name in listing.names if name.rpartition("/")[2] in MANIFESTS]
         if len(found) > 1 or "/" in "".join(found):  # passing over it could open documents to all
             raise InvalidInput(
@@ -41,11 +46,9 @@ class Folder:
             )
         manifest = Manifest.parse(source.read(found[0]), found[0]) if found else Manifest()
         names = [name for name in listing.names if name not in found]
-        return cls(source, whole, names, listing.problems, manifest)
-
-    def without(self, patterns: Sequence[str]) -> Self:
-        kept = [x for x in self.names if not any(matches(x, pattern) for pattern in patterns)]
-        return replace(self, names=kept)
+        return cls(
+            source, whole, names, listing.problems, manifest, [x for x in exclude if excluded[x]]
+        )
 
 
 @dataclass(frozen=True, slots=True)

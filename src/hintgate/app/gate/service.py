@@ -64,7 +64,7 @@ class Gatekeeper:
                 "collection": collection,
                 "strategy": strategy or settings.strategy,
                 "budget": budget or settings.budget,
-                "scope": (scope or Scope()).now(),
+                "scope": (scope or Scope(current=True)).now(),
                 "history": history,
                 "gates": Gates(**dict(info), **limits),
             }

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from docutils import core, nodes, utils
+from docutils import core, io, nodes, utils
 from docutils.parsers.rst import Directive, directives, roles
 
 from hintgate.corpus.formats.html import read_html
@@ -13,8 +13,10 @@ _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w:.+-]+) ?::")
 _ROLE = re.compile(r":([\w.+-]+(?::[\w.+-]+)*):`")
 _LEFT_TO_DOCUTILS = ("csv-table", "list-table", "replace", "table", "unicode")
 _CODE = ("code", "code-block", "doctest", "math", "parsed-literal", "sourcecode", "testcode")
+_VERBATIM = ("code", "command", "file", "kbd", "literal", "math", "program", "regexp", "samp")
+_ERROR = 3
 _UNREAD = re.compile(
-    r"auto\w+|contents|currentmodule|default-\w+|highlight|image|include|index|literalinclude"
+    r"contents|currentmodule|default-\w+|highlight|image|include|index|literalinclude"
     r"|meta|raw|role|rst-class|sectnum|toctree"
 )
 _LEAD_INS = {
@@ -43,7 +45,17 @@ def read_rest(outline: Outline, text: str) -> None:
     for name in {x.lower() for x in _ROLE.findall(text)} - {"sup", "superscript"}:
         roles.register_local_role(name, _words)
     settings = _SETTINGS | {"line_length_limit": len(text)}  # over it, docutils reads nothing
-    parts = core.publish_parts(text, writer="html5", settings_overrides=settings)
+    tree = core.publish_doctree(text, settings_overrides=settings)
+    for message in list(tree.findall(nodes.system_message)):
+        if message["level"] >= _ERROR:  # what could not be parsed, such as a table, stays as it is
+            message.replace_self([x for x in message if isinstance(x, nodes.literal_block)])
+    parts = core.publish_parts(
+        tree,
+        source_class=io.DocTreeInput,
+        reader="doctree",
+        writer="html5",
+        settings_overrides=settings,
+    )
     read_html(outline, f"<body>{parts['body']}</body>")
 
 
@@ -67,13 +79,16 @@ class _Words(Directive):
         if name in _CODE:  # the opening line names the language, unless it is all that there is
             return [nodes.literal_block(text="\n".join(self.content) or opening)]
         body = nodes.container()
-        if opening := f"{_LEAD_INS.get(name, '')} {opening * (name != 'figure')}".strip():
+        opening = "" if name == "figure" else opening  # a file's name
+        if opening := f"{_LEAD_INS.get(name, '')} {opening}".strip():
             body += nodes.paragraph("", "", *self.state.inline_text(opening, self.lineno)[0])
         self.state.nested_parse(self.content, self.content_offset, body)
         return [body]
 
 
 def _words(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
-    """Of `title <target>` the title."""
-    shown = re.sub(r"(?<=\S)\s+<[^<>]*>$", "", utils.unescape(text)).lstrip("~!")
+    """Of a reference such as `title <target>` or `~target`, what a reader would see."""
+    if name.lower() in _VERBATIM:
+        return [nodes.Text(utils.unescape(text, restore_backslashes=True))], []
+    shown = re.sub(r"(?<=\S)\s+<[^<>]*>$|^[~!](?=[\w.])", "", utils.unescape(text))
     return [nodes.Text(shown)], []

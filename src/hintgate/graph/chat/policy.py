@@ -68,7 +68,7 @@ class ChatPolicy:
     async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
         """The model's plan beside the free local ones, which also stand in for it."""
         free = await asyncio.to_thread(write_hint, situation, unsupported)
-        if situation.hinted and not unsupported:  # a second call in a row finds no more than these
+        if situation.hinted and not unsupported:  # what a hint found mostly names the next lead
             return free
         try:
             written = await self._written_hint(situation, unsupported, meter)

@@ -12,7 +12,7 @@ from ctranslate2.specs import common_spec, transformer_spec
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from hintgate.infra.models.hub import HEAD_FILE, UNSAVED
+from hintgate.infra.models.hub import DAMAGED, HEAD_FILE, UNSAVED
 
 Weights = Mapping[str, NDArray[Any]]
 
@@ -133,6 +133,6 @@ if __name__ == "__main__":
     _weights, _config, _target = map(Path, sys.argv[1:])
     try:
         convert(_weights, json.loads(_config.read_text("utf-8")), _target)
-    except OSError as error:
+    except Exception as error:
         print(error, file=sys.stderr)
-        sys.exit(UNSAVED)
+        sys.exit(UNSAVED if isinstance(error, OSError) else DAMAGED)

@@ -13,8 +13,8 @@ from filelock import FileLock
 from hintgate.errors import ModelUnavailable
 
 HEAD_FILE = "head.npz"
-UNSAVED = 3
-"""The conversion's exit status when the fault is the disk's."""
+UNSAVED, DAMAGED = 3, 4
+"""The conversion's exit status when the fault is the disk's, or the download's."""
 
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _LAYOUT = "ct2-int8-1"  # changes whenever conversion does
@@ -77,12 +77,13 @@ def _convert(weights: Path, config: Path, target: Path) -> None:
         [*command, weights, config, target], stdin=subprocess.DEVNULL, capture_output=True
     )
     said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    if done.returncode < 0:
-        raise ModelUnavailable(
-            "The conversion of a model was killed.", "Free 3 GB of memory, and run this again."
-        )
-    if done.returncode:
+    if done.returncode in (UNSAVED, DAMAGED):
         raise (OSError if done.returncode == UNSAVED else ValueError)(said)
+    if done.returncode:
+        raise ModelUnavailable(
+            f"The conversion of a model stopped ({said or 'it was killed'}).",
+            "See that 3 GB of memory are free, and run the command again.",
+        )
 
 
 def _download(source: ModelSource, name: str) -> Path:
