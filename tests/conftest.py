@@ -1,10 +1,19 @@
 import os
+import subprocess
+import threading
 from contextlib import closing
+from functools import cache
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from hintgate.app.database import Database
+from hintgate.app.settings import Settings
+from hintgate.corpus.decoding import ENCODINGS
+from hintgate.corpus.parsing import Parser
 from hintgate.corpus.search import Corpus
+from hintgate.infra import qdrant_edge
 from hintgate.infra.qdrant_edge import EdgeIndex
 from tests import servers
 from tests.hosted import HAIKU, SONNET, Provider
@@ -14,6 +23,8 @@ from tests.standins import ScriptedGenerator, ScriptedScorer, WordEmbedder, engi
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+_PARSING = threading.Lock()
 
 # Should any library look for cloud credentials, it finds these and stays on this machine.
 NO_CLOUD = {
@@ -41,8 +52,47 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(scope="session")
+def parser():
+    with closing(Parser(Settings.model_fields["parse_seconds"].default)) as parser:
+        yield parser
+
+
+@pytest.fixture(autouse=True)
+def one_parser_process(parser, monkeypatch):
+    """Starting one for each test's service would be a third of the test's time."""
+
+    def parse(item):
+        with _PARSING:
+            return parser.parse(item)
+
+    def shared(*settings):
+        usual = settings == (Settings.model_fields["parse_seconds"].default, ENCODINGS)
+        return SimpleNamespace(parse=parse, close=lambda: None) if usual else Parser(*settings)
+
+    monkeypatch.setattr("hintgate.app.service.Parser", shared)
+
+
+@pytest.fixture(scope="session")
+def new_shard(tmp_path_factory):
+    """Copying an empty one is several times quicker than building it."""
+    create = qdrant_edge._create
+
+    @cache
+    def empty(*kind):
+        create(path := tmp_path_factory.mktemp("shard") / "empty", *kind)
+        return path
+
+    def copy(path, *kind):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["cp", "-R", empty(*kind), path], check=True)  # which keeps the holes
+
+    return copy
+
+
 @pytest.fixture
-def corpus(home):
+def corpus(home, new_shard, monkeypatch):
+    monkeypatch.setattr(qdrant_edge, "_create", new_shard)
     with closing(EdgeIndex(home / "index")) as index:
         yield Corpus(index, WordEmbedder(), WordEmbedder("other words"))
 
@@ -107,9 +157,17 @@ def qdrant(monkeypatch):
         yield qdrant
 
 
+@pytest.fixture(scope="session")
+def migrated(postgresql):
+    Database(url := postgresql.new_database()).close()
+    return url.rpartition("/")[2]
+
+
 @pytest.fixture
-def in_postgresql(postgresql, monkeypatch):
-    monkeypatch.setenv("HINTGATE_DATABASE_URL", url := postgresql.new_database())
+def in_postgresql(postgresql, migrated, monkeypatch, request):
+    """Empty, but for the `service` fixture, which is spared the migrations."""
+    url = postgresql.new_database(migrated if "service" in request.fixturenames else "template1")
+    monkeypatch.setenv("HINTGATE_DATABASE_URL", url)
     return url
 
 

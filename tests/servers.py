@@ -88,9 +88,10 @@ class PostgreSQL(Server):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
             return True
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {(name := f'test_{uuid.uuid4().hex}')}")
+            name = f"test_{uuid.uuid4().hex}"
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
 

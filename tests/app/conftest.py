@@ -1,9 +1,11 @@
+import shutil
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
 import httpx
 import pytest
 
+from hintgate.app.database import Database
 from hintgate.app.service import open_service
 from hintgate.app.settings import Settings
 from hintgate.app.wiring.backends import Stores
@@ -17,9 +19,17 @@ def settings():
     return {}
 
 
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    Database(file := tmp_path_factory.mktemp("records") / "migrated.sqlite").close()
+    return file
+
+
 @pytest.fixture
-async def service(engine, settings):
+async def service(engine, settings, migrated_file):
     chosen = Settings(**settings)
+    if not (chosen.database_url or chosen.database.exists()):
+        shutil.copy(migrated_file, chosen.database)
     async with AsyncExitStack() as stack:
         engine = replace(engine, backends=Stores(chosen, stack).backends())
         yield await stack.enter_async_context(open_service(chosen, engine))

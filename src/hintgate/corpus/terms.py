@@ -19,6 +19,8 @@ _CYRILLIC = re.compile("[а-я]")
 _CLITIC = re.compile(r"['’](?:s|re|ve|ll|d|m)$|n['’]t$")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
+MONTHS = "January February March April May June July August September October November December"
+WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 STOP_WORDS = frozenset(
     """
     a about also am an and any are as at be been being but by can could did do does for from had

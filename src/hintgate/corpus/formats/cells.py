@@ -5,11 +5,10 @@ from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from hintgate.corpus.formats.outline import tidy
+from hintgate.corpus.terms import MONTHS, WEEKDAYS
 
 # Excel shows these two in the reader's own locale, so the file does not say which comes first.
 _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
-_MONTHS = "January February March April May June July August September October November December"
-_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _LITERAL = r'"[^"]*"|\\.|[_*].|\[[^\]]*\]'
 _NUMBER_PARTS = re.compile(rf"{_LITERAL}|General|[#0?.][#0?,.]*(?:[Ee][-+]0+)?|.", re.IGNORECASE)
 _DATE_PARTS = re.compile(rf"{_LITERAL}|AM/PM|y+|m+|d+|h+|s+|.", re.IGNORECASE)
@@ -88,7 +87,7 @@ def _moment(value: date | time, code: str) -> str:
     if not any(part[0] in "ymdhYMDH" for part in parts) or {"g", "e", "a"} & set(parts):
         return value.isoformat().removesuffix("T00:00:00").replace("T", " ")  # an era, say
     hour = (at.hour + 11) % 12 + 1 if "AM/PM" in code.upper() else at.hour
-    month, weekday = _MONTHS.split()[at.month - 1], _WEEKDAYS.split()[at.weekday()]
+    month, weekday = MONTHS.split()[at.month - 1], WEEKDAYS.split()[at.weekday()]
     names = {"mmm": month[:3], "mmmm": month, "ddd": weekday[:3], "dddd": weekday}
     names |= {"am/pm": "AM" if at.hour < 12 else "PM"}
     numbers = {"y": at.year, "m": at.month, "d": at.day, "h": hour, "s": at.second}

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from hintgate.corpus.answers import numbers
+from hintgate.corpus.terms import MONTHS, WEEKDAYS
 
 NUMBER_WORDS = """
     two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen twenty
 """.split()  # noqa: SIM905
-DATES = (
-    "January February March April May June July August September October November December",
-    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-)
+DATES = (MONTHS, WEEKDAYS)
 UNITS = (
     "second minute hour day week month year",
     "hourly daily weekly monthly quarterly annually",
