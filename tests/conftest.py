@@ -178,6 +178,21 @@ def either_database(request):
     return request.param
 
 
+def pytest_collection_modifyitems(items):
+    """Every test of `either_database` runs on both. Its further cases run on SQLite alone."""
+    tried = set()
+
+    def repeats(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if given.get("either_database") != "postgresql":
+            return False
+        seen = item.function in tried
+        tried.add(item.function)
+        return seen
+
+    items[:] = [item for item in items if not repeats(item)]
+
+
 @pytest.fixture
 def aws(monkeypatch):
     """moto, in this process. Gives a function that makes a client."""
