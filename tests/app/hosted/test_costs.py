@@ -85,7 +85,8 @@ def test_a_wrong_price_table_is_refused(written):
 async def test_a_cache_point_is_set_only_after_a_prefix_long_enough(
     provider, engine, model, cached
 ):
-    async with hosted_api(engine, answer_model=model) as api:
+    Path("answer.long.txt").write_text("Be exact. " * 250)  # between the two models' minimums
+    async with hosted_api(engine, answer_model=model, prompts=".") as api:
         await api.ask(QUESTION)
     assert provider.calls[0].body["system"][1:] == [{"cachePoint": {"type": "default"}}] * cached
 
