@@ -1,6 +1,8 @@
 """LangGraph accepts each of these and corrupts the run. `advance` must not."""
 
 import json
+from itertools import product
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
@@ -72,6 +74,29 @@ async def test_resuming_repeats_no_work(graph, paused, scorer, generator):
     stop = await advance(graph, "t", START, Ruling(paused, APPROVE))
     assert (len(scorer.requests), len(generator.prompts)) == (scored, 1)
     assert [step.node for step in stop.state.steps].count("review") == 1
+
+
+async def test_a_thread_goes_on_after_two_crashes_in_a_row(graph, paused, monkeypatch):
+    def crashing(write):
+        async def while_alive(*given, **named):
+            if not next(alive, False):
+                raise ConnectionError
+            return await write(*given, **named)
+
+        return while_alive
+
+    for lives in product(range(5), repeat=2):
+        with monkeypatch.context() as patch:
+            for name in ("aput", "aput_writes"):
+                patch.setattr(graph.checkpointer, name, crashing(getattr(graph.checkpointer, name)))
+            for writes in lives:
+                alive = iter([True] * writes)
+                with pytest.raises(ConnectionError):
+                    await advance(graph, str(lives), START, None)
+        stop = await advance(graph, str(lives), START, None, watch := AsyncMock())
+        assert watch.call_args.args == (stop.state,)
+        assert (stop.waiting, stop.state.best) == (True, paused.best)
+        assert [x.node for x in stop.state.steps] == [x.node for x in paused.steps]
 
 
 async def test_a_routing_fault_is_stopped_long_before_langgraphs_own_limit(

@@ -46,7 +46,7 @@ async def advance(
     saved = await graph.aget_state(config)
     if saved.interrupts:
         stop = Stop(State.model_validate(saved.values), waiting=True)
-    elif saved.metadata and saved.metadata["step"] >= 0:  # before that, it has only its input
+    elif saved.metadata and saved.metadata["source"] != "input":  # or it holds no state yet
         stop = await _stream(graph, None, config, watch)
     else:
         # With a ruling, the graph state has been lost; the review kept a copy.
