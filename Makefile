@@ -17,8 +17,8 @@ drill: $(UV)
 	$(UV) run python -m tests.drill
 
 tune-extra: $(UV)
-	$(UV) sync --inexact
-	$(UV) pip install $(PIP_OPTIONS) --editable '.[tune]'
+	$(UV) sync --inexact $(UV_OPTIONS)
+	$(UV) pip install $(UV_OPTIONS) $(PIP_OPTIONS) --editable '.[tune]'
 
 lint: $(UV)
 	$(UV) run ruff check .

@@ -17,7 +17,7 @@ import psutil
 
 from tests.hosted import Provider
 from tests.loopback import serving
-from tests.processes import eventually, server
+from tests.processes import STAND_IN, eventually, server
 from tests.standins import DOCUMENTS, QUESTION
 
 CLIENTS, CALL_SECONDS, ROUNDS, QUESTIONS = 64, 5, 5, 10_000
@@ -67,7 +67,8 @@ def probe(api):
 def calls():
     with serving(model := SlowModel()) as url:
         hosted = {"POLICY": "openai", "OPENAI_BASE_URL": f"{url}/v1", "ANSWER_MODEL": "slow"}
-        with server(**{f"HINTGATE_{name}": value for name, value in hosted.items()}) as api:
+        variables = {f"HINTGATE_{name}": value for name, value in hosted.items()}
+        with server(program=STAND_IN, **variables) as api:
             ingest(api)
             api.post("/ask", json={"question": QUESTION})  # the first loads the client's library
             idle, samples = statistics.median(probe(api) for _ in range(100)), []
@@ -89,7 +90,7 @@ def calls():
 
 
 def memory():
-    with server() as api:
+    with server(program=STAND_IN) as api:
         ingest(api)
         first, began = None, time.monotonic()
         for done in range(1000, QUESTIONS + 1, 1000):

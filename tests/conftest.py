@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import threading
@@ -23,6 +24,8 @@ from tests.standins import ScriptedGenerator, ScriptedScorer, WordEmbedder, engi
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+gc.set_threshold(50_000)  # with Python's 700, collecting takes a sixth of the tests' time
 
 _PARSING = threading.Lock()
 

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -22,54 +23,78 @@ def environment(**more):
     return {**os.environ, "PYTHONPATH": str(Path(__file__).parents[1]), "COLUMNS": "200", **more}
 
 
-def cli(*arguments, program=STAND_IN, status=0, **variables):
-    given, env = list(map(str, arguments)), environment(**variables)
-    if program == STAND_IN and not any(name.startswith("PYTHON") for name in variables):
-        done = _forked(given, env)
-    else:
-        done = subprocess.run(
-            [*program, *given], capture_output=True, encoding="utf-8", env=env, timeout=1500
-        )
-    assert done.returncode == status, done.stderr
-    assert "Traceback" not in done.stderr
-    return done
+class Forked:
+    """STAND_IN as a Popen, forked from a process that has done the imports, which take seconds."""
 
-
-def _forked(arguments, env):
-    """From a process that has done the imports, which take most of a command's time."""
-    forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["tests.standin_cli", "hintgate.app.http.api"])
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, environment()):
-        outputs = [Path(folder, name) for name in ("out", "err")]
+    def __init__(self, arguments, env, outputs):
+        forks = multiprocessing.get_context("forkserver")
+        forks.set_forkserver_preload(["tests.standin_cli", "hintgate.app.http.api"])
         process = forks.Process(target=_as_a_command, args=(arguments, env, outputs))
-        process.start()
-        process.join(1500)
-        process.kill()
-        said = (path.read_text("utf-8") for path in outputs)
-        return subprocess.CompletedProcess(arguments, process.exitcode, *said)
+        with patch.dict(os.environ, environment()):
+            process.start()
+        self._process, self.pid = process, process.pid
+        self.kill, self.terminate = process.kill, process.terminate
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        return self.poll()
+
+    def send_signal(self, number):
+        {signal.SIGKILL: self.kill, signal.SIGTERM: self.terminate}[number]()
 
 
 def _as_a_command(arguments, env, outputs):
     os.environ.clear()
     os.environ.update(env)
     for descriptor, path in enumerate(outputs, 1):
-        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), descriptor)
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
     sys.argv = ["hintgate", *arguments]
     import_module("tests.standin_cli").run()
 
 
 @contextmanager
-def server(*options, program=STAND_IN, serves="serve", **variables):
-    """An HTTP client of a server on a free port. On leaving, the server is killed with -9."""
-    command = [*program, serves, *options, "--port", "0", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment(**variables)) as process:
+def _running(program, arguments, variables):
+    """The process, and the files of its output and its errors. On leaving, it is killed with -9."""
+    arguments, env = list(map(str, arguments)), environment(**variables)
+    with tempfile.NamedTemporaryFile() as out, tempfile.NamedTemporaryFile() as errors:
+        outputs = Path(out.name), Path(errors.name)
+        if program:
+            process = subprocess.Popen([*program, *arguments], stdout=out, stderr=errors, env=env)
+        else:
+            process = Forked(arguments, env, outputs)
         try:
-            url = json.loads(process.stdout.readline())["url"]
-            with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
-                client.process = process
-                yield client
+            yield process, *outputs
         finally:
             process.kill()
+            process.wait()
+            sys.stderr.write(outputs[1].read_text("utf-8", "replace"))  # shown if the test fails
+
+
+def cli(*arguments, program=None, status=0, **variables):
+    """With no `program`, STAND_IN is forked."""
+    with _running(program, arguments, variables) as (process, *outputs):
+        ended = process.wait(1500)
+        done = subprocess.CompletedProcess(
+            arguments, ended, *(x.read_text("utf-8") for x in outputs)
+        )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+@contextmanager
+def server(*options, program=None, serves="serve", **variables):
+    """An HTTP client of a server on a free port."""
+    arguments = serves, *options, "--port", "0", "--json"
+    with _running(program, arguments, variables) as (process, out, _):
+        eventually(lambda: process.poll() is not None or "\n" in out.read_text())
+        url = json.loads(out.read_text().partition("\n")[0])["url"]
+        with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
+            client.process = process
+            yield client
 
 
 def eventually(condition):

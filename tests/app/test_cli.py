@@ -38,7 +38,8 @@ def test_ingest_then_ask(docs):
     shown = cli("ask", QUESTION).stdout
     assert all(part in shown for part in ("sufficiency 0.90", "27 days", "hr/leave.md", "[/bold]"))
     assert "\x1b" not in shown
-    assert "caf\\xe9" in cli("ask", f"{QUESTION} café", PYTHONIOENCODING="ascii").stdout
+    in_ascii = cli("ask", f"{QUESTION} café", program=STAND_IN, PYTHONIOENCODING="ascii")
+    assert "caf\\xe9" in in_ascii.stdout
 
 
 def test_commands_go_through_the_server_that_holds_the_index(docs):

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import random
 import sqlite3
-import subprocess
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -15,7 +14,7 @@ from tests import servers
 from tests.drill.traffic import Traffic
 from tests.drill.verdict import verdict
 from tests.loopback import serving
-from tests.processes import STAND_IN, environment
+from tests.processes import Forked, environment
 from tests.qdrant import Qdrant
 
 
@@ -28,13 +27,10 @@ class Hintgate(servers.Server):
         self.variables = {f"HINTGATE_{x.upper()}": str(y) for x, y in ours.items()}
 
     def spawn(self, *command):
-        with Path(f"{self.name}.log").open("a") as log:
-            return subprocess.Popen(
-                command, stdout=log, stderr=log, env=environment(**self.variables)
-            )
+        return Forked(command, environment(**self.variables), [f"{self.name}.log"] * 2)
 
     def command(self):
-        return *STAND_IN, self.verb, "--port", str(self.port)
+        return self.verb, "--port", str(self.port)
 
     def url(self):
         return f"http://127.0.0.1:{self.port}"
