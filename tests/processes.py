@@ -3,7 +3,6 @@
 import json
 import multiprocessing
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -43,7 +42,8 @@ class Forked:
         return self.poll()
 
     def send_signal(self, number):
-        {signal.SIGKILL: self.kill, signal.SIGTERM: self.terminate}[number]()
+        if self.poll() is None:
+            os.kill(self.pid, number)
 
 
 def _as_a_command(arguments, env, outputs):
