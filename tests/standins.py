@@ -51,6 +51,7 @@ QUESTION = "How many days of annual leave do employees get?"
 class WordEmbedder:
     def __init__(self, name="words"):
         self.name = name
+        self.latin_only = name == "words"
         self.embedded = []
 
     def embed(self, texts):

@@ -19,6 +19,10 @@ class Embedder(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def latin_only(self) -> bool:
+        """Whether its vectors mean nothing for text in another script."""
+
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         """One unit vector a text."""
 

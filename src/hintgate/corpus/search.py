@@ -10,13 +10,14 @@ from hintgate.corpus.attributes import EVERYTHING, Attributes, Scope
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.index import Embedder, Entry, Index, Keywords, Vector
-from hintgate.corpus.terms import terms
+from hintgate.corpus.terms import is_latin, terms
 from hintgate.errors import Unavailable
 
 # BM25's usual constants. The mean length is fixed so that stored weights never go stale.
 _K1, _B, _MEAN_TERMS = 1.2, 0.75, 70
 _FUSION_K = 60
 _ATTEMPTS = 5
+_OTHER_SCRIPTS = 1 / 3  # of a collection's text, from which it needs a multilingual embedder
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,20 @@ class Corpus:
     def embedder_of(self, collection: str) -> str:
         return self.index.embedder(collection) or self.embedder.name
 
+    def embedder_for(self, texts: Iterable[str]) -> str:
+        """The embedder for a new collection: the default, unless it cannot read these texts."""
+        sizes = Counter[bool]()
+        for text in texts:
+            sizes[is_latin(text)] += len(text.encode())
+        if sizes[False] < _OTHER_SCRIPTS * sizes.total() or not sizes[False]:
+            return self.embedder.name
+        able = (model for model in self._embedders.values() if not model.latin_only)
+        return next(able, self.embedder).name
+
+    def can_embed(self, collection: str, text: str) -> bool:
+        """Whether the text's vector means anything in this collection."""
+        return is_latin(text) or not self.model(self.embedder_of(collection)).latin_only
+
     def prepare(
         self, collection: str, chunked: Sequence[tuple[Document, Sequence[Chunk]]], embedder: str
     ) -> list[Entry]:
@@ -82,7 +97,9 @@ class Corpus:
 
     def add(self, collection: str, documents: Sequence[Document]) -> None:
         chunked = [(document, chunk(document)) for document in documents]
-        entries = self.prepare(collection, chunked, self.embedder_of(collection))
+        texts = (piece.plain for _, chunks in chunked for piece in chunks)
+        embedder = self.index.embedder(collection) or self.embedder_for(texts)
+        entries = self.prepare(collection, chunked, embedder)
         self.index.replace(collection, [document.id for document in documents], entries)
 
     def search(

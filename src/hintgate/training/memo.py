@@ -66,6 +66,10 @@ class MemoEmbedder:
     model: Embedder
     memo: Memo
 
+    @property
+    def latin_only(self) -> bool:
+        return self.model.latin_only
+
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         stored = self.memo.recall(
             self.name, texts, lambda new: [vector.tobytes() for vector in self.model.embed(new)]

@@ -34,6 +34,7 @@ class HostedEmbedder:
     explained: Callable[[], AbstractContextManager[None]]
     pool: Executor
     batch: int
+    latin_only = False
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         """Raises TextRefused if the model works, but not for one of these."""

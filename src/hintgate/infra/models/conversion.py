@@ -21,7 +21,7 @@ _TASK_HEADS = ("classifier.", "qa_outputs.", "pooler.")
 
 def convert(weights_file: Path, config: Mapping[str, Any], target: Path) -> None:
     """Write the converted model, and the small task head that runs in numpy, into `target`."""
-    family = config["model_type"]
+    family = config["model_type"].removeprefix("xlm-")
     weights = {name.removeprefix(f"{family}."): w for name, w in load_file(weights_file).items()}
     # Callers pass token ids, so a token's name can be its number.
     vocabulary = [str(number) for number in range(config["vocab_size"])]

@@ -18,6 +18,7 @@ class MiniLMEmbedder(LocalModel):
     source = ModelSource(
         "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     )
+    latin_only = True
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
         return self._runtime.map(self._embed, texts)
@@ -38,6 +39,7 @@ class MultilingualEmbedder(MiniLMEmbedder):
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     )
     tokens = 128  # what it was trained on
+    latin_only = False
 
 
 class MiniLMCrossEncoder(LocalModel):
