@@ -1,13 +1,18 @@
 """JSON Lines in which each row is a document."""
 
+from itertools import pairwise
 from typing import Any
+
+from markdown_it import MarkdownIt
 
 from hintgate.corpus import limits
 from hintgate.corpus.attributes import Attributes, restrictions_among
 from hintgate.corpus.decoding import is_text, json_lines
-from hintgate.corpus.documents import Document, check_id
+from hintgate.corpus.documents import Document, Markup, check_id
 from hintgate.corpus.front_matter import with_front_matter
 from hintgate.errors import InvalidInput
+
+_PARSER = MarkdownIt("commonmark").enable("table")
 
 
 def read_rows(name: str, text: str) -> tuple[list[Document], list[InvalidInput]]:
@@ -45,7 +50,31 @@ def _document(row: dict[str, Any]) -> Document | str:
         restricting, others = restrictions_among(row, "the row")
         details = {key: others.get(key) for key in ("url", "metadata")}
         attributes = Attributes.parse(restricting | details, "the row")
-        document = Document(check_id(str(document_id)), title, text, attributes=attributes)
+        name = check_id(str(document_id))
+        document = Document(name, title, text, _markup(text), attributes=attributes)
         return with_front_matter(document)
     except InvalidInput as error:
         return error.cause[0].lower() + error.cause[1:].rstrip(".")
+
+
+def _markup(text: str) -> Markup:
+    """Markdown if it has structure that prose does not have by accident.
+
+    Read as Markdown, prose would lose its <placeholders>, asterisks and clause numbers. Numbered
+    lists are no sign: they are found in plain text too, where they keep their numbers.
+    """
+    if "\n" not in text and "](" not in text:
+        return "text"
+    blocks = _PARSER.parse(text)
+    tokens = [token for block in blocks for token in (block, *(block.children or ()))]
+    kinds = {token.type for token in tokens if token.markup != "autolink"}
+    headings = {token.markup[0] for token in blocks if token.type == "heading_open"}
+    if "#" in headings or kinds & {"fence", "table_open", "link_open"}:
+        return "markdown"
+    bullets = any(
+        (first.type, second.type) == ("list_item_close", "list_item_open") and not second.info
+        for first, second in pairwise(blocks)
+    )
+    # Plain text has bullets too, and there a line of dashes heads nothing and <this> is a word.
+    misread = headings or kinds & {"html_block", "html_inline"}
+    return "markdown" if bullets and not misread else "text"

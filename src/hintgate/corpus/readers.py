@@ -21,7 +21,7 @@ from hintgate.errors import HintgateError, InvalidInput, UnsupportedFormat
 
 Format = Literal["text", "markdown", "rst", "jsonl", "html", "csv", "pdf", "docx", "pptx", "xlsx"]
 
-READER_VERSION = 1
+READER_VERSION = 2
 """Raise it when the same bytes would be read otherwise, so that an upload is not "unchanged"."""
 
 KNOWN = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, reST, CSV, TSV, text or JSON Lines"
