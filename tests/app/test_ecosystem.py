@@ -66,9 +66,11 @@ async def test_earlier_messages_are_the_conversation(client):
 async def test_a_withheld_draft_is_not_in_the_completion(client, scorer):
     scorer.verdicts = Script(DOUBTFUL)
     reply = await client.chat.completions.create(model="default", messages=ASKED)
-    assert f"/ask/{reply.hintgate['id']}" in reply.choices[0].message.content
+    said, _, leads = reply.choices[0].message.content.partition("**Unchecked leads")
+    assert f"/ask/{reply.hintgate['id']}" in said
+    assert "Leave, line 1\n\n> Employees get 27 days of annual leave." in leads
     assert reply.hintgate.pop("closest")  # the document's own words
-    assert "27 days" not in reply.model_dump_json()
+    assert "27 days" not in f"{said}{reply.hintgate}"
 
 
 async def test_a_failed_run_is_an_error_that_the_client_does_not_repeat(client, scorer, generator):
@@ -99,6 +101,8 @@ async def test_mcp_tools_ask_search_and_fetch_a_reviewed_result(url, api, scorer
         scorer.verdicts = Script(DOUBTFUL)
         run = await call("ask", question=QUESTION)
         assert (run["status"], run["answer"]) == ("pending_review", None)
+        assert run["closest_note"].startswith("Unchecked leads")
+        assert run["closest"][0]["text"].startswith("Employees get 27 days")
         (review,) = (await api.get("/reviews")).json()["items"]
         await api.post(f"/reviews/{review['id']}/decision", json={"action": "approve"})
         assert (await call("fetch_result", id=run["id"]))["short_answer"] == "27 days"

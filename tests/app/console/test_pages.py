@@ -173,7 +173,7 @@ def test_a_weak_sentence_and_its_source_share_a_number():
         Claim(**stated, start=0, end=5, verdict="supported"),
         Claim(**stated, start=6, end=14, verdict="contradicted"),
     ]
-    marked = [x for x in marking.draft("Fine. 28 days.", claims) if x.note]
+    marked = [x for x in marking.draft("Fine. 28 days.", ["Fine. 28 days."], claims)[0] if x.note]
     beside = [x for x in marking.source("休暇です。\nIt is 27\ndays. Ask us.", claims) if x.note]
     assert marked == [marking.Piece("28 days.", 1)]
     assert "".join(x.text for x in beside) == "It is 27\ndays. "

@@ -1,18 +1,16 @@
 """A run as a chat completion, whole or in chunks."""
 
-import re
 import time
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote
 
+from hintgate.app.chat_api import markdown
 from hintgate.app.chat_api.schemas import Choice, Completion, Message, TokenCounts
+from hintgate.app.runs import leads
 from hintgate.app.runs.schemas import Run
 from hintgate.app.search.schemas import FoundPassage
 from hintgate.errors import Unavailable
 from hintgate.graph.policy import Citation
-
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>!&|~$]")
 
 
 def completion(run: Run) -> Completion:
@@ -48,16 +46,20 @@ def chunks(whole: Completion, with_usage: bool) -> Iterator[dict[str, Any]]:
 def _said(run: Run) -> str:
     if run.answer is not None:
         sources = [f"- [{n}] {_source(x)}" for n, x in enumerate(run.citations, 1)]
-        return "\n".join([run.answer, *(["", "Sources:", *sources] if sources else [])])
+        answer = markdown.rewrite(run.answer)
+        return "\n".join([answer, *(["", "Sources:", *sources] if sources else [])])
+    said = markdown.escape(run.reason or "")
     if run.status in ("pending_review", "running"):
-        said = f"{run.reason or 'This is taking long.'} The outcome will be at /ask/{run.id}."
-    else:
-        said = f"I cannot answer that from the documents. {run.reason}"
-    leads = [f"- {_source(passage)}" for passage in run.closest]
-    return "\n".join([said, *(["", "Unchecked leads:", *leads] if leads else [])])
+        said = f"{said or 'This is taking long.'} The outcome will be at /ask/{run.id}."
+    shown = [f"**{leads.LABEL}:**", *map(_lead, run.closest)] if run.closest else []
+    return "\n\n".join([said, *shown])
+
+
+def _lead(passage: FoundPassage) -> str:
+    quoted = markdown.block_quote(markdown.rewrite(leads.excerpt(passage.text)))
+    return f"{_source(passage)}\n\n{quoted}"
 
 
 def _source(cited: Citation | FoundPassage) -> str:
-    named = " ".join(f"{cited.title or cited.document_id}, {cited.location}".split())
-    text = _MARKDOWN.sub(lambda found: f"\\{found[0]}", named)
-    return f"[{text}]({quote(cited.url, safe=':/?#@&=+%,;')})" if cited.url else text
+    named = markdown.escape(f"{cited.title or cited.document_id}, {cited.location}")
+    return markdown.link(named, cited.url) if cited.url else named

@@ -1,15 +1,18 @@
 """Runs, steps and drafts for the terminal."""
 
 from collections.abc import Sequence
-from textwrap import shorten
 
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from hintgate.app.cli.markdown import Rendered
 from hintgate.app.cli.terminal import command, out, text
+from hintgate.app.runs import leads
 from hintgate.app.runs.schemas import Run
+from hintgate.app.search.schemas import FoundPassage
 from hintgate.graph.budget import Usage
 from hintgate.graph.policy import Citation
 from hintgate.graph.state import Step
@@ -43,17 +46,22 @@ def outcome(run: Run) -> None:
         body = answer(run.answer, run.short_answer, run.citations)
     else:
         body = [text(run.reason or "")]
-        body += [
-            text(f"Closest: {x.document_id}, {x.location}: {shorten(x.text, 100)}", "dim")
-            for x in run.closest
-        ]
     if run.status == "pending_review":
         page = f"/console/reviews/{run.review_id}"
         body.append(text(f"A reviewer decides it at {page} (`{command()} serve`).", "dim"))
+    if run.closest:
+        body += [Text(), Text(f"{leads.LABEL}:", "bold yellow"), *map(_lead, run.closest)]
     if run.usage.cost_usd != 0:
         body.append(text(cost(run.usage), "dim"))
     confidence = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
     panel(body, run.status.replace("_", " ") + confidence, _COLOURS.get(run.status, "red"))
+
+
+def _lead(passage: FoundPassage) -> RenderableType:
+    heading = text(f"{passage.title or passage.document_id}, {passage.location}", "bold")
+    where = text(f"{passage.document_id} {passage.url or ''}".rstrip(), "dim")
+    quoted = Padding(Rendered(leads.excerpt(passage.text)), (0, 0, 0, 2))
+    return Group(Text(), heading, where, quoted)
 
 
 def cost(usage: Usage) -> str:
@@ -66,14 +74,11 @@ def dollars(usd: float | None) -> str:
 
 
 def answer(whole: str, short: str | None, citations: Sequence[Citation]) -> list[RenderableType]:
-    written = text(whole)
-    if short and (at := written.plain.find(short)) >= 0:
-        written.stylize("bold", at, at + len(short))
     sources = (
         text(f"[{number}] {cited.document_id}, {cited.location} {cited.url or ''}".rstrip(), "dim")
         for number, cited in enumerate(citations, 1)
     )
-    return [written, Text(), *sources]
+    return [Rendered(whole, bold=short), Text(), *sources]
 
 
 def panel(body: Sequence[RenderableType], title: str, colour: str) -> None:

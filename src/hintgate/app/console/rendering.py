@@ -1,4 +1,4 @@
-"""The templates, and what they may call. Everything is escaped, and nothing is marked safe."""
+"""The templates, and what they may call. Everything is escaped, and only `markdown` gives HTML."""
 
 from datetime import datetime
 from functools import cache, partial
@@ -10,8 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hintgate.app.console import marking
 from hintgate.app.console.labels import LABELS
 from hintgate.app.console.language import Catalogue, Language, catalogue
+from hintgate.app.console.markdown import to_html
 from hintgate.app.database import now
 from hintgate.app.principal import Role
+from hintgate.app.runs.leads import excerpt
 from hintgate.training.reviews.kinds import ErrorKind
 
 ROOT = "/console"
@@ -76,6 +78,8 @@ def _environment(language: Language) -> Environment:
     environment.filters |= {
         "label": lambda name: words.text(LABELS[name]) if name in LABELS else name,
         "message": words.message,
+        "markdown": to_html,
+        "excerpt": excerpt,
         "figure": partial(figure, words),
         "from_now": partial(_from_now, words),
     }

@@ -1,0 +1,14 @@
+"""How the `closest` passages of a run without an answer are shown."""
+
+import re
+
+LABEL = "Unchecked leads, which may not answer the question"
+MOST_WORDS = 250
+
+_OPENING = re.compile(rf"\s*(?:\S+\s+){{{MOST_WORDS}}}(?=\S)")
+
+
+def excerpt(text: str) -> str:
+    """The text, or its first words and an ellipsis."""
+    opening = _OPENING.match(text)
+    return f"{opening[0].rstrip()} …" if opening else text
