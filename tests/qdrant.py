@@ -1,12 +1,13 @@
 """Stands in for a Qdrant server: its REST routes, answered by qdrant-client's local mode.
 
 Each request is parsed by the client's own models of the API, and they take turns, as local mode
-is not thread-safe.
+is not thread-safe. Like a server in strict mode, it refuses a filter on a field with no index.
 """
 
 import json
 import re
 import threading
+from collections import defaultdict
 from urllib.parse import urlsplit
 
 from pydantic_core import to_jsonable_python
@@ -22,6 +23,7 @@ class Qdrant:
         self.local = QdrantClient(":memory:")
         self.lock = threading.Lock()
         self.down = False
+        self.indexed = defaultdict(dict)
 
     def __call__(self, method, path, headers, body):
         if self.down:
@@ -30,6 +32,9 @@ class Qdrant:
         named = re.fullmatch(r"/collections/(hintgate-[^/]+)(.*)", path)
         name, route = named.groups() if named else (None, path)
         with self.lock:
+            if unindexed := self.unindexed(name, given.get("filter") or {}):
+                said = f"Bad request: Index required but not found for {unindexed}"
+                return Answer({"status": {"error": said}}, 400)
             try:
                 result = self.answer(f"{method} {route}", name, given)
             except ValueError as error:
@@ -40,6 +45,14 @@ class Qdrant:
         return Answer(
             {"result": to_jsonable_python(result, by_alias=True), "status": "ok", "time": 0}
         )
+
+    def schema(self, name):
+        aliases = {x.alias_name: x.collection_name for x in self.local.get_aliases().aliases}
+        return self.indexed[aliases.get(name, name)]
+
+    def unindexed(self, name, wanted):
+        keys = {x.get("key") for clause in ("must", "must_not") for x in wanted.get(clause) or []}
+        return keys and self.local.collection_exists(name) and keys - {None, *self.schema(name)}
 
     def answer(self, route, name, given):
         local = self.local
@@ -53,7 +66,8 @@ class Qdrant:
                     models.ChangeAliasesOperation(**given).actions
                 )
             case "GET ":
-                return local.get_collection(name)
+                schema = {"payload_schema": self.schema(name)}
+                return local.get_collection(name).model_copy(update=schema)
             case "PUT ":
                 x = models.CreateCollection(**given)
                 return local.create_collection(
@@ -62,7 +76,9 @@ class Qdrant:
             case "DELETE ":
                 return local.delete_collection(name)
             case "PUT /index":
-                models.CreateFieldIndex(**given)
+                x = models.CreateFieldIndex(**given)
+                info = models.PayloadIndexInfo(data_type=x.field_schema, points=0)
+                self.schema(name)[x.field_name] = info
                 return DONE
             case "PUT /points":
                 return local.upsert(name, models.PointsList(**given).points)

@@ -3,6 +3,7 @@
 import math
 import os
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -15,6 +16,7 @@ from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.search import Corpus
 from hintgate.errors import Conflict, Unavailable
+from hintgate.infra import qdrant_points
 from hintgate.infra.qdrant_edge import EdgeIndex
 from hintgate.infra.qdrant_server import ServerIndex, connect
 from tests.corpus.test_search import found
@@ -73,6 +75,7 @@ def test_a_collection_never_written_to_reads_as_empty(corpus):
     index.forget_deleted("c")
     assert (index.embedder("c"), index.vectors("c", ["a"]), index.fetch("c", [])) == (None, [], {})
     assert index.rarity("c", [1, 2]) == [1, 1]
+    assert index.between("c", "a", 0, 100) == []
 
 
 def test_chunks_and_vectors_come_back_whole_however_many(corpus):
@@ -86,6 +89,44 @@ def test_chunks_and_vectors_come_back_whole_however_many(corpus):
         corpus.embedder.embed([stored[0][0].searchable])[0], abs=1e-5
     )
     assert corpus.index.vectors("c", []) == []
+
+
+def manual(document_id, parts):
+    text = "".join(f"## Part {n}\n\nStep {n}.\n\n" for n in range(parts))
+    return Document(document_id, "Manual", text, "markdown")
+
+
+def test_between_gives_one_documents_chunks_in_order_with_both_ends(corpus):
+    corpus.add("c", [document := manual("a.md", 230), manual("b.md", 10)])
+    chunks, between = chunk(document), corpus.index.between
+    first, last = chunks[3].start, chunks[7].start
+    assert between("c", "a.md", first, last) == chunks[3:8]
+    assert between("c", "a.md", first + 1, last - 1) == chunks[4:7]
+    assert between("c", "a.md", -100, len(document.text)) == chunks
+    assert between("c", "a.md", last, first) == between("c", "absent", 0, last) == []
+
+
+def test_between_reads_an_index_written_before_starts_were_indexed(corpus, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(qdrant_points, "INTEGER_FIELDS", ("first_day", "last_day"))
+        corpus.add("c", [document := manual("a.md", 5)])
+    if embedded := isinstance(corpus.index, EdgeIndex):
+        corpus.index.close()
+    chunks = chunk(document)
+    assert corpus.index.between("c", "a.md", chunks[1].start, chunks[2].start) == chunks[1:3]
+    if embedded:  # which would give the same, but by reading every chunk of the document
+        assert "start" in corpus.index._shards["c"].points.info().payload_schema
+
+
+def test_chunks_carry_their_documents_dates_also_after_relabelling(corpus):
+    start, end = date(2026, 1, 1), date(2026, 12, 31)
+    dated = Document("d", "", "Leave.", attributes=Attributes(valid_from=start))
+    corpus.add("c", [dated])
+    [piece] = chunk(dated)
+    assert (piece.valid_from, piece.valid_until) == (start, None)
+    assert corpus.fetch("c", [piece.id]) == {piece.id: piece}
+    corpus.relabel("c", {"d": Attributes(valid_until=end)})
+    assert found(corpus, "leave") == [replace(piece, valid_from=None, valid_until=end)]
 
 
 def test_it_refuses_the_vectors_of_another_model(corpus):

@@ -37,6 +37,8 @@ def chunk(document: Document) -> list[Chunk]:
             text=text[group[0].start : group[-1].end],
             blocks=tuple(group),
             url=document.attributes.url,
+            valid_from=document.attributes.valid_from,
+            valid_until=document.attributes.valid_until,
         )
         for group in _pack(pieces)
     ]

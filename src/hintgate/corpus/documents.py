@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal
 
 from hintgate.corpus.attributes import Attributes
@@ -83,6 +84,8 @@ class Chunk:
     text: str
     blocks: tuple[Block, ...]
     url: str | None = None
+    valid_from: date | None = None
+    valid_until: date | None = None
 
     @property
     def heading(self) -> str:

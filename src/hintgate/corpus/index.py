@@ -64,6 +64,9 @@ class Index(Protocol):
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
         """The chunks that still exist, by id."""
 
+    def between(self, collection: str, document_id: str, first: int, last: int) -> list[Chunk]:
+        """The document's chunks whose `start` is from `first` to `last` inclusive, in order."""
+
     def nearest(
         self,
         collection: str,

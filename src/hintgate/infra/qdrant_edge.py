@@ -19,7 +19,14 @@ from hintgate.errors import DamagedIndex
 from hintgate.infra import qdrant_points
 from hintgate.infra.qdrant_points import DENSE, SPARSE, Dialect, chunk_of
 
-_EDGE = Dialect(edge, edge.RangeFloat, edge.Point, lambda ids: edge.HasIdCondition({*ids}))
+_EDGE = Dialect(
+    edge,
+    edge.RangeFloat,
+    edge.Point,
+    lambda ids: edge.HasIdCondition({*ids}),
+    keyword=edge.PayloadSchemaType.Keyword,
+    integer=edge.PayloadSchemaType.Integer,
+)
 _IDENTITY_FILE = "identity.txt"
 _EMBEDDER_FILE = "embedder.txt"
 _UPSERT_POINTS = 1000
@@ -92,21 +99,14 @@ class EdgeIndex:
                 path.rename(self._folder / digest(collection))
 
     def vectors(self, collection: str, document_ids: Collection[str]) -> list[tuple[Chunk, Vector]]:
-        with self._open(collection) as shard:
-            if shard is None:
-                return []
-            count = shard.points.count(edge.CountRequest(filter=_EDGE.of_documents(document_ids)))
-            request = edge.ScrollRequest(
-                limit=count + 1,
-                filter=_EDGE.of_documents(document_ids),
-                with_payload=True,
-                with_vector=[DENSE],
-            )
-            records: list[Any] = shard.points.scroll(request)[0]
         return [
             (chunk_of(record.payload), np.array(record.vector[DENSE], dtype=np.float32))
-            for record in records
+            for record in self._matching(collection, _EDGE.of_documents(document_ids), [DENSE])
         ]
+
+    def between(self, collection: str, document_id: str, first: int, last: int) -> list[Chunk]:
+        only = _EDGE.starting_between(document_id, first, last)
+        return qdrant_points.in_order(self._matching(collection, only, with_vector=False))
 
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
         with self._open(collection) as shard:
@@ -178,6 +178,16 @@ class EdgeIndex:
             with self._lock(collection):
                 self._unload(collection)
 
+    def _matching(self, collection: str, only: Any, with_vector: Any) -> list[Any]:
+        with self._open(collection) as shard:
+            if shard is None:
+                return []
+            count = shard.points.count(edge.CountRequest(filter=only))
+            request = edge.ScrollRequest(
+                limit=count + 1, filter=only, with_payload=True, with_vector=with_vector
+            )
+            return shard.points.scroll(request)[0]
+
     def _lock(self, collection: str) -> threading.Lock:
         return self._locks.setdefault(collection, threading.Lock())
 
@@ -204,7 +214,8 @@ class EdgeIndex:
                 if create and not path.exists():
                     _create(path, *create)
                 if path.exists():
-                    self._shards[collection] = _load(path, collection)
+                    self._shards[collection] = shard = _load(path, collection)
+                    _index_fields(shard.points)
             yield self._shards.get(collection)
 
 
@@ -229,14 +240,17 @@ def _create(path: Path, size: int, embedder: str) -> None:
         sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
     )
     points = edge.EdgeShard.create(str(building), config)
-    kinds = dict.fromkeys(qdrant_points.KEYWORD_FIELDS, edge.PayloadSchemaType.Keyword)
-    kinds |= dict.fromkeys(qdrant_points.INTEGER_FIELDS, edge.PayloadSchemaType.Integer)
-    for key, kind in kinds.items():
-        points.update(edge.UpdateOperation.create_field_index(key, kind))
-    points.flush()
+    _index_fields(points)
     points.close()
     (building / _EMBEDDER_FILE).write_text(embedder, "utf-8")
     building.rename(path)
+
+
+def _index_fields(points: edge.EdgeShard) -> None:
+    """Add the payload indexes that a new shard, or one of an earlier release, lacks."""
+    for key, kind in _EDGE.missing_indexes(points.info().payload_schema).items():
+        points.update(edge.UpdateOperation.create_field_index(key, kind))
+    points.flush()
 
 
 def _rarity(shard: _Shard, term: int, points: int) -> float:

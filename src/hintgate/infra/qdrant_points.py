@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
+from datetime import date
 from types import ModuleType
 from typing import Any
 
@@ -13,18 +14,22 @@ from hintgate.errors import Conflict
 
 DENSE, SPARSE = "dense", "keywords"
 KEYWORD_FIELDS = ("document_id", "readers", "tags")
-INTEGER_FIELDS = ("first_day", "last_day")
+INTEGER_FIELDS = ("first_day", "last_day", "start")
+_DAYS = {"valid_from": "first_day", "valid_until": "last_day"}  # as ordinals, which ranges compare
+_AS_THEY_ARE = tuple(field.name for field in fields(Chunk) if field.name not in ("blocks", *_DAYS))
 _EVERYONE = "\n"  # no group's name, key or value holds a control character
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """Edge and the client have classes of the same names and fields, but for these three."""
+    """Edge and the client have classes of the same names and fields, but for these."""
 
     models: ModuleType
     range: Any
     point: Any
     having: Any
+    keyword: Any
+    integer: Any
 
     def sparse(self, keywords: Keywords) -> Any:
         indices = sorted(keywords)
@@ -34,8 +39,18 @@ class Dialect:
         vectors = {DENSE: entry.vector.tolist(), SPARSE: self.sparse(entry.keywords)}
         return self.point(id=entry.chunk.id, vector=vectors, payload=_payload(entry))
 
+    def missing_indexes(self, indexed: Collection[str]) -> dict[str, Any]:
+        """The type of each field that filters use and that has no payload index yet."""
+        kinds = dict.fromkeys(KEYWORD_FIELDS, self.keyword)
+        kinds |= dict.fromkeys(INTEGER_FIELDS, self.integer)
+        return {key: kind for key, kind in kinds.items() if key not in indexed}
+
     def of_documents(self, document_ids: Collection[str]) -> Any:
         return self.models.Filter(must=[self._any("document_id", list(document_ids))])
+
+    def starting_between(self, document_id: str, first: int, last: int) -> Any:
+        starts = self.models.FieldCondition(key="start", range=self.range(gte=first, lte=last))
+        return self.models.Filter(must=[self._any("document_id", [document_id]), starts])
 
     def admitting(self, scope: Scope, among: Collection[str] | None) -> Any:
         """The counterpart of `Scope.bars`."""
@@ -57,13 +72,14 @@ class Dialect:
 
 def _payload(entry: Entry) -> dict[str, Any]:
     chunk, attributes = entry.chunk, entry.attributes
-    payload = asdict(chunk) | {
+    payload = {name: getattr(chunk, name) for name in _AS_THEY_ARE} | {
         "blocks": [_without_own_text(block, chunk) for block in chunk.blocks],
         "readers": attributes.groups or [_EVERYONE],
         "tags": [tag for key, some in attributes.metadata.items() for tag in _tags(key, some)],
     }
-    for key, day in (("first_day", attributes.valid_from), ("last_day", attributes.valid_until)):
-        if day:
+    # Not the chunk's own dates, which are the old ones when it is relabelled.
+    for name, key in _DAYS.items():
+        if day := getattr(attributes, name):
             payload[key] = day.toordinal()
     return payload
 
@@ -73,8 +89,15 @@ def chunk_of(payload: dict[str, Any]) -> Chunk:
     for block in payload["blocks"]:
         own = payload["text"][block["start"] - payload["start"] : block["end"] - payload["start"]]
         blocks.append(Block(**{"quote": own, "plain": own, **block}))
-    stored = {field.name: payload[field.name] for field in fields(Chunk)}
-    return Chunk(**{**stored, "blocks": tuple(blocks)})
+    stored = {name: payload[name] for name in _AS_THEY_ARE}
+    stored |= {
+        name: date.fromordinal(payload[key]) for name, key in _DAYS.items() if key in payload
+    }
+    return Chunk(**stored, blocks=tuple(blocks))
+
+
+def in_order(records: Sequence[Any]) -> list[Chunk]:
+    return sorted((chunk_of(record.payload) for record in records), key=lambda chunk: chunk.start)
 
 
 def require_embedder(entries: Sequence[Entry], embedder: str) -> None:

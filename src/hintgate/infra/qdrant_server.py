@@ -22,7 +22,12 @@ from hintgate.infra.qdrant_points import DENSE, SPARSE, Dialect, chunk_of
 log = logging.getLogger(__name__)
 
 _SERVER = Dialect(
-    models, models.Range, models.PointStruct, lambda ids: models.HasIdCondition(has_id=[*ids])
+    models,
+    models.Range,
+    models.PointStruct,
+    lambda ids: models.HasIdCondition(has_id=[*ids]),
+    keyword=models.PayloadSchemaType.KEYWORD,
+    integer=models.PayloadSchemaType.INTEGER,
 )
 _PREFIX = "hintgate-"
 _POINTS_AT_ONCE = 200  # a request may have 32 MB
@@ -38,11 +43,12 @@ def connect(url: str, key: str | None) -> QdrantClient:
 
 
 class ServerIndex:
-    """Nothing is cached, since any replica may change it. It needs Qdrant 1.16 or later."""
+    """No contents are cached, since any replica may change them. It needs Qdrant 1.16 or later."""
 
     def __init__(self, client: QdrantClient) -> None:
         self._client = client
         self._identity = f"{_PREFIX}unattached"
+        self._fields_indexed: set[str] = set()
 
     def attach(self, identity: str | None) -> str:
         """The name starts each collection's, so installations can share a server."""
@@ -85,15 +91,18 @@ class ServerIndex:
             self._point(self._name(collection), self._aliases().get(self._name(rebuilt)))
 
     def vectors(self, collection: str, document_ids: Collection[str]) -> list[tuple[Chunk, Vector]]:
-        records: list[Any] = []
         with self._if_present(collection) as name:
-            only, after, more = _SERVER.of_documents(document_ids), None, bool(document_ids)
-            while more:
-                page, after = self._client.scroll(
-                    name, only, _POINTS_AT_ONCE, offset=after, with_vectors=[DENSE]
-                )
-                records, more = [*records, *page], after is not None
-        return [(chunk_of(x.payload), np.array(x.vector[DENSE], np.float32)) for x in records]
+            only = _SERVER.of_documents(document_ids)
+            records = self._matching(name, only, [DENSE]) if document_ids else []
+            return [(chunk_of(x.payload), np.array(x.vector[DENSE], np.float32)) for x in records]
+        return []
+
+    def between(self, collection: str, document_id: str, first: int, last: int) -> list[Chunk]:
+        only = _SERVER.starting_between(document_id, first, last)
+        with self._if_present(collection) as name:
+            self._index_missing_fields(name)
+            return qdrant_points.in_order(self._matching(name, only, with_vectors=False))
+        return []
 
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
         with self._if_present(collection) as name:
@@ -162,6 +171,24 @@ class ServerIndex:
                 if "not found" not in str(error):
                     raise
 
+    def _matching(self, name: str, only: models.Filter, with_vectors: Any) -> list[Any]:
+        records, after, more = list[Any](), None, True
+        while more:
+            page, after = self._client.scroll(
+                name, only, _POINTS_AT_ONCE, offset=after, with_vectors=with_vectors
+            )
+            records, more = [*records, *page], after is not None
+        return records
+
+    def _index_missing_fields(self, alias: str) -> None:
+        """An earlier release indexed fewer, and strict mode refuses a filter on any other."""
+        if alias not in self._fields_indexed and (name := self._aliases().get(alias)):
+            indexed = self._client.get_collection(name).payload_schema
+            for key, kind in _SERVER.missing_indexes(indexed).items():
+                # Filters are accepted at once, while a large collection is still being indexed.
+                self._client.create_payload_index(name, key, kind, wait=False)
+            self._fields_indexed.add(alias)
+
     def _aliases(self) -> dict[str, str]:
         listed = self._client.get_aliases().aliases
         return {x.alias_name: x.collection_name for x in listed}
@@ -174,9 +201,7 @@ class ServerIndex:
             {SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
             metadata={"embedder": first.embedder},
         )
-        kinds = dict.fromkeys(qdrant_points.KEYWORD_FIELDS, models.PayloadSchemaType.KEYWORD)
-        kinds |= dict.fromkeys(qdrant_points.INTEGER_FIELDS, models.PayloadSchemaType.INTEGER)
-        for key, kind in kinds.items():
+        for key, kind in _SERVER.missing_indexes(()).items():
             self._client.create_payload_index(name, key, kind)
         self._point(alias, name)
 
