@@ -20,6 +20,7 @@ from hintgate.app.audits.service import Audits
 from hintgate.app.backends import Backends
 from hintgate.app.changes import Changes
 from hintgate.app.collections.service import Collections
+from hintgate.app.collections.switching import EmbedderSwitch
 from hintgate.app.database import Database
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.originals import Originals
@@ -180,10 +181,12 @@ async def open_service(
         agent = replace(engine.agent, ledger=DailyLedger(database, settings.daily_cost_usd))
         parser = stack.enter_context(closing(Parser(settings.parse_seconds, settings.encodings)))
         originals = Originals(database, backends.files)
-        indexer = Indexer(database, corpus, parser, originals, changes)
+        chosen = settings.embedder_chosen
+        switch = EmbedderSwitch(database, corpus, enabled=not chosen)
+        indexer = Indexer(database, corpus, parser, originals, changes, switch)
         await indexer.attach()
         documents = Documents(
-            database, indexer, originals, corpus.embedder.name, settings.encodings
+            database, indexer, originals, corpus.embedder.name, chosen, settings.encodings
         )
 
         async def prepare() -> None:
@@ -228,7 +231,7 @@ async def open_service(
             keys=Keys(database),
             rate_limit=RateLimit(settings.rate_limit, backends.counters),
             public_url=str(settings.public_url).rstrip("/") if settings.public_url else None,
-            collections=Collections(database, indexer, corpus, engine.embedders),
+            collections=Collections(database, indexer, corpus, engine.embedders, switch),
             documents=documents,
             erasure=Erasure(database, indexer, originals, graph_state, worker, backends.hints),
             searches=searches,

@@ -295,6 +295,11 @@ class Settings(BaseSettings):
         return bool(self.database_url and self.qdrant_url)
 
     @property
+    def embedder_chosen(self) -> bool:
+        """Whether HINTGATE_EMBEDDER was given, even as the default."""
+        return "embedder" in self.model_fields_set
+
+    @property
     def review_allowed(self) -> timedelta:
         return timedelta(hours=self.review_hours)
 

@@ -9,6 +9,7 @@ from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, connect
 from hintgate.app.cli.ingest_report import Report, show
 from hintgate.app.cli.transfer import Transfer, TransferOptions
+from hintgate.app.http.client import Client, Refused
 from hintgate.app.settings import Settings
 from hintgate.corpus.documents import check_name
 from hintgate.corpus.folders import Folder
@@ -52,11 +53,38 @@ async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
         confirm = (lambda question: True) if options.yes else terminal.confirm
         chosen = TransferOptions(options.sync, options.replace, confirm, settings.encodings)
         await Transfer(client, report, chosen).run(folders)
+        if not options.dry_run:
+            await _await_embedder(client, report)
     if as_json:
         terminal.print_json(report)
     else:
         show(report, each_file=options.sync)
     return not report.errors
+
+
+async def _await_embedder(client: Client, report: Report) -> None:
+    """Wait for any switch of embedder that the documents call for, and report the outcome."""
+    path = collection_path(report.collection)
+    try:
+        state = await client.call("GET", path)
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        return  # no file was stored
+    if state["embedder_status"] == "switching":
+        terminal.note("These documents need the multilingual embedder. Reindexing.")
+    with terminal.progress() as progress:
+        while state["embedder_status"] == "switching":
+            if state["rebuilding_with"]:
+                progress("Reindexing", state["documents"] - state["indexing"], state["documents"])
+            state = await client.call("GET", path, wait=1)
+    report.embedder, report.embedder_status = state["embedder"], state["embedder_status"]
+    if report.embedder_status == "unavailable":
+        report.warnings.append(
+            "The multilingual embedder could not be loaded, so text that is not in Latin script "
+            "is found only by its words. To try again, run "
+            f"`hintgate reindex --collection {report.collection} --multilingual`."
+        )
 
 
 def _refuse_near_miss(pattern: str, folders: Sequence[Folder]) -> None:

@@ -32,6 +32,8 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     files: list[FileReport] = field(default_factory=list)
+    embedder: str | None = None
+    embedder_status: str | None = None
 
     def count(self, outcome: str, error: str | None = None) -> None:
         if error:
@@ -65,3 +67,6 @@ def show(report: Report, each_file: bool = False) -> None:
     counts += f", {len(report.errors)} failed" * bool(report.errors)
     heading = "Nothing was changed. Plan for" if report.dry_run else "Collection"
     terminal.out.print(terminal.text(f"{heading} {report.collection}: {counts}."))
+    if report.embedder_status == "switched":
+        said = f"It is indexed with {report.embedder}, for its text in non-Latin scripts."
+        terminal.out.print(terminal.text(said), soft_wrap=True)

@@ -30,9 +30,14 @@ def names_for(session: Session, caller: Principal) -> list[str]:
     return list(session.scalars(names.order_by("name")))
 
 
-def ensure_collection(session: Session, collection: str, embedder: str) -> CollectionRow:
+def ensure_collection(
+    session: Session, collection: str, embedder: str, chosen: bool
+) -> CollectionRow:
+    """The embedder, and whether someone chose it, are for one that does not exist yet."""
     check_name(collection)
     if (row := session.get(CollectionRow, collection)) is None:
-        session.add(row := CollectionRow(name=collection, embedder=embedder))
+        session.add(
+            row := CollectionRow(name=collection, embedder=embedder, embedder_chosen=chosen)
+        )
         session.flush()
     return row

@@ -1,11 +1,19 @@
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from hintgate.app.database import Moment
+
+EmbedderStatus = Literal["chosen", "default", "switching", "switched", "unavailable"]
 
 
 class Collection(BaseModel):
     name: str
     embedder: str = Field(description="The embedding model of its index")
+    embedder_status: EmbedderStatus = Field(
+        description="Unless it was `chosen`, it is the `default` until the documents need the "
+        "multilingual one: it is then `switching` and `switched`, or that model is `unavailable`"
+    )
     rebuilding_with: str | None = Field(description="While it is being reindexed, the next one")
     documents: int
     chunks: int

@@ -10,6 +10,7 @@ from hintgate.app.answers import records as answers
 from hintgate.app.answers.tables import AnswerRow
 from hintgate.app.collections.records import ensure_collection, names_for, require_collection
 from hintgate.app.collections.schemas import Collection
+from hintgate.app.collections.switching import EmbedderSwitch
 from hintgate.app.collections.tables import CollectionRow
 from hintgate.app.database import Database
 from hintgate.app.documents import records
@@ -32,17 +33,25 @@ _BEHIND = or_(DocumentRow.status == "indexing", ~DocumentRow.indexed, ~DocumentR
 
 class Collections:
     def __init__(
-        self, database: Database, indexer: Indexer, corpus: Corpus, embedders: Mapping[str, str]
+        self,
+        database: Database,
+        indexer: Indexer,
+        corpus: Corpus,
+        embedders: Mapping[str, str],
+        switch: EmbedderSwitch,
     ) -> None:
         self._database = database
         self._indexer = indexer
         self._corpus = corpus
         self._embedders = embedders
+        self._switch = switch
 
     async def all(self, caller: Principal) -> list[Collection]:
         caller.require(Role.ASKER)
         rows = select(CollectionRow).where(within(caller, CollectionRow.name)).order_by("name")
-        return await self._database.read(lambda x: [_described(x, row) for row in x.scalars(rows)])
+        return await self._database.read(
+            lambda x: [self._described(x, row) for row in x.scalars(rows)]
+        )
 
     async def names(self, caller: Principal) -> list[str]:
         caller.require(Role.ASKER)
@@ -54,34 +63,49 @@ class Collections:
         behind = select(DocumentRow.id).filter_by(collection=name).where(_BEHIND).limit(1)
 
         def idle(session: Session) -> bool:
-            return not (
-                require_collection(session, name, caller).rebuilding_with or session.scalar(behind)
-            )
+            row = require_collection(session, name, caller)
+            switching = self._switch.status(row) == "switching"
+            return not (row.rebuilding_with or switching or session.scalar(behind))
 
         if wait:
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait):
                     await self._indexer.wait_until(idle, for_request=True)
         return await self._database.read(
-            lambda x: _described(x, require_collection(x, name, caller))
+            lambda x: self._described(x, require_collection(x, name, caller))
         )
 
     async def create(self, caller: Principal, name: str, choice: str | None) -> Collection:
-        """One that exists is left as it is, provided that it has the model asked for."""
+        """One that exists must have the model asked for, and keeps it from then on."""
         caller.require(Role.ADMIN, name)
         check_name(name)
         embedder = await self._working(choice)
 
+        def overrules_switch(row: CollectionRow | None) -> bool:
+            """Whether the choice is the very embedder that an automatic rebuild is replacing."""
+            if row is None or row.embedder_chosen or row.embedder != embedder:
+                return False
+            return row.rebuilding_with not in (None, embedder)
+
+        def clear() -> None:
+            row = self._database.transaction(lambda x: x.get(CollectionRow, name), "read")
+            if overrules_switch(row):
+                self._corpus.index.drop(beside(name))
+
         def create(session: Session) -> Collection:
-            row = ensure_collection(session, name, embedder or self._corpus.embedder.name)
+            default = self._corpus.embedder.name
+            row = ensure_collection(session, name, embedder or default, not self._switch.enabled)
+            if overrules_switch(row):
+                records.cancel_rebuild(session, row)
             if embedder not in (None, row.rebuilding_with or row.embedder):
                 raise Conflict(
                     f"The collection {name!r} holds vectors of {row.embedder}, not of {embedder}.",
                     "Change its model with `hintgate reindex`, or use another collection.",
                 )
-            return _described(session, row)
+            row.embedder_chosen |= embedder is not None
+            return self._described(session, row)
 
-        return await self._indexer.change(create)
+        return await self._indexer.change(create, clear)
 
     async def reindex(self, caller: Principal, name: str, choice: str | None) -> Collection:
         caller.require(Role.ADMIN, name)
@@ -99,9 +123,9 @@ class Collections:
         def begin(session: Session) -> Collection:
             row = require_collection(session, name)
             if row.rebuilding_with != wanted(row):
-                row.rebuilding_with = wanted(row)
-                records.mark_unindexed(session, name, "rebuilt")
-            return _described(session, row)
+                records.begin_rebuild(session, row, wanted(row))
+            row.embedder_chosen |= embedder is not None
+            return self._described(session, row)
 
         return await self._indexer.change(begin, clear)
 
@@ -141,18 +165,18 @@ class Collections:
         await asyncio.to_thread(lambda: self._corpus.model(name).embed(["Ready?"]))
         return name
 
-
-def _described(session: Session, row: CollectionRow) -> Collection:
-    counts = select(
-        func.count().label("documents"),
-        func.coalesce(func.sum(DocumentRow.chunks), 0).label("chunks"),
-        func.count().filter(_BEHIND).label("indexing"),
-        func.count().filter(DocumentRow.status == "failed").label("failed"),
-    ).where(DocumentRow.collection == row.name, DocumentRow.status != "deleting")
-    return Collection(
-        name=row.name,
-        embedder=row.embedder,
-        rebuilding_with=row.rebuilding_with,
-        created_at=row.created_at,
-        **session.execute(counts).one()._asdict(),
-    )
+    def _described(self, session: Session, row: CollectionRow) -> Collection:
+        counts = select(
+            func.count().label("documents"),
+            func.coalesce(func.sum(DocumentRow.chunks), 0).label("chunks"),
+            func.count().filter(_BEHIND).label("indexing"),
+            func.count().filter(DocumentRow.status == "failed").label("failed"),
+        ).where(DocumentRow.collection == row.name, DocumentRow.status != "deleting")
+        return Collection(
+            name=row.name,
+            embedder=row.embedder,
+            embedder_status=self._switch.status(row),
+            rebuilding_with=row.rebuilding_with,
+            created_at=row.created_at,
+            **session.execute(counts).one()._asdict(),
+        )

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.changes import Changes
+from hintgate.app.collections.switching import EmbedderSwitch
 from hintgate.app.database import Database
 from hintgate.app.documents.originals import Originals
 from hintgate.app.documents.tables import DocumentRow
@@ -32,11 +33,13 @@ class Indexer:
         parser: Parser,
         originals: Originals,
         changes: Changes,
+        switch: EmbedderSwitch,
     ) -> None:
         self._database = database
         self._index = corpus.index
         self._parser = parser
         self._changes = changes
+        self._switch = switch
         self._upkeep = Upkeep(database, corpus, parser, originals)
         self._stopping = False
         self._failure: Exception | None = None
@@ -74,13 +77,31 @@ class Indexer:
         await self.wait_until(lambda session: session.scalar(some) is None, for_request)
 
     async def catch_up(self) -> None:
+        """Do all that waits, and stay for a switch of embedder that is about to be due."""
         touched: set[str] = set()
-        while not self._stopping and (collection := await asyncio.to_thread(self._upkeep.step)):
-            touched.add(collection)
-            self._failure = None
-            self._changes.announce(_PROGRESS)
+        with self._changes.watch(TOPIC) as news:
+            while not self._stopping:
+                switch_in = await self._begin_switch()
+                if collection := await asyncio.to_thread(self._upkeep.step):
+                    touched.add(collection)
+                    self._failure = None
+                    self._changes.announce(_PROGRESS)
+                elif switch_in is None:
+                    break
+                else:
+                    await news(switch_in)
         while touched and not self._stopping:
             await asyncio.to_thread(self._index.optimize, touched.pop())
+
+    async def _begin_switch(self) -> float | None:
+        """Begin one that is due. Gives the seconds until the next look, or None if none waits."""
+        if (due := await asyncio.to_thread(self._switch.next_due)) is None:
+            return None
+        collection, seconds = due
+        if not (seconds or self._stopping):
+            await asyncio.to_thread(self._switch.begin, collection, self._upkeep.change)
+            self._changes.announce(_PROGRESS)
+        return seconds
 
     async def run(self) -> None:
         with self._changes.watch(TOPIC) as news:

@@ -7,6 +7,8 @@ from sqlalchemy import ColumnElement, delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from hintgate.app.collections.records import require_collection
+from hintgate.app.collections.tables import CollectionRow
+from hintgate.app.database import now
 from hintgate.app.documents.tables import DocumentRow, LitterRow
 from hintgate.app.documents.uploads import DOCUMENT
 from hintgate.app.journal.records import note
@@ -40,6 +42,19 @@ def write_text(
     readings.regroup(session, row.collection, row.id, row.version, after.groups)
 
 
+def write_sizes(session: Session, row: DocumentRow, latin: int, other: int) -> None:
+    """Note the bytes of its new text in Latin script and in others, and the collection's sums."""
+    collection = require_collection(session, row.collection)
+    _add_bytes(collection, latin - row.latin_bytes, other - row.other_bytes)
+    row.latin_bytes, row.other_bytes = latin, other
+
+
+def _add_bytes(collection: CollectionRow, latin: int, other: int) -> None:
+    collection.latin_bytes += latin
+    collection.other_bytes += other
+    collection.text_changed_at, collection.switch_failed = now(), False
+
+
 def text_of(row: DocumentRow) -> Document:
     """The last upload that could be read."""
     stated = {name: getattr(row, name) for name in ("id", "title", "text", "markup", "attributes")}
@@ -62,8 +77,25 @@ def mark_deleted(session: Session, collection: str, document_id: str) -> None:
 
 def remove(session: Session, *where: ColumnElement[bool]) -> None:
     readings.mark_deleted(session, *where)
-    keys = session.scalars(delete(DocumentRow).where(*where).returning(DocumentRow.upload_key))
-    session.add_all([LitterRow(key=key) for key in keys if key])
+    sizes = (DocumentRow.collection, DocumentRow.latin_bytes, DocumentRow.other_bytes)
+    rows = delete(DocumentRow).where(*where).returning(DocumentRow.upload_key, *sizes)
+    gone = session.execute(rows).all()
+    collections = {name: require_collection(session, name) for name in {x.collection for x in gone}}
+    for row in gone:
+        _add_bytes(collections[row.collection], -row.latin_bytes, -row.other_bytes)
+    session.add_all([LitterRow(key=row.upload_key) for row in gone if row.upload_key])
+
+
+def begin_rebuild(session: Session, collection: CollectionRow, embedder: str) -> None:
+    """The caller has dropped whatever was left beside its index."""
+    collection.rebuilding_with = embedder
+    mark_unindexed(session, collection.name, "rebuilt")
+
+
+def cancel_rebuild(session: Session, collection: CollectionRow) -> None:
+    collection.rebuilding_with = None
+    behind = update(DocumentRow).filter_by(collection=collection.name, rebuilt=False)
+    session.execute(behind.values(rebuilt=True))
 
 
 def mark_unindexed(

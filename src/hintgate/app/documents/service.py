@@ -43,6 +43,7 @@ class Documents:
         indexer: Indexer,
         originals: Originals,
         embedder: str,
+        embedder_chosen: bool,
         encodings: Sequence[str],
     ) -> None:
         self._encodings = encodings
@@ -50,6 +51,7 @@ class Documents:
         self._database = database
         self._indexer = indexer
         self._embedder = embedder
+        self._embedder_chosen = embedder_chosen
 
     async def put(
         self, caller: Principal, document_id: str, content: bytes, given: Put
@@ -66,7 +68,7 @@ class Documents:
         origin = Origin(caller.name, given.source, given.stamp, replaces=given.replace)
 
         def store(session: Session) -> Ingested:
-            ensure_collection(session, given.collection, self._embedder)
+            ensure_collection(session, given.collection, self._embedder, self._embedder_chosen)
             change = storing.store(session, given.collection, upload, origin)
             row = session.get_one(DocumentRow, (given.collection, document_id))
             if records.has_rows(row):
@@ -112,7 +114,7 @@ class Documents:
         )
 
         def store(session: Session) -> dict[str, Change]:
-            ensure_collection(session, collection, self._embedder)
+            ensure_collection(session, collection, self._embedder, self._embedder_chosen)
             return {x.id: storing.store(session, collection, x, origin) for x in uploads}
 
         changes = await self._indexer.change(store)

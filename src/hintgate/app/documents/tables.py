@@ -36,6 +36,9 @@ class DocumentRow(Base):
     markup: Mapped[str | None]
     attributes: Mapped[dict[str, Any]] = mapped_column(default=dict)
     chunks: Mapped[int] = mapped_column(default=0)
+    # Of its chunks in Latin script, and of the others.
+    latin_bytes: Mapped[int] = mapped_column(default=0)
+    other_bytes: Mapped[int] = mapped_column(default=0)
     # False while the collection's index, or the one being rebuilt beside it, may lack this text.
     indexed: Mapped[bool] = mapped_column(default=True, index=True)
     rebuilt: Mapped[bool] = mapped_column(default=True, index=True)

@@ -102,7 +102,9 @@ class Upkeep:
         name, embedder = collection.name, self._index.embedder(collection.name)
         lost = [] if embedder else ["indexed"]
         if collection.rebuilding_with and not self._index.embedder(beside(name)):
-            lost.append("rebuilt")
+            present = self._read(lambda session: session.get(CollectionRow, name))
+            if present and present.rebuilding_with:  # or else it was cancelled in the meantime
+                lost.append("rebuilt")
 
         def note(session: Session) -> None:
             if embedder:

@@ -1,0 +1,103 @@
+"""Switches a collection whose embedder nobody chose to the one that its documents need."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.collections.schemas import EmbedderStatus
+from hintgate.app.collections.tables import CollectionRow
+from hintgate.app.database import Database, aware, now
+from hintgate.app.documents import records
+from hintgate.app.documents.tables import DocumentRow
+from hintgate.app.documents.upkeep import beside
+from hintgate.app.setbacks import report
+from hintgate.corpus.search import Corpus
+
+# A switch is for good, so it waits for uploads to pause, or an ingestion's first file would decide.
+QUIET = timedelta(seconds=3)
+
+_RETRY_SECONDS = 3600  # a download that fails can hold up indexing for as long as its timeouts
+_SAMPLE_BYTES = 6000
+
+Change = Callable[[Callable[[Session], None], Callable[[], None]], None]
+
+
+class EmbedderSwitch:
+    """Blocking. It only ever leads away from the default embedder, so it cannot flap."""
+
+    def __init__(self, database: Database, corpus: Corpus, enabled: bool) -> None:
+        """It is not `enabled` where the settings choose the embedder."""
+        self._database = database
+        self._corpus = corpus
+        self.enabled = enabled
+        self._retry_at = 0.0
+
+    def status(self, row: CollectionRow) -> EmbedderStatus:
+        default = self._corpus.embedder.name
+        if row.embedder_chosen or not self.enabled:
+            return "chosen"
+        if row.embedder != default:
+            return "switched"
+        if row.rebuilding_with not in (None, default):
+            return "switching"
+        if self._needed(row) == default:
+            return "default"
+        return "unavailable" if row.switch_failed else "switching"
+
+    def next_due(self) -> tuple[CollectionRow, float] | None:
+        """The collection whose rebuild is the next to begin, and the seconds until it may."""
+        return self._database.transaction(lambda x: next(iter(self._waiting(x)), None), "read")
+
+    def begin(self, collection: CollectionRow, change: Change) -> None:
+        """Start its rebuild through `Upkeep.change`, or note that the model is unavailable."""
+        name, embedder = collection.name, self._needed(collection)
+        loads = self._loads(embedder, collection)
+
+        def clear() -> None:
+            row = self._database.transaction(lambda x: x.get(CollectionRow, name), "read")
+            if row and not row.rebuilding_with:
+                self._corpus.index.drop(beside(name))
+
+        def begin(session: Session) -> None:
+            """Unless it was changed, chosen for or deleted while the model was being fetched."""
+            for row, seconds in self._waiting(session):
+                if row.name == name and not loads:
+                    row.switch_failed = True
+                elif row.name == name and not seconds:
+                    records.begin_rebuild(session, row, embedder)
+
+        change(begin, clear)
+
+    def _waiting(self, session: Session) -> list[tuple[CollectionRow, float]]:
+        uploads = exists().where(
+            DocumentRow.collection == CollectionRow.name, DocumentRow.status == "indexing"
+        )
+        rows = select(CollectionRow).filter_by(
+            embedder_chosen=False, embedder=self._corpus.embedder.name, rebuilding_with=None
+        )
+        rows = rows.where(CollectionRow.other_bytes > 0, ~uploads).order_by("text_changed_at")
+        return [
+            (row, max((aware(row.text_changed_at) + QUIET - now()).total_seconds(), 0))
+            for row in session.scalars(rows).all()
+            if row.text_changed_at and self.status(row) == "switching"
+        ]
+
+    def _needed(self, row: CollectionRow) -> str:
+        """Asks about a short text with the collection's shares of scripts, so none is read."""
+        scale = min(_SAMPLE_BYTES / max(row.latin_bytes + row.other_bytes, 1), 2)
+        latin, other = round(row.latin_bytes * scale), round(row.other_bytes * scale)
+        return self._corpus.embedder_for(["a" * latin, "я" * (other // len("я".encode()))])
+
+    def _loads(self, embedder: str, collection: CollectionRow) -> bool:
+        if time.monotonic() < self._retry_at:
+            return False
+        try:
+            self._corpus.model(embedder).embed(["Ready?"])
+        except Exception as error:  # whatever it is, the present index still serves
+            report(f"The collection {collection.name!r} keeps {collection.embedder}", error)
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            return False
+        return True
