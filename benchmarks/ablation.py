@@ -20,6 +20,7 @@ from hintgate.corpus.answers import contains
 from hintgate.graph.build import build_graph
 from hintgate.graph.state import Gates, State
 from hintgate.graph.thread import run_once
+from hintgate.reward.prm import PRM
 from hintgate.training.datasets import read_corpus
 from hintgate.training.evaluation import Evaluation
 from hintgate.training.examples import read_examples
@@ -28,7 +29,7 @@ from hintgate.training.recorder import OPEN, Recorder
 from hintgate.training.results import ResultFile
 from hintgate.training.rollouts import Rollout
 from hintgate.training.rounds import FIRST_HEADS, Untrained
-from hintgate.training.summary import summarise
+from hintgate.training.summary import share, summarise
 from hintgate.training.tables import Rows, table
 from hintgate.training.workspace import Workspace
 
@@ -110,7 +111,7 @@ async def measure(agent, strategy, questions, report):
             results += await Evaluation(agent, start).run(examples, file, 1, report)
     seconds, figures = (time.process_time() - started) / len(results), summarise(results)
     reads = not isinstance(agent.scorer.models.cross_encoder, NoCrossEncoder)
-    quality = (figures[name] for name in ("recall_at_5", "f1"))
+    quality = (figures["recall_at_5"], share(bool(x.right) for x in results))
     return [
         *(f"{100 * x.value:.1f} ({100 * x.low:.1f}–{100 * x.high:.1f})" for x in quality),
         f"{figures['model_calls'].value:.2f}",
@@ -126,7 +127,8 @@ async def main(data, count):
     with home.hold(), terminal.progress() as report:
         async with open_engine(settings, home.index, terminal.note) as engine:
             engine.load_models()
-            agent, prm = engine.agent, engine.agent.scorer
+            agent, base = engine.agent, engine.checkpoints.load_base()
+            prm = PRM(base.heads, engine.scoring, base.info)
             workspace = Workspace(agent.corpus, home.index)
             collections = {
                 x: workspace.collection(x, read_corpus(data / x / "corpus.jsonl.gz"), report)
@@ -154,7 +156,7 @@ async def main(data, count):
                 "PRM with hints (`hint`)": (prm, "hint"),
                 "PRM with beam search (`beam`)": (prm, "beam"),
             }
-            print("| | Recall@5 | F1 | model calls | queries | reranked | CPU seconds |")
+            print("| | Recall@5 | drafts right | model calls | queries | reranked | CPU seconds |")
             print("|---" * 7 + "|")
             for name, (scorer, strategy) in rows.items():
                 cells = await measure(replace(agent, scorer=scorer), strategy, questions, report)

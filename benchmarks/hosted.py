@@ -13,7 +13,7 @@ import asyncio
 import random
 from pathlib import Path
 
-from served import header, row
+from served import header, percent, row
 
 from hintgate.app.cli import terminal
 from hintgate.app.cli.bench import open_corpus
@@ -30,10 +30,6 @@ from hintgate.training.summary import by_type, losses, share, summarise
 
 MEASURES = ("served", "error_among_released", "helped", "reviewed")
 BY_RULE = ("served_by_rule", "error_by_rule")
-
-
-def percent(figure):
-    return f"{figure.value:.1%} ({figure.low:.0%}–{figure.high:.0%})" if figure else ""
 
 
 async def written(evaluation, example):

@@ -28,10 +28,12 @@ def ingest(data, name):
 
 
 @contextmanager
-def server():
+def server(program=HINTGATE, environment=None):
     """A client of a server that is ready to answer."""
-    command = [HINTGATE, "serve", "--port", "0", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    command = [program, "serve", "--port", "0", "--json"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+    ) as process:
         try:
             url = json.loads(process.stdout.readline())["url"]
             with httpx.Client(base_url=url, trust_env=False, timeout=300) as client:
@@ -59,6 +61,10 @@ def difference(ours, theirs):
     means = np.random.default_rng(0).choice(points, (2000, len(points))).mean(axis=1)
     low, high = np.percentile(means, [2.5, 97.5])
     return f"{points.mean():+.1f} ({low:+.1f} to {high:+.1f})"
+
+
+def percent(figure):
+    return f"{figure.value:.1%} ({figure.low:.0%}–{figure.high:.0%})" if figure else ""
 
 
 def header(*cells):

@@ -11,9 +11,11 @@ from hypothesis import settings as hypothesis_settings
 
 from hintgate.app.database import Database
 from hintgate.app.settings import Settings
+from hintgate.app.wiring.engine import open_engine
 from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.parsing import Parser
 from hintgate.corpus.search import Corpus
+from hintgate.errors import ModelUnavailable
 from hintgate.infra import qdrant_edge
 from hintgate.infra.qdrant_edge import EdgeIndex
 from tests import servers
@@ -114,6 +116,15 @@ def scorer():
 @pytest.fixture
 def engine(corpus, generator, scorer):
     return engine_of(corpus, generator, scorer)
+
+
+@pytest.fixture
+async def real_models(home):
+    async with open_engine(Settings(), home / "index", print) as engine:
+        try:
+            engine.load_models()
+        except ModelUnavailable as error:
+            pytest.skip(f"needs the model hub: {error.cause}")
 
 
 @pytest.fixture

@@ -21,6 +21,8 @@ from hintgate.reward.grounding.prose import check_prose
 from hintgate.reward.neural import Completion, Extraction, Inference, Models
 from hintgate.reward.scorer import (
     CandidateScore,
+    Choice,
+    ChoiceScore,
     Grade,
     Planning,
     PlanScore,
@@ -96,6 +98,7 @@ class ScriptedScorer:
 
     verdicts: Script = field(default_factory=lambda: Script(SURE))
     enough: int = 1
+    relevance: float | None = None
     plans: dict = field(default_factory=dict)
     unfounded: tuple = ()
     spares_the_judge: bool = True
@@ -132,9 +135,20 @@ class ScriptedScorer:
 
         return Grade(
             candidates=[
-                CandidateScore(search=score(x), relevance=None) for x in request.candidates
+                CandidateScore(search=score(x), relevance=self.relevance)
+                for x in request.candidates
             ],
             sufficiency=0.9 if len(request.evidence) >= self.enough else 0.2,
+        )
+
+    async def choose(self, request):
+        """One passage answers: the one that a hint's query found, or else the best."""
+        hinted = [x for x in request.candidates if x.signals.hint_keyword == 1 and x.score >= 0.3]
+        best = hinted[-1] if hinted else request.candidates[0]
+        scores = [0.9 if candidate is best else 0.01 for candidate in request.candidates]
+        return Choice(
+            candidates=[ChoiceScore(choice=score, verified=None) for score in scores],
+            sufficiency=request.sufficiency,
         )
 
     async def check(self, request):
@@ -174,7 +188,7 @@ class OverlapModels:
 
 
 def overlap_models(generator=None):
-    return Models(*[OverlapModels()] * 3, generator or ScriptedGenerator())
+    return Models(*[OverlapModels()] * 3, generator or ScriptedGenerator(), OverlapModels())
 
 
 @cache
@@ -183,9 +197,13 @@ def overlap_checker():
     return Checker(Examiner(models, models), shipped.heads, shipped.info.thresholds)
 
 
+def local_policy(generator, rewriter=None):
+    return LocalPolicy(generator, OverlapModels(), rewriter or generator)
+
+
 def engine_of(corpus, generator, scorer):
     return Engine(
-        Agent(corpus, LocalPolicy(generator), scorer),
+        Agent(corpus, local_policy(generator), scorer),
         "stand-in",
         lambda: None,
         {"english": "words", "multilingual": "other words"},

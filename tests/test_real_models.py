@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_engine
-from hintgate.errors import ModelUnavailable
 from tests.hosted import judge
 from tests.processes import REAL, cli, server
+
+pytestmark = pytest.mark.usefixtures("real_models")
 
 DOCUMENTS = {
     "garden.md": "# Garden\n\nThe greenhouse is watered at 6 am. Tomatoes are picked in August.",
@@ -22,15 +21,6 @@ DOCUMENTS = {
         'Works is a shipbuilder that was founded in Hull in 1890."}'
     ),
 }
-
-
-@pytest.fixture(autouse=True)
-async def models(home):
-    async with open_engine(Settings(), home / "index", print) as engine:
-        try:
-            engine.load_models()
-        except ModelUnavailable as error:
-            pytest.skip(f"needs the model hub: {error.cause}")
 
 
 def ingest():

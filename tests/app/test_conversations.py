@@ -11,7 +11,7 @@ async def ask(api, question, **more):
 
 
 async def test_a_follow_up_is_resolved_against_its_own_conversation_only(api, generator):
-    generator.replies = Script("a group")
+    generator.replies = Script("a group", "a group", "Who heads Kestrel?")
     await ask(api, "What is Kestrel?", conversation_id="a")
     await ask(api, "What is Beacon?", conversation_id="b")
     run = await ask(api, "Who heads it?", conversation_id="a")
@@ -21,7 +21,8 @@ async def test_a_follow_up_is_resolved_against_its_own_conversation_only(api, ge
         assert (await ask(api, "Who heads it?", **other))["resolved_question"] is None
 
 
-async def test_a_search_takes_the_turns_themselves(api):
+async def test_a_search_takes_the_turns_themselves(api, generator):
+    generator.replies = Script("Where is Kestrel?")
     history = [{"role": "user", "text": "What is Kestrel?"}]
     found = await api.post("/search", json={"question": "Where is it?", "history": history})
     assert found.json()["steps"][0]["queries"] == ["Where is Kestrel?"]
@@ -42,3 +43,32 @@ async def test_a_chat_model_restates_from_released_answers_but_no_withheld_draft
     shown = provider.of("restate")[-1].turns[0]
     assert (LEAVE in shown, "40 days" in shown) == (True, False)
     assert run["resolved_question"] == QUESTION
+
+
+@pytest.mark.parametrize("message", ["thanks!", "Good night.", "👍"])
+async def test_small_talk_opens_no_review_and_no_gap_and_is_no_turn(api, scorer, message):
+    scorer.verdicts = Script(DOUBTFUL)
+    for conversation in ({}, {"history": [{"role": "user", "text": QUESTION}]}):
+        run = await ask(api, message, **conversation)
+        assert (run["status"], run["closest"], run["usage"]["model_calls"]) == ("abstained", [], 0)
+    assert [(await api.get(path)).json()["items"] for path in ("/reviews", "/gaps")] == [[], []]
+    await ask(api, message, conversation_id="a")
+    assert (await ask(api, QUESTION, conversation_id="a"))["steps"][0]["node"] == "retrieve"
+
+
+async def test_it_asks_which_is_meant_and_the_reply_settles_it(api, scorer):
+    scorer.relevance = 1.0
+    notice = {"Norway": 30, "Chile": 45, "Ghana": 60, "Nepal": 90}
+    documents = [
+        {"id": x, "title": f"Notice in {x}", "text": f"The notice period is {days} days."}
+        for x, days in notice.items()
+    ]
+    await api.post("/documents", json={"documents": documents})
+    asked = await ask(api, "What is the usual legal notice period?", conversation_id="a")
+    assert (asked["status"], len(asked["closest"])) == ("abstained", 3)
+    assert asked["reason"].startswith("Which do you mean: Notice in ")
+    assert all(country in asked["reason"] for country in notice)
+    assert (await api.get("/gaps")).json()["items"] == []
+    run = await ask(api, "Ghana", conversation_id="a")
+    assert run["resolved_question"] == "What is the usual legal notice period? Ghana"
+    assert run["answer"] == "**Notice in Ghana**\n\nThe notice period is 60 days."

@@ -29,7 +29,7 @@ async def test_the_reviewer_sees_the_draft_and_the_asker_does_not(api, pending):
         (
             {"action": "approve"},
             "answered",
-            "27 days\n\nEmployees get 27 days of annual leave.",
+            "27 days\n\n**Leave**\n\nEmployees get 27 days of annual leave.",
             "27 days",
         ),
         (

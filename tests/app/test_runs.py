@@ -88,7 +88,9 @@ async def test_a_source_replaced_during_a_run_is_not_quoted(api, service, scorer
     await scorer.checking.wait()
     await api.put("/documents/leave", content="Employees get 30 days of annual leave.")
     scorer.gate.set()
-    assert (await asking).json()["answer"] == "30 days\n\nEmployees get 30 days of annual leave."
+    assert (await asking).json()[
+        "answer"
+    ] == "30 days\n\n**leave**\n\nEmployees get 30 days of annual leave."
 
 
 async def test_graph_state_is_kept_only_while_a_review_waits(api, service, pending, home):

@@ -14,8 +14,15 @@ from hintgate.app.http.api import create_api
 from hintgate.app.service import open_service
 from hintgate.app.settings import Settings
 from hintgate.corpus.attributes import Scope
+from hintgate.graph.agent import Agent
+from hintgate.graph.build import build_graph
+from hintgate.graph.state import Gates, State
+from hintgate.graph.thread import run_once
 from hintgate.reward.checkpoint import SHIPPED, load
+from hintgate.reward.prm import PRM
+from hintgate.reward.scorer import GroundingRequest
 from tests.app.reviewing import ask, decide
+from tests.standins import DOCUMENTS, QUESTION, ScriptedGenerator, local_policy, overlap_models
 
 SAMPLES = sorted(Path(__file__).parent.glob("[0-9]*"))
 CHANGING = {"updated_at", "indexing", "overdue", "deadline"}
@@ -68,10 +75,24 @@ def test_the_keys_that_are_stored_do_not_change():
     assert signature_of("Who's heading the Kestrel teams?", Scope(current=True)) == (
         "a91f23013e675039fa3d31fc512c960a"
     )
-    assert load(SHIPPED).version == "0be21ce3ef7d"  # a new one needs a step in the changelog
+    assert load(SHIPPED).version == "352453a04be6"  # a new one needs a step in the changelog
 
 
 async def test_a_certificates_key_does_not_change(engine):
     async with open_service(Settings(), engine) as service:
         start = await service.learning._gatekeeper.first_state("", "default")
     assert start.gates.setup == "3284fe48a1a4c1c3735f82e53592aba6"
+
+
+async def test_a_checkpoint_of_format_1_keeps_its_version_and_searches(corpus):
+    own, shipped = load(SAMPLES[0] / "checkpoint"), load(SHIPPED)
+    assert own.version == "223ec3b84d16"
+    assert len(own.heads["search"].nodes) != len(shipped.heads["search"].nodes)
+    assert own.thresholds.release == shipped.thresholds.release
+    corpus.add("c", DOCUMENTS)
+    scorer = PRM(own.heads, overlap_models(), own.info)
+    graph = build_graph(Agent(corpus, local_policy(ScriptedGenerator()), scorer))
+    start = State(question=QUESTION, collection="c", gates=Gates(**dict(own.info)))
+    assert (await run_once(graph, start)).state.best.draft.citations[0].document_id == "leave"
+    asked = GroundingRequest(answer="27 days", context=DOCUMENTS[0].text, question=QUESTION)
+    assert (await scorer.ground(asked)).sentences[0].text == "27 days"

@@ -33,7 +33,10 @@ async def test_sufficient_evidence_is_answered_with_one_model_call(run):
     stop = await run()
     assert path(stop) == "retrieve grade generate check"
     assert outcome(stop.state) == "answered"
-    assert stop.state.best.draft.answer == "27 days\n\nEmployees get 27 days of annual leave."
+    assert (
+        stop.state.best.draft.answer
+        == "27 days\n\n**Leave**\n\nEmployees get 27 days of annual leave."
+    )
     assert (stop.state.usage.model_calls, stop.state.usage.input_tokens) == (1, 100)
 
 
@@ -166,3 +169,22 @@ async def test_state_holds_ids_and_not_passages(run):
     stop = await run(evidence_only=True)
     assert path(stop) == "retrieve grade"
     assert "27 days" not in json.dumps(stop.state.model_dump(mode="json"))
+
+
+async def test_a_short_answer_that_the_scorer_drops_leaves_its_quote_released(run, scorer):
+    scorer.verdicts = Script(SURE.model_copy(update={"drops_short_answer": True}))
+    state = (await run()).state
+    assert (outcome(state), state.best.draft.short_answer) == ("answered", None)
+    assert state.best.draft.answer == "**Leave**\n\nEmployees get 27 days of annual leave."
+
+
+async def test_a_typo_is_searched_for_and_scored_as_it_was_meant(run, scorer):
+    state = (await run(QUESTION.replace("annual", "anual"))).state
+    assert {state.steps[0].queries[0], *(x.question for x in scorer.requests)} == {QUESTION}
+
+
+async def test_a_search_alone_is_spared_the_close_reading(run, scorer):
+    scorer.choose = None
+    assert (await run(evidence_only=True)).state.path.evidence
+    with pytest.raises(TypeError):
+        await run()

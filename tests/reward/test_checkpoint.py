@@ -28,10 +28,10 @@ def test_a_tree_worked_by_hand():
 
 
 def test_doubts_name_what_lowered_the_score_worst_first():
-    moved = {"missing.names": -0.3, "missing.numbers": -0.4, "copy.in_quote": -0.5, "echo.a": -0.01}
+    moved = {"missing.names": -0.3, "missing.numbers": -0.4, "verifier.best": -0.5, "echo.a": -0.01}
     assert doubts("answer", moved | {"reader.margin": 2.0}) == [
         "the question has a name, number or word that the quoted text lacks",
-        "the short answer is not in the quoted text",
+        "a model that reads the quoted text doubts that the answer is there",
     ]
 
 
@@ -42,7 +42,9 @@ def test_a_reason_gives_both_sides():
     )
 
 
-@pytest.mark.parametrize("score", ["plan", "search", "sufficiency", "answer", "prose", "claim"])
+@pytest.mark.parametrize(
+    "score", ["plan", "search", "sufficiency", "choice", "answer", "prose", "claim"]
+)
 def test_every_feature_of_a_shipped_score_can_be_put_into_words(score):
     for feature in checkpoint.load(checkpoint.SHIPPED).heads[score].features:
         assert doubts(score, {feature: -1.0})
@@ -93,3 +95,21 @@ def test_one_with_no_prose_score_keeps_its_version_and_takes_the_shipped_score(t
         0.25,
         shipped.thresholds.prose_sure,
     )
+
+
+def test_trees_without_a_feature_score_as_if_it_were_unknown():
+    trees = checkpoint.load(checkpoint.SHIPPED).heads["sufficiency"]
+    retired = {"steps.first", "rivals.best"}
+    rng = np.random.default_rng(0)
+    rows = [dict(zip(trees.features, rng.random(99), strict=False)) for _ in range(20)]
+    lacking = [{name: row[name] for name in row.keys() - retired} for row in rows]
+    unknown = [row | dict.fromkeys(retired, math.nan) for row in rows]
+    assert trees.without(retired).predict(lacking) == trees.predict(unknown) != trees.predict(rows)
+
+
+def test_one_that_was_trained_on_another_model_is_refused():
+    shipped = checkpoint.load(checkpoint.SHIPPED)
+    in_use = dict(shipped.manifest.provenance.base_models)
+    shipped.require_models(in_use)
+    with pytest.raises(DamagedCheckpoint, match=r"flan-t5-large as its verifier.*uses other"):
+        shipped.require_models(in_use | {"verifier": "other"})

@@ -72,4 +72,5 @@ def test_an_earlier_hop_can_rule_a_rival_out():
         rivals=[passage("Bergen", "Employees get 30 days of annual leave.")],
         sufficiency=1,
     )
-    assert disagreement(request) is None
+    assert disagreement(request.model_copy(update={"chained": True})) is None
+    assert disagreement(request), "a runner-up is no hop"

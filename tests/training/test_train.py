@@ -11,7 +11,6 @@ import pytest
 from hintgate.errors import InvalidInput
 from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
-from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.retrieval import ranked_chunks
 from hintgate.graph.state import Gates, State, Strategy
 from hintgate.graph.thread import run_once
@@ -27,7 +26,7 @@ from hintgate.training.memo import Memo, MemoEmbedder
 from hintgate.training.rollouts import Parts
 from hintgate.training.train import train
 from hintgate.training.workspace import Workspace
-from tests.standins import WordEmbedder, overlap_models
+from tests.standins import WordEmbedder, local_policy, overlap_models
 
 SERVICES = 120
 
@@ -64,7 +63,7 @@ def two_hop_set():
 
 @pytest.fixture
 def trainer(corpus, home):
-    parts = Parts(corpus, LocalPolicy(LastWord()), overlap_models(LastWord()))
+    parts = Parts(corpus, local_policy(LastWord()), overlap_models(LastWord()))
 
     async def trainer(out, folder=home, report=lambda *_: None):
         material, workspace = find_material([Path()]), Workspace(corpus, folder)
@@ -77,7 +76,7 @@ async def hops(trained, strategy, two_hop_set, corpus, home):
     """On how many of the 20 unseen services the two best passages are the right ones."""
     material, questions = two_hop_set
     scorer = PRM(trained.heads, overlap_models(LastWord()), trained.info)
-    graph = build_graph(Agent(corpus, LocalPolicy(LastWord()), scorer))
+    graph = build_graph(Agent(corpus, local_policy(LastWord()), scorer))
     documents = material.questions[0].documents
     collection = Workspace(corpus, home).collection("teams", documents, lambda *_: None)
     count = 0

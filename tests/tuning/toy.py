@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from hintgate.corpus.documents import Document
 from hintgate.graph.agent import Agent
-from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.state import State
 from hintgate.reward.scorer import CandidateScore, Grade
 from hintgate.training.examples import Example
 from hintgate.training.steps.environment import Environment
-from tests.standins import DOCUMENTS, GATES, Script, ScriptedGenerator, ScriptedScorer
+from tests.standins import DOCUMENTS, GATES, Script, ScriptedGenerator, ScriptedScorer, local_policy
 
 EXAMPLE = Example(
     id="1",
@@ -36,5 +35,5 @@ class ToyScorer(ScriptedScorer):
 def toy_environment(corpus, **more):
     fillers = [Document(f"{x} {n}", x, f"{x} rule {n}.") for x in QUERIES[1:] for n in range(3)]
     corpus.add("c", [*DOCUMENTS, *fillers])
-    policy = LocalPolicy(ScriptedGenerator(Script("Marisol Quennell")))
+    policy = local_policy(ScriptedGenerator(Script("Marisol Quennell")))
     return Environment(Agent(corpus, policy, ToyScorer(), **more))

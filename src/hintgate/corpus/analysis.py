@@ -87,6 +87,11 @@ class Weights:
         self.of = {term: rarity.get(term, 0.5) for term in wanted}
         self.total = sum(self.of.values())
 
+    @property
+    def absent(self) -> float:
+        """The share that occurs nowhere in the collection."""
+        return sum(weight for weight in self.of.values() if weight == 1) / (self.total or 1)
+
     def share_in(self, vocabulary: frozenset[str]) -> float:
         found = sum([weight for term, weight in self.of.items() if term in vocabulary])
         return found / self.total if self.total else 0.0

@@ -5,18 +5,22 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
+
+import numpy as np
 
 from hintgate.corpus.attributes import EVERYTHING, Attributes, Scope
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.index import Embedder, Entry, Index, Keywords, Vector
-from hintgate.corpus.terms import is_latin, terms
+from hintgate.corpus.terms import bytes_by_script, is_latin, terms
 from hintgate.errors import Unavailable
 
 # BM25's usual constants. The mean length is fixed so that stored weights never go stale.
 _K1, _B, _MEAN_TERMS = 1.2, 0.75, 70
 _FUSION_K = 60
 _ATTEMPTS = 5
+_SECTION_CHARS = 3000  # on each side of a chunk: more than an answer has room for
 _OTHER_SCRIPTS = 1 / 3  # of a collection's text, from which it needs a multilingual embedder
 
 
@@ -44,6 +48,7 @@ class Corpus:
         self._embedders = {model.name: model for model in (embedder, *others)}
         # Every hop scores its finds against the question again.
         self._vector = lru_cache(maxsize=256)(lambda by, text: self.model(by).embed_query(text))
+        self._vectors = lru_cache(maxsize=16)(lambda by, all_: np.array(self.model(by).embed(all_)))
 
     def model(self, name: str) -> Embedder:
         if name not in self._embedders and (found := self._hosted(name)):
@@ -58,12 +63,9 @@ class Corpus:
     def embedder_of(self, collection: str) -> str:
         return self.index.embedder(collection) or self.embedder.name
 
-    def embedder_for(self, texts: Iterable[str]) -> str:
-        """The embedder for a new collection: the default, unless it cannot read these texts."""
-        sizes = Counter[bool]()
-        for text in texts:
-            sizes[is_latin(text)] += len(text.encode())
-        if sizes[False] < _OTHER_SCRIPTS * sizes.total() or not sizes[False]:
+    def embedder_for(self, latin_bytes: int, other_bytes: int) -> str:
+        """The embedder for so much text of each script: the default, unless that cannot read it."""
+        if other_bytes <= _OTHER_SCRIPTS * (latin_bytes + other_bytes):
             return self.embedder.name
         able = (model for model in self._embedders.values() if not model.latin_only)
         return next(able, self.embedder).name
@@ -98,7 +100,7 @@ class Corpus:
     def add(self, collection: str, documents: Sequence[Document]) -> None:
         chunked = [(document, chunk(document)) for document in documents]
         texts = (piece.plain for _, chunks in chunked for piece in chunks)
-        embedder = self.index.embedder(collection) or self.embedder_for(texts)
+        embedder = self.index.embedder(collection) or self.embedder_for(*bytes_by_script(texts))
         entries = self.prepare(collection, chunked, embedder)
         self.index.replace(collection, [document.id for document in documents], entries)
 
@@ -141,6 +143,29 @@ class Corpus:
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
         return self.index.fetch(collection, chunk_ids)
 
+    def section(self, collection: str, found: Chunk) -> list[Chunk]:
+        """The chunk, with the nearby ones of its section and of that section's subsections."""
+        first, last = max(0, found.start - _SECTION_CHARS), found.end + _SECTION_CHARS
+        near = self.index.between(collection, found.document_id, first, last)
+        near = [piece for piece in near if piece.version == found.version]
+        inside = f"{found.section} > " if found.section else ""
+        before = takewhile(
+            lambda piece: piece.section == found.section,
+            (piece for piece in reversed(near) if piece.start < found.start),
+        )
+        after = takewhile(
+            lambda piece: piece.section == found.section or piece.section.startswith(inside),
+            (piece for piece in near if piece.start > found.start),
+        )
+        return [*list(before)[::-1], found, *after]
+
+    def vector(self, collection: str, query: str) -> Vector:
+        return self._vector(self.embedder_of(collection), query)
+
+    def vectors(self, collection: str, texts: tuple[str, ...]) -> Vector:
+        """A row for each text. They are remembered, so this is for texts that are often used."""
+        return self._vectors(self.embedder_of(collection), texts)
+
     def rarity(self, collection: str, wanted: Iterable[str]) -> dict[str, float]:
         """From near 0 for a term in every chunk to exactly 1 for a term in none."""
         unique = list(dict.fromkeys(wanted))
@@ -148,7 +173,7 @@ class Corpus:
         return dict(zip(unique, values, strict=True))
 
     def _forms(self, collection: str, query: str) -> tuple[Keywords, Vector]:
-        return _query_keywords(query), self._vector(self.embedder_of(collection), query)
+        return _query_keywords(query), self.vector(collection, query)
 
 
 def _term_id(term: str) -> int:

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 
 import Stemmer
@@ -47,10 +48,23 @@ def words(text: str) -> list[re.Match[str]]:
     return list(_TOKEN.finditer(text))
 
 
+def count_words(text: str) -> int:
+    """Three characters of a script that is written without spaces count as a word."""
+    return len(text.split()) + len(_UNSPACED.findall(text)) // 3
+
+
 def is_latin(text: str) -> bool:
     """Whether the English-only models can be expected to read this."""
     letters = [letter for letter in text if letter.isalpha()]
     return sum(letter < "\u0250" for letter in letters) >= 0.7 * len(letters)
+
+
+def bytes_by_script(texts: Iterable[str]) -> tuple[int, int]:
+    """The size of the texts that are in Latin script, and of the others."""
+    sizes = Counter[bool]()
+    for text in texts:
+        sizes[is_latin(text)] += len(text.encode())
+    return sizes[True], sizes[False]
 
 
 def script(text: str) -> str:

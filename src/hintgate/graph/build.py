@@ -38,7 +38,7 @@ def build_graph(agent: Agent, saver: BaseCheckpointSaver[Any] | None = None) -> 
     graph.add_conditional_edges(
         "restate", routing.after_restate, _to("retrieve", "hint_search", "generate")
     )
-    graph.add_edge("retrieve", "grade")
+    graph.add_conditional_edges("retrieve", routing.after_retrieve, _to("grade"))
     graph.add_conditional_edges(
         "grade", routing.after_grade, _to("restate", "hint_search", "generate")
     )

@@ -12,11 +12,13 @@ from hintgate.corpus.terms import is_latin, terms
 from hintgate.errors import NoReply, Unavailable
 from hintgate.graph import branching, language, reading, retrieval, routing
 from hintgate.graph.agent import Agent
+from hintgate.graph.alternatives import named_instead
 from hintgate.graph.budget import Usage
 from hintgate.graph.critics.critique import remarks_on
 from hintgate.graph.meter import Meter
-from hintgate.graph.policy import Draft, Hint, Lack
-from hintgate.graph.scoring import score_draft, score_judged, score_plans, score_pool
+from hintgate.graph.policy import Clarification, Draft, Hint, Lack
+from hintgate.graph.scoring import score_choice, score_draft, score_judged, score_plans, score_pool
+from hintgate.graph.small_talk import is_small_talk
 from hintgate.graph.state import Checked, Edit, Expire, Kept, Path, Resume, Retry, State, Step
 from hintgate.reward.scorer import Observation
 
@@ -39,6 +41,8 @@ class _Graded:
 
 async def restate(state: State, agent: Agent, meter: Meter) -> Transition:
     """A follow-up, before any search; or a question that turned out to be in another language."""
+    if not state.restated and await _is_small_talk(state, agent):
+        return Transition(Step(node="restate"), {"small_talk": True})
     history = [] if state.restated else state.history
     restated = await agent.policy.restate(state.standalone, history, state.language, meter)
     changes = {"restated": restated, "translated": bool(state.language)}
@@ -48,16 +52,23 @@ async def restate(state: State, agent: Agent, meter: Meter) -> Transition:
 
 
 async def retrieve(state: State, agent: Agent, meter: Meter) -> Transition:
+    read: Sequence[Chunk] = ()
+    if not state.path.asked:
+        if not state.restated and await _is_small_talk(state, agent):
+            return Transition(Step(node="retrieve"), {"small_talk": True})
+        reworded, read = await to_thread(retrieval.reworded, agent.corpus, state)
+        state = state.model_copy(update={"reworded": reworded})
     paths = [await to_thread(retrieval.searched, agent.corpus, state, x) for x in state.paths]
     queries = [query.text for path in state.paths for query in path.queries]
     step = Step(node="retrieve", queries=queries if state.path.asked else [state.topic])
     meter.add(Usage(searches=1))
-    return Transition(step, {"paths": paths})
+    return Transition(step, {"paths": paths, "reworded": state.reworded}, read=read)
 
 
 async def grade(state: State, agent: Agent, meter: Meter) -> Transition:
     ids = list({found.id for path in state.paths for found in (*path.evidence, *path.pool)})
     chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
+    state = state.model_copy(update={"fluent": agent.policy.fluent})
     graded = [await _grade_path(state, agent, path, chunks) for path in state.paths]
     paths = branching.survivors([x.path for x in graded], state.budget.paths)
     changes = {
@@ -91,9 +102,16 @@ async def hint_search(state: State, agent: Agent, meter: Meter) -> Transition:
 
 async def generate(state: State, agent: Agent, meter: Meter) -> Transition:
     fluent, step = agent.policy.fluent, Step(node="generate")
-    listed = reading.for_chat_model(state) if fluent else reading.for_small_model(state)
-    situation = await to_thread(retrieval.situation, agent.corpus, state, listed)
-    changes: dict[str, Any] = {"stale": state.stale or len(situation.evidence) < len(listed)}
+    changes: dict[str, Any] = {}
+    if fluent:
+        listed = reading.for_chat_model(state)
+        situation = await to_thread(retrieval.situation, agent.corpus, state, listed)
+    else:
+        changes["paths"] = [await _chosen(state, agent), *state.paths[1:]]
+        state = state.model_copy(update=changes)
+        listed = reading.for_quoting(state)
+        situation = await to_thread(retrieval.for_quoting, agent.corpus, state, listed)
+    changes["stale"] = state.stale or len(situation.evidence) < len(listed)
     if fluent:
         situation = replace(situation, evidence=reading.fitting_a_writer(situation.evidence))
     ids = [item.passage.id for item in situation.evidence]
@@ -102,7 +120,7 @@ async def generate(state: State, agent: Agent, meter: Meter) -> Transition:
     same = set(state.shown).issuperset(ids) if fluent else ids == state.drafted_from
     if not ids or (same and not feedback):
         return Transition(step, changes | {"exhausted": True})
-    read = [situation.chunks[id_] for id_ in ids]
+    read = [*(situation.chunks[id_] for id_ in ids), *situation.alternatives]
     try:
         written = await agent.policy.draft(situation, feedback, meter)
     except Unavailable as error:
@@ -113,6 +131,8 @@ async def generate(state: State, agent: Agent, meter: Meter) -> Transition:
     changes["shown"] = list(dict.fromkeys([*state.shown, *ids]))
     if isinstance(written, Lack):
         changes |= {"missing": written.missing, "wanted": written.queries}
+    elif isinstance(written, Clarification):
+        changes["clarification"] = written
     else:
         changes |= {"proposal": written, "missing": None, "wanted": []}
     return Transition(step, changes | {"drafted_from": ids, "exhausted": False}, read=read)
@@ -131,7 +151,7 @@ async def check(state: State, agent: Agent, meter: Meter) -> Transition:
             quoted = [*quoted, *situation.chunks.values()]  # an objection may quote any of them
             if verdict.judgement:
                 verdict = await score_judged(agent, verdict)
-        draft = proposal.draft
+        draft = proposal.draft.without_headline() if verdict.drops_short_answer else proposal.draft
         if verdict.judgement and not verdict.judgement.short_answer_holds:
             draft = draft.model_copy(update={"short_answer": None})
         best = routing.better(best, Checked(draft=draft, verdict=verdict))
@@ -193,14 +213,41 @@ async def _grade_path(
     reasons = last.reasons | {x: first.reasons[x] for x in first.reasons.keys() & {"search"}}
     observed = [x for x in first.observed if kept and x.head != "sufficiency"]
     observed += [x for x in last.observed if x.head == "sufficiency"]
-    scores = {"search": search, "sufficiency": path.sufficiency}
+    scores = {"search": search}
+    exhausted = routing.led_nowhere(path, [found.score for found in kept])
+    path = path.with_signals({}) if kept else path
+    if path.evidence and routing.reads_now(state, path):
+        path, choice = await score_choice(agent, state, path, chunks)
+        scores["choice"] = max(candidate.choice for candidate in choice.candidates)
+        reasons, observed = reasons | {"choice": choice.reason}, [*observed, *choice.observed]
+    scores["sufficiency"] = path.sufficiency
     pool = routing.worth_holding(path, state.passages)
     return _Graded(
-        path.model_copy(update={"pool": pool, "exhausted": not kept}),
+        path.model_copy(update={"pool": pool, "exhausted": exhausted}),
         Step(node="grade", scores=scores, reasons=reasons, kept=kept),
         path.reranked - read_before,
         observed,
     )
+
+
+async def _chosen(state: State, agent: Agent) -> Path:
+    """The best path, read closely now if the search did not do that."""
+    path = state.path
+    if path.chained:
+        return path
+    chunks = await to_thread(agent.corpus.fetch, state.collection, [x.id for x in path.likeliest])
+    if not path.chosen and chunks:
+        path, _ = await score_choice(agent, state, path.among(chunks), chunks)
+    for best in path.chosen[:1]:
+        if named := named_instead(state.topic, best, path.likeliest, chunks):
+            return path.with_signals({named.id: {"choice": best.signals.choice}})
+    return path
+
+
+async def _is_small_talk(state: State, agent: Agent) -> bool:
+    if state.evidence_only or state.guidance:
+        return False
+    return await to_thread(is_small_talk, agent.corpus, state.collection, state.question)
 
 
 async def _other_language(state: State, agent: Agent, chunks: Mapping[str, Chunk]) -> list[str]:

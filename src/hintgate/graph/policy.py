@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, Protocol, Self
 
@@ -22,6 +22,8 @@ from hintgate.reward.scorer import (
     Value,
     Verdict,
 )
+
+WHICH_IS_MEANT = "Which do you mean: "
 
 
 class Turn(Value):
@@ -67,6 +69,11 @@ class Draft(Value):
     short_answer: str | None
     citations: list[Citation]
 
+    def without_headline(self) -> "Draft":
+        """For a draft whose short answer stands above its quote."""
+        quote = self.answer.removeprefix(self.short_answer or "").lstrip("\n")
+        return Draft(answer=quote, short_answer=None, citations=self.citations)
+
     def repeats(self, other: "Draft") -> bool:
         return (self.answer, self.citations) == (other.answer, other.citations)
 
@@ -75,6 +82,8 @@ class Proposal(Value):
     draft: Draft
     cited: list[Passage] = Field(description="The citations as models read them")
     prose: Prose | None = Field(None, description="Unless the draft only quotes")
+    copied: list[str] = Field([], description="Its paragraphs, if it only quotes")
+    alternatives: list[str] = Field([], description="The passages that it gives for other scopes")
 
 
 class Lack(Value):
@@ -82,6 +91,22 @@ class Lack(Value):
 
     missing: str
     queries: list[str] = []
+
+
+class Clarification(Value):
+    """Instead of a draft: the answer depends on something that the question does not say."""
+
+    options: dict[str, str] = Field(description="Each passage's id, and the scope that it is for")
+
+    @property
+    def question(self) -> str:
+        """It names each option by the parts of its scope that not all of them have."""
+        paths = [scope.split(" > ") for scope in self.options.values()]
+        *others, last = (
+            " > ".join(part for part in path if not all(part in other for other in paths))
+            for path in paths
+        )
+        return f"{WHICH_IS_MEANT}{', '.join(others)} or {last}?"
 
 
 class Feedback(Value):
@@ -108,6 +133,12 @@ class Situation:
     today: date | None = None
     lacking: bool = False
     """Whether the evidence is known to fall short, and not only scored low."""
+    chained: bool = False
+    """Whether the passages answer together. Otherwise each may answer, and the best is first."""
+    sections: Mapping[str, Sequence[Chunk]] = field(default_factory=dict)
+    """For a passage that may be quoted, the chunks of its section."""
+    alternatives: Sequence[Chunk] = ()
+    """What the first passage says, for other countries, plans or years."""
 
     @property
     def as_asked(self) -> str:
@@ -158,8 +189,8 @@ class Policy(Protocol):
 
     async def draft(
         self, situation: Situation, feedback: Feedback | None, meter: Meter
-    ) -> Proposal | Lack:
-        """Raises NoReply if it can give neither."""
+    ) -> Proposal | Lack | Clarification:
+        """Raises NoReply if it can give none of these."""
 
     async def judged(
         self, situation: Situation, prose: Prose, verdict: Verdict, meter: Meter

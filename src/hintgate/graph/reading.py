@@ -6,7 +6,9 @@ from itertools import zip_longest
 from hintgate.graph.state import Found, State
 from hintgate.reward.scorer import Evidence
 
-_WORTH_READING = 0.15  # of the best passage's score
+_IN_A_CHAIN = 0.15
+_WORTH_QUOTING = 0.12
+_MOST_QUOTED = 3
 _MOST_READ = 4
 _READ_AGAIN = 3
 _WRITER_BYTES = 9000  # some 2,300 tokens: a dozen English passages
@@ -14,12 +16,14 @@ _WRITER_PASSAGES = 20
 _JUDGED_PASSAGES = 6
 
 
-def for_small_model(state: State) -> list[Found]:
-    """The few likely passages, in the order of finding. Unlikely ones only distract it."""
-    likeliest = state.likeliest
-    floor = _WORTH_READING * likeliest[0].score if likeliest else 0
-    chosen = [found for found in likeliest[:_MOST_READ] if found.score >= floor]
-    return [found for found in (*state.path.evidence, *state.path.pool) if found in chosen]
+def for_quoting(state: State) -> list[Found]:
+    """A chain in the order of finding; or else the passages that may answer, best first."""
+    path = state.path
+    if path.chained:
+        likely = [found for found in path.likeliest[:_MOST_READ] if found.score >= _IN_A_CHAIN]
+        return [found for found in (*path.evidence, *path.pool) if found in likely]
+    best = path.chosen[:_MOST_QUOTED]
+    return best[:1] + [found for found in best[1:] if (found.signals.choice or 0) >= _WORTH_QUOTING]
 
 
 def for_chat_model(state: State) -> list[Found]:

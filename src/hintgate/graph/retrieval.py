@@ -3,10 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from hintgate.corpus import abbreviations, spelling
 from hintgate.corpus.analysis import analyse
 from hintgate.corpus.documents import Chunk
 from hintgate.corpus.search import Corpus, Hit
+from hintgate.graph.alternatives import alternatives
 from hintgate.graph.policy import Situation
 from hintgate.graph.reading import by_turns
 from hintgate.graph.state import Found, Path, State
@@ -18,6 +21,8 @@ _KEYWORDS_DEPTH = 4
 _FUSION_K = 5
 _CLOSEST = 3
 _MOST_LEADS = 24
+_RIVAL_SCOPES = 10
+_MAY_ANSWER = 0.3
 
 
 def searched(corpus: Corpus, state: State, path: Path) -> Path:
@@ -31,6 +36,13 @@ def searched(corpus: Corpus, state: State, path: Path) -> Path:
     pool = _extended_pool(corpus, state, path, results)
     changes = {"queries": [], "asked": asked, "pool": pool, "leads": leads or path.leads}
     return path.model_copy(update=changes)
+
+
+def reworded(corpus: Corpus, state: State) -> tuple[str | None, list[Chunk]]:
+    """The question in the documents' words, if those differ, and the passages that gave any."""
+    spelled = spelling.corrected(corpus, state.collection, state.standalone, state.scope)
+    filled, read = abbreviations.expanded(corpus, state.collection, spelled, state.scope)
+    return filled if filled != state.standalone else None, read
 
 
 def hits_for(corpus: Corpus, state: State, query: Query) -> list[Hit]:
@@ -54,7 +66,7 @@ def _first_pool(corpus: Corpus, state: State) -> list[Found]:
         }
         new = sorted(hinted - {hit.chunk_id for hit in hits})
         hits += corpus.score(state.collection, state.topic, new)
-    return [_found(hit, rank) for rank, hit in enumerate(hits)]
+    return [_found(corpus, state, hit, rank) for rank, hit in enumerate(hits)]
 
 
 def _interleaved(corpus: Corpus, state: State, own: list[Hit], in_context: list[Hit]) -> list[Hit]:
@@ -77,7 +89,7 @@ def _extended_pool(
         hit.chunk_id for hits in results for hit in hits if hit.chunk_id not in pool
     )
     for hit in corpus.score(state.collection, state.topic, new):
-        pool[hit.chunk_id] = _found(hit)
+        pool[hit.chunk_id] = _found(corpus, state, hit)
     for hits in results:
         best = max((hit.keyword for hit in hits), default=0.0) or 1.0
         for rank, hit in enumerate(hits):
@@ -105,7 +117,27 @@ def situation(
     rarity = corpus.rarity(state.collection, wanted)
     permissions = json.dumps([state.collection, state.scope.groups])
     asker = (state.question, state.guidance, permissions, state.scope.as_of)
-    return Situation(state.standalone, state.topic, rarity, evidence, chunks, *asker)
+    question = state.standalone if state.fluent else state.wording  # a chat model needs no help
+    chained = state.path.chained
+    return Situation(question, state.topic, rarity, evidence, chunks, *asker, chained=chained)
+
+
+def for_quoting(corpus: Corpus, state: State, listed: Sequence[Found]) -> Situation:
+    """The situation, with each passage's section and with the best one's alternatives."""
+    close = state.likeliest[:_RIVAL_SCOPES]
+    chunks = corpus.fetch(state.collection, list({found.id for found in (*listed, *close)}))
+    found = situation(corpus, state, listed, chunks)
+    others: list[Found] = []
+    if found.evidence and listed[0].id in chunks and not found.chained and _may_answer(listed[0]):
+        others = alternatives(state.topic, listed[0], close, chunks)
+    quoted = [chunks[one.id] for one in (*listed, *others) if one.id in chunks]
+    sections = {chunk.id: corpus.section(state.collection, chunk) for chunk in quoted}
+    return replace(found, sections=sections, alternatives=[chunks[one.id] for one in others])
+
+
+def _may_answer(found: Found) -> bool:
+    """Alternatives share the choice score, so the verifier's word on one of them counts too."""
+    return (found.signals.verified or 0) > 0 or (found.signals.choice or 0) >= _MAY_ANSWER
 
 
 def ranking(state: State) -> dict[str, float]:
@@ -135,7 +167,13 @@ def ranked_chunks(
 
 def closest(corpus: Corpus, state: State) -> list[tuple[Chunk, float]]:
     """The leads for an asker who gets no answer, or none yet."""
-    return ranked_chunks(corpus, state, _CLOSEST)
+    scores = ranking(state)
+    if state.clarification:
+        scores = {id_: scores.get(id_, 0.0) for id_ in state.clarification.options}
+    elif state.path.chosen and not state.path.chained:
+        scores = {found.id: found.signals.choice or 0.0 for found in state.path.chosen}
+    chunks = corpus.fetch(state.collection, best := list(scores)[:_CLOSEST])
+    return [(chunks[id_], scores[id_]) for id_ in best if id_ in chunks]
 
 
 def _name_terms(evidence: Iterable[Evidence]) -> Iterable[str]:
@@ -145,8 +183,9 @@ def _name_terms(evidence: Iterable[Evidence]) -> Iterable[str]:
                 yield from name.terms
 
 
-def _found(hit: Hit, rank: int | None = None) -> Found:
-    signals = Signals(keyword=hit.keyword, dense=hit.dense or 0.0, rank=rank)
+def _found(corpus: Corpus, state: State, hit: Hit, rank: int | None = None) -> Found:
+    dense = hit.dense if corpus.can_embed(state.collection, state.topic) else None
+    signals = Signals(keyword=hit.keyword, dense=dense, rank=rank)
     return Found(id=hit.chunk_id, signals=signals)
 
 

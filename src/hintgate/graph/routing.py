@@ -1,5 +1,6 @@
 """Every choice that the agent makes, as a pure function of the state and the scores."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from hintgate.graph.policy import Feedback
@@ -9,6 +10,8 @@ from hintgate.reward.scorer import LIKELY, Verdict
 _WORTH_KEEPING = 0.04
 _MOST_EVIDENCE = 6
 _POOL_SIZE = 20
+_WORTH_READING = 0.2
+_WORTH_GOING_ON = 0.3
 
 
 def keeps(evidence: list[Found], best: Found, kept_this_step: int) -> bool:
@@ -30,6 +33,18 @@ def worth_holding(path: Path, wanted: int) -> list[Found]:
     ]
 
 
+def reads_now(state: State, path: Path) -> bool:
+    """Whether the evidence is close to enough, so that a close reading may end the search."""
+    quotes = not (state.fluent or state.evidence_only)
+    return quotes and not path.chained and path.sufficiency >= _WORTH_READING
+
+
+def led_nowhere(path: Path, kept: Sequence[float]) -> bool:
+    """Once the best passages have been read and found wanting, a poor find is no progress."""
+    was_read = any(found.signals.verified is not None for found in path.likeliest)
+    return not kept or (was_read and len(path.asked) > 1 and max(kept) < _WORTH_GOING_ON)
+
+
 def relevant(state: State) -> bool:
     return bool(state.path.evidence) and state.likeliest[0].score >= state.gates.thresholds.relevant
 
@@ -43,7 +58,11 @@ def entry(state: State) -> Literal["restate", "retrieve", "review"]:
 
 def after_restate(state: State) -> Literal["retrieve", "hint_search", "generate", "end"]:
     """If it came to the same question, the search that was done stands."""
-    return _after_search(state) if state.path.asked else "retrieve"
+    return _after_search(state) if state.path.asked or state.small_talk else "retrieve"
+
+
+def after_retrieve(state: State) -> Literal["grade", "end"]:
+    return "end" if state.small_talk else "grade"
 
 
 def after_grade(state: State) -> Literal["restate", "hint_search", "generate", "end"]:

@@ -15,6 +15,8 @@ from hintgate.graph.state import Found, Path, State
 from hintgate.reward.scorer import (
     Candidate,
     CheckRequest,
+    Choice,
+    ChoiceRequest,
     Grade,
     GradeRequest,
     Passage,
@@ -27,6 +29,7 @@ from hintgate.reward.scorer import (
 T = TypeVar("T")
 
 _RIVALS = 5
+_CHOICES = 6
 _REMEDY = "Nothing was released. Check the checkpoint and the log, then ask again."
 
 
@@ -79,7 +82,28 @@ async def score_pool(
         for found, score in zip(path.pool, reply.candidates, strict=True)
     ]
     pool = sorted(scored, key=lambda found: -found.score)
-    return path.model_copy(update={"pool": pool, "sufficiency": reply.sufficiency}), reply
+    enough = dict.fromkeys(("sufficiency", "unread_sufficiency"), reply.sufficiency)
+    return path.model_copy(update={"pool": pool, **enough}), reply
+
+
+async def score_choice(
+    agent: Agent, state: State, path: Path, chunks: Mapping[str, Chunk]
+) -> tuple[Path, Choice]:
+    """The path once its best passages have been read, and the reply behind it."""
+    best = path.likeliest[:_CHOICES]
+    situation = await to_thread(retrieval.situation, agent.corpus, state, best, chunks)
+    request = ChoiceRequest(
+        question=state.topic,
+        rarity={term: situation.rarity[term] for term in situation.asked.of},
+        candidates=list(situation.evidence),
+        sufficiency=path.unread_sufficiency,
+    )
+    reply = await _scored("choice", agent.scorer.choose(request), lambda x: x.sufficiency)
+    if len(reply.candidates) != len(best):
+        raise ScorerFailure("The scorer did not score every passage.", _REMEDY)
+    scored = {found.id: dict(score) for found, score in zip(best, reply.candidates, strict=True)}
+    changes = {"sufficiency": reply.sufficiency}
+    return path.with_signals(scored).model_copy(update=changes), reply
 
 
 async def score_draft(
@@ -88,19 +112,25 @@ async def score_draft(
     """With the evidence that it was scored on, and the passages that it was compared with."""
     prose = proposal.prose
     cited = {source.id for source in prose.sources} if prose else set()
-    read = reading.for_judge(state, cited) if prose else reading.for_small_model(state)
-    situation = await to_thread(retrieval.situation, agent.corpus, state, read)
+    read = reading.for_judge(state, cited) if prose else reading.for_quoting(state)
     rivals = await to_thread(retrieval.ranked_chunks, agent.corpus, state, _RIVALS)
+    if not prose:
+        read += [x for x in state.likeliest if x.id in proposal.alternatives and x not in read]
+        rivals = [
+            (chunk, score) for chunk, score in rivals if chunk.id not in proposal.alternatives
+        ]
+    situation = await to_thread(retrieval.situation, agent.corpus, state, read)
     request = CheckRequest(
-        question=state.standalone,
+        question=situation.question,
         rarity=dict(situation.rarity),
         answer=proposal.draft.answer,
         short_answer=proposal.draft.short_answer,
         cited=proposal.cited,
-        quotes=[citation.quote for citation in proposal.draft.citations],
+        quotes=[*(citation.quote for citation in proposal.draft.citations), *proposal.copied],
         evidence=situation.readable(),
         rivals=[Passage.of(chunk) for chunk, _ in rivals],
-        sufficiency=state.path.sufficiency,
+        sufficiency=state.path.unread_sufficiency,
+        chained=situation.chained,
         prose=prose,
         wants_entropy=state.gates.entropy is not None,
     )

@@ -1,14 +1,15 @@
 """What a run knows between steps. It is saved as plain JSON, with ids in place of passages."""
 
-from collections.abc import Container, Set
-from typing import Annotated, Literal
+from collections.abc import Container, Mapping, Set
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.graph.budget import Budget, Usage
-from hintgate.graph.policy import Citation, Draft, Proposal, Restatement, Turn
+from hintgate.graph.policy import Citation, Clarification, Draft, Proposal, Restatement, Turn
 from hintgate.reward.scorer import (
+    LIKELY,
     Observation,
     Query,
     Reasoning,
@@ -31,6 +32,8 @@ Node = Literal[
     "review",
 ]
 Outcome = Literal["answered", "abstained", "rejected", "failed"]
+
+_A_LINK = 0.3  # the search score from which a further passage makes a chain
 
 
 class Gates(ScorerInfo):
@@ -61,15 +64,43 @@ class Path(Value):
     evidence: list[Found] = Field([], description="Kept, in the order of keeping")
     leads: list[str] = Field([], description="What a chat model's queries found, best first")
     sufficiency: float = 0.0
+    unread_sufficiency: float = Field(0.0, description="Before any passage was read closely")
     exhausted: bool = Field(False, description="Its last search added nothing")
 
     @property
     def reranked(self) -> int:
         return sum(found.signals.relevance is not None for found in (*self.evidence, *self.pool))
 
+    @property
+    def likeliest(self) -> list[Found]:
+        return sorted((*self.evidence, *self.pool), key=lambda found: -found.score)
+
+    @property
+    def chosen(self) -> list[Found]:
+        """Those that were scored for answering by themselves, best first."""
+        scored = (found for found in self.likeliest if found.signals.choice is not None)
+        return sorted(scored, key=lambda found: -(found.signals.choice or 0))
+
+    @property
+    def chained(self) -> bool:
+        """Several passages are needed, and none was found to answer by itself."""
+        alone = any((found.signals.choice or 0) >= LIKELY for found in self.chosen)
+        links = [found.score for found in self.evidence if found.score >= _A_LINK]
+        return not alone and len(links) > 1 and max(links) >= LIKELY
+
     def keeping(self, chosen: Found) -> "Path":
         pool = [found for found in self.pool if found.id != chosen.id]
         return self.model_copy(update={"evidence": [*self.evidence, chosen], "pool": pool})
+
+    def with_signals(self, changes: Mapping[str, Mapping[str, Any]]) -> "Path":
+        """`changes` are by id. Any other passage loses its choice score, which is out of date."""
+
+        def changed(found: Found) -> Found:
+            signals = found.signals.model_copy(update=changes.get(found.id, {"choice": None}))
+            return found.model_copy(update={"signals": signals})
+
+        evidence, pool = (list(map(changed, some)) for some in (self.evidence, self.pool))
+        return self.model_copy(update={"evidence": evidence, "pool": pool})
 
     def among(self, existing: Container[str]) -> "Path":
         """Without the chunks that have been replaced or deleted."""
@@ -186,6 +217,8 @@ class State(Value):
     restated: Restatement | None = None
     language: list[str] = Field([], description="Words of the documents, if it is in another")
     translated: bool = False
+    reworded: str | None = Field(None, description="With typos corrected and abbreviations filled")
+    small_talk: bool = False
 
     paths: list[Path] = Field([Path()], min_length=1, description="Best first")
     exhausted: bool = Field(False, description="The last hint led nowhere")
@@ -197,6 +230,7 @@ class State(Value):
     best: Checked | None = None
     missing: str | None = Field(None, description="What the writer lacked, in place of a draft")
     wanted: list[str] = Field([], description="The writer's queries for that")
+    clarification: Clarification | None = None
     failure: str | None = Field(None, description="Why the writer gave neither")
 
     escalation: int = Field(1, description="The number of the next review")
@@ -226,9 +260,13 @@ class State(Value):
         return self.restated.question if self.restated else self.question
 
     @property
+    def wording(self) -> str:
+        return self.reworded or self.standalone
+
+    @property
     def topic(self) -> str:
         """What passages are judged against: after a retry, the reviewer's hint is part of it."""
-        return f"{self.standalone} {self.guidance}" if self.guidance else self.standalone
+        return f"{self.wording} {self.guidance}" if self.guidance else self.wording
 
     @property
     def path(self) -> Path:
@@ -236,4 +274,4 @@ class State(Value):
 
     @property
     def likeliest(self) -> list[Found]:
-        return sorted((*self.path.evidence, *self.path.pool), key=lambda found: -found.score)
+        return self.path.likeliest

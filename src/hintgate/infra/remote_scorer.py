@@ -13,6 +13,8 @@ from hintgate.reward import wire
 from hintgate.reward.checkpoint import Checkpoint
 from hintgate.reward.scorer import (
     CheckRequest,
+    Choice,
+    ChoiceRequest,
     Grade,
     GradeRequest,
     Grounding,
@@ -57,6 +59,9 @@ class RemoteScorer:
 
     async def grade(self, request: GradeRequest) -> Grade:
         return await self._call(wire.GradeCall(request=request), Grade)
+
+    async def choose(self, request: ChoiceRequest) -> Choice:
+        return await self._call(wire.ChooseCall(request=request), Choice)
 
     async def check(self, request: CheckRequest) -> Verdict:
         return await self._call(wire.CheckCall(request=request), Verdict)

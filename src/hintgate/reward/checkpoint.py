@@ -20,20 +20,28 @@ from hintgate.errors import DamagedCheckpoint
 from hintgate.reward.scorer import ScorerInfo, Thresholds, Value
 from hintgate.reward.trees import Trees
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).parent / "shipped"
 
-GraphHead = Literal["plan", "search", "rerank", "sufficiency", "support", "answer"]
+GraphHead = Literal["plan", "search", "rerank", "sufficiency", "choice", "support", "answer"]
 GroundingHead = Literal["claim", "conflict", "whole", "reply"]
 HeadName = Literal[GraphHead, GroundingHead, "prose"]
 GRAPH_HEADS: tuple[HeadName, ...] = get_args(GraphHead)
 GROUNDING_HEADS: tuple[HeadName, ...] = get_args(GroundingHead)
+DRAFT_HEADS: tuple[HeadName, ...] = ("choice", "support", "answer")
 
 PROSE_THRESHOLDS = {"prose_release", "prose_junk", "prose_sure"}
 
 MANIFEST, TREES = "manifest.json", "trees.npz"
 _MOST_UNPACKED = 2**27
 _PARTS = ("roots", "nodes")
+_FORMAT_1_FEATURES = {
+    *(
+        f"question.{x}"
+        for x in ("nesting", "nesting_left", "compares", "person", "place", "figure")
+    ),
+    *("state.compares", "coverage.form", "form.fits"),
+}
 
 
 class HeadInfo(Value):
@@ -76,6 +84,16 @@ class Checkpoint:
     @property
     def info(self) -> ScorerInfo:
         return ScorerInfo(checkpoint=self.version, thresholds=self.thresholds)
+
+    def require_models(self, in_use: Mapping[str, str]) -> None:
+        """Its trees read these models' scores, which mean something else for any other model."""
+        for role, name in self.manifest.provenance.base_models.items():
+            if in_use.get(role, name) != name:
+                raise DamagedCheckpoint(
+                    f"The checkpoint {self.version} was trained with {name} as its "
+                    f"{role.replace('_', '-')}, and this version uses {in_use[role]}.",
+                    "Run `hintgate train` again, or unset HINTGATE_CHECKPOINT.",
+                )
 
     @cached_property
     def version(self) -> str:
@@ -123,12 +141,12 @@ def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
     """Raises ValueError with what is wrong."""
     try:
         stated = json.loads(manifest_json)
-        known = not isinstance(stated, dict) or stated.get("format", FORMAT) == FORMAT
+        known = not isinstance(stated, dict) or stated.get("format", FORMAT) in (1, FORMAT)
         manifest = Manifest.model_validate(stated) if known else None
     except ValueError:
         raise ValueError(f"{MANIFEST} is damaged") from None
     if manifest is None:
-        raise ValueError(f"it has format {stated['format']} and this version reads {FORMAT}")
+        raise ValueError(f"it has format {stated['format']} and this version reads up to {FORMAT}")
     if hashlib.sha256(content).hexdigest() != manifest.trees_sha256:
         raise ValueError(f"{TREES} is damaged (its checksum is not the manifest's)")
     try:
@@ -142,16 +160,34 @@ def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
             }
     except (KeyError, TypeError, EOFError, BadZipFile):
         raise ValueError(f"{TREES} is damaged") from None
+    thresholds = manifest.thresholds
+    if manifest.format == 1:
+        heads, thresholds = _from_format_1(heads, thresholds)
     for name in (*GRAPH_HEADS, *GROUNDING_HEADS, *heads):
         if name not in heads or heads[name].nodes["feature"].max() >= len(heads[name].features):
             raise ValueError(f"{MANIFEST} does not describe the {name} score")
-    thresholds = manifest.thresholds
     if "prose" not in heads:  # only a hosted model can train that, so most have the shipped one
-        shipped = load(SHIPPED)
-        heads["prose"] = shipped.heads["prose"]
-        borrowed = shipped.thresholds.model_dump(include=PROSE_THRESHOLDS)
-        thresholds = thresholds.model_copy(update=borrowed)
+        heads, thresholds = _borrowing(heads, thresholds, ["prose"], PROSE_THRESHOLDS)
     return Checkpoint(manifest, heads, seen, content, thresholds)
+
+
+def _from_format_1(
+    heads: Mapping[HeadName, Trees], thresholds: Thresholds
+) -> tuple[dict[HeadName, Trees], Thresholds]:
+    """Its scores for drafts judged short answers, which drafts no longer are. The rest stay."""
+    kept = {name: trees.without(_FORMAT_1_FEATURES) for name, trees in heads.items()}
+    return _borrowing(kept, thresholds, DRAFT_HEADS, {"release", "junk"})
+
+
+def _borrowing(
+    heads: Mapping[HeadName, Trees],
+    thresholds: Thresholds,
+    names: Iterable[HeadName],
+    gates: set[str],
+) -> tuple[dict[HeadName, Trees], Thresholds]:
+    shipped = load(SHIPPED)
+    borrowed = thresholds.model_copy(update=shipped.thresholds.model_dump(include=gates))
+    return {**heads, **{name: shipped.heads[name] for name in names}}, borrowed
 
 
 def save(folder: Path, packed: Checkpoint) -> Checkpoint:

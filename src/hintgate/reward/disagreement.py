@@ -12,7 +12,8 @@ def disagreement(request: CheckRequest) -> str | None:
     """The rival statement, unless something in the question tells the two apart."""
     asked, quoted = analyse(request.question).vocabulary, request.cited[0]
     # The passages that led here tell them apart as well as the question does.
-    led_here = frozenset[str]().union(*(parts(passage).everything for passage in request.cited[1:]))
+    earlier = request.cited[1:] if request.chained or request.prose else []
+    led_here = frozenset[str]().union(*(parts(passage).everything for passage in earlier))
     asked |= led_here & parts(quoted).heading
     answer = analyse(request.short_answer or "")
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from hintgate.corpus.terms import is_latin
+
 
 class CrossEncoder(Protocol):
     @property
@@ -11,6 +13,25 @@ class CrossEncoder(Protocol):
 
     def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """A logit for each (query, passage)."""
+
+
+@dataclass(frozen=True)
+class ByScript:
+    """Two cross-encoders as one. The English one is quicker and better, where it can read."""
+
+    english: CrossEncoder
+    multilingual: CrossEncoder
+
+    @property
+    def name(self) -> str:
+        return self.english.name
+
+    def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """One model reads all the pairs, so that their logits can be compared."""
+        latin = all(is_latin(query) for query, _ in pairs) and is_latin(
+            " ".join(passage for _, passage in pairs)
+        )
+        return (self.english if latin else self.multilingual).relevance(pairs)
 
 
 @dataclass(frozen=True)
@@ -64,3 +85,10 @@ class Models:
     reader: Reader
     entailer: Entailer
     generator: Generator
+    verifier: CrossEncoder
+    """Its logit is for "the passage answers the question", and costs thirty of the other's."""
+
+    @property
+    def names(self) -> dict[str, str]:
+        """By role, as a checkpoint's manifest lists them."""
+        return {role: model.name for role, model in vars(self).items()}

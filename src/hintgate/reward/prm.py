@@ -9,10 +9,10 @@ from hintgate.corpus.analysis import Weights, analyse, excerpt
 from hintgate.corpus.terms import is_latin
 from hintgate.reward.belief import Meaning, belief
 from hintgate.reward.checkpoint import Checkpoint, HeadName, question_keys
-from hintgate.reward.disagreement import disagreement
+from hintgate.reward.choosing import verified
 from hintgate.reward.features import Features
+from hintgate.reward.features.choice import choice_features
 from hintgate.reward.features.context import Context
-from hintgate.reward.features.draft import answer_features, support_features
 from hintgate.reward.features.plan import plan_features
 from hintgate.reward.features.search import rerank_features, search_features
 from hintgate.reward.features.sufficiency import sufficiency_features
@@ -20,11 +20,16 @@ from hintgate.reward.grounding.checker import Checker
 from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.neural import Models
 from hintgate.reward.prose import ProseScorer
+from hintgate.reward.quotes import QuoteScorer
 from hintgate.reward.reading import read
-from hintgate.reward.reasons import doubts, reason
+from hintgate.reward.reasons import reason
 from hintgate.reward.scorer import (
+    Candidate,
     CandidateScore,
     CheckRequest,
+    Choice,
+    ChoiceRequest,
+    ChoiceScore,
     Grade,
     GradeRequest,
     Grounding,
@@ -43,8 +48,9 @@ from hintgate.reward.trees import Head
 
 _CONTENDERS = 3
 _CONTENDER_FLOOR = 0.08
-_CROSS_ENCODER_CHARS = 600
-_READER_CHARS = 1400
+_FIRST_CONTENDERS = 10
+_FIRST_FLOOR = 0.01  # of the best score
+_CROSS_ENCODER_CHARS = 1400
 
 Observer = Callable[[HeadName, Sequence[Features], Sequence[Sequence[str]]], None]
 """Sees each head's inputs and, for each row, the passages' ids or the query that it is about."""
@@ -74,10 +80,14 @@ class PRM:
     async def grade(self, request: GradeRequest) -> Grade:
         return await asyncio.to_thread(self._grade, request)
 
+    async def choose(self, request: ChoiceRequest) -> Choice:
+        return await asyncio.to_thread(self._choose, request)
+
     async def check(self, request: CheckRequest) -> Verdict:
         if request.prose:
             return await asyncio.to_thread(self._check_prose, request, request.prose)
-        return await asyncio.to_thread(self._check_quote, request)
+        scorer = QuoteScorer(self.heads, self._score, self.models, self._checker, self.info)
+        return await asyncio.to_thread(scorer.check, request)
 
     async def weigh(self, verdict: Verdict) -> Verdict:
         return self._prose.weigh(verdict)
@@ -122,7 +132,9 @@ class PRM:
         scores = self._score("search", rows, [[passage.id] for passage in passages])
         relevance = [candidate.signals.relevance for candidate in request.candidates]
 
-        contenders = _contenders(scores, first=not request.evidence) if context.latin else []
+        contenders = _contenders(scores, relevance, first=not request.evidence)
+        if not (context.latin or any(map(_in_its_language, request.candidates))):
+            contenders = []
         unread = [at for at in contenders if relevance[at] is None]
         logits = self._relevance(request.question, context.asked, [passages[at] for at in unread])
         for at, logit in zip(unread, logits, strict=True):
@@ -165,6 +177,23 @@ class PRM:
             observed=observed,
         )
 
+    def _choose(self, request: ChoiceRequest) -> Choice:
+        head = self.heads["choice"]
+        odds = verified(request, self.models.verifier, head.predict)
+        rows = choice_features(request, odds)
+        scores = self._score("choice", rows, [[item.passage.id] for item in request.candidates])
+        best = rows[scores.index(max(scores))]
+        was_read = any(value is not None for value in odds)
+        return Choice(
+            candidates=[
+                ChoiceScore(choice=score, verified=value)
+                for score, value in zip(scores, odds, strict=True)
+            ],
+            sufficiency=max(scores) if was_read else request.sufficiency,
+            reason=reason("choice", head.explain(best)),
+            observed=[Observation.of("choice", best)],
+        )
+
     def _check_prose(self, request: CheckRequest, prose: Prose) -> Verdict:
         asked = Weights(analyse(request.question).terms, request.rarity)
         legible = prose.sources[:_CONTENDERS] if is_latin(request.question) else []
@@ -176,40 +205,6 @@ class PRM:
             entropy = belief(reading, Meaning(self.models.entailer, request.question)).entropy
             return verdict.model_copy(update={"entropy": entropy})
         return verdict
-
-    def _check_quote(self, request: CheckRequest) -> Verdict:
-        extraction = reading = relevance = None
-        if is_latin(request.question):
-            wanted = analyse(f"{request.question} {request.short_answer or ''}").terms
-            weights = Weights(wanted, request.rarity)
-            room = _READER_CHARS // len(request.cited)
-            # The answering quote goes last, as it would come last in a chain of reasoning.
-            quotes = (x.under_heading(excerpt(x.text, weights, room)) for x in request.cited[::-1])
-            extraction = self.models.reader.extract(request.question, "\n".join(quotes))
-            (relevance,) = self._relevance(request.question, weights, request.cited[:1])
-            asked = Weights(analyse(request.question).terms, request.rarity)
-            reading = read(self.models.generator, request.question, request.evidence, asked)
-        cited = [[passage.id for passage in request.cited]]
-        support_row = support_features(request, extraction, reading, relevance)
-        answer_row = answer_features(request, support_row)
-        moved = self.heads["answer"].explain(answer_row)
-        (support,) = self._score("support", [support_row], cited)
-        why = reason("answer", self.heads["support"].explain(support_row))
-        observed = [Observation.of("answer", answer_row), Observation.of("support", support_row)]
-        entropy = None
-        if request.wants_entropy and reading and request.short_answer:
-            entropy = belief(reading, Meaning(self.models.entailer, request.question)).entropy
-        return Verdict(
-            entropy=entropy,
-            support=support,
-            answer=self._score("answer", [answer_row], cited)[0],
-            doubts=doubts("answer", moved),
-            disagreement=disagreement(request),
-            sentences=self._checker.sentences_of(request, support, why),
-            reasons={"support": why, "answer": reason("answer", moved)},
-            observed=observed,
-            checkpoint=self.info.checkpoint,
-        )
 
     def _relevance(self, question: str, wanted: Weights, passages: list[Passage]) -> list[float]:
         texts = (x.under_heading(excerpt(x.text, wanted, _CROSS_ENCODER_CHARS)) for x in passages)
@@ -225,8 +220,17 @@ class PRM:
         return self.heads[head].predict(rows)
 
 
-def _contenders(scores: Sequence[float], first: bool) -> list[int]:
-    """The candidates worth a cross-encoder pass. A run's first pick always gets one."""
-    ranked = sorted(range(len(scores)), key=lambda at: -scores[at])[:_CONTENDERS]
-    floor = _CONTENDER_FLOOR * (scores[ranked[0]] if first and ranked else 1)
-    return [at for at in ranked if scores[at] >= floor]
+def _in_its_language(candidate: Candidate) -> bool:
+    """For a question in another script: whether the collection is one to ask that way."""
+    return candidate.signals.dense is not None or not is_latin(candidate.passage.text)
+
+
+def _contenders(
+    scores: Sequence[float], relevance: Sequence[float | None], first: bool
+) -> list[int]:
+    """The candidates worth a cross-encoder pass, and those that have had one."""
+    ranked = sorted(range(len(scores)), key=lambda at: -scores[at])
+    count = _FIRST_CONTENDERS if first else _CONTENDERS
+    floor = _FIRST_FLOOR * scores[ranked[0]] if first and ranked else _CONTENDER_FLOOR
+    close = [at for at in ranked[:count] if scores[at] >= floor]
+    return [at for at in ranked if at in close or relevance[at] is not None]

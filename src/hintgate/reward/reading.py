@@ -17,7 +17,7 @@ from hintgate.reward.scorer import Evidence
 PROMPT = prompts.shipped("short_answer")
 _REFUSAL = "unanswerable"
 _CONTEXT_CHARS = 1500
-_ANSWER_TOKENS = 32
+_ANSWER_TOKENS = 20
 _ANSWERS = 4  # a seventh dearer than one, since most of the work is reading the prompt
 
 
@@ -32,6 +32,11 @@ class Reading:
     @property
     def cut_off(self) -> bool:
         return self.completion.output_tokens >= _ANSWER_TOKENS
+
+
+def sources(evidence: Sequence[Evidence], chained: bool) -> Sequence[Evidence]:
+    """The passages to take a short answer from. Any but the best only distract the model."""
+    return evidence if chained else evidence[:1]
 
 
 def read(

@@ -27,6 +27,22 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
         "state": ("more evidence is still needed", "little more is likely to be found"),
         "relevance": ("it reads as relevant", "it does not read as relevant"),
     },
+    "choice": {
+        "verifier": (
+            "a model that reads it finds the answer there",
+            "a model that reads it doubts that the answer is there",
+        ),
+        "evidence": ("no further passage looks needed", "a further passage may be needed"),
+        "rival": ("no other passage was found to answer", "another passage was found to answer"),
+        "first": ("search ranks it high", "search ranks it low"),
+        "relevance": ("it reads as relevant", "it does not read as relevant"),
+        "coverage": ("it has the question's words", "it lacks the question's words"),
+        "missing": (
+            "the documents have the question's words",
+            "some of the question's words are in no document",
+        ),
+        "form": ("it is long enough to answer", "it is short for an answer"),
+    },
     "sufficiency": {
         "steps": ("the passages kept scored well", "the passages kept are few or weak"),
         "rivals": ("no other passage looks needed", "another passage may be needed"),
@@ -74,6 +90,10 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
         "uncited": ("no other passage competes", "another passage may answer differently"),
     },
     "answer": {
+        "verifier": (
+            "a model that reads the quoted text finds the answer there",
+            "a model that reads the quoted text doubts that the answer is there",
+        ),
         "reader": (
             "a second model finds an answer in the quoted text",
             "a second model is unsure that the quoted text answers the question",
@@ -94,10 +114,6 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
             "the quoted text addresses the question",
             "the quoted text does not closely address the question",
         ),
-        "copy": (
-            "the short answer is in the quoted text",
-            "the short answer is not in the quoted text",
-        ),
         "echo": (
             "the short answer adds to the question",
             "the short answer repeats the question or a heading",
@@ -105,10 +121,6 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
         "form": (
             "the answer is of the kind asked for",
             "the answer's length or form is unusual for the question",
-        ),
-        "kind": (
-            "answers to this kind of question are mostly right",
-            "answers to this kind of question are often wrong",
         ),
         "coverage": (
             "the question's wording stands near the answer",

@@ -39,6 +39,10 @@ class Passage(Value):
     def heading(self) -> str:
         return ", ".join(part for part in (self.title, self.section) if part)
 
+    @property
+    def whole(self) -> str:
+        return self.under_heading(self.text)
+
     def under_heading(self, text: str) -> str:
         return f"{self.heading}: {text}" if self.heading else text
 
@@ -59,13 +63,15 @@ class Signals(Value):
     """What retrieval knows about a passage."""
 
     keyword: float = Field(description="BM25 against the question")
-    dense: float = Field(description="Cosine to the question")
+    dense: float | None = Field(description="Cosine to the question, if that can be embedded")
     rank: int | None = Field(None, description="In hybrid search for the question, from 0")
     hint_finds: int = Field(0, description="How many hint queries found it")
     hint_rank: int | None = Field(None, description="Its best rank for a hint query")
     hint_keyword: float | None = Field(None, description="BM25 as a share of that query's best")
     hint_dense: float | None = Field(None, description="Best cosine to a hint query")
     relevance: float | None = Field(None, description="The cross-encoder's logit, once known")
+    verified: float | None = Field(None, description="The verifier's log-odds, once known")
+    choice: Probability | None = Field(None, description="That it answers the question by itself")
 
 
 class Candidate(Value):
@@ -94,6 +100,25 @@ class Grade(Value):
     candidates: list[CandidateScore]
     sufficiency: Probability
     reasons: dict[str, str] = Field({}, description="For the best search score, and sufficiency")
+    observed: list[Observation] = Field([], description="For the same")
+
+
+class ChoiceRequest(Value):
+    question: str
+    rarity: dict[str, float]
+    candidates: list[Evidence] = Field(min_length=1, description="By search score, best first")
+    sufficiency: Probability = Field(description="Before any has been read closely")
+
+
+class ChoiceScore(Value):
+    choice: Probability
+    verified: float | None
+
+
+class Choice(Value):
+    candidates: list[ChoiceScore]
+    sufficiency: Probability
+    reason: str = Field("", description="For the best score")
     observed: list[Observation] = Field([], description="For the same")
 
 
@@ -174,10 +199,11 @@ class CheckRequest(Value):
     answer: str
     short_answer: str | None
     cited: list[Passage] = Field(min_length=1, description="The quotes, the answering one first")
-    quotes: list[str] = Field([], description="The same quotes, verbatim")
+    quotes: list[str] = Field([], description="The same quotes, verbatim and as shown")
     evidence: list[Evidence] = Field(description="What the draft was written from")
     rivals: list[Passage] = Field([], description="The best passages found, read or not")
     sufficiency: Probability
+    chained: bool = Field(False, description="The passages answer together, and none by itself")
     prose: Prose | None = Field(None, description="Unless the draft only quotes")
     wants_entropy: bool = False
 
@@ -215,6 +241,7 @@ class Verdict(Value):
     reasons: dict[str, str] = {}
     observed: list[Observation] = []
     checkpoint: str = Field("", description="The version that gave these scores")
+    drops_short_answer: bool = Field(False, description="The scores are for the quote without it")
     sure: bool = Field(False, description="It is prose that needs no model judge")
     judgement: Judgement | None = None
     no_judge: str | None = Field(None, description="Why prose that needs a judge has had none")
@@ -287,6 +314,9 @@ class Scorer(Protocol):
 
     async def grade(self, request: GradeRequest) -> Grade:
         """Does each candidate advance the evidence, and is the evidence enough as it is?"""
+
+    async def choose(self, request: ChoiceRequest) -> Choice:
+        """Does each of the best passages answer the question?"""
 
     async def check(self, request: CheckRequest) -> Verdict:
         """Do the quotes back the draft, and is it right?"""

@@ -4,6 +4,8 @@ from hintgate.reward.checkpoint import Checkpoint
 from hintgate.reward.prm import PRM
 from hintgate.reward.scorer import (
     CheckRequest,
+    Choice,
+    ChoiceRequest,
     Grade,
     GradeRequest,
     Grounding,
@@ -31,6 +33,9 @@ class SwitchablePRM:
 
     async def grade(self, request: GradeRequest) -> Grade:
         return await self._current.grade(request)
+
+    async def choose(self, request: ChoiceRequest) -> Choice:
+        return await self._current.choose(request)
 
     async def check(self, request: CheckRequest) -> Verdict:
         return await self._current.check(request)

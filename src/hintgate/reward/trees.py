@@ -1,7 +1,7 @@
 """Gradient-boosted trees as plain arrays: no pickle, and no training library when serving."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -57,6 +57,16 @@ class Trees:
         split_on = self.nodes["feature"][path[:-1]]
         totals = np.bincount(split_on.ravel(), moves.ravel(), len(self.features))
         return dict(zip(self.features, totals.tolist(), strict=True))
+
+    def without(self, retired: Container[str]) -> "Trees":
+        """The same trees for rows that lack these features, which then count as unknown."""
+        kept = [at for at, name in enumerate(self.features) if name not in retired]
+        nodes = self.nodes.copy()
+        lacking = ~np.isin(nodes["feature"], kept) & (nodes["feature"] < len(self.features))
+        child = np.where(nodes["missing_left"], nodes["left"], nodes["right"])
+        nodes["left"][lacking] = nodes["right"][lacking] = child[lacking]
+        nodes["feature"] = np.where(lacking, 0, np.searchsorted(kept, nodes["feature"]))
+        return replace(self, features=tuple(self.features[at] for at in kept), nodes=nodes)
 
     def _paths(self, values: NDArray[np.float32]) -> list[NDArray[np.int32]]:
         """For each depth, the node that each row has reached in each tree."""

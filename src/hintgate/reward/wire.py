@@ -6,6 +6,8 @@ from pydantic import Base64Bytes, Field
 
 from hintgate.reward.scorer import (
     CheckRequest,
+    Choice,
+    ChoiceRequest,
     Grade,
     GradeRequest,
     Grounding,
@@ -19,7 +21,7 @@ from hintgate.reward.scorer import (
     Verdict,
 )
 
-FORMAT = 1
+FORMAT = 2
 MOST_CALLS = 64
 
 
@@ -31,6 +33,11 @@ class PlanCall(Value):
 class GradeCall(Value):
     kind: Literal["grade"] = "grade"
     request: GradeRequest
+
+
+class ChooseCall(Value):
+    kind: Literal["choose"] = "choose"
+    request: ChoiceRequest
 
 
 class CheckCall(Value):
@@ -54,10 +61,10 @@ class TrainedOnCall(Value):
 
 
 Call = Annotated[
-    PlanCall | GradeCall | CheckCall | WeighCall | GroundCall | TrainedOnCall,
+    PlanCall | GradeCall | ChooseCall | CheckCall | WeighCall | GroundCall | TrainedOnCall,
     Field(discriminator="kind"),
 ]
-Reply = Planning | Grade | Verdict | Grounding | TrainedOn
+Reply = Planning | Grade | Choice | Verdict | Grounding | TrainedOn
 
 
 class Calls(Value):
@@ -87,6 +94,8 @@ async def answer(scorer: Scorer, call: Call) -> Reply:
             return await scorer.plan(call.request)
         case GradeCall():
             return await scorer.grade(call.request)
+        case ChooseCall():
+            return await scorer.choose(call.request)
         case CheckCall():
             return await scorer.check(call.request)
         case WeighCall():

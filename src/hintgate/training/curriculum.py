@@ -13,8 +13,8 @@ from hintgate.training.labels import Gold, gold
 from hintgate.training.rollouts import Task
 
 _SEARCH_ROUNDS = (0.2, 0.55, 1.0)  # where each round's share of the searched questions ends
-_DRAFTED = 0.27  # of `per_set`
-_HELD_ASIDE = 0.09  # of `per_set`, and at most a fifth of a set
+_DRAFTED = 0.16  # of `per_set`
+_HELD_ASIDE = 0.07  # of `per_set`, and at most a fifth of a set
 _FEWEST_HELD_DOCUMENTS = 4
 _MOST_UNANSWERABLE = 0.3
 _TITLES_HIDDEN = 0.2

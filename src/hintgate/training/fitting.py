@@ -18,8 +18,9 @@ _SHAPES: dict[HeadName, dict[str, float]] = {
     "search": {"max_iter": 220, "max_depth": 6, "learning_rate": 0.06, "min_samples_leaf": 60},
     "rerank": {"max_iter": 200, "max_depth": 4, "learning_rate": 0.035, "min_samples_leaf": 40},
     "sufficiency": {"max_iter": 400, "max_depth": 6, "learning_rate": 0.035},
-    "support": {"max_iter": 250, "max_depth": 4, "learning_rate": 0.03},
-    "answer": {"max_iter": 250, "max_depth": 4, "learning_rate": 0.03},
+    "choice": {"max_iter": 250, "max_depth": 3, "learning_rate": 0.035, "min_samples_leaf": 40},
+    "support": {"max_iter": 250, "max_depth": 3, "learning_rate": 0.03},
+    "answer": {"max_iter": 250, "max_depth": 3, "learning_rate": 0.03},
     "prose": {"max_iter": 300, "max_depth": 3, "learning_rate": 0.04, "min_samples_leaf": 10},
     "claim": {"max_iter": 400, "max_depth": 5, "learning_rate": 0.03},
     "conflict": {"max_iter": 120, "max_depth": 3, "learning_rate": 0.05},
@@ -30,15 +31,14 @@ _SHAPES: dict[HeadName, dict[str, float]] = {
 # Directions that must hold on any documents, whatever a training set's quirks suggest.
 _RAISES = (
     "first.score",
+    "verifier.",
     "relevance.",
     "reader.",
     "reading.",
     "answerable.",
     "agreement.",
-    "copy.",
     "coverage.",
     "evidence.",
-    "form.fits",
     "wording.",
     "inference.",
     "judge.",
@@ -53,6 +53,7 @@ _LOWERS = (
     "negation.",
     "contradiction.",
     "uncited.",
+    "rival.",
 )
 
 

@@ -3,7 +3,7 @@
 from asyncio import to_thread
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hintgate.corpus.analysis import analyse
 from hintgate.errors import NoReply
@@ -75,6 +75,7 @@ class AnswerJudge(Judge):
             return -1.0
         agent = self.agent
         situation = await to_thread(retrieval.situation, agent.corpus, self.state, path.evidence)
+        situation = replace(situation, chained=True)  # so that the draft rests on all of it
         if not self._right.get(holding) and self._drafts < _MOST_DRAFTS:
             self._drafts += 1
             with suppress(NoReply):

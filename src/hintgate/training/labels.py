@@ -11,18 +11,21 @@ from hintgate.corpus.search import Corpus
 from hintgate.errors import InvalidInput
 from hintgate.graph.policy import Draft
 from hintgate.reward.features import share
+from hintgate.training.evidence import hold_all
 from hintgate.training.examples import Example
 from hintgate.training.marking import is_right
 
 _LONG_ANSWER_WORDS = 8
 _REPEATS_DEPTH = 15
+_MOSTLY = 0.6
+_NO_SHORT_ANSWER = ("how_to", "list", "condition", "explanation", "yes_no")
 
 
 @dataclass(frozen=True)
 class Gold:
     example: Example
     needed: tuple[frozenset[str], ...]
-    """For each supporting document, the chunks of which one must be found."""
+    """For each supporting document or piece of evidence, the chunks of which one must be found."""
 
     @property
     def located(self) -> bool:
@@ -36,37 +39,31 @@ class Gold:
         return bool(self.needed) and not any(group.isdisjoint(kept) for group in self.needed)
 
     def right(self, draft: Draft, cited: Collection[str]) -> bool:
-        """As in evaluation, except where the gold answer's length says nothing about the draft."""
-        short = draft.short_answer
-        answers = self.example.answers
-        if self.example.required_phrases:
-            return is_right(draft, self.example) and (short is None or self.suffices(cited))
-        long_answers = [x for x in answers if len(x.split()) > _LONG_ANSWER_WORDS]
-        if short is None:
-            # No quote holds a yes, or a long answer in other words; any other it must.
-            unquotable = long_answers or any(map(_is_verdict, answers))
-            quoted = any(contains(draft.answer, answer) for answer in answers)
-            return quoted or bool(unquotable and self.suffices(cited))
-        return is_right(draft, self.example) or (
-            self.suffices(cited) and any(contains(answer, short) for answer in long_answers)
-        )
-
-    def supports(self, draft: Draft, cited: Collection[str]) -> bool:
-        """The quotes hold both the true answer and the draft's: more searching would not help."""
-        if self.right(draft, cited):
+        """As in evaluation, except that no quote need hold a long answer in other words."""
+        if is_right(draft, self.example):
             return True
-        quoted = " ".join(citation.quote for citation in draft.citations)
-        return (
-            self.suffices(cited)
-            and contains(quoted, draft.short_answer or "")
-            and any(contains(quoted, answer) for answer in self.example.answers)
+        unquotable = not (self.example.evidence or self.example.required_phrases) and any(
+            map(_is_long, self.example.answers)
         )
+        return unquotable and self.suffices(cited)
+
+    def sound(self, draft: Draft) -> bool:
+        """Whether its short answer is right, and is all that was asked for."""
+        example, short = self.example, draft.short_answer or ""
+        if example.required_phrases or example.type in _NO_SHORT_ANSWER:
+            return False
+        if not example.evidence:
+            return is_right(draft, example)
+        # Beside evidence, the gold answer is a whole reply, which opens with the fact.
+        replies = [analyse(x).sentences[0].text for x in example.answers if x.strip()]
+        stated = any(contains(piece, short) for piece in example.evidence)
+        return example.answerable and stated and all(_gives(x, short) for x in replies[:1])
 
 
 def with_repeats(labels: Gold, corpus: Corpus, collection: str) -> Gold:
     """Documentation repeats itself. Where one passage answers, any that says the same will do."""
     example = labels.example
-    if len(labels.needed) != 1:
+    if len(labels.needed) != 1 or example.evidence:
         return labels
     found = [hit.chunk_id for hit in corpus.search(collection, example.question, _REPEATS_DEPTH)]
     chunks = corpus.fetch(collection, [*labels.needed[0], *found])
@@ -90,14 +87,13 @@ def holding_the_answer(example: Example, corpus: Corpus, collection: str) -> Gol
 
 
 def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
-    needed = (_chunks(example, chunk(documents[id_])) for id_ in example.supporting_ids)
-    return Gold(example, tuple(needed))
+    return _gold(example, [chunk(documents[id_]) for id_ in example.supporting_ids])
 
 
 def gold_in(example: Example, corpus: Corpus, collection: str) -> Gold:
     """The same, from the index."""
-    needed = (_chunks(example, chunks_of(x, corpus, collection)) for x in example.supporting_ids)
-    return with_repeats(Gold(example, tuple(needed)), corpus, collection)
+    documents = [chunks_of(id_, corpus, collection) for id_ in example.supporting_ids]
+    return with_repeats(_gold(example, documents), corpus, collection)
 
 
 def chunks_of(document_id: str, corpus: Corpus, collection: str) -> list[Chunk]:
@@ -107,6 +103,19 @@ def chunks_of(document_id: str, corpus: Corpus, collection: str) -> list[Chunk]:
         f"A question names {document_id!r} as its support, which is not among the documents.",
         'Correct its "supporting_ids", or leave them out to learn from the answer alone.',
     )
+
+
+def _gold(example: Example, documents: Sequence[Sequence[Chunk]]) -> Gold:
+    """By the evidence, where it can be found: in one chunk if any has it all, else in several."""
+    chunks = [piece for document in documents for piece in document]
+    holding = [
+        frozenset(x.id for x in chunks if hold_all((x.text, x.plain, x.heading), [piece]))
+        for piece in example.evidence
+    ]
+    if not (holding and all(holding)):
+        return Gold(example, tuple(_chunks(example, document) for document in documents))
+    with_all = frozenset.intersection(*holding)
+    return Gold(example, (with_all,) if with_all else tuple(dict.fromkeys(holding)))
 
 
 def _chunks(example: Example, chunks: Sequence[Chunk]) -> frozenset[str]:
@@ -125,11 +134,17 @@ def _says(piece: Chunk, answers: Sequence[str]) -> bool:
     """A long answer is seldom copied, but most of its words are."""
     words = analyse(piece.searchable).vocabulary
     return any(
-        share(analyse(x).vocabulary, words) >= 0.6
-        if len(x.split()) > _LONG_ANSWER_WORDS
-        else contains(piece.plain, x)
+        share(analyse(x).vocabulary, words) >= _MOSTLY if _is_long(x) else contains(piece.plain, x)
         for x in answers
     )
+
+
+def _gives(reply: str, short: str) -> bool:
+    return share(analyse(short).vocabulary, analyse(reply).vocabulary) >= _MOSTLY
+
+
+def _is_long(answer: str) -> bool:
+    return len(answer.split()) > _LONG_ANSWER_WORDS
 
 
 def _is_verdict(answer: str) -> bool:

@@ -85,10 +85,12 @@ class MemoCrossEncoder:
     name: str
     model: CrossEncoder
     memo: Memo
+    prompt_version: str = ""
 
     def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        key = f"{self.name} {self.prompt_version}".strip()
         stored = self.memo.recall(
-            self.name, pairs, lambda new: [_dump(score) for score in self.model.relevance(new)]
+            key, pairs, lambda new: [_dump(score) for score in self.model.relevance(new)]
         )
         return [json.loads(score) for score in stored]
 

@@ -55,9 +55,10 @@ class Recorder(PRM):
         return await super().grade(request)
 
     async def check(self, request: CheckRequest) -> Verdict:
-        """Passes every draft, so that a run has one only."""
+        """Passes every draft, with its short answer, so that a run has one only."""
         verdict = await super().check(request)
-        return verdict.model_copy(update={"support": 1.0, "sentences": []})
+        passed = {"support": 1.0, "sentences": [], "drops_short_answer": False}
+        return verdict.model_copy(update=passed)
 
     def _observe(
         self, head: HeadName, rows: Sequence[Features], about: Sequence[Sequence[str]]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hintgate.corpus.attributes import EVERYTHING, Scope
+from hintgate.corpus.documents import Chunk
 from hintgate.corpus.search import Corpus, Hit
 from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
@@ -129,11 +130,18 @@ def _labelled(
     if gold.located:
         states = recorder.recorded["sufficiency"]
         rows["sufficiency"] = [Rows.of(x.rows, [gold.suffices(x.kept)]) for x in states]
+        rows["choice"] = [
+            Rows.of(seen.rows, [gold.suffices(about) for about in seen.about])
+            for seen in recorder.recorded["choice"][-1:]
+        ]
     if state.best and gold.example.markable:
-        (support,), (answer,) = recorder.recorded["support"], recorder.recorded["answer"]
-        draft, (cited,) = state.best.draft, answer.about
-        rows["support"] = [Rows.of(support.rows, [gold.supports(draft, cited)])]
-        rows["answer"] = [Rows.of(answer.rows, [gold.right(draft, cited)])]
+        (answer,), draft = recorder.recorded["answer"], state.best.draft
+        rows["answer"] = [
+            Rows.of(answer.rows, [gold.right(draft.without_headline(), *answer.about)])
+        ]
+        rows["support"] = [
+            Rows.of(x.rows, [gold.sound(draft)]) for x in recorder.recorded["support"]
+        ]
     return rows
 
 
@@ -149,7 +157,7 @@ def _plans_run(recorder: Recorder, judge: Judge) -> list[Rows]:
 
 class _Withholding(Corpus):
     def __init__(self, corpus: Corpus, withheld: frozenset[str]) -> None:
-        super().__init__(corpus.index, corpus.embedder)
+        vars(self).update(vars(corpus))
         self._withheld = withheld
 
     def search(
@@ -161,6 +169,9 @@ class _Withholding(Corpus):
         self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
     ) -> list[Hit]:
         return self._less(super().search_keywords(collection, query, depth, scope))
+
+    def section(self, collection: str, found: Chunk) -> list[Chunk]:
+        return [x for x in super().section(collection, found) if x.id not in self._withheld]
 
     def _less(self, hits: Sequence[Hit]) -> list[Hit]:
         return [hit for hit in hits if hit.chunk_id not in self._withheld]

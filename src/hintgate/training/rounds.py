@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from hintgate.corpus.documents import digest
 from hintgate.reward import checkpoint
 from hintgate.reward.checkpoint import GRAPH_HEADS, GROUNDING_HEADS, HeadName
 from hintgate.reward.features import Features
-from hintgate.reward.scorer import LIKELY
 from hintgate.reward.trees import Head, Trees
 from hintgate.training import thresholds
 from hintgate.training.calibration import calibrated, calibration_error
-from hintgate.training.certification import fewest_answers
 from hintgate.training.curriculum import plan
 from hintgate.training.datasets import Dataset
+from hintgate.training.draft_gate import fit_draft_gate
 from hintgate.training.fitting import Fitted, Recipe, fit
 from hintgate.training.progress import Progress, each
 from hintgate.training.rollouts import Parts, Purpose, Task, roll_out
@@ -39,18 +39,26 @@ class Untrained:
         return {}
 
 
+def _first_choice(row: Features) -> float:
+    """The search score, moved by the verifier's word on this passage or on a rival."""
+    odds = row["verifier.odds"]
+    if np.isnan(odds):
+        return row["first.score"] * (1 if np.isnan(row["rival.verified"]) else 0.5)
+    return float(expit(0.6 * odds + 0.8 * logit(np.clip(row["first.score"], 0.01, 0.99)) - 0.4))
+
+
 FIRST_HEADS: dict[HeadName, Head] = {
     "plan": Untrained(lambda row: 1 / (1 + float(np.nan_to_num(row["lead.rank"])))),
     "search": Untrained(lambda row: 0.2 * row["retrieval.keyword"] + 0.2 * row["gap.front"]),
     "rerank": Untrained(lambda row: row["first.score"]),
     "sufficiency": Untrained(lambda row: float(row["steps.kept"] > 1)),
+    "choice": Untrained(_first_choice),
     "support": Untrained(lambda row: 1.0),
     "answer": Untrained(lambda row: 1.0),
     # Intermediate answers have their sentences scored. Those scores are not labelled here.
     **dict.fromkeys(GROUNDING_HEADS, Untrained(lambda row: 1.0)),
 }
 _SEARCH_HEADS: tuple[HeadName, ...] = ("plan", "search", "rerank", "sufficiency")
-_DRAFT_HEADS: tuple[HeadName, ...] = ("support", "answer")
 
 
 async def train_rounds(
@@ -99,13 +107,24 @@ async def train_rounds(
     # In two passes, so that the drafts' scores and the gates come from searches as they are served.
     passes: dict[Purpose, Sequence[HeadName]] = {
         "calibrating searches": _SEARCH_HEADS,
-        "calibrating drafts": _DRAFT_HEADS,
+        "calibrating drafts": ("choice", "support"),
     }
     for purpose, scaled in passes.items():
         heads |= final
         held = await run(purpose.capitalize(), curriculum.calibrating, purpose)
         final |= {x: calibrated(final[x], held.tables[x]) for x in scaled if x in held.tables}
     gates, metrics = _measured(final, held, curriculum.calibrating)
+    if "answer" in held.tables and "answer" not in borrowed:
+        both = ((rounds[-1], curriculum.drafting), (held, curriculum.calibrating))
+        behind = [tasks[at] for one, tasks in both for at in one.tables["answer"].owner]
+        drafts = stacked("answer", [one.tables["answer"] for one, _ in both])
+        with suppress(TooFewExamples):  # the shipped thresholds are then taken
+            gate = fit_draft_gate(drafts, behind, recipe.seed)
+            final, gates, metrics = (
+                final | gate.heads,
+                gates | gate.thresholds,
+                metrics | gate.metrics,
+            )
     fitted = Fitted(final, gates, {"questions": len(set(asked)), **metrics}, tuple(borrowed))
     return fitted, asked
 
@@ -122,7 +141,7 @@ def _fit(head: HeadName, rounds: list[Round], seed: int) -> Trees:
 def _measured(
     heads: dict[HeadName, Trees], held: Round, tasks: Sequence[Task]
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """The gates, and the figures for the manifest. Too few drafts give no gates for drafts."""
+    """The gate for searches, and the figures for the manifest."""
     scores = {head: heads[head].probabilities(rows.values) for head, rows in held.tables.items()}
     metrics: dict[str, float] = {"held_aside": len(tasks)}
     for head, rows in held.tables.items():
@@ -134,12 +153,4 @@ def _measured(
     gates = {
         "relevant": thresholds.relevant(*(held.best_search[x] for x in (answerable, off_topic)))
     }
-    if drafts := held.tables.get("answer"):
-        # Bare quotes are marked more leniently. Counting them would loosen the gate for the rest.
-        answer, short = scores["answer"], drafts.column("form.words") > 0
-        gated = short & (scores["support"] >= LIKELY)
-        if gated.sum() >= fewest_answers(thresholds.TARGET_ERROR):
-            gates["release"] = release = thresholds.release(answer[gated], drafts.labels[gated])
-            gates["junk"] = min(release, thresholds.junk(answer[short], drafts.labels[short]))
-            metrics["short_answers_released"] = (gated & (answer >= release)).sum() / short.sum()
     return gates, metrics

@@ -9,6 +9,7 @@ TARGET_ERROR = 0.10
 _ANSWERABLE_LOST = 0.02
 _OFF_TOPIC_STOPPED = 0.75
 _RIGHT_DRAFTS_LOST = 0.05
+_MOST_REVIEWED = 0.2
 _PROSE_ERROR = 0.03
 _RIGHT_PROSE_LOST = 0.01
 _FEWEST_SURE = 30
@@ -25,9 +26,11 @@ def relevant(answerable: NDArray[np.float64], off_topic: NDArray[np.float64]) ->
     return float(min(loses_few, stops_most))
 
 
-def junk(scores: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
-    """Dropping the drafts below it loses 5% of the right ones."""
-    return float(np.quantile(scores[right], _RIGHT_DRAFTS_LOST)) if right.any() else 0.0
+def junk(scores: NDArray[np.float64], right: NDArray[np.bool_], release: float) -> float:
+    """Dropping the drafts below it loses 5% of the right ones, or more to spare the reviewers."""
+    loses_few = np.quantile(scores[right], _RIGHT_DRAFTS_LOST) if right.any() else 0.0
+    spares = np.quantile(scores, max(0.0, (scores < release).mean() - _MOST_REVIEWED))
+    return float(min(release, max(loses_few, spares)))
 
 
 def release(

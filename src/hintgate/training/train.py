@@ -46,12 +46,7 @@ async def train(
         gates |= shipped.model_dump(include=set(missing))
     provenance = Provenance(
         seed=recipe.seed,
-        base_models={
-            "embedder": parts.corpus.embedder.name,
-            "cross_encoder": models.cross_encoder.name,
-            "reader": models.reader.name,
-            "entailer": models.entailer.name,
-        },
+        base_models={"embedder": parts.corpus.embedder.name, **models.names},
         data=data,
         borrowed=[*(f"{x} score" for x in borrowed), *(f"{x} threshold" for x in missing)],
         metrics={name: round(value, 4) for name, value in (graph.metrics | check.metrics).items()},

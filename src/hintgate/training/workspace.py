@@ -7,7 +7,7 @@ from pathlib import Path
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document, digest
 from hintgate.corpus.search import Corpus
-from hintgate.corpus.terms import terms
+from hintgate.corpus.terms import bytes_by_script, terms
 from hintgate.training.progress import Progress
 
 _BATCH = 256
@@ -24,7 +24,8 @@ class Workspace:
         # Named by what would be indexed, so that a change of chunking or terms is a new one.
         chunks = (piece for document in listed for piece in chunk(document))
         contents = (f"{piece!r}{terms(piece.searchable)}" for piece in chunks)
-        collection = digest(self.corpus.embedder.name, *contents)
+        embedder = self.corpus.embedder_for(*bytes_by_script(x.text for x in listed[:_BATCH]))
+        collection = digest(embedder, *contents)
         finished = self.folder / f"{collection}.done"
         if not finished.exists():
             for start in range(0, len(listed), _BATCH):

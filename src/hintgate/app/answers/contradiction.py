@@ -13,8 +13,8 @@ from hintgate.corpus.answers import contains
 from hintgate.corpus.documents import Chunk
 from hintgate.graph import retrieval
 from hintgate.graph.agent import Agent
-from hintgate.graph.policy import Draft, Lack
-from hintgate.graph.scoring import score_draft, score_pool
+from hintgate.graph.policy import Draft, Proposal
+from hintgate.graph.scoring import score_choice, score_draft, score_pool
 from hintgate.graph.state import Found, Path, State
 from hintgate.reward.grounding.source import claims
 from hintgate.reward.scorer import LIKELY, Evidence, Passage, Scorer
@@ -47,7 +47,7 @@ async def newer_passages(
     return [
         (found, chunks[found.id])
         for found in path.pool
-        if found.score >= LIKELY or found.signals.dense >= _ON_THE_SUBJECT
+        if found.score >= LIKELY or (found.signals.dense or 0) >= _ON_THE_SUBJECT
     ][:_MOST_PASSAGES]
 
 
@@ -58,9 +58,10 @@ async def contradiction(
     if agent.policy.fluent:
         return await _by_judge(agent, state.question, saved, passages)
     old = Basis(saved)
+    core = await _to_the_point(agent, state, old)
     for found, chunk in passages:
-        quote = await _by_sentence(agent, state, old, chunk)
-        if quote := quote or await _by_drafting(agent, state, old, found, chunk):
+        quote = await _by_sentence(agent, state, old, core, chunk)
+        if quote := quote or await _by_drafting(agent, state, old, core, found, chunk):
             return Contradiction(chunk, quote[:_QUOTE_CHARS])
     return None
 
@@ -83,12 +84,22 @@ async def _by_judge(
     return None
 
 
-async def _by_sentence(agent: Agent, state: State, old: Basis, chunk: Chunk) -> str | None:
+async def _to_the_point(agent: Agent, state: State, basis: Basis) -> str:
+    """The sentences with its short answer; or else, of a whole section, the closest one."""
+    if basis.answering or len(basis.core) < 2:
+        return " ".join(basis.core)
+    embedder = agent.corpus.model(agent.corpus.embedder_of(state.collection))
+    asked, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *basis.core])
+    return basis.core[int(np.argmax(np.array(vectors) @ asked))]
+
+
+async def _by_sentence(
+    agent: Agent, state: State, old: Basis, said: str, chunk: Chunk
+) -> str | None:
     """One that is close to the question and does not back the saved answer.
 
     The local models cannot tell "It has been abolished" from a harmless remark, so a person does.
     """
-    said = " ".join(old.core)
     new = [x.words.text for x in claims(chunk.plain) if not contains(old.passage, x.words.text)]
     embedder = agent.corpus.model(agent.corpus.embedder_of(state.collection))
     asked, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *new])
@@ -99,33 +110,35 @@ async def _by_sentence(agent: Agent, state: State, old: Basis, chunk: Chunk) -> 
 
 
 async def _by_drafting(
-    agent: Agent, state: State, old: Basis, found: Found, chunk: Chunk
+    agent: Agent, state: State, old: Basis, core: str, found: Found, chunk: Chunk
 ) -> str | None:
     """What the passage alone would answer, if it seems to answer and the saved answer differs."""
     # Alone, since among better passages the cross-encoder may not have read it.
     alone, _ = await score_pool(agent, state, Path(pool=[found]), {chunk.id: chunk})
     (found,) = alone.pool
     path, _ = await score_pool(agent, state, alone.keeping(found), {chunk.id: chunk})
+    path, _ = await score_choice(agent, state, path, {chunk.id: chunk})
+    (found,) = path.evidence
     state = state.model_copy(update={"paths": [path]})
     situation = await asyncio.to_thread(retrieval.situation, agent.corpus, state, [found])
     if not situation.evidence:  # it has been replaced meanwhile
         return None
     proposal = await agent.policy.draft(situation, None, agent.meter())
-    if isinstance(proposal, Lack):
+    if not isinstance(proposal, Proposal):
         return None
     verdict, _, _ = await score_draft(agent, state, proposal)
     answers = verdict.answer >= _ANSWERS or (found.signals.relevance or 0) >= _RELEVANT
-    new = Basis(proposal.draft)
-    if not answers or await _agree(agent.scorer, old, new):
+    new = Basis(proposal.draft.without_headline() if verdict.drops_short_answer else proposal.draft)
+    if not answers or await _agree(agent.scorer, old, core, new):
         return None
-    return " ".join(new.core)
+    return await _to_the_point(agent, state, new)
 
 
-async def _agree(scorer: Scorer, old: Basis, new: Basis) -> bool:
+async def _agree(scorer: Scorer, old: Basis, core: str, new: Basis) -> bool:
     if not new.short:
-        return await is_backed(scorer, "\n".join(old.core), new.passage)
+        return await is_backed(scorer, core, new.passage)
     said = old.short or old.draft.answer
     if not (contains(said, new.short) or contains(new.short, said)):
         return False
-    found = await check_each(scorer, "\n".join(new.used), f"{old.draft.answer}\n\n{old.passage}")
+    found = await check_each(scorer, "\n".join(new.core), f"{old.draft.answer}\n\n{old.passage}")
     return all(claim.verdict != "contradicted" for claim in found)

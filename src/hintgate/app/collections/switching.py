@@ -20,7 +20,6 @@ from hintgate.corpus.search import Corpus
 QUIET = timedelta(seconds=3)
 
 _RETRY_SECONDS = 3600  # a download that fails can hold up indexing for as long as its timeouts
-_SAMPLE_BYTES = 6000
 
 Change = Callable[[Callable[[Session], None], Callable[[], None]], None]
 
@@ -86,10 +85,7 @@ class EmbedderSwitch:
         ]
 
     def _needed(self, row: CollectionRow) -> str:
-        """Asks about a short text with the collection's shares of scripts, so none is read."""
-        scale = min(_SAMPLE_BYTES / max(row.latin_bytes + row.other_bytes, 1), 2)
-        latin, other = round(row.latin_bytes * scale), round(row.other_bytes * scale)
-        return self._corpus.embedder_for(["a" * latin, "я" * (other // len("я".encode()))])
+        return self._corpus.embedder_for(row.latin_bytes, row.other_bytes)
 
     def _loads(self, embedder: str, collection: CollectionRow) -> bool:
         if time.monotonic() < self._retry_at:

@@ -42,6 +42,7 @@ LABELS = {
     "search": "Search",
     "rerank": "Rerank",
     "sufficiency": "Sufficiency",
+    "choice": "Choice",
     "support": "Support",
     "answer": "Answer",
     # What was wrong with a step

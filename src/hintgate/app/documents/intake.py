@@ -1,6 +1,5 @@
 """A batch of parsed uploads, on its way into the rows."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
@@ -12,23 +11,20 @@ from hintgate.app.documents.tables import DocumentRow
 from hintgate.corpus import access
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.parsing import Parsed
-from hintgate.corpus.terms import is_latin
+from hintgate.corpus.terms import bytes_by_script
 
 
 class Intake:
     def __init__(self, collection: CollectionRow) -> None:
         self._collection = collection
         self._parsed: dict[tuple[str, str], Parsed] = {}
-        self._bytes: dict[str, Counter[bool]] = {}
-        """For each document, by whether they are of chunks in Latin script."""
+        self._bytes: dict[str, tuple[int, int]] = {}
         self.size = 0
 
     def add(self, document_id: str, upload_digest: str, parsed: Parsed) -> None:
         self._parsed[document_id, upload_digest] = parsed
         self.size += len(parsed.chunks) + len(parsed.rows)
-        self._bytes[document_id] = sizes = Counter[bool]()
-        for text in (piece.plain for piece in parsed.chunks):
-            sizes[is_latin(text)] += len(text.encode())
+        self._bytes[document_id] = bytes_by_script(piece.plain for piece in parsed.chunks)
 
     @property
     def chunked(self) -> list[tuple[Document, Sequence[Chunk]]]:
@@ -43,8 +39,7 @@ class Intake:
             if result.document:
                 chunks = len(result.chunks)
                 records.write_text(session, row, result.document, chunks, row.uploaded_by)
-                sizes = self._bytes[row.id]
-                records.write_sizes(session, row, latin=sizes[True], other=sizes[False])
+                records.write_sizes(session, row, *self._bytes[row.id])
                 written.add(row.id)
         return written
 

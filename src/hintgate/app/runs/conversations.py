@@ -11,7 +11,7 @@ from hintgate.app.runs.schemas import Run
 from hintgate.app.runs.tables import RunRow
 from hintgate.app.runs.views import for_asker
 from hintgate.app.search.schemas import Question
-from hintgate.graph.policy import Turn
+from hintgate.graph.policy import WHICH_IS_MEANT, Turn
 
 _RUNS = 5
 _LOOKED_THROUGH = 50
@@ -37,7 +37,11 @@ def history_of(
 
 def _turns(run: Run) -> Sequence[Turn]:
     asked = Turn(role="user", text=run.resolved_question or run.question)
-    return (asked, Turn(role="assistant", text=run.answer)) if run.answer else (asked,)
+    if run.status == "abstained" and not run.usage.searches:  # small talk
+        return ()
+    asks_back = run.reason if (run.reason or "").startswith(WHICH_IS_MEANT) else None
+    said = run.answer or asks_back
+    return (asked, Turn(role="assistant", text=said)) if said else (asked,)
 
 
 def _repeated(session: Session, caller: Principal, asked: Question) -> list[str]:

@@ -34,6 +34,7 @@ _REASONS = {
     "reject": "A reviewer rejected the draft.",
     "expire": "No reviewer decided in time.",
 }
+_SMALL_TALK = "I am here to help. Ask me anything about the documents."
 
 
 class SourceChanged(Exception):
@@ -144,6 +145,10 @@ def _is_for_others(decision: Decision, whole: bool) -> bool:
 
 
 def _abstain(session: Session, run: RunRow, state: State, closest: Closest) -> dict[str, Any]:
+    if state.small_talk:
+        return {"reason": _SMALL_TALK}
+    if state.clarification:
+        return {"reason": state.clarification.question, **_leads(session, run, state, closest)}
     if run.audit != "list":
         gaps.widen(session, state, run.id)
     reason = (

@@ -8,6 +8,7 @@ from hintgate.app.readings import records as readings
 from hintgate.app.runs.schemas import Run
 from hintgate.app.runs.tables import RunRow
 from hintgate.corpus.answers import contains
+from hintgate.graph.policy import WHICH_IS_MEANT
 from hintgate.graph.state import Step
 from hintgate.reward.grounding.source import claims
 
@@ -20,6 +21,7 @@ _QUOTE_CHARS = 25  # fewer are a figure or a name, which anyone may write
 
 _RESTRICTED = "It drew on a document that you may not read, so its text is withheld."
 _DELETED = "Its answer quoted a document that has been deleted, so it is withheld."
+_OUTDATED = "It asked which of several documents was meant, and one has been deleted."
 
 
 def without_text(row: RunRow, reason: str = _RESTRICTED) -> Run:
@@ -53,6 +55,8 @@ def for_asker(session: Session, row: RunRow) -> Run:
         "closest": [passage for passage in leads if passage["document_id"] not in deleted],
         "reason": row.reason,
     }
+    if deleted and (row.reason or "").startswith(WHICH_IS_MEANT):
+        text["reason"] = _OUTDATED
     if not deleted:  # these do not say which document each word came from
         text |= {"resolved_question": row.resolved_question, "steps": _steps(row)}
     return Run.model_validate(dict(without_text(row)) | text)

@@ -17,7 +17,6 @@ from hintgate.app.wiring.hosted import Hosted
 from hintgate.app.wiring.models import Announce, LocalModels, load
 from hintgate.corpus.search import Corpus
 from hintgate.graph.agent import Agent
-from hintgate.graph.local.policy import LocalPolicy
 from hintgate.infra.remote_scorer import RemoteScorer
 from hintgate.reward.prm import PRM
 from hintgate.reward.switchable import SwitchablePRM
@@ -33,7 +32,7 @@ async def open_engine(
         models = stack.enter_context(closing(LocalModels(settings, announce)))
         hosted, stores = Hosted(settings, stack), Stores(settings, stack)
         local = settings.policy == "local"
-        policy = LocalPolicy(models.generator) if local else hosted.policy(stores.hints)
+        policy = models.policy if local else hosted.policy(stores.hints)
         scorer: RemoteScorer | SwitchablePRM
         if settings.scorer_url:
             scorer = await stack.enter_async_context(aclosing(remote_scorer(settings)))
@@ -72,7 +71,8 @@ def open_prm(settings: Settings, announce: Announce) -> Iterator[PRM]:
     """The scorer alone, with its models loaded."""
     with closing(LocalModels(settings, announce)) as models:
         prm = models.prm(base_checkpoint(settings))
-        load((*models.scoring, models.entailer))
+        unused = None if settings.policy == "local" else models.verifier  # only quotes need it
+        load(model for model in (*models.scoring, models.entailer) if model is not unused)
         yield prm
 
 

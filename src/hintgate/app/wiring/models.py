@@ -10,10 +10,12 @@ from hintgate.app.settings import Settings
 from hintgate.app.wiring.hosted import Hosted
 from hintgate.graph.critics.moves import Critic
 from hintgate.graph.critics.rubric import Rubric
+from hintgate.graph.local.policy import LocalPolicy
 from hintgate.infra.models.encoders import (
     MiniLMCrossEncoder,
     MiniLMEmbedder,
     MiniLMEntailer,
+    MultilingualCrossEncoder,
     MultilingualEmbedder,
     RobertaReader,
 )
@@ -21,8 +23,9 @@ from hintgate.infra.models.generator import FlanT5Generator
 from hintgate.infra.models.hub import ModelStore
 from hintgate.infra.models.runtime import LocalModel, Runtime
 from hintgate.infra.models.tuned import TunedModel
+from hintgate.infra.models.verifier import FlanT5Verifier
 from hintgate.reward.checkpoint import Checkpoint
-from hintgate.reward.neural import Models
+from hintgate.reward.neural import ByScript, Models
 from hintgate.reward.prm import PRM
 from hintgate.training.tuned_folder import Role
 
@@ -42,7 +45,10 @@ class LocalModels:
         self.reader = RobertaReader(self._runtime)
         self.entailer = MiniLMEntailer(self._runtime)
         self.generator = FlanT5Generator(self._runtime)
-        self.scoring = (self.cross_encoder, self.reader, self.generator)
+        self.verifier = FlanT5Verifier(self._runtime)
+        self.multilingual_cross_encoder = MultilingualCrossEncoder(self._runtime)
+        self.reranker = ByScript(self.cross_encoder, self.multilingual_cross_encoder)
+        self.scoring = (self.cross_encoder, self.reader, self.generator, self.verifier)
         self._settings = settings
 
     @cached_property
@@ -64,9 +70,14 @@ class LocalModels:
 
     @property
     def for_scoring(self) -> Models:
-        return Models(self.cross_encoder, self.reader, self.entailer, self.generator)
+        return Models(self.reranker, self.reader, self.entailer, self.generator, self.verifier)
+
+    @property
+    def policy(self) -> LocalPolicy:
+        return LocalPolicy(self.generator, self.reranker, self.verifier)
 
     def prm(self, trained: Checkpoint) -> PRM:
+        trained.require_models(self.for_scoring.names)
         return PRM(trained.heads, self.for_scoring, trained.info, trained.seen)
 
     def needed(self) -> tuple[list[LocalModel], list[LocalModel]]:
@@ -76,8 +87,8 @@ class LocalModels:
             x for name, x in self.embedders.items() if name == settings.embedder
         ]
         now += filter(None, (self.writer, self.rubric))
-        if settings.policy == "local":
-            now.append(self.generator)
+        if settings.policy == "local" and settings.scorer_url:
+            return [*now, self.generator, self.cross_encoder], [self.verifier]  # for follow-ups
         if settings.scorer_url:
             return now, []
         if settings.policy == "local":  # a draft that only quotes has no use for the entailer
@@ -102,7 +113,8 @@ def fetch_models(settings: Settings, multilingual: bool, announce: Announce) -> 
             if multilingual or settings.embedder == "multilingual"
             else [models.embedder]
         )
-        load(wanted := [*embedders, *models.scoring, models.entailer])
+        wanted = [*embedders, *models.scoring, models.entailer, models.multilingual_cross_encoder]
+        load(wanted)
         return [model.name for model in wanted]
 
 

@@ -14,9 +14,10 @@ from hintgate.app.wiring.models import Announce, LocalModels, load
 from hintgate.corpus.search import Corpus
 from hintgate.graph.agent import Agent
 from hintgate.graph.local.policy import LocalPolicy
+from hintgate.infra.models.verifier import PROMPT
 from hintgate.infra.qdrant_edge import EdgeIndex
 from hintgate.reward.checkpoint import Checkpoint
-from hintgate.reward.neural import Models
+from hintgate.reward.neural import ByScript, Models
 from hintgate.reward.prm import PRM
 from hintgate.training.marker import Marker
 from hintgate.training.memo import (
@@ -41,16 +42,24 @@ def open_training_parts(
         closing(EdgeIndex(index_folder)) as index,
         closing(LocalModels(settings, announce)) as models,
     ):
-        load((models.embedder, *models.scoring))
+        load((models.embedder, models.cross_encoder), models.scoring)
         generator = MemoGenerator(models.generator.name, models.generator, memo)
+        english, multilingual = (
+            MemoCrossEncoder(model.name, model, memo)
+            for model in (models.cross_encoder, models.multilingual_cross_encoder)
+        )
+        reranker, verifier = ByScript(english, multilingual), models.verifier
         yield Parts(
-            corpus=Corpus(index, MemoEmbedder(models.embedder.name, models.embedder, memo)),
-            policy=LocalPolicy(generator),
+            corpus=Corpus(
+                index, *(MemoEmbedder(x.name, x, memo) for x in models.embedders.values())
+            ),
+            policy=LocalPolicy(generator, reranker, MemoGenerator(verifier.name, verifier, memo)),
             models=Models(
-                MemoCrossEncoder(models.cross_encoder.name, models.cross_encoder, memo),
+                reranker,
                 MemoReader(models.reader.name, models.reader, memo),
                 MemoEntailer(models.entailer.name, models.entailer, memo),
                 generator,
+                MemoCrossEncoder(verifier.name, verifier, memo, PROMPT.version),
             ),
         )
 

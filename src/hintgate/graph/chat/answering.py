@@ -1,7 +1,6 @@
 """Asks the strong model for an answer, and makes a draft of its reply."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from hintgate.corpus.analysis import Weights, analyse
 from hintgate.corpus.answers import contains
@@ -13,7 +12,7 @@ from hintgate.graph.chat.citing import cite, cites_anything, unmarked
 from hintgate.graph.chat.fields import fields
 from hintgate.graph.chat.hinting import read_queries
 from hintgate.graph.policy import Draft, Feedback, Lack, Proposal, Situation
-from hintgate.graph.quoting import Quote, best_quote
+from hintgate.graph.quoting import Quote
 from hintgate.reward.scorer import Passage, Prose
 
 _SHORT_CHARS = 120
@@ -85,7 +84,7 @@ class Answering:
         chunks = [situation.chunks[source.id] for source in prose.sources]
         said = [[x.text for x in prose.statements if at in x.cites] for at in range(len(chunks))]
         blocks = [_used(chunk, x, situation) for chunk, x in zip(chunks, said, strict=True)]
-        citations = [_spanning(*pair).citation() for pair in zip(chunks, blocks, strict=True)]
+        citations = [Quote.spanning(*pair).citation() for pair in zip(chunks, blocks, strict=True)]
         cited = [
             Passage.of(chunk, "\n".join(block.plain for block in used))
             for chunk, used in zip(chunks, blocks, strict=True)
@@ -105,11 +104,16 @@ def _used(chunk: Chunk, sentences: Sequence[str], situation: Situation) -> list[
     telling = [weights for weights in wanted if weights.share_in(own) >= _RESTS_ON]
     if len(telling) < len(wanted):  # as in another language, where words cannot point to a row
         return list(chunk.blocks)
-    chosen = [best_quote(chunk, weights).block for weights in telling]
+    chosen = [_best_block(chunk, weights) for weights in telling]
     return [block for block in chunk.blocks if block.kind != "row" or block in chosen]
 
 
-def _spanning(chunk: Chunk, blocks: Sequence[Block]) -> Quote:
-    first, last = blocks[0], blocks[-1]
-    text = chunk.text[first.start - chunk.start : last.end - chunk.start]
-    return Quote(chunk, first if first is last else replace(first, quote=text))
+def _best_block(chunk: Chunk, said: Weights) -> Block:
+    """The block that covers most of what the chunk's heading leaves open."""
+    wanted = said.without(analyse(chunk.heading).vocabulary)
+
+    def worth(block: Block) -> tuple[float, float]:
+        vocabulary = analyse(block.plain).vocabulary
+        return wanted.share_in(vocabulary), said.share_in(vocabulary)
+
+    return max(chunk.blocks, key=worth)

@@ -64,8 +64,8 @@ class ChatPolicy:
         try:
             return await self.hinter.ask(request, _read_question, meter)
         except NoReply as error:
-            log.warning("Restating by rule instead: %s", error.cause)
-            return followups.restate(question, history)
+            log.warning("Searching with the earlier turns instead: %s", error.cause)
+            return followups.in_context(question, history)
 
     async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
         """The model's, where evidence is really lacking. Otherwise the free local one."""

@@ -1,101 +1,73 @@
-"""Makes an English follow-up stand alone, by rule. Any other is only searched with its context."""
+"""Makes a follow-up stand alone. A model rewrites it, from the conversation's own words only."""
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from string import Template
 
-from hintgate.corpus.analysis import analyse
+from hintgate import prompts
+from hintgate.corpus.answers import contains, normalise
 from hintgate.corpus.questions import MAX_QUESTION_CHARS
-from hintgate.corpus.terms import terms, words
-from hintgate.graph.policy import Restatement, Turn
+from hintgate.corpus.terms import is_latin, terms
+from hintgate.graph.alternatives import marks
+from hintgate.graph.budget import Usage
+from hintgate.graph.meter import Meter
+from hintgate.graph.policy import WHICH_IS_MEANT, Restatement, Turn
+from hintgate.reward.neural import Generator
 
-_LONGEST = 200  # a longer question says what it is about
+PROMPT = prompts.shipped("complete_question")
+
+_MOST_TERMS = 4  # a question with more says what it is about
+_MOST_CHARS = 200
+_ANSWER_WORDS = 8
+_REWRITES = 4
+_REWRITE_TOKENS = 40
 _CONTEXT_TURNS = 2
 _CONTEXT_CHARS = 400
-_ELLIPSIS = re.compile(
-    r"(?:(?:and|ok|okay|so|but),? ){0,2}(?:(?:what|how) about|and|same) "
-    r"(?!(?:what|which|who|when|where|why|how|is|are|was|were|do|does|did|can|if)\b)"
-    r"(?:(?P<link>for|in|on|at|with|during) )?(?:the )?(?P<new>[^?]+)\??",
-    re.IGNORECASE,
-)
-_PRONOUN = re.compile(
-    r"\b(?:(?P<person>he|she|him|his|her)|it|its|they|them|their|(?:that|this)(?= ?\?|$))\b"
-)
-_DUMMY_IT = re.compile(r"\bit (?:\w+ )?(?:takes?|costs?|\w+) (?:to|if|that|for \w+ to) \w")
-_ONE_CLAUSE = re.compile(
-    r"(?:(?:and|so|but|ok|okay),? ){0,2}(?:what|which|who|when|where|why|how|is|are|was|were|do"
-    r"|does|did|can|could|should|must|will|has|have)\b(?:(?!\b(?:and|if)\b)[^,.;?!])*",
-    re.IGNORECASE,
-)
-_FIGURE = re.compile(r"\b\d[\d.,]*\b")
 
 
-def restate(question: str, history: Sequence[Turn]) -> Restatement:
-    asked: list[str] = []
-    answer = ""
-    for turn in [*history, Turn(role="user", text=question)]:
-        if turn.role == "assistant":
-            answer = turn.text.partition("\n")[0]
-        else:
-            whole = (
-                _resolved(turn.text, asked[-1][:MAX_QUESTION_CHARS], answer) if asked else turn.text
-            )
-            asked.append(whole if len(whole) <= MAX_QUESTION_CHARS else turn.text)
-            answer = ""
-    if asked[-1] != question:
-        return Restatement(question=asked[-1])
-    earlier = " ".join(asked[:-1][-_CONTEXT_TURNS:])
-    return Restatement(question=question, context=earlier[-_CONTEXT_CHARS:])
+def restate(model: Generator, question: str, history: Sequence[Turn], meter: Meter) -> Restatement:
+    """It blocks."""
+    asked = [turn.text for turn in history if turn.role == "user"]
+    reply = history[-1].text if history and history[-1].role == "assistant" else ""
+    if asked and _chooses(question, reply):
+        return Restatement(question=f"{asked[-1]} {question}"[-MAX_QUESTION_CHARS:])
+    short = len(terms(question)) <= _MOST_TERMS and len(question) <= _MOST_CHARS
+    if not (asked and short and is_latin(question) and is_latin(asked[-1])):
+        return in_context(question, history)
+    # A chat front end sends earlier follow-ups as they were typed, so those need their own context.
+    earlier = " ".join(asked[-2:] if len(terms(asked[-1])) <= 2 else asked[-1:])[-_MOST_CHARS:]
+    headline = reply.partition("\n")[0]
+    if headline and len(headline.split()) <= _ANSWER_WORDS and not headline.startswith("**"):
+        earlier += f" {headline}."
+    prompt = Template(PROMPT.text).substitute(earlier=earlier, question=question)
+    with meter.calling("local", model.name, PROMPT.version):
+        written = model.complete(prompt, _REWRITE_TOKENS, _REWRITES)
+        meter.add(Usage.of_local(written), model.name, PROMPT.version)
+    faithful = (text for text, _ in written.candidates if _is_faithful(text, question, earlier))
+    rewritten = next(faithful, question)
+    if set(terms(rewritten)) == set(terms(question)):
+        return in_context(question, history)
+    return Restatement(question=rewritten)
 
 
-def _resolved(question: str, before: str, answer: str) -> str:
-    if len(question) > _LONGEST:
-        return question
-    if (found := _ELLIPSIS.fullmatch(question.strip())) and terms(found["new"]):
-        return _varied(before, found["new"].strip().rstrip("."), found["link"])
-    found = _PRONOUN.search(question)
-    if found is None or _DUMMY_IT.match(question, found.start()):
-        return question
-    ahead = analyse(question[: found.start()])
-    # After a clause or a name, it may well refer to something in this question.
-    if ahead.certain_names or len(ahead.terms) > 3 or not _ONE_CLAUSE.fullmatch(ahead.text):
-        return question
-    subject = _subject(before, answer, person=bool(found["person"]))
-    owns = "'s" if found[0] in ("his", "its", "their") else ""
-    return f"{ahead.text}{subject}{owns}{question[found.end() :]}" if subject else question
+def in_context(question: str, history: Sequence[Turn]) -> Restatement:
+    """The question as it is, to be searched for with the earlier ones too."""
+    earlier = [turn.text for turn in history if turn.role == "user"][-_CONTEXT_TURNS:]
+    return Restatement(question=question, context=" ".join(earlier)[-_CONTEXT_CHARS:])
 
 
-def _varied(before: str, new: str, link: str | None) -> str:
-    """The question before, with the new words in the place of those most like them."""
-    figures, names = _FIGURE.findall(before), analyse(before).certain_names
-    if _FIGURE.fullmatch(new) and figures:
-        old = min(reversed(figures), key=lambda figure: abs(len(figure) - len(new)))
-        return re.sub(rf"\b{re.escape(old)}\b", lambda _: new, before, count=1)
-    parts, written = new.split(), before.split()
-    stems = [terms(word) for word in written]
-    for shared in (0, len(parts) - 1) if len(parts) > 1 else ():  # "Zone B", "sick leave"
-        if terms(parts[shared]) and terms(parts[shared]) in stems:
-            at = stems.index(terms(parts[shared]))
-            beside = at + 1 if shared == 0 else at - 1
-            both = 0 <= beside < len(written) and (stems[beside] or written[beside][0].isupper())
-            first, last = (min(at, beside), max(at, beside)) if both else (at, at)
-            ending = written[last][len(written[last].rstrip("?.,")) :]
-            return " ".join([*written[:first], new + ending, *written[last + 1 :]])
-    if new[0].isupper() and names:
-        return before.replace(names[-1].text, new, 1)
-    return f"{before.rstrip('?. ')} {link or 'for'} {new}?"
+def _is_faithful(rewritten: str, question: str, earlier: str) -> bool:
+    """It keeps the follow-up's terms and invents none. One with no terms keeps its first word."""
+    own, said = set(terms(question)), set(terms(f"{earlier} {question}"))
+    opens_alike = normalise(rewritten).split()[:1] == normalise(question).split()[:1]
+    repeats = contains(earlier, rewritten)
+    return own <= set(terms(rewritten)) <= said and not repeats and (bool(own) or opens_alike)
 
 
-def _subject(before: str, answer: str, person: bool) -> str | None:
-    """What a pronoun most likely stands for: a name just given, or what was asked about."""
-    given = next((x.text for x in analyse(answer).names if x.text == answer.strip()), None)
-    asked_who = before.lower().startswith("who")
-    if given and (person == asked_who) and not before.lower().startswith(("where", "when")):
-        return given
-    if names := analyse(before).certain_names:
-        return names[-1].text
-    if person:
-        return None
-    runs = groupby((match[0] for match in words(before)), key=lambda word: bool(terms(word)))
-    phrases = [list(run) for content, run in runs if content]
-    return " ".join(max(phrases[::-1], key=lambda phrase: len(phrase))) if phrases else None
+def _chooses(question: str, reply: str) -> bool:
+    """Whether it names one of the alternatives that we have just asked about."""
+    listed = reply.partition("\n")[0].removeprefix(WHICH_IS_MEANT)
+    options = [marks(option) for option in re.split(", | or ", listed)]
+    telling = frozenset.union(*options) - frozenset.intersection(*options)
+    is_short = len(terms(question)) <= _MOST_TERMS
+    return reply.startswith(WHICH_IS_MEANT) and is_short and bool(telling & marks(question))

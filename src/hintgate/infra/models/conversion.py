@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from ctranslate2 import specs
 from ctranslate2.specs import common_spec, transformer_spec
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
+from safetensors import safe_open
 
 from hintgate.infra.models.hub import DAMAGED, HEAD_FILE, UNSAVED
 
@@ -19,10 +19,27 @@ Weights = Mapping[str, NDArray[Any]]
 _TASK_HEADS = ("classifier.", "qa_outputs.", "pooler.")
 
 
+class _Stored(Weights):
+    """Reads each weight when it is asked for, which halves the memory that converting takes."""
+
+    def __init__(self, file: Path, prefix: str) -> None:
+        self._file = safe_open(file, "numpy")
+        self._names = {name.removeprefix(prefix): name for name in self._file.keys()}  # noqa: SIM118
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return np.asarray(self._file.get_tensor(self._names[name]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 def convert(weights_file: Path, config: Mapping[str, Any], target: Path) -> None:
     """Write the converted model, and the small task head that runs in numpy, into `target`."""
     family = config["model_type"].removeprefix("xlm-")
-    weights = {name.removeprefix(f"{family}."): w for name, w in load_file(weights_file).items()}
+    weights = _Stored(weights_file, f"{family}.")
     # Callers pass token ids, so a token's name can be its number.
     vocabulary = [str(number) for number in range(config["vocab_size"])]
     if family == "t5":
@@ -39,7 +56,7 @@ def convert(weights_file: Path, config: Mapping[str, Any], target: Path) -> None
     spec.validate()
     spec.optimize(quantization="int8")
     spec.save(str(target))
-    head = {name: w for name, w in weights.items() if name.startswith(_TASK_HEADS)}
+    head = {name: weights[name] for name in weights if name.startswith(_TASK_HEADS)}
     np.savez(target / HEAD_FILE, allow_pickle=False, **head)
 
 

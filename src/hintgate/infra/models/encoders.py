@@ -1,4 +1,4 @@
-"""The embedding model, the cross-encoder, the extractive reader and the entailment model."""
+"""The embedding model, the cross-encoders, the extractive reader and the entailment model."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hintgate.corpus.index import Vector
 from hintgate.infra.models.hub import ModelSource
-from hintgate.infra.models.runtime import LocalModel
+from hintgate.infra.models.runtime import Loaded, LocalModel
 from hintgate.reward.neural import Extraction, Inference
 
 _SPAN_TOKENS = 30
@@ -46,6 +46,7 @@ class MiniLMCrossEncoder(LocalModel):
     source = ModelSource(
         "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
     )
+    tokens = 384
 
     def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         return self._runtime.map(self._relevance, pairs)
@@ -58,9 +59,18 @@ class MiniLMCrossEncoder(LocalModel):
         return float((head["classifier.weight"] @ pooled + head["classifier.bias"])[0])
 
 
+class MultilingualCrossEncoder(MiniLMCrossEncoder):
+    source = ModelSource(
+        "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "1427fd652930e4ba29e8149678df786c240d8825"
+    )
+
+    def _relevance(self, pair: tuple[str, str]) -> float:
+        return float(_classified(self.load(), pair)[0])
+
+
 class RobertaReader(LocalModel):
     source = ModelSource("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
-    tokens = 448
+    tokens = 384
 
     def extract(self, question: str, context: str) -> Extraction:
         return self._runtime.map(self._extract, [(question, context)])[0]
@@ -90,13 +100,18 @@ class MiniLMEntailer(LocalModel):
         return self._runtime.map(self._infer, pairs)
 
     def _infer(self, pair: tuple[str, str]) -> Inference:
-        model = self.load()
-        ids, head = model.tokenizer.encode(*pair).ids, model.head
-        first = model.hidden_states(ids, [0] * len(ids))[0]
-        pooled = np.tanh(head["classifier.dense.weight"] @ first + head["classifier.dense.bias"])
-        logits = head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"]
-        contradiction, entailment, neutral = logits.tolist()
+        contradiction, entailment, neutral = _classified(self.load(), pair).tolist()
         return Inference(entailment - neutral, contradiction - neutral)
+
+
+def _classified(model: Loaded, pair: tuple[str, str]) -> NDArray[np.float32]:
+    """The logits of a RoBERTa classifier."""
+    ids, head = model.tokenizer.encode(*pair).ids, model.head
+    first = model.hidden_states(ids, [0] * len(ids))[0]
+    pooled = np.tanh(head["classifier.dense.weight"] @ first + head["classifier.dense.bias"])
+    return np.asarray(
+        head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"]
+    )
 
 
 def _best_spans(

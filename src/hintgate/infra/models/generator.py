@@ -11,7 +11,7 @@ from hintgate.reward.neural import Completion
 class FlanT5Generator(LocalModel):
     source = ModelSource("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2")
     engine = "Translator"
-    tokens = 768
+    tokens = 512
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)

@@ -82,7 +82,7 @@ def _convert(weights: Path, config: Path, target: Path) -> None:
     if done.returncode:
         raise ModelUnavailable(
             f"The conversion of a model stopped ({said or 'it was killed'}).",
-            "See that 3 GB of memory are free, and run the command again.",
+            "See that 4 GB of memory are free, and run the command again.",
         )
 
 

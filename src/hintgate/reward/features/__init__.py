@@ -4,7 +4,7 @@ Every feature is a share, a rank, a count or a model's score, so that it means t
 collection of twelve documents as in one of a million.
 """
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 Features = dict[str, float]
 UNKNOWN = float("nan")
@@ -20,3 +20,9 @@ def share(wanted: Set[object], found: Set[object]) -> float:
 
 def flag(applies: object, value: bool) -> float:
     return float(value) if applies else UNKNOWN
+
+
+def lead(values: Sequence[float | None], at: int) -> float:
+    """How far this value is ahead of the best other one. Trees cannot compare rows."""
+    others = (value for value in (*values[:at], *values[at + 1 :]) if value is not None)
+    return known(values[at]) - max(others, default=UNKNOWN)

@@ -9,9 +9,8 @@ from statistics import fmean
 
 from hintgate.corpus.analysis import Analysis
 from hintgate.corpus.answers import contains, normalise, token_f1
-from hintgate.corpus.questions import asks_for, has_form_of
 from hintgate.corpus.terms import terms
-from hintgate.reward.features import UNKNOWN, Features, known, share
+from hintgate.reward.features import UNKNOWN, Features, share
 from hintgate.reward.features.context import root
 from hintgate.reward.grounding.details import details
 from hintgate.reward.grounding.source import Source
@@ -105,7 +104,6 @@ def reply_features(
         "echo.question": share(claim.vocabulary, question.vocabulary),
         "echo.heading": float(normalise(claim.text) in headings),
         "echo.whole_line": float(normalise(claim.text) == normalise(where.words.text)),
-        "form.fits": known(has_form_of(asks_for(question.text), claim.text)),
         "form.words": min(len(claim.text.split()), 10),
         "coverage.sentence": asked.share_in(where.vocabulary),
         "coverage.behind": asked.share_in(where.vocabulary) - asked.share_in(rival.vocabulary),

@@ -1,48 +1,59 @@
-"""Do the quotes back a quoted draft's short answer, and is it right?"""
+"""Does a quoted draft answer the question, and is its short answer sound?"""
 
 import math
 
 from hintgate.corpus.analysis import Analysis, Weights, analyse
-from hintgate.corpus.answers import contains, token_f1
-from hintgate.corpus.questions import asks_for, has_form_of
+from hintgate.corpus.answers import contains, opening_yes_no, token_f1
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
 from hintgate.reward.features.context import parts
-from hintgate.reward.features.sufficiency import NESTING
 from hintgate.reward.grounding.details import NEGATION
 from hintgate.reward.neural import Extraction
 from hintgate.reward.reading import Reading
 from hintgate.reward.scorer import CheckRequest
 
 
-def support_features(
-    request: CheckRequest,
-    extraction: Extraction | None,
-    reading: Reading | None,
-    relevance: float | None,
+def answer_features(
+    request: CheckRequest, extraction: Extraction | None, reading: Reading | None
 ) -> Features:
+    """Whether the quotes answer, with or without the short answer."""
+    cited = {passage.id for passage in request.cited}
+    own = [item for item in request.evidence if item.passage.id in cited]
+    scores = [item.score for item in own]
+    first = next((x.signals for x in own if x.passage.id == request.cited[0].id), None)
+    verified = [item.signals.verified for item in own if item.signals.verified is not None]
+    relevance = [item.signals.relevance for item in own if item.signals.relevance is not None]
+    said = reading.answers[0][0] if reading and reading.answers else ""
     return {
+        "verifier.first": known(first.verified if first else None),
+        "verifier.best": max(verified, default=UNKNOWN),
+        "relevance.best": max(relevance, default=UNKNOWN),
+        "relevance.dense": known(first.dense if first else None),
+        "evidence.strongest": max(scores, default=UNKNOWN),
+        "evidence.sum": sum(scores),
+        "evidence.weakest": min(scores, default=UNKNOWN) if request.chained else UNKNOWN,
+        "evidence.sufficiency": request.sufficiency,
+        "chain.cited": len(request.cited),
+        "chain.wants_yes_or_no": flag(request.chained, opening_yes_no(said) is not None),
         **_reader(request, extraction),
         **_reading(request, reading),
-        "relevance.quote": known(relevance),
-        **_wording(request),
         **_coverage(request),
+        **_place_in_chain(request),
     }
 
 
-def answer_features(request: CheckRequest, support: Features) -> Features:
-    scores = [item.score for item in request.evidence]
-    quoted = request.cited[0].id
-    source = next((item for item in request.evidence if item.passage.id == quoted), None)
-    return {
-        **support,
-        "evidence.sufficiency": request.sufficiency,
-        "evidence.weakest": min(scores, default=UNKNOWN),
-        "evidence.strongest": max(scores, default=UNKNOWN),
-        "evidence.source": source.score if source else UNKNOWN,
-        "relevance.source": known(source.signals.relevance if source else None),
-        "chain.cited": len(request.cited),
-        "chain.ends_in_quote": flag(scores[1:], bool(scores) and source is request.evidence[-1]),
-        **_place_in_chain(request),
+def support_features(request: CheckRequest, answer: Features) -> Features:
+    """Whether the short answer is sound: it is right, and it is all of the answer."""
+    short, quote = request.short_answer or "", request.cited[0]
+    vocabulary = analyse(short).vocabulary
+    line = next((line for line in quote.text.splitlines() if short in line), "")
+    return answer | {
+        "echo.question": share(vocabulary, analyse(request.question).vocabulary),
+        "echo.heading": share(vocabulary, parts(quote).heading),
+        "form.words": len(short.split()),
+        "form.has_number": float(bool(analyse(short).numbers)),
+        "form.capitalised": float(short[:1].isupper()),
+        "form.of_its_line": len(short) / len(line) if line else UNKNOWN,
+        "form.lines": len(quote.text.splitlines()),
     }
 
 
@@ -51,11 +62,9 @@ def _place_in_chain(request: CheckRequest) -> Features:
     question, quote = analyse(request.question), parts(request.cited[0])
     answer = analyse(request.short_answer or "").terms
     others = [parts(x.passage) for x in request.evidence if x.passage.id != request.cited[0].id]
+    others = others if request.chained else []
     applies = answer and others
     return {
-        "chain.read": len(request.evidence),
-        "chain.steps_asked": len(NESTING.findall(request.question)),
-        "chain.steps_left": len(NESTING.findall(request.question)) - len(request.cited),
         "chain.answer_is_bridge": flag(
             applies, any((x.heading | x.opening).issuperset(answer) for x in others)
         ),
@@ -112,26 +121,6 @@ def _reader(request: CheckRequest, extraction: Extraction | None) -> Features:
     }
 
 
-def _wording(request: CheckRequest) -> Features:
-    short, quote = request.short_answer or "", request.cited[0]
-    asks = asks_for(request.question)
-    vocabulary = analyse(short).vocabulary
-    quoted = any(contains(cited.under_heading(cited.text), short) for cited in request.cited)
-    return {
-        "copy.in_quote": flag(short, quoted),
-        "echo.question": share(vocabulary, analyse(request.question).vocabulary),
-        "echo.heading": share(vocabulary, parts(quote).heading),
-        "form.words": len(short.split()),
-        "form.fits": known(has_form_of(asks, short or quote.text)),
-        "form.has_number": flag(short, bool(analyse(short).numbers)),
-        "kind.verdict": float(asks == "verdict"),
-        "kind.choice": float(asks == "choice"),
-        "kind.figure": float(asks in ("date", "quantity")),
-        "kind.place": float(asks == "place"),
-        "kind.other": float(asks == "other"),
-    }
-
-
 def _coverage(request: CheckRequest) -> Features:
     question, quote = analyse(request.question), parts(request.cited[0])
     asked = Weights(question.terms, request.rarity)
@@ -156,6 +145,7 @@ def _coverage(request: CheckRequest) -> Features:
         "coverage.pairs": share(question.pairs, sentence.pairs),
         "coverage.nearby": _nearby(asked, sentence, answer),
         "missing.rarest": max(asked.without(cited).of.values(), default=0.0),
+        "missing.share": asked.absent,
         "missing.names": names.count(False),
         "missing.numbers": len(question.numbers - cited),
         "missing.numbers_nearby": len(question.numbers - around),

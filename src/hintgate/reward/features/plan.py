@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from hintgate.corpus.analysis import Weights, analyse
-from hintgate.corpus.questions import asks_for
 from hintgate.reward.features import UNKNOWN, Features, flag, share
 from hintgate.reward.features.context import Context, Lead
 from hintgate.reward.scorer import Query
@@ -18,14 +17,12 @@ def plan_features(
     context: Context, queries: Sequence[Query], asked: Sequence[str]
 ) -> list[Features]:
     earlier = [analyse(text).vocabulary for text in asked]
-    asks = asks_for(context.question.text)
     state = {
         "state.kept": len(context.kept),
         "state.gap": 1 - context.asked.share_in(context.seen),
         "state.open_names": len(context.open_names),
         "state.leads": min(len(context.leads), 30),
         "state.weakest": min((item.score for item in context.evidence), default=UNKNOWN),
-        "state.compares": float(asks in ("choice", "verdict")),
     }
     return [_row(context, query, earlier) | state for query in queries]
 

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from hintgate.corpus.analysis import Weights
-from hintgate.reward.features import UNKNOWN, Features, flag, known, share
+from hintgate.reward.features import UNKNOWN, Features, flag, known, lead, share
 from hintgate.reward.features.context import Context, Parts, parts
 from hintgate.reward.scorer import Candidate, Evidence
 
@@ -25,16 +24,17 @@ _COMPARED = (
 def search_features(context: Context, candidates: Sequence[Candidate]) -> list[Features]:
     everyone = [item.signals for item in (*context.evidence, *candidates)]
     best_keyword = max((signals.keyword for signals in everyone), default=0.0) or 1.0
-    best_dense = max((signals.dense for signals in everyone), default=0.0)
-    state = _state(context) | {"state.best_dense": best_dense if context.latin else UNKNOWN}
+    cosines = [signals.dense for signals in everyone if signals.dense is not None]
+    best_dense = max(cosines, default=UNKNOWN)
+    state = _state(context) | {"state.best_dense": best_dense}
     rows = []
     for candidate in candidates:
         signals, passage = candidate.signals, parts(candidate.passage)
         keyword_rank = sum(other.keyword > signals.keyword for other in everyone)
-        dense_rank = sum(other.dense > signals.dense for other in everyone)
+        dense_rank = sum(cosine > known(signals.dense) for cosine in cosines)
         dense = {
-            "retrieval.dense": signals.dense,
-            "retrieval.dense_behind": signals.dense - best_dense,
+            "retrieval.dense": known(signals.dense),
+            "retrieval.dense_behind": known(signals.dense) - best_dense,
             "retrieval.dense_rank": min(dense_rank, 20),
             "retrieval.fused": 1 / (3 + keyword_rank) + 1 / (3 + dense_rank),
             "hint.dense": known(signals.hint_dense),
@@ -47,7 +47,7 @@ def search_features(context: Context, candidates: Sequence[Candidate]) -> list[F
                 "hint.finds": signals.hint_finds,
                 "hint.rank": known(signals.hint_rank),
                 "hint.keyword": known(signals.hint_keyword),
-                **(dense if context.latin else dict.fromkeys(dense, UNKNOWN)),
+                **(dense if cosines else dict.fromkeys(dense, UNKNOWN)),
                 **_question(context, passage),
                 **_gap(context, passage),
                 **_links(context, passage),
@@ -70,9 +70,9 @@ def rerank_features(
     return [
         {
             "first.score": score,
-            "first.lead": score - _best_other(scores, at),
+            "first.lead": lead(scores, at),
             "relevance.logit": logit,
-            "relevance.lead": logit - _best_other(relevance, at),
+            "relevance.lead": lead(relevance, at),
             "relevance.over_evidence": logit - max(kept, default=UNKNOWN),
             **row,
         }
@@ -89,13 +89,8 @@ def _state(context: Context) -> Features:
         "state.gap": 1 - context.asked.share_in(context.seen),
         "state.open_names": len(context.open_names),
         "state.question_terms": len(context.asked.of) if context.latin else UNKNOWN,
-        "state.absent": _absent(context.asked),
+        "state.absent": context.asked.absent,
     }
-
-
-def _absent(asked: Weights) -> float:
-    """The share of the question that occurs nowhere in the collection."""
-    return sum(weight for weight in asked.of.values() if weight == 1) / (asked.total or 1)
 
 
 def _question(context: Context, passage: Parts) -> Features:
@@ -193,7 +188,3 @@ def _compare(rows: list[Features]) -> None:
         first, second = [*sorted((row[name] for row in rows), reverse=True), 0.0, 0.0][:2]
         for row in rows:
             row[f"{name}_lead"] = row[name] - (second if row[name] == first else first)
-
-
-def _best_other(values: Sequence[float], at: int) -> float:
-    return max((*values[:at], *values[at + 1 :]), default=UNKNOWN)

@@ -1,15 +1,10 @@
 """Is the evidence enough to answer?"""
 
 import math
-import re
 from collections.abc import Sequence
 
-from hintgate.corpus.questions import asks_for, has_form_of
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
 from hintgate.reward.features.context import Context, root
-
-# Each of these usually hides one more thing to look up.
-NESTING = re.compile(r"(?<=\w)['’]s\b|(?<=\s)(?:of the|that|who|whose|which|where)\b")
 
 
 def sufficiency_features(context: Context, rivals: Sequence[float], searches: int) -> Features:
@@ -24,7 +19,6 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         for sentence in kept.body.sentences
     ]
     best_sentence = max(sentences, key=asked.share_in, default=frozenset())
-    asks = asks_for(question.text)
     subjects = [kept for kept in context.kept if kept.subject]
     named = sum(question.holds(kept.subject) for kept in subjects)
     return {
@@ -44,9 +38,7 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "rivals.sum": sum(rivals),
         "relevance.best": max(relevance, default=UNKNOWN),
         "relevance.worst": min(relevance, default=UNKNOWN),
-        "relevance.dense": max(x.signals.dense for x in context.evidence)
-        if context.latin
-        else UNKNOWN,
+        "relevance.dense": max(known(x.signals.dense) for x in context.evidence),
         "coverage.all": asked.share_in(context.seen),
         "coverage.passage": max(asked.share_in(kept.everything) for kept in context.kept),
         "coverage.sentence": asked.share_in(best_sentence),
@@ -54,7 +46,6 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "coverage.rest_last": context.rest.share_in(context.kept[-1].everything),
         "coverage.pairs": share(question.pairs, {p for k in context.kept for p in k.body.pairs}),
         "coverage.numbers": share(question.numbers, context.seen),
-        "coverage.form": known(has_form_of(asks, context.kept[-1].body.text)),
         "gap.terms": len(gap.of) if context.latin else UNKNOWN,
         "gap.rarest": max(gap.of.values(), default=0.0),
         "gap.findable": max((weight for weight in gap.of.values() if weight < 1), default=0.0),
@@ -65,12 +56,6 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "chain.names_left": flag(subjects, True) * (len(question.names) - named),
         "question.terms": len(asked.of) if context.latin else UNKNOWN,
         "question.names": len(question.names),
-        "question.nesting": len(NESTING.findall(question.text)),
-        "question.nesting_left": len(NESTING.findall(question.text)) - len(scores),
-        "question.compares": float(asks in ("choice", "verdict")),
-        "question.person": float(asks == "person"),
-        "question.place": float(asks == "place"),
-        "question.figure": float(asks in ("date", "quantity")),
     }
 
 

@@ -14,10 +14,10 @@ from hintgate.training.reviews.kinds import ErrorKind
 _ANSWER_HEADS = ("answer", "prose")
 _ALIKE = 0.95  # an edit this small may be a typo or a "not", so it teaches nothing
 _AGAINST: dict[ErrorKind | None, dict[str, bool]] = {
-    "irrelevant_passage": {"search": False, "rerank": False},
+    "irrelevant_passage": {"search": False, "rerank": False, "choice": False},
     "missing_evidence": {"sufficiency": False},
     "needless_search": {"sufficiency": True},
-    "wrong_entity": {"search": False, "rerank": False, "support": False},
+    "wrong_entity": {"search": False, "rerank": False, "choice": False, "support": False},
     "unsupported_claim": {"support": False},
 }
 
@@ -64,6 +64,8 @@ def _if_good(marked: Node, scored: Step, head: str) -> bool | None:
     """A good check may be one that caught a bad draft, and it leaves the answer to the decision."""
     if marked == "check" and head in _ANSWER_HEADS:
         return None
+    if head == "choice":
+        return scored.scores.get(head, 0) >= LIKELY
     if head == "sufficiency" or marked == "check":
         return scored.scores.get("sufficiency" if head == "sufficiency" else "support", 0) >= LIKELY
     return True

@@ -1,0 +1,75 @@
+"""Adds to a question the other form of an abbreviation that the asker's documents define."""
+
+import re
+from collections.abc import Iterator
+
+from hintgate.corpus.answers import contains
+from hintgate.corpus.attributes import Scope
+from hintgate.corpus.documents import Chunk
+from hintgate.corpus.search import Corpus
+from hintgate.corpus.spelling import is_english
+from hintgate.corpus.terms import terms, words
+
+_IN_BRACKETS = re.compile(r"\(([A-Z][A-Z0-9]{1,5})s?\)")
+_BRACKETS_AFTER = re.compile(r"\b([A-Z][A-Z0-9]{1,5})s? \(([^()\n]{5,80})\)")
+_DEPTH = 12
+_MOST_LOOKED_UP = 3
+_REACH = 100  # characters before the brackets
+
+
+def expanded(
+    corpus: Corpus, collection: str, question: str, scope: Scope
+) -> tuple[str, list[Chunk]]:
+    """The question, with "PTO (paid time off)" for "PTO", and the passages that define those."""
+    capitals = [word[0] for word in words(question) if word[0].isupper() and terms(word[0])]
+    hits = [
+        hit.chunk_id
+        for query in (question, *capitals[:_MOST_LOOKED_UP])
+        for hit in corpus.search_keywords(collection, query, _DEPTH, scope)
+    ]
+    defined: dict[str, dict[str, tuple[str, Chunk]]] = {}
+    for chunk in corpus.fetch(collection, list(dict.fromkeys(hits))).values():
+        for short, long in definitions(chunk.searchable):
+            defined.setdefault(short, {}).setdefault(" ".join(terms(long)), (long, chunk))
+    used = []
+    for short, meanings in sorted(defined.items()):
+        (long, chunk), *others = meanings.values()
+        if not others and (filled := _with_both(question, short, long)) != question:
+            question = filled
+            used.append(chunk)
+    return question, used
+
+
+def definitions(text: str) -> Iterator[tuple[str, str]]:
+    """Each "paid time off (PTO)" or "PTO (paid time off)", as the short and the long form."""
+    for found in _IN_BRACKETS.finditer(text):
+        if long := _spelling_out(found[1], text[max(0, found.start() - _REACH) : found.start()]):
+            yield found[1], long
+    for found in _BRACKETS_AFTER.finditer(text):
+        if _spelling_out(found[1], found[2]) == found[2]:
+            yield found[1], found[2]
+
+
+def _spelling_out(short: str, before: str) -> str | None:
+    """The last words of `before`, if their initials are `short`. Stop words may lie between."""
+    letters = list(short.lower())
+    for word in reversed(list(re.finditer(r"\w+", before))):
+        if word[0][0].lower() == letters[-1]:
+            letters.pop()
+            if not letters:
+                return " ".join(before[word.start() :].split())
+        elif terms(word[0]):
+            break
+    return None
+
+
+def _with_both(question: str, short: str, long: str) -> str:
+    if contains(question, short) and contains(question, long):
+        return question
+    # In small letters it may be an ordinary word, as "cap" is.
+    typed = re.escape(short) if len(short) == 2 or is_english(short) else f"(?i:{re.escape(short)})"
+    for pattern, other in ((typed, long), (f"(?i:{re.escape(long)})", short)):
+        found = re.search(rf"(?<![\w/.-]){pattern}s?(?![\w/-]|\.\w)", question)
+        if found and terms(found[0]):
+            return f"{question[: found.end()]} ({other}){question[found.end() :]}"
+    return question
