@@ -250,7 +250,8 @@ def test_a_short_answer_takes_the_sources_spelling(written, text, expected):
 @pytest.mark.parametrize(
     ("written", "text", "expected"),
     [
-        ("7", "Reply within 7 working days of it.", "7 working days"),
+        ("7", "Reply within 7 days of it.", "7 days"),
+        ("20", "Up to 20 people across teams may.", None),
         ("7", "It takes 7 days, or 7 weeks.", None),
         ("1921", "In 1921 Hollis founded it.", "1921"),
         ("1500", "You get 1500 euros a year.", "1500 euros"),

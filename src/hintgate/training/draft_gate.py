@@ -29,7 +29,9 @@ def fit_draft_gate(rows: Table, tasks: Sequence[Task], seed: int) -> Fitted:
     Questions that are labelled with evidence are like those that people ask, and harder than
     trivia. So where there are enough of them, they alone set the thresholds.
     """
-    everyday_sets = sorted({task.collection for task in tasks if task.gold.example.evidence})
+    everyday_sets = sorted(
+        {task.collection for task in tasks if task.gold.example.evidence and not task.off_topic}
+    )
     everyday = np.array([task.collection in everyday_sets for task in tasks])
     rows = replace(rows, fold=np.array([_fold(task, everyday_sets) for task in tasks]))
     scores, right = cross_validated("answer", rows, seed), rows.labels

@@ -8,7 +8,6 @@ from hintgate.corpus.answers import opening_yes_no
 from hintgate.corpus.terms import terms
 
 _MOST_WORDS = 12
-_UNIT_WORDS = 2
 _CLOSERS = {"{": "}", "<": ">", "[": "]", "(": ")"}
 _UNKNOWN = "[\u00c0-\u024f]"
 _BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
@@ -45,12 +44,10 @@ def spelling(answer: str, text: str) -> str | None:
 
 
 def _with_unit(figure: str, text: str) -> str | None:
-    """None if the text has the figure with several units."""
+    """None if the text has the figure with several units, or it is unclear where its unit ends."""
     following = re.findall(_WHOLE.format(re.escape(figure)) + r"((?: [^\W\d]+)*)", text)
-    units = {
-        " ".join(takewhile(_may_be_a_unit, after.split()[:_UNIT_WORDS])) for after in following
-    }
-    return f"{figure} {units.pop()}".strip() if len(units) == 1 else None
+    unit, *others = {tuple(takewhile(_may_be_a_unit, after.split())) for after in following}
+    return None if others or len(unit) > 1 else " ".join([figure, *unit])
 
 
 def _may_be_a_unit(word: str) -> bool:

@@ -23,7 +23,7 @@ class _Stored(Weights):
     """Reads each weight when it is asked for, which halves the memory that converting takes."""
 
     def __init__(self, file: Path, prefix: str) -> None:
-        self._file = safe_open(file, "numpy")
+        self._file: Any = safe_open(file, "numpy")
         self._names = {name.removeprefix(prefix): name for name in self._file.keys()}  # noqa: SIM118
 
     def __getitem__(self, name: str) -> NDArray[Any]:
