@@ -75,7 +75,7 @@ def test_the_keys_that_are_stored_do_not_change():
     assert signature_of("Who's heading the Kestrel teams?", Scope(current=True)) == (
         "a91f23013e675039fa3d31fc512c960a"
     )
-    assert load(SHIPPED).version == "0e3489b74936"  # a new one needs a step in the changelog
+    assert load(SHIPPED).version == "e5bdfd5b2fdd"  # a new one needs a step in the changelog
 
 
 async def test_a_certificates_key_does_not_change(engine):

@@ -83,6 +83,8 @@ async def score_pool(
     ]
     pool = sorted(scored, key=lambda found: -found.score)
     enough = dict.fromkeys(("sufficiency", "unread_sufficiency"), reply.sufficiency)
+    if len(path.evidence) == 1:
+        enough["first_sufficiency"] = reply.sufficiency
     return path.model_copy(update={"pool": pool, **enough}), reply
 
 

@@ -34,6 +34,7 @@ Node = Literal[
 Outcome = Literal["answered", "abstained", "rejected", "failed"]
 
 _A_LINK = 0.3  # the search score from which a further passage makes a chain
+_FAR_FROM_ENOUGH = 0.1
 
 
 class Gates(ScorerInfo):
@@ -65,6 +66,7 @@ class Path(Value):
     leads: list[str] = Field([], description="What a chat model's queries found, best first")
     sufficiency: float = 0.0
     unread_sufficiency: float = Field(0.0, description="Before any passage was read closely")
+    first_sufficiency: float = Field(1.0, description="Of the first passage that it kept, alone")
     exhausted: bool = Field(False, description="Its last search added nothing")
 
     @property
@@ -83,10 +85,14 @@ class Path(Value):
 
     @property
     def chained(self) -> bool:
-        """Several passages are needed, and none was found to answer by itself."""
+        """Several passages are needed, and none was found to answer by itself.
+
+        A passage with a low score is a link too if it made plainly lacking evidence enough.
+        """
         alone = any((found.signals.choice or 0) >= LIKELY for found in self.chosen)
         links = [found.score for found in self.evidence if found.score >= _A_LINK]
-        return not alone and len(links) > 1 and max(links) >= LIKELY
+        completed = self.first_sufficiency < _FAR_FROM_ENOUGH and self.unread_sufficiency >= LIKELY
+        return not alone and (len(links) > 1 or completed) and max(links, default=0) >= LIKELY
 
     def keeping(self, chosen: Found) -> "Path":
         pool = [found for found in self.pool if found.id != chosen.id]

@@ -20,7 +20,7 @@ from hintgate.training.tables import Table, TooFewExamples
 _FOLDS = 5
 _VERIFIED = "verifier.best"
 _UNREAD_ERROR = 0.15
-_MOST_CAUTION = 1.5  # of a logit
+_MOST_CAUTION = 1.0  # of a logit
 
 
 def fit_draft_gate(rows: Table, tasks: Sequence[Task], seed: int) -> Fitted:
