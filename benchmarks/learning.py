@@ -1,4 +1,4 @@
-"""What reviews are worth: `python benchmarks/learning.py DATA`.
+"""What reviews are worth: `python benchmarks/learning.py DATA [COUNT]`.
 
 TAT-QA was left out of training. Its `train` questions are asked in order, each within its own
 excerpt, and the gold answer stands in for the reviewer: it approves a right draft and rejects any
@@ -83,7 +83,8 @@ def report(reviews, outcomes, first):
     sys.stdout.flush()
 
 
-async def main(data):
+async def main(data, count=None):
+    """With a `count`, it stops after the first row, for which it asks so many questions."""
     folder, settings = Path(data) / "tatqa", Settings()
     documents = read_corpus(folder / "corpus.jsonl.gz")
     excerpts = {
@@ -117,8 +118,10 @@ async def main(data):
             return Outcome(stop.state, stop.waiting, bool(best and is_right(best.draft, example)))
 
         base = current = checkpoint.load(checkpoint.SHIPPED)
-        first = [await ask(example, base) for example in dev]
+        first = [await ask(example, base) for example in dev[: count and int(count)]]
         report(0, first, first)
+        if count:
+            return
         cases, reviews, waiting = [], 0, iter(train)
         for wanted in REVIEWS:
             while reviews < wanted:

@@ -11,6 +11,7 @@ from hintgate.app.learning.promoted import Checkpoints
 from hintgate.app.service import Engine
 from hintgate.corpus.documents import Document
 from hintgate.corpus.terms import terms
+from hintgate.graph import small_talk
 from hintgate.graph.agent import Agent
 from hintgate.graph.local.policy import LocalPolicy
 from hintgate.graph.state import Gates
@@ -62,6 +63,8 @@ class WordEmbedder:
         for vector, text in zip(vectors, texts, strict=True):
             for term in terms(text):
                 vector[zlib.crc32(term.encode()) % 64] += 1
+            if text in small_talk._examples()[0]:  # or any short question might hash as one does
+                vector *= -1
         return list(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
     def embed_query(self, text):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from hintgate.app.demo import QUESTIONS
 from tests.hosted import judge
 from tests.processes import REAL, cli, server
 
@@ -46,7 +47,7 @@ def test_from_ingest_to_answer():
         if run["status"] == "pending_review":
             decision = f"/reviews/{run['review_id']}/decision"
             run = api.post(decision, json={"action": "approve"}).json()
-    assert run["short_answer"] == "Falmouth"
+    assert "founded in Falmouth" in run["answer"]
     assert {citation["document_id"] for citation in run["citations"]} == {"hollis", "boats.txt"}
 
 
@@ -94,10 +95,26 @@ def test_a_personal_edit_is_not_reused_nor_an_answer_that_a_newer_document_denie
 def test_the_demo_shows_each_kind_of_outcome():
     shown = cli("demo", "--no-serve", program=REAL).stdout
     outcomes = re.findall(r"─ (answered|abstained|pending review)", shown)
-    assert outcomes == ["answered", "answered", "abstained", "pending review"]
-    direct, hinted = shown.split("─ answered")[:2]
-    assert "hint_search" not in direct
-    assert "hint_search" in hinted
+    assert outcomes[:5] == [*["answered"] * 4, "abstained"]
+    asked = f"(?m)^(?:{'|'.join(map(re.escape, QUESTIONS))})$"
+    _, fact, how_to, condition, chain, _, hinted = re.split(asked, shown)
+    assert ("hint_search" in fact, "hint_search" in hinted) == (False, True)
+    assert ("18 weeks" in fact, "Photograph the receipt" in how_to) == (True, True)
+    assert ("After five" in condition, "Okuzono" in chain, "Morishige" in hinted) == (True,) * 3
+    assert not re.search(r"│ Tadashi Okuzono +│", hinted)  # the first step's answer, as a headline
+
+
+def test_small_talk_is_not_searched_but_a_question_like_it_is():
+    Path("meetings.md").write_text("# Morning meeting\n\nThe morning meeting starts at 9:15.")
+    cli("ingest", "meetings.md", program=REAL)
+    talk = ["thanks a lot!!", "Thanks for your help", "good morning team", "hiya", "ok cool"]
+    questions = ["good morning meeting", "are you hiring?", "hi, when does the meeting start?"]
+    with server(program=REAL) as api:
+        runs = {
+            message: api.post("/ask", json={"question": message, "wait": 100}).json()
+            for message in talk + questions
+        }
+    assert [message for message, run in runs.items() if run["usage"]["searches"]] == questions
 
 
 def test_a_served_scorer_gives_identical_results():
@@ -127,7 +144,7 @@ def test_a_ticket_id_alone_finds_its_row_and_a_missing_price_is_not_made_up():
 
         run = ask("INC-20431")
         draft = api.get(f"/reviews/{run['review_id']}").json()["draft"] if run["review_id"] else run
-        assert draft["answer"] == "Ticket: INC-20431; Summary: Disk full"
+        assert draft["answer"] == "**tickets**\n\nTicket: INC-20431; Summary: Disk full"
         assert ask("What is the price of the Pro plan?")["short_answer"] == "$25"
         assert ask("What is the price of the Enterprise plan?")["answer"] is None
         assert ask("How much does the Starter plan cost?")["answer"] is None

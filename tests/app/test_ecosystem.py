@@ -50,7 +50,8 @@ async def test_a_completion_has_the_answer_with_its_sources_whole_or_streamed(cl
     assert streamed.usage.total_tokens == whole.usage.total_tokens == 105
 
 
-async def test_earlier_messages_are_the_conversation(client):
+async def test_earlier_messages_are_the_conversation(client, generator):
+    generator.replies = Script("Who heads Kestrel?", "Marisol Quennell")
     messages = [
         {"role": "user", "content": [{"type": "text", "text": "What is Kestrel?"}]},
         {"role": "assistant", "content": "A group."},

@@ -39,7 +39,7 @@ async def test_a_batch_is_answered_in_order(scorer):
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as api:
         body = wire.Calls(format=wire.FORMAT, calls=calls).model_dump()
         replies = (await api.post("/score", json=body)).json()["replies"]
-        assert (await api.post("/score", json=body | {"format": 2})).status_code == 409
+        assert (await api.post("/score", json=body | {"format": 1})).status_code == 409
     assert [reply.get("answer") for reply in replies] == [0.95, None, 0.5, None]
 
 
@@ -77,7 +77,7 @@ def reply(*replies, format=wire.FORMAT):
     [
         (200, reply(SURE.model_dump() | {"answer": float("nan")}), "not a valid score"),
         (200, reply(SURE.model_dump() | {"answer": 1.5}), "not a valid score"),
-        (200, reply(SURE.model_dump(), format=2), "another format"),
+        (200, reply(SURE.model_dump(), format=1), "another format"),
         (200, reply({"questions": []}), "not asked"),
         (200, reply(), "not asked"),
         (200, "<html>", "not a valid score"),

@@ -23,8 +23,15 @@ def test_a_mark_on_a_draft_that_lost_does_not_label_the_one_that_won():
     assert (labels(0, good=False), labels(2, good=False)) == ({"answer": False}, {})
 
 
-@pytest.mark.parametrize(("change", "taught"), [(("clik", "click"), []), (("10", "20"), [False])])
-def test_mending_a_typo_does_not_make_a_draft_wrong(change, taught):
+@pytest.mark.parametrize(
+    ("change", "taught"),
+    [
+        (("clik", "click"), []),
+        (("Open the portal, clik Leave, and ", ""), []),
+        (("10", "20"), [False]),
+    ],
+)
+def test_fixing_a_typo_or_trimming_a_quote_does_not_make_a_draft_wrong(change, taught):
     text = "Open the portal, clik Leave, and give 10 days of notice."
     checked = Checked(
         draft=Draft(answer=text, short_answer=None, citations=[]),

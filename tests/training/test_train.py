@@ -86,6 +86,7 @@ async def hops(trained, strategy, two_hop_set, corpus, home):
             collection=collection,
             gates=Gates(**dict(trained.info)),
             strategy=strategy,
+            evidence_only=True,
         )
         state = (await run_once(graph, start)).state
         best = {chunk.document_id for chunk, _ in ranked_chunks(corpus, state, 2)}
@@ -132,7 +133,7 @@ def test_rounds_share_no_question_and_calibration_shares_no_document(two_hop_set
         x.gold.example for some in (*curriculum.searching, curriculum.drafting) for x in some
     ]
     held = [task.gold.example for task in curriculum.calibrating]
-    assert (len({example.id for example in trained}), len(trained), len(held)) == (100, 100, 9)
+    assert (len({example.id for example in trained}), len(trained), len(held)) == (100, 100, 7)
     assert {x.question for x in held}.isdisjoint(x.question for x in trained)
 
 

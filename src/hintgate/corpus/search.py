@@ -65,7 +65,7 @@ class Corpus:
 
     def embedder_for(self, latin_bytes: int, other_bytes: int) -> str:
         """The embedder for so much text of each script: the default, unless that cannot read it."""
-        if other_bytes <= _OTHER_SCRIPTS * (latin_bytes + other_bytes):
+        if not other_bytes or other_bytes < _OTHER_SCRIPTS * (latin_bytes + other_bytes):
             return self.embedder.name
         able = (model for model in self._embedders.values() if not model.latin_only)
         return next(able, self.embedder).name

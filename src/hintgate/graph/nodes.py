@@ -247,7 +247,9 @@ async def _chosen(state: State, agent: Agent) -> Path:
 async def _is_small_talk(state: State, agent: Agent) -> bool:
     if state.evidence_only or state.guidance:
         return False
-    return await to_thread(is_small_talk, agent.corpus, state.collection, state.question)
+    return await to_thread(
+        is_small_talk, agent.corpus, state.collection, state.question, state.scope
+    )
 
 
 async def _other_language(state: State, agent: Agent, chunks: Mapping[str, Chunk]) -> list[str]:

@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from hintgate.corpus.answers import normalise
+from hintgate.corpus.attributes import Scope
 from hintgate.corpus.search import Corpus
 
 _LONGEST = 50
-_CLOSE = 0.65
+_CLOSE = 0.5
+_PASSAGES = 5
 
 
-def is_small_talk(corpus: Corpus, collection: str, message: str) -> bool:
+def is_small_talk(corpus: Corpus, collection: str, message: str, scope: Scope) -> bool:
+    """Whether it is like an example of small talk, less like a question, and unlike any passage."""
     talk, asks = _examples()
     if len(message) > _LONGEST:
         return False
@@ -23,7 +26,10 @@ def is_small_talk(corpus: Corpus, collection: str, message: str) -> bool:
         return False
     vector = corpus.vector(collection, message)
     to_talk, to_asks = (np.max(corpus.vectors(collection, some) @ vector) for some in (talk, asks))
-    return bool(to_talk >= _CLOSE and to_talk > to_asks)
+    if to_talk < max(_CLOSE, to_asks):
+        return False
+    hits = corpus.search(collection, message, _PASSAGES, scope)
+    return all((hit.dense or 0) < _CLOSE for hit in hits)
 
 
 @cache

@@ -112,7 +112,7 @@ async def test_a_document_and_a_question_full_of_html_stay_text(visitor, api, sc
     await expect(asker.locator("#outcome")).to_contain_text("Waiting for review")
     (review,) = (await api.get("/reviews")).json()["items"]
     await page.goto(f"/console/reviews/{review['id']}")
-    await expect(page.locator("#answer")).to_have_value(f"12 stripes\n\n{text}")
+    await expect(page.locator("#answer")).to_have_value(f"12 stripes\n\n**\\<b>z**\n\n{text}")
     await expect(page.locator("h1")).to_have_text(question)
     for path in ("reviews", "runs", f"runs/{review['run_id']}", f"reviews/{review['id']}"):
         await page.goto(f"/console/{path}")

@@ -14,7 +14,7 @@ from hintgate.graph.alternatives import scope_of
 from hintgate.graph.budget import Usage
 from hintgate.graph.local import followups
 from hintgate.graph.local.hints import write_hint
-from hintgate.graph.local.sections import Excerpt, excerpt
+from hintgate.graph.local.sections import Excerpt, blank_column, excerpt
 from hintgate.graph.local.short_answers import short_answer
 from hintgate.graph.meter import Meter
 from hintgate.graph.policy import (
@@ -23,6 +23,7 @@ from hintgate.graph.policy import (
     Draft,
     Feedback,
     Hint,
+    Lack,
     Proposal,
     Restatement,
     Situation,
@@ -61,7 +62,7 @@ class LocalPolicy:
 
     async def draft(
         self, situation: Situation, feedback: Feedback | None, meter: Meter
-    ) -> Proposal | Clarification:
+    ) -> Proposal | Clarification | Lack:
         return await asyncio.to_thread(self._draft, situation, meter)
 
     async def judged(
@@ -69,7 +70,7 @@ class LocalPolicy:
     ) -> Verdict:
         return verdict.unjudged("The local policy has no model judge.")
 
-    def _draft(self, situation: Situation, meter: Meter) -> Proposal | Clarification:
+    def _draft(self, situation: Situation, meter: Meter) -> Proposal | Clarification | Lack:
         chunks = [situation.chunks[item.passage.id] for item in situation.evidence]
         if situation.alternatives:
             return self._each_alternative(situation, [chunks[0], *situation.alternatives])
@@ -77,6 +78,8 @@ class LocalPolicy:
         if situation.chained:  # the last step of a chain is the likeliest to answer
             chunks = sorted(chunks, key=lambda chunk: chunk is source)[::-1]
         shown, unshown = self._fitting(situation, chunks, short)
+        if not situation.chained and (column := blank_column(situation.question, shown[0])):
+            return Lack(missing=column)
         if short and not any(short in part.plain for part in shown[0].parts):
             short = short if short in shown[0].anchor.title else None
         return _propose(short, shown, unshown)

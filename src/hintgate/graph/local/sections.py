@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -131,6 +131,20 @@ def excerpt(
             break
         last += 1
     return between(first, last)
+
+
+def blank_column(question: str, shown: Excerpt) -> str | None:
+    """A column that the question names and the table has, if every row shown leaves it blank."""
+    if not all(part.is_row for part in shown.parts):
+        return None
+    table = _headers(block.plain for block in shown.anchor.blocks if block.kind == "row")
+    asked = analyse(question).vocabulary
+    blank = sorted(table - _headers(part.plain for part in shown.parts))
+    return next((name for name in blank if frozenset() < analyse(name).vocabulary <= asked), None)
+
+
+def _headers(rows: Iterable[str]) -> set[str]:
+    return {cell.partition(": ")[0] for row in rows for cell in row.split("; ") if ": " in cell}
 
 
 def _parts(chunk: Chunk, longest: int) -> Iterator[Part]:

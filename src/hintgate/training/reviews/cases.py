@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from hintgate.corpus.analysis import analyse
 from hintgate.corpus.answers import contains
 from hintgate.graph.policy import Draft
 from hintgate.graph.state import Checked, Decision, Edit, Node, Step
@@ -30,7 +31,9 @@ class Case:
 
 
 def from_decision(question: str, checked: Checked, decision: Decision) -> list[Case]:
-    reworded = isinstance(decision, Edit) and _says_the_same(decision.answer, checked.draft)
+    reworded = isinstance(decision, Edit) and (
+        _says_the_same(decision.answer, checked.draft) or _retells_the_quote(decision, checked)
+    )
     if reworded or decision.action == "expire":
         return []  # neither says whether the draft was right
     # Only the answer score: a wrong draft may well be supported. A mark can say that it is not.
@@ -69,6 +72,15 @@ def _if_good(marked: Node, scored: Step, head: str) -> bool | None:
     if head == "sufficiency" or marked == "check":
         return scored.scores.get("sufficiency" if head == "sufficiency" else "support", 0) >= LIKELY
     return True
+
+
+def _retells_the_quote(edit: Edit, checked: Checked) -> bool:
+    """Whether the edit only trims a quoted section, or gives its gist. The quote did answer."""
+    draft = checked.draft
+    if draft.short_answer or any(seen.head == "prose" for seen in checked.verdict.observed):
+        return False
+    on_its_quotes = edit.backed and all(cited in draft.citations for cited in edit.citations)
+    return on_its_quotes or analyse(edit.answer).vocabulary <= analyse(draft.answer).vocabulary
 
 
 def _says_the_same(edited: str, draft: Draft) -> bool:
