@@ -3,11 +3,11 @@
 import asyncio
 import re
 
+from hintgate.app.http.api import create_api
+from hintgate.app.settings import Settings
 from httpx import ASGITransport, AsyncClient
 
 from hintgate.app.cli.client import local_service
-from hintgate.app.http.api import create_api
-from hintgate.app.settings import Settings
 
 
 async def main() -> None:

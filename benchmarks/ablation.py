@@ -12,26 +12,26 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hintgate.app.bootstrap.engine import open_engine
 from hintgate.app.cli import terminal
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_engine
-from hintgate.corpus.answers import contains
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.graph.build import build_graph
 from hintgate.graph.state import Gates, State
 from hintgate.graph.thread import run_once
 from hintgate.reward.prm import PRM
-from hintgate.training.datasets import read_corpus
-from hintgate.training.evaluation import Evaluation
-from hintgate.training.examples import read_examples
-from hintgate.training.fitting import fit
-from hintgate.training.recorder import OPEN, Recorder
-from hintgate.training.results import ResultFile
-from hintgate.training.rollouts import Rollout
-from hintgate.training.rounds import FIRST_HEADS, Untrained
-from hintgate.training.summary import share, summarise
-from hintgate.training.tables import Rows, table
-from hintgate.training.workspace import Workspace
+from hintgate.text.answers import contains
+from hintgate.training.data.datasets import read_corpus
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.workspace import Workspace
+from hintgate.training.evaluation.results import ResultFile
+from hintgate.training.evaluation.runner import Evaluation
+from hintgate.training.evaluation.summary import share, summarise
+from hintgate.training.prm.fitting import fit
+from hintgate.training.prm.recorder import OPEN, Recorder
+from hintgate.training.prm.rollouts import Rollout
+from hintgate.training.prm.rounds import FIRST_HEADS, Untrained
+from hintgate.training.prm.tables import Rows, table
 
 SETS = ("hotpotqa", "2wikimultihopqa", "musique")
 CHOOSING = ("plan", "search", "sufficiency")

@@ -20,18 +20,18 @@ from tokenizers import Tokenizer
 
 from hintgate import prompts
 from hintgate.app.cli import terminal
-from hintgate.app.cli.bench import open_bench
-from hintgate.app.settings import Settings
-from hintgate.corpus.analysis import analyse
-from hintgate.corpus.answers import contains, token_f1
+from hintgate.app.cli.in_process import open_local_collection
+from hintgate.app.config.settings import Settings
 from hintgate.graph.build import build_graph
-from hintgate.graph.chat.caller import Caller
-from hintgate.graph.chat.model import Reply, Tokens
-from hintgate.graph.chat.policy import ChatPolicy
-from hintgate.graph.chat.prices import Prices
+from hintgate.graph.policies.chat.caller import Caller
+from hintgate.graph.policies.chat.model import Reply, Tokens
+from hintgate.graph.policies.chat.policy import ChatPolicy
+from hintgate.graph.policies.chat.prices import Prices
 from hintgate.graph.routing import releases
 from hintgate.graph.thread import run_once
-from hintgate.training.examples import read_examples
+from hintgate.text.analysis import analyse
+from hintgate.text.answers import contains, token_f1
+from hintgate.training.data.examples import read_examples
 
 RETRIEVED = 4  # LangChain's default
 GRADE = """You judge whether a retrieved passage is relevant to a user's question. It is if it \
@@ -205,7 +205,7 @@ async def hintgate(bench, settings, model):
 async def compare(data, name, split, count):
     settings = Settings()
     examples = read_examples(data / name / f"{split}.jsonl.gz")[:count]
-    async with open_bench(settings, name, None) as bench:
+    async with open_local_collection(settings, name, None) as bench:
         corpus = bench.agent.corpus
         # A byte-pair vocabulary, as hosted models have.
         tokenizer = Tokenizer.from_file(str(bench.scoring.reader.fetch() / "tokenizer.json"))

@@ -27,15 +27,15 @@ from haystack_integrations.components.rankers.sentence_transformers import (
 from served import MULTI_HOP, SETS, difference, header, ingest, post, row, server, timed
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.corpus.answers import token_f1
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.infra.models.encoders import MiniLMCrossEncoder, MiniLMEmbedder
 from hintgate.infra.models.generator import FlanT5Generator
-from hintgate.infra.qdrant_edge import EdgeIndex
-from hintgate.training.datasets import read_corpus
-from hintgate.training.examples import read_examples
-from hintgate.training.marking import recall_at
+from hintgate.infra.qdrant.edge import EdgeIndex
+from hintgate.text.answers import token_f1
+from hintgate.training.data.datasets import read_corpus
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.marking import recall_at
 
 RERANKED, READ, TURN = 20, 5, 5
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 from served import HINTGATE, header, post, row, server, timed
 
-from hintgate.training.examples import read_examples
+from hintgate.training.data.examples import read_examples
 
 SETS, QUESTIONS = ("gds_way", "hypha", "plausible"), 14
 

@@ -11,7 +11,7 @@ import sys
 import numpy as np
 from scipy.special import expit, logit
 
-from hintgate.training.certification import (
+from hintgate.training.evaluation.certification import (
     curve_of,
     fewest_answers,
     first_tested,

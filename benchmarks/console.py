@@ -19,20 +19,18 @@ from pathlib import Path
 import httpx
 from sqlalchemy import insert, select
 
-from hintgate.app.access.schemas import KeyRequest
-from hintgate.app.cli.client import local_service
+from hintgate.app.auth.keys import Keys
+from hintgate.app.auth.principal import LOCAL
+from hintgate.app.auth.schemas import KeyRequest
+from hintgate.app.cli.client import local_services
 from hintgate.app.cli.demo import demo
-from hintgate.app.collections.tables import CollectionRow
-from hintgate.app.database import now
-from hintgate.app.gaps.tables import GapRow
-from hintgate.app.http.api import create_api
-from hintgate.app.principal import LOCAL
-from hintgate.app.readings.tables import ReadingRow
-from hintgate.app.reviews.tables import ReviewRow
-from hintgate.app.runs.tables import RunRow
-from hintgate.app.settings import Settings
-from hintgate.app.telemetry.events import Event, emit
-from hintgate.app.telemetry.runs import stopped
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import CollectionRow, GapRow, ProvenanceRow, ReviewRow, RunRow
+from hintgate.app.events.telemetry.events import Event, emit
+from hintgate.app.reviews.queue import Queue
+from hintgate.app.runs.metrics import stopped
+from hintgate.app.web.application import create_api
 
 PAGES = (
     "reviews",
@@ -55,7 +53,7 @@ def originals(session):
 
 
 def copy(session, runs, reviews):
-    made = {RunRow: [], ReviewRow: [], GapRow: [], ReadingRow: []}
+    made = {RunRow: [], ReviewRow: [], GapRow: [], ProvenanceRow: []}
     for _ in range(BATCH):
         source, at = chance.choice(runs), now() - timedelta(days=90 * chance.random())
         question = f"{source['question']} ({chance.randrange(20_000)})"
@@ -69,7 +67,7 @@ def copy(session, runs, reviews):
         readers = dict.fromkeys(
             ("readers_then", "readers_now"), "\nboard\n" * (chance.random() < 0.1)
         )
-        made[ReadingRow] += [
+        made[ProvenanceRow] += [
             {
                 "subject": run["id"],
                 "collection": run["collection"],
@@ -106,20 +104,20 @@ async def main(count="100000", home=None):
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(home=Path(home or folder))
         await demo(settings, 0, keep_serving=False)
-        async with local_service(settings) as service:
+        async with local_services(settings) as services:
             client = httpx.AsyncClient(
-                transport=httpx.ASGITransport(create_api(service)), base_url="http://127.0.0.1"
+                transport=httpx.ASGITransport(create_api(services)), base_url="http://127.0.0.1"
             )
             reviewer = KeyRequest(name="reviewer", role="reviewer", groups=["hr", "legal"])
-            key = await service.keys.create(LOCAL, reviewer)
+            key = await services[Keys].create(LOCAL, reviewer)
             client.headers["Authorization"] = f"Bearer {key.key}"
-            records, measured = await service.database.write(originals), []
+            records, measured = await services[Database].write(originals), []
             for batches in (1, int(count) // BATCH - 1):
                 for _ in range(batches):
-                    await service.database.write(lambda session: copy(session, *records))
+                    await services[Database].write(lambda session: copy(session, *records))
                 measured.append([await milliseconds(client, page) for page in PAGES])
             print(
-                f"{await service.queue.gauges(LOCAL)}\nms with {count} runs: median, worst, ratio"
+                f"{await services[Queue].gauges(LOCAL)}\nms with {count} runs: median, worst, ratio"
             )
             for page, (few, _), (many, worst) in zip(PAGES, *measured, strict=True):
                 print(f"{page:45} {many:5.0f} {worst:5.0f} {many / few:5.1f} x that with {BATCH}")

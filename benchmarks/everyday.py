@@ -11,15 +11,15 @@ from pathlib import Path
 
 from served import header, percent, row
 
+from hintgate.app.calibration.evaluation.schemas import Conditions
 from hintgate.app.cli import terminal
-from hintgate.app.cli.bench import open_corpus
-from hintgate.app.evaluation.schemas import Conditions
-from hintgate.app.settings import Settings
-from hintgate.corpus.terms import count_words
-from hintgate.training.evidence import counted, hold_all
-from hintgate.training.examples import read_examples
-from hintgate.training.results import ResultFile
-from hintgate.training.summary import by_type, losses, share, summarise
+from hintgate.app.cli.in_process import open_corpus
+from hintgate.app.config.settings import Settings
+from hintgate.text.terms import count_words
+from hintgate.training.data.evidence import counted, hold_all
+from hintgate.training.data.examples import read_examples
+from hintgate.training.evaluation.results import ResultFile
+from hintgate.training.evaluation.summary import by_type, losses, share, summarise
 
 MEASURES = ("served", "error_among_released", "helped", "reviewed")
 LONG_WORDS = 200

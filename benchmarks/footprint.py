@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from served import HINTGATE, header, ingest, post, row, server, timed
 
-from hintgate.training.examples import read_examples
+from hintgate.training.data.examples import read_examples
 
 SET, QUESTIONS, AT_ONCE = "hotpotqa", 200, 4
 REPOSITORY = Path(__file__).resolve().parents[1]

@@ -15,18 +15,18 @@ from pathlib import Path
 
 from served import header, percent, row
 
+from hintgate.app.calibration.evaluation.schemas import Conditions
 from hintgate.app.cli import terminal
-from hintgate.app.cli.bench import open_corpus
-from hintgate.app.evaluation.schemas import Conditions
-from hintgate.app.settings import Settings
+from hintgate.app.cli.in_process import open_corpus
+from hintgate.app.config.settings import Settings
 from hintgate.graph import routing
 from hintgate.graph.build import build_graph
 from hintgate.graph.thread import run_once
-from hintgate.training import marking
-from hintgate.training.examples import read_examples
+from hintgate.training.data import marking
+from hintgate.training.data.examples import read_examples
+from hintgate.training.evaluation.summary import by_type, losses, share, summarise
+from hintgate.training.prm.prose.planting import plant
 from hintgate.training.progress import each
-from hintgate.training.prose.planting import plant
-from hintgate.training.summary import by_type, losses, share, summarise
 
 MEASURES = ("served", "error_among_released", "helped", "reviewed")
 BY_RULE = ("served_by_rule", "error_by_rule")

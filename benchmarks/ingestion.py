@@ -12,10 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_engine
+from hintgate.app.bootstrap.engine import open_engine
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.chunking import chunk
-from hintgate.training.datasets import read_corpus
+from hintgate.training.data.datasets import read_corpus
 
 SECTIONS = 8
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hintgate.app.bootstrap.training import open_training_parts
 from hintgate.app.cli import terminal
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.training import open_training_parts
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.attributes import Attributes, Scope
 from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.graph import routing
@@ -26,12 +26,12 @@ from hintgate.graph.state import Approve, Gates, Reject, State
 from hintgate.graph.thread import run_once
 from hintgate.reward import checkpoint
 from hintgate.reward.prm import PRM
-from hintgate.training.datasets import read_corpus
-from hintgate.training.examples import read_examples
-from hintgate.training.marking import is_right
-from hintgate.training.reviews.cases import from_decision
-from hintgate.training.reviews.learning import learn
-from hintgate.training.summary import auroc, bootstrap
+from hintgate.training.data.datasets import read_corpus
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.marking import is_right
+from hintgate.training.evaluation.summary import auroc, bootstrap
+from hintgate.training.prm.reviews.cases import from_decision
+from hintgate.training.prm.reviews.learning import learn
 
 REVIEWS = (100, 300)
 

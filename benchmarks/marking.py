@@ -14,7 +14,7 @@ from pathlib import Path
 from served import header, row
 from sklearn.metrics import cohen_kappa_score
 
-from hintgate.training.results import Result
+from hintgate.training.evaluation.results import Result
 
 DRAFTS = 100
 

@@ -17,9 +17,9 @@ from served import header, percent, row, timed
 from sklearn.feature_extraction.text import TfidfVectorizer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from hintgate.app.cli.bench import open_corpus
-from hintgate.app.evaluation.schemas import Conditions
-from hintgate.app.settings import Settings
+from hintgate.app.calibration.evaluation.schemas import Conditions
+from hintgate.app.cli.in_process import open_corpus
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.chunking import chunk
 from hintgate.graph.retrieval import ranked_chunks
 from hintgate.infra.models.encoders import MiniLMCrossEncoder
@@ -28,13 +28,13 @@ from hintgate.infra.models.hub import ModelStore
 from hintgate.infra.models.runtime import Runtime
 from hintgate.infra.models.verifier import FlanT5Verifier
 from hintgate.reward.scorer import Passage
-from hintgate.training import thresholds
-from hintgate.training.datasets import find_material
-from hintgate.training.examples import read_examples
-from hintgate.training.labels import gold
-from hintgate.training.marking import has_the_evidence
-from hintgate.training.memo import Memo, MemoCrossEncoder
-from hintgate.training.summary import auroc, share
+from hintgate.training.data.datasets import find_material
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.labels import gold
+from hintgate.training.data.marking import has_the_evidence
+from hintgate.training.data.memo import Memo, MemoCrossEncoder
+from hintgate.training.evaluation import thresholds
+from hintgate.training.evaluation.summary import auroc, share
 
 BY_PEOPLE = ("orsharc", "doqa", "techqa", "emanual", "boolq", "contractnli")
 BATCH, TOKENS, LEARNING_RATE = 16, 192, 3e-5

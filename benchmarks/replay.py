@@ -15,26 +15,26 @@ from pathlib import Path
 
 import numpy as np
 
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.stores import Stores
+from hintgate.app.bootstrap.training import open_training_parts
 from hintgate.app.cli import terminal
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.backends import Stores
-from hintgate.app.wiring.hosted import Hosted
-from hintgate.app.wiring.training import open_training_parts
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.attributes import Attributes, Scope
 from hintgate.corpus.documents import Document
 from hintgate.graph import routing
 from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
-from hintgate.graph.chat.model import Reply
+from hintgate.graph.policies.chat.model import Reply
 from hintgate.graph.state import Gates, State
 from hintgate.graph.thread import run_once
 from hintgate.reward import checkpoint
 from hintgate.reward.grounding.source import claims
 from hintgate.reward.prm import PRM
-from hintgate.training.grounding.cases import read_cases
+from hintgate.training.data.judged_answers import read_cases
+from hintgate.training.evaluation.summary import bootstrap
 from hintgate.training.progress import each
-from hintgate.training.summary import bootstrap
 
 
 @dataclass

@@ -13,21 +13,21 @@ from pathlib import Path
 import ctranslate2
 from pydantic import TypeAdapter
 
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_engine
+from hintgate.app.bootstrap.engine import open_engine
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.graph import writing
 from hintgate.graph.state import Gates, State
 from hintgate.infra.models.runtime import Runtime
 from hintgate.infra.models.tuned import TunedModel
-from hintgate.training.datasets import read_corpus
-from hintgate.training.examples import read_examples
-from hintgate.training.labels import gold_in
-from hintgate.training.steps.environment import Environment, Position
-from hintgate.training.steps.rewards import reward_named
-from hintgate.training.steps.rollout import Search
-from hintgate.training.summary import auroc
-from hintgate.training.workspace import Workspace
+from hintgate.training.data.datasets import read_corpus
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.labels import gold_in
+from hintgate.training.data.workspace import Workspace
+from hintgate.training.evaluation.summary import auroc
+from hintgate.training.tuning.steps.environment import Environment, Position
+from hintgate.training.tuning.steps.rewards import reward_named
+from hintgate.training.tuning.steps.rollout import Search
 
 QUESTIONS = {"musique": 70, "2wikimultihopqa": 50}
 STEPS = TypeAdapter(list[tuple[Search, Position, bool, float]])

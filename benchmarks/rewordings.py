@@ -10,10 +10,10 @@ from itertools import combinations, product
 from pathlib import Path
 
 from hintgate.app import demo
-from hintgate.app.answers.basis import Basis
-from hintgate.app.settings import Settings
-from hintgate.app.verdicts.questions import may_be_the_same
-from hintgate.app.wiring.models import LocalModels
+from hintgate.app.bootstrap.models import LocalModels
+from hintgate.app.config.settings import Settings
+from hintgate.app.runs.verdicts.basis import Basis
+from hintgate.app.runs.verdicts.similarity import may_be_the_same
 from hintgate.graph.policy import Draft
 
 

@@ -15,16 +15,16 @@ from pathlib import Path
 import numpy as np
 from served import header, ingest, post, row, server, timed
 
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.corpus.analysis import analyse
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.search import Corpus
 from hintgate.infra.models.encoders import MiniLMEmbedder
-from hintgate.infra.qdrant_edge import EdgeIndex
-from hintgate.training.datasets import read_corpus
-from hintgate.training.examples import read_examples
+from hintgate.infra.qdrant.edge import EdgeIndex
+from hintgate.text.analysis import analyse
+from hintgate.training.data.datasets import read_corpus
+from hintgate.training.data.examples import read_examples
 
 SET, SIZES, QUESTIONS, BATCH = "musique", (10_000, 100_000), 60, 2000
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from hintgate.training.datasets import read_corpus
+from hintgate.training.data.datasets import read_corpus
 
 HINTGATE = Path(sys.executable).with_name("hintgate")
 MULTI_HOP = ("hotpotqa", "2wikimultihopqa", "musique")

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from served import difference, header, percent, row
 
+from hintgate.app.bootstrap.models import LocalModels
+from hintgate.app.calibration.evaluation.schemas import Conditions
 from hintgate.app.cli import terminal
-from hintgate.app.cli.bench import open_corpus
-from hintgate.app.evaluation.schemas import Conditions
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.models import LocalModels
-from hintgate.training.examples import read_examples
-from hintgate.training.marking import has_the_evidence
-from hintgate.training.results import ResultFile
-from hintgate.training.summary import share, summarise
+from hintgate.app.cli.in_process import open_corpus
+from hintgate.app.config.settings import Settings
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.marking import has_the_evidence
+from hintgate.training.evaluation.results import ResultFile
+from hintgate.training.evaluation.summary import share, summarise
 
 SETS, RERANKED, SHOWN = ("techqa", "emanual"), 20, 3
 MEASURES = ("served", "error_among_released", "reviewed", "helped")

@@ -10,21 +10,21 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.training import open_trainee, open_training_parts
-from hintgate.corpus.documents import digest
+from hintgate.app.bootstrap.training import open_trainee, open_training_parts
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.graph.state import Gates, State
 from hintgate.infra.models.runtime import Runtime
 from hintgate.infra.models.tuned import TunedModel
-from hintgate.training.datasets import read_corpus
-from hintgate.training.evaluation import Evaluation
-from hintgate.training.examples import read_examples
-from hintgate.training.memo import MemoGenerator
-from hintgate.training.results import ResultFile
-from hintgate.training.saved_rounds import code_fingerprint
-from hintgate.training.summary import bootstrap
-from hintgate.training.workspace import Workspace
+from hintgate.text.digest import digest
+from hintgate.training.data.datasets import read_corpus
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.fingerprint import code_fingerprint
+from hintgate.training.data.memo import MemoGenerator
+from hintgate.training.data.workspace import Workspace
+from hintgate.training.evaluation.results import ResultFile
+from hintgate.training.evaluation.runner import Evaluation
+from hintgate.training.evaluation.summary import bootstrap
 
 
 class Timed(TunedModel):

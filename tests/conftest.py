@@ -9,15 +9,15 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from hintgate.app.database import Database
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.engine import open_engine
+from hintgate.app.bootstrap.engine import open_engine
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
 from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.parsing import Parser
 from hintgate.corpus.search import Corpus
 from hintgate.errors import ModelUnavailable
-from hintgate.infra import qdrant_edge
-from hintgate.infra.qdrant_edge import EdgeIndex
+from hintgate.infra.qdrant import edge
+from hintgate.infra.qdrant.edge import EdgeIndex
 from tests import servers
 from tests.hosted import HAIKU, SONNET, Provider
 from tests.loopback import serving
@@ -76,13 +76,13 @@ def one_parser_process(parser, monkeypatch):
         usual = settings == (Settings.model_fields["parse_seconds"].default, ENCODINGS)
         return SimpleNamespace(parse=parse, close=lambda: None) if usual else Parser(*settings)
 
-    monkeypatch.setattr("hintgate.app.service.Parser", shared)
+    monkeypatch.setattr("hintgate.app.bootstrap.services.Parser", shared)
 
 
 @pytest.fixture(scope="session")
 def new_shard(tmp_path_factory):
     """Copying an empty one is several times quicker than building it."""
-    create = qdrant_edge._create
+    create = edge._create
 
     @cache
     def empty(*kind):
@@ -98,7 +98,7 @@ def new_shard(tmp_path_factory):
 
 @pytest.fixture
 def corpus(home, new_shard, monkeypatch):
-    monkeypatch.setattr(qdrant_edge, "_create", new_shard)
+    monkeypatch.setattr(edge, "_create", new_shard)
     with closing(EdgeIndex(home / "index")) as index:
         yield Corpus(index, WordEmbedder(), WordEmbedder("other words"))
 
@@ -136,8 +136,8 @@ def provider(monkeypatch):
         monkeypatch.setenv("HINTGATE_POLICY", "bedrock")
         monkeypatch.setenv("HINTGATE_OPENAI_BASE_URL", f"{url}/v1")
         monkeypatch.setenv("HINTGATE_ANTHROPIC_BASE_URL", url)
-        monkeypatch.setattr("hintgate.graph.chat.caller._FIRST_PAUSE", 0.002)
-        monkeypatch.setattr("hintgate.graph.chat.caller._THROTTLED_SECONDS", 0)
+        monkeypatch.setattr("hintgate.graph.policies.chat.caller._FIRST_PAUSE", 0.002)
+        monkeypatch.setattr("hintgate.graph.policies.chat.caller._THROTTLED_SECONDS", 0)
         yield provider
 
 
@@ -182,8 +182,8 @@ def migrated(postgresql):
 
 @pytest.fixture
 def in_postgresql(postgresql, migrated, monkeypatch, request):
-    """Empty, but for the `service` fixture, which is spared the migrations."""
-    url = postgresql.new_database(migrated if "service" in request.fixturenames else "template1")
+    """Empty, but for the `services` fixture, which is spared the migrations."""
+    url = postgresql.new_database(migrated if "services" in request.fixturenames else "template1")
     monkeypatch.setenv("HINTGATE_DATABASE_URL", url)
     return url
 

@@ -18,10 +18,10 @@ from anthropic.types import Message, MessageCreateParams
 from botocore.validate import validate_parameters
 from openai.types.chat import ChatCompletion
 
-from hintgate.app.service import open_service
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.backends import Stores
-from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.services import open_services
+from hintgate.app.bootstrap.stores import Stores
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.search import Corpus
 from hintgate.prompts import ChatPrompts
 from tests.loopback import Answer, api_of
@@ -97,8 +97,8 @@ class Call:
 
 
 @cache
-def operation(name, service="bedrock-runtime"):
-    return botocore.session.get_session().get_service_model(service).operation_model(name)
+def operation(name, services="bedrock-runtime"):
+    return botocore.session.get_session().get_service_model(services).operation_model(name)
 
 
 def judge(supported, quote=LEAVE, question="answered", against=None, misses=None):
@@ -300,8 +300,8 @@ async def hosted_api(engine, documents=DOCUMENTS, **changed):
         agent = replace(agent, policy=policy, corpus=corpus)
         engine = replace(engine, agent=agent, policy_name=policy.name, batches=hosted.batches())
         engine = replace(engine, backends=stores.backends())
-        service = await stack.enter_async_context(open_service(settings, engine))
-        transport = httpx.ASGITransport(api_of(service))
+        services = await stack.enter_async_context(open_services(settings, engine))
+        transport = httpx.ASGITransport(api_of(services))
         api = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
         await stack.enter_async_context(api)
         rows = [
@@ -316,5 +316,5 @@ async def hosted_api(engine, documents=DOCUMENTS, **changed):
         async def review_of(run):
             return (await api.get(f"/reviews/{run['review_id']}")).json()
 
-        api.ask, api.review_of, api.service = ask, review_of, service
+        api.ask, api.review_of, api.services = ask, review_of, services
         yield api

@@ -10,8 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import uvicorn
 
-from hintgate.app.http.api import create_api
-from hintgate.app.http.server import listen, url_of
+from hintgate.app.maintenance.background import BackgroundWork
+from hintgate.app.web.application import create_api
+from hintgate.app.web.server import listen, url_of
 
 
 @cache
@@ -19,9 +20,9 @@ def _built():
     return create_api(None)
 
 
-def api_of(service):
+def api_of(services):
     """For one service at a time. Building the routes anew would be most of a test's time."""
-    _built().state.service = service
+    _built().state.services = services
     return _built()
 
 
@@ -78,7 +79,7 @@ def serving(respond):
 
 
 @asynccontextmanager
-async def listening(service):
+async def listening(services):
     """The service's API on a real socket, for streams and for other people's clients."""
 
     class Server(uvicorn.Server):
@@ -87,13 +88,13 @@ async def listening(service):
             yield
 
     config = uvicorn.Config(
-        api_of(service), log_config=None, lifespan="off", timeout_graceful_shutdown=1
+        api_of(services), log_config=None, lifespan="off", timeout_graceful_shutdown=1
     )
     server = Server(config)
     with listen("127.0.0.1", 0) as listener:
         running = asyncio.create_task(server.serve([listener]))
         try:
-            async with service.keeping_watch():
+            async with services[BackgroundWork].running():
                 yield url_of(listener)
         finally:
             server.should_exit = True

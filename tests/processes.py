@@ -29,7 +29,7 @@ class Forked:
 
     def __init__(self, arguments, env, outputs):
         forks = multiprocessing.get_context("forkserver")
-        forks.set_forkserver_preload(["tests.standin_cli", "hintgate.app.http.api"])
+        forks.set_forkserver_preload(["tests.standin_cli", "hintgate.app.web.application"])
         process = forks.Process(target=_as_a_command, args=(arguments, env, outputs))
         with patch.dict(os.environ, environment()):
             process.start()

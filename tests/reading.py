@@ -3,7 +3,7 @@
 import io
 
 from hintgate.corpus.chunking import chunk
-from hintgate.corpus.readers import read
+from hintgate.corpus.readers.files import read
 
 
 def cited(name, content):

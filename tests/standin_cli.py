@@ -15,13 +15,13 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager, nullcontex
 from dataclasses import replace
 from pathlib import Path
 
+from hintgate.app.bootstrap import engine as wiring
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.cli.main import main
-from hintgate.app.wiring import engine as wiring
-from hintgate.app.wiring.backends import Stores
-from hintgate.app.wiring.hosted import Hosted
 from hintgate.corpus.search import Corpus
 from hintgate.graph import nodes
-from hintgate.infra.qdrant_edge import EdgeIndex
+from hintgate.infra.qdrant.edge import EdgeIndex
 from tests import standins
 
 

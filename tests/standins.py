@@ -7,13 +7,12 @@ from functools import cache
 
 import numpy as np
 
-from hintgate.app.learning.promoted import Checkpoints
-from hintgate.app.service import Engine
+from hintgate.app.bootstrap.engine import Engine
+from hintgate.app.runs.checkpoints import Checkpoints
 from hintgate.corpus.documents import Document
-from hintgate.corpus.terms import terms
 from hintgate.graph import small_talk
 from hintgate.graph.agent import Agent
-from hintgate.graph.local.policy import LocalPolicy
+from hintgate.graph.policies.local.policy import LocalPolicy
 from hintgate.graph.state import Gates
 from hintgate.reward import checkpoint
 from hintgate.reward.grounding.checker import Checker
@@ -32,6 +31,7 @@ from hintgate.reward.scorer import (
     TrainedOn,
     Verdict,
 )
+from hintgate.text.terms import terms
 
 INFO = ScorerInfo(checkpoint="", thresholds=Thresholds(relevant=0.1, junk=0.1, release=0.8))
 GATES = Gates(**dict(INFO))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hintgate.app.settings import Settings, variables
+from hintgate.app.config.settings import Settings, variables
 from tests.surface.present import commands
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from deploy.tests.kubernetes import api_server, dry_run
 from deploy.tests.tools import DEPLOY, ROOT, TIERS, run
 from hintgate.app.cli import batch
 from hintgate.app.cli.main import app
-from hintgate.app.settings import Settings, variables
+from hintgate.app.config.settings import Settings, variables
 
 pytestmark = pytest.mark.xdist_group("configuration")
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from hintgate.app.database import Database
-from hintgate.app.service import open_service
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.backends import Stores
+from hintgate.app.bootstrap.services import open_services
+from hintgate.app.bootstrap.stores import Stores
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
 from tests.loopback import api_of
 from tests.standins import DOCUMENTS, DOUBTFUL, QUESTION, Script
 
@@ -26,18 +26,18 @@ def migrated_file(tmp_path_factory):
 
 
 @pytest.fixture
-async def service(engine, settings, migrated_file):
+async def services(engine, settings, migrated_file):
     chosen = Settings(**settings)
     if not (chosen.database_url or chosen.database.exists()):
         shutil.copy(migrated_file, chosen.database)
     async with AsyncExitStack() as stack:
         engine = replace(engine, backends=Stores(chosen, stack).backends())
-        yield await stack.enter_async_context(open_service(chosen, engine))
+        yield await stack.enter_async_context(open_services(chosen, engine))
 
 
 @pytest.fixture
-async def api(service):
-    transport = httpx.ASGITransport(api_of(service), raise_app_exceptions=False)
+async def api(services):
+    transport = httpx.ASGITransport(api_of(services), raise_app_exceptions=False)
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as api:
         await api.post(
             "/documents",

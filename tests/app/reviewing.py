@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
+from hintgate.app.db.database import Database
 from tests.standins import QUESTION
 
 
@@ -24,14 +25,14 @@ async def judge(api, audit, right):
     return await api.post(f"/audits/{audit['id']}/verdict", json={"right": right})
 
 
-async def backdate(service, column, **by):
+async def backdate(services, column, **by):
     """As if that much time had passed since this column was written."""
 
     def shift(session):
         for row in session.scalars(select(column.class_).where(column.is_not(None))):
             setattr(row, column.key, getattr(row, column.key) - timedelta(**by))
 
-    await service.database.write(shift)
+    await services[Database].write(shift)
 
 
 async def uphold(api, run):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hintgate.app.console.site import router as console
+from hintgate.app.web.console.site import router as console
 
 
 @dataclass(frozen=True)

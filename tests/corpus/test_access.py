@@ -8,8 +8,8 @@ import pytest
 
 from hintgate.corpus import access
 from hintgate.corpus.attributes import Attributes, Scope
-from hintgate.corpus.manifest import Manifest
-from hintgate.corpus.readers import read, stated_attributes
+from hintgate.corpus.readers.files import read, stated_attributes
+from hintgate.corpus.sources.manifest import Manifest
 from hintgate.errors import InvalidInput
 
 GROUPS = ([], ["*"], ["a"], ["b"], ["a", "b"], ["b", "c"])

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hintgate.corpus.chunking import CHUNK_CHARS, WHOLE_BLOCK_CHARS, chunk
 from hintgate.corpus.documents import Document
-from hintgate.corpus.formats.outline import Outline, tidy
+from hintgate.corpus.readers.outline import Outline, tidy
 
 PAGE = """# Tool
 

@@ -5,7 +5,7 @@ import pytest
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.search import Corpus
-from hintgate.infra.qdrant_edge import EdgeIndex
+from hintgate.infra.qdrant.edge import EdgeIndex
 from tests.standins import DOCUMENTS, WordEmbedder
 
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from hintgate.corpus.manifest import Manifest
-from hintgate.corpus.sources import LocalSource
+from hintgate.corpus.sources.local import LocalSource
+from hintgate.corpus.sources.manifest import Manifest
 from hintgate.errors import InvalidInput, NotFound
 
 

@@ -5,12 +5,8 @@ from contextlib import closing
 
 from sqlalchemy import func, select
 
-from hintgate.app.database import Database
-from hintgate.app.documents.tables import DocumentRow
-from hintgate.app.journal.tables import EntryRow
-from hintgate.app.reviews.tables import ReviewRow
-from hintgate.app.runs.tables import RunRow
-from hintgate.app.telemetry.tables import TallyRow
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import DocumentRow, EntryRow, ReviewRow, RunRow, TallyRow
 
 OUTCOMES = {"approve": "answered", "edit": "answered", "reject": "rejected"}
 

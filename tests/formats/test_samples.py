@@ -7,12 +7,14 @@ from pathlib import Path
 import httpx
 import pytest
 
-from hintgate.app import backups
-from hintgate.app.answers.records import signature_of
-from hintgate.app.home import Home
-from hintgate.app.http.api import create_api
-from hintgate.app.service import open_service
-from hintgate.app.settings import Settings
+from hintgate.app.bootstrap.services import open_services
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.signatures import signature_of
+from hintgate.app.maintenance import backups
+from hintgate.app.maintenance.background import BackgroundWork
+from hintgate.app.runs.gate import Gatekeeper
+from hintgate.app.web.application import create_api
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.agent import Agent
 from hintgate.graph.build import build_graph
@@ -50,15 +52,15 @@ async def test_it_opens_whole(sample, kind, home, engine):
     else:
         backups.restore(Home(home), sample / "backup.zip", force=False)
     expected = json.loads((sample / "expected.json").read_text())
-    async with open_service(Settings(reuse_days=36_500), engine) as service:
+    async with open_services(Settings(reuse_days=36_500), engine) as services:
         api = httpx.AsyncClient(
-            transport=httpx.ASGITransport(create_api(service)),
+            transport=httpx.ASGITransport(create_api(services)),
             base_url="http://127.0.0.1",
             headers={"Authorization": f"Bearer {expected['key']}"},
         )
         for path, said in expected["said"].items():
             assert within(said, (await api.get(path)).json()) == said, path
-        await service.get_ready()
+        await services[BackgroundWork].get_ready()
         running, pending = [
             (await api.get(f"/ask/{expected['runs'][x]}?wait=60")).json()
             for x in ("running", "pending")
@@ -79,8 +81,8 @@ def test_the_keys_that_are_stored_do_not_change():
 
 
 async def test_a_certificates_key_does_not_change(engine):
-    async with open_service(Settings(), engine) as service:
-        start = await service.learning._gatekeeper.first_state("", "default")
+    async with open_services(Settings(), engine) as services:
+        start = await services[Gatekeeper].first_state("", "default")
     assert start.gates.setup == "3284fe48a1a4c1c3735f82e53592aba6"
 
 

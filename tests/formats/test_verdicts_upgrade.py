@@ -8,10 +8,13 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import text
 
-from hintgate.app.principal import LOCAL
-from hintgate.app.service import open_service
-from hintgate.app.settings import Settings
-from hintgate.training.certification import Point
+from hintgate.app.auth.principal import LOCAL
+from hintgate.app.bootstrap.services import open_services
+from hintgate.app.calibration.certificates.service import Certificates
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
+from hintgate.app.runs.gate import Gatekeeper
+from hintgate.training.evaluation.certification import Point
 from tests.app.reviewing import ask, decide, items, put, uphold
 from tests.loopback import api_of
 from tests.standins import DOCUMENTS, DOUBTFUL, SURE, Script
@@ -21,10 +24,10 @@ LAPTOPS, PLAN = "How often are laptops replaced?", "Does plan a add a sabbatical
 
 @asynccontextmanager
 async def opened(engine):
-    async with open_service(Settings(), engine) as service:
-        transport = httpx.ASGITransport(api_of(service))
+    async with open_services(Settings(), engine) as services:
+        transport = httpx.ASGITransport(api_of(services))
         async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as api:
-            yield api, service
+            yield api, services
 
 
 def as_before(session):
@@ -39,7 +42,7 @@ def as_before(session):
 
 
 async def test_it_is_all_taken_up(engine, scorer, either_database):
-    async with opened(engine) as (api, service):
+    async with opened(engine) as (api, services):
         for document in DOCUMENTS:
             await put(api, document.id, document.text)
         await uphold(api, await ask(api, "Who heads Kestrel?"))
@@ -50,20 +53,20 @@ async def test_it_is_all_taken_up(engine, scorer, either_database):
         await decide(api, await ask(api, LAPTOPS), action="reject")
         await decide(api, await ask(api, PLAN), action="approve")
         waiting = await ask(api, "What does Beacon collect?")
-        gatekeeper = service.learning._gatekeeper
+        gatekeeper = services[Gatekeeper]
         await gatekeeper.certify(
             LOCAL, await gatekeeper.first_state("", "default"), Point(0, 30, 0), 0.1
         )
-        await service.database.write(as_before)
+        await services[Database].write(as_before)
 
     with (
-        service.database.engine.begin() as connection,
+        services[Database].engine.begin() as connection,
         Operations.context(MigrationContext.configure(connection)),
     ):
-        import_module("hintgate.app.migrations.versions.0003_verdicts").upgrade()
-    service.database.engine.dispose()
+        import_module("hintgate.app.db.migrations.versions.0003_verdicts").upgrade()
+    services[Database].engine.dispose()
 
-    async with opened(engine) as (api, service):
+    async with opened(engine) as (api, services):
         twin = await ask(api, "What does Beacon collect?")
         review = (await api.get(f"/reviews/{waiting['review_id']}")).json()
         assert review["duplicates"] == [twin["review_id"]]
@@ -77,5 +80,5 @@ async def test_it_is_all_taken_up(engine, scorer, either_database):
         assert not (await ask(api, "Does the plan add a sabbatical?"))["reused_from"]
         await ask(api, "Is there a canteen?")
         assert [gap["times"] for gap in await items(api, "/gaps")] == [2]
-        (certificate,) = await service.learning._gatekeeper.certificates(LOCAL)
+        (certificate,) = await services[Certificates].all(LOCAL)
         assert "0.00" in certificate.set_aside

@@ -6,15 +6,7 @@ from hintgate.graph.budget import Budget
 from hintgate.graph.build import build_graph
 from hintgate.graph.state import Found, Path, State
 from hintgate.graph.thread import run_once
-from hintgate.reward.scorer import (
-    CandidateScore,
-    Grade,
-    Plan,
-    Planning,
-    PlanScore,
-    Query,
-    Signals,
-)
+from hintgate.reward.scorer import CandidateScore, Grade, Plan, Planning, PlanScore, Query, Signals
 from tests.standins import GATES
 
 # The lead that looks better, Decoy, is a dead end. Kestrel leads on to the answer.

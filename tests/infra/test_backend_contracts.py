@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.backends import Stores
+from hintgate.app.bootstrap.stores import Stores
+from hintgate.app.config.settings import Settings
 from hintgate.errors import Unavailable
 
 

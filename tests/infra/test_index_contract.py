@@ -16,9 +16,9 @@ from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.search import Corpus
 from hintgate.errors import Conflict, Unavailable
-from hintgate.infra import qdrant_points
-from hintgate.infra.qdrant_edge import EdgeIndex
-from hintgate.infra.qdrant_server import ServerIndex, connect
+from hintgate.infra.qdrant import points
+from hintgate.infra.qdrant.edge import EdgeIndex
+from hintgate.infra.qdrant.server import ServerIndex, connect
 from tests.corpus.test_search import found
 from tests.standins import DOCUMENTS, WordEmbedder
 
@@ -108,7 +108,7 @@ def test_between_gives_one_documents_chunks_in_order_with_both_ends(corpus):
 
 def test_between_reads_an_index_written_before_starts_were_indexed(corpus, monkeypatch):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(qdrant_points, "INTEGER_FIELDS", ("first_day", "last_day"))
+        earlier_release.setattr(points, "INTEGER_FIELDS", ("first_day", "last_day"))
         corpus.add("c", [document := manual("a.md", 5)])
     if embedded := isinstance(corpus.index, EdgeIndex):
         corpus.index.close()

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from fastapi import FastAPI, Response
 
-from hintgate.app.scoring.api import create_scorer_api
+from hintgate.app.web.scorer import create_scorer_api
 from hintgate.errors import ScorerFailure
 from hintgate.infra.remote_scorer import RemoteScorer
 from hintgate.reward import wire

@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hintgate.corpus.analysis import Analysis
 from hintgate.reward import checkpoint
 from hintgate.reward.grounding.checker import Checker
-from hintgate.reward.grounding.details import details
 from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.figures import misplaced
 from hintgate.reward.grounding.source import Source, claims
 from hintgate.reward.scorer import CheckRequest, GroundingRequest, Passage, Reasoning
-from hintgate.training.grounding.corruption import corrupt
-from hintgate.training.grounding.twins import twinned
+from hintgate.text.analysis import Analysis
+from hintgate.text.details import details
+from hintgate.training.prm.grounding.corruption import corrupt
+from hintgate.training.prm.grounding.twins import twinned
 from tests.standins import OverlapModels
 
 SHIPPED = checkpoint.load(checkpoint.SHIPPED)

@@ -7,7 +7,7 @@ import pytest
 from hintgate.reward import checkpoint
 from hintgate.reward.prm import PRM
 from hintgate.reward.scorer import CheckRequest, ChoiceRequest, Evidence, Passage, Signals
-from hintgate.training.rounds import Untrained
+from hintgate.training.prm.rounds import Untrained
 from tests.standins import QUESTION, overlap_models
 
 SHIPPED = checkpoint.load(checkpoint.SHIPPED)

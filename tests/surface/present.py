@@ -6,8 +6,8 @@ from typing import get_args, get_origin
 from typer.main import get_command
 
 from hintgate.app.cli.main import app
-from hintgate.app.http.api import create_api
-from hintgate.app.settings import Settings
+from hintgate.app.config.settings import Settings
+from hintgate.app.web.application import create_api
 
 
 def commands(command=None, name="hintgate"):

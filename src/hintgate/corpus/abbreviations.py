@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from hintgate.corpus.answers import contains
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import Chunk
 from hintgate.corpus.search import Corpus
 from hintgate.corpus.spelling import is_english
-from hintgate.corpus.terms import terms, words
+from hintgate.text.answers import contains
+from hintgate.text.terms import terms, words
 
 _IN_BRACKETS = re.compile(r"\(([A-Z][A-Z0-9]{1,5})s?\)")
 _BRACKETS_AFTER = re.compile(r"\b([A-Z][A-Z0-9]{1,5})s? \(([^()\n]{5,80})\)")

@@ -19,8 +19,8 @@ from pydantic import (
     model_validator,
 )
 
-from hintgate.corpus.decoding import is_text
 from hintgate.errors import InvalidInput
+from hintgate.text.validation import is_text
 
 UNLIMITED: dict[str, Any] = {"groups": ["*"], "valid_from": date.min, "valid_until": date.max}
 """What "*" stands for: a statement that there is no such limit, where silence would keep one."""

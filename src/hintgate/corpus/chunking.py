@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from semantic_text_splitter import TextSplitter
 
-from hintgate.corpus.documents import Block, Chunk, Document, digest
+from hintgate.corpus.documents import Block, Chunk, Document
 from hintgate.corpus.joining import QUOTE_CHARS, join_blocks
-from hintgate.corpus.markdown import markdown_blocks
-from hintgate.corpus.plaintext import line_starts, text_blocks
+from hintgate.corpus.readers.markdown import markdown_blocks
+from hintgate.corpus.readers.plaintext import line_starts, text_blocks
+from hintgate.text.digest import digest
 
 CHUNK_CHARS = 1200  # about what the embedding model reads
 WHOLE_BLOCK_CHARS = 1800  # a block somewhat over the target is better whole than cut

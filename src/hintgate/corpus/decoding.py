@@ -14,6 +14,7 @@ from typing import Any
 from hintgate.corpus import limits
 from hintgate.corpus.encodings import declared_in, likeliest, unmarked_utf_16
 from hintgate.errors import InvalidInput, NotFound
+from hintgate.text.validation import is_text
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +27,6 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-
-
-def is_text(value: str) -> bool:
-    """JSON and shells can carry NUL and half a surrogate pair; databases cannot."""
-    return not _NOT_TEXT.search(value)
 
 
 def read_bytes(path: Path) -> bytes:

@@ -1,14 +1,14 @@
 """The values that the corpus deals in. Offsets count characters of the document's text."""
 
-import hashlib
 import re
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
 from hintgate.corpus.attributes import Attributes
-from hintgate.corpus.decoding import is_text
 from hintgate.errors import InvalidInput
+from hintgate.text.digest import digest
+from hintgate.text.validation import is_text
 
 Markup = Literal["text", "markdown"]
 BlockKind = Literal["paragraph", "list", "row", "code"]
@@ -130,7 +130,3 @@ def check_id(document_id: str) -> str:
             f"Use 1 to {MAX_ID_CHARS} characters of text, without control characters.",
         )
     return document_id
-
-
-def digest(*parts: str) -> str:
-    return hashlib.blake2b("\0".join(parts).encode(), digest_size=16).hexdigest()

@@ -18,7 +18,7 @@ from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.documents import Chunk, Document
-from hintgate.corpus.readers import format_of, read
+from hintgate.corpus.readers.files import format_of, read
 from hintgate.errors import HintgateError, Unavailable
 
 COMMAND = (sys.executable, "-P", "-c", "from hintgate.corpus.parsing import serve; serve()")

@@ -13,8 +13,8 @@ from hintgate.corpus.attributes import EVERYTHING, Attributes, Scope
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.index import Embedder, Entry, Index, Keywords, Vector
-from hintgate.corpus.terms import bytes_by_script, is_latin, terms
 from hintgate.errors import Unavailable
+from hintgate.text.terms import bytes_by_script, is_latin, terms
 
 # BM25's usual constants. The mean length is fixed so that stored weights never go stale.
 _K1, _B, _MEAN_TERMS = 1.2, 0.75, 70

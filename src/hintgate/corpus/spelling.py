@@ -8,7 +8,7 @@ from spellchecker import SpellChecker
 
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.search import Corpus
-from hintgate.corpus.terms import terms, words
+from hintgate.text.terms import terms, words
 
 # Between spaces, but for a sentence's own punctuation.
 _WORD = re.compile(r"(?<![^\s(\"“])[A-Za-z]{4,24}(?=[.,;:!?)\"”]*(?:\s|$))")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hintgate.corpus.analysis import analyse
 from hintgate.corpus.documents import Chunk
-from hintgate.corpus.terms import words
 from hintgate.graph.state import Found
+from hintgate.text.analysis import analyse
+from hintgate.text.terms import words
 
 _AS_RELEVANT = 2.0  # how far the cross-encoder's logit may lie below the best passage's
 _ALIKE = 0.45  # of the words of both passages

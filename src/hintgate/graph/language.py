@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from hintgate.corpus.terms import script, terms, words
+from hintgate.text.terms import script, terms, words
 
 _MOSTLY = 0.6
 _FAR_LESS_LIKELY = 0.05  # keywords and typos make a language look up to five times less likely

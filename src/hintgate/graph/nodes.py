@@ -8,7 +8,6 @@ from typing import Any
 from langgraph.types import interrupt
 
 from hintgate.corpus.documents import Chunk
-from hintgate.corpus.terms import is_latin, terms
 from hintgate.errors import NoReply, Unavailable
 from hintgate.graph import branching, language, reading, retrieval, routing
 from hintgate.graph.agent import Agent
@@ -21,6 +20,7 @@ from hintgate.graph.scoring import score_choice, score_draft, score_judged, scor
 from hintgate.graph.small_talk import is_small_talk
 from hintgate.graph.state import Checked, Edit, Expire, Kept, Path, Resume, Retry, State, Step
 from hintgate.reward.scorer import Observation
+from hintgate.text.terms import is_latin, terms
 
 
 @dataclass(frozen=True)

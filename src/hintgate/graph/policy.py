@@ -8,7 +8,6 @@ from typing import Literal, Protocol, Self
 
 from pydantic import Field
 
-from hintgate.corpus.analysis import Weights, analyse
 from hintgate.corpus.documents import Chunk
 from hintgate.graph.meter import Meter
 from hintgate.reward.scorer import (
@@ -22,6 +21,7 @@ from hintgate.reward.scorer import (
     Value,
     Verdict,
 )
+from hintgate.text.analysis import Weights, analyse
 
 WHICH_IS_MEANT = "Which do you mean: "
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from hintgate.corpus import abbreviations, spelling
-from hintgate.corpus.analysis import analyse
 from hintgate.corpus.documents import Chunk
 from hintgate.corpus.search import Corpus, Hit
 from hintgate.graph.alternatives import alternatives
@@ -14,6 +13,7 @@ from hintgate.graph.policy import Situation
 from hintgate.graph.reading import by_turns
 from hintgate.graph.state import Found, Path, State
 from hintgate.reward.scorer import Evidence, Passage, Query, Signals
+from hintgate.text.analysis import analyse
 
 QUESTION_DEPTH = 15
 _HINT_DEPTH = 8

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from hintgate import tracing
 from hintgate.corpus.documents import Chunk
-from hintgate.corpus.terms import terms
 from hintgate.errors import HintgateError, ScorerFailure
 from hintgate.graph import reading, retrieval
 from hintgate.graph.agent import Agent
@@ -25,6 +24,7 @@ from hintgate.reward.scorer import (
     PlanRequest,
     Verdict,
 )
+from hintgate.text.terms import terms
 
 T = TypeVar("T")
 

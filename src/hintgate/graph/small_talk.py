@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hintgate.corpus.answers import normalise
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.search import Corpus
+from hintgate.text.answers import normalise
 
 _LONGEST = 50
 _CLOSE = 0.5

@@ -6,12 +6,12 @@ from string import Template
 from typing import Self
 
 from hintgate import prompts
-from hintgate.corpus.analysis import Weights, excerpt
 from hintgate.graph.budget import Usage
 from hintgate.graph.meter import Meter
 from hintgate.graph.policy import Situation, without_links
 from hintgate.reward.neural import Generator
 from hintgate.reward.scorer import Passage, Plan, Query, Value
+from hintgate.text.analysis import Weights, excerpt
 
 PROMPT = prompts.shipped("write_search")
 MAX_TOKENS = 48

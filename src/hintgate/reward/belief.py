@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from hintgate.corpus.answers import normalise
 from hintgate.reward.neural import Entailer, Inference
 from hintgate.reward.reading import Reading
 from hintgate.reward.scorer import LIKELY
+from hintgate.text.answers import normalise
 
 
 class Meaning:

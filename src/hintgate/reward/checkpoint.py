@@ -13,12 +13,12 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import Field
 
-from hintgate.corpus.answers import normalise
-from hintgate.corpus.documents import digest
-from hintgate.corpus.paraphrase import question_signature
 from hintgate.errors import DamagedCheckpoint
 from hintgate.reward.scorer import ScorerInfo, Thresholds, Value
 from hintgate.reward.trees import Trees
+from hintgate.text.answers import normalise
+from hintgate.text.digest import digest
+from hintgate.text.paraphrase import question_signature
 
 FORMAT = 2
 SHIPPED = Path(__file__).parent / "shipped"

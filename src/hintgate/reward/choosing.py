@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from hintgate.corpus.terms import is_latin
 from hintgate.reward.features import Features
 from hintgate.reward.features.choice import choice_features
 from hintgate.reward.neural import CrossEncoder
 from hintgate.reward.scorer import LIKELY, ChoiceRequest
+from hintgate.text.terms import is_latin
 
 _AT_ONCE = 2
 _MOST_READ = 4

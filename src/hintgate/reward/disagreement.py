@@ -1,9 +1,9 @@
 """Notices when another source makes the same statement with a different answer in it."""
 
-from hintgate.corpus.analysis import Analysis, analyse
 from hintgate.reward.features.context import parts
-from hintgate.reward.grounding.details import details
 from hintgate.reward.scorer import CheckRequest, Passage
+from hintgate.text.analysis import Analysis, analyse
+from hintgate.text.details import details
 
 _SAME_STATEMENT = 0.6  # of the shorter sentence's words, leaving out the answers
 

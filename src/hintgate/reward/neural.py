@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from hintgate.corpus.terms import is_latin
+from hintgate.text.terms import is_latin
 
 
 class CrossEncoder(Protocol):

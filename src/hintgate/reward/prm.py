@@ -5,8 +5,6 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from hintgate.corpus.analysis import Weights, analyse, excerpt
-from hintgate.corpus.terms import is_latin
 from hintgate.reward.belief import Meaning, belief
 from hintgate.reward.checkpoint import Checkpoint, HeadName, question_keys
 from hintgate.reward.choosing import verified
@@ -45,6 +43,8 @@ from hintgate.reward.scorer import (
     Verdict,
 )
 from hintgate.reward.trees import Head
+from hintgate.text.analysis import Weights, analyse, excerpt
+from hintgate.text.terms import is_latin
 
 _CONTENDERS = 3
 _CONTENDER_FLOOR = 0.08

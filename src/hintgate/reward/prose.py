@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hintgate.corpus.analysis import analyse
 from hintgate.reward.disagreement import disagreement
 from hintgate.reward.features import UNKNOWN, Features
 from hintgate.reward.features.prose import judge_features, prose_features
@@ -13,6 +12,7 @@ from hintgate.reward.grounding.source import claims as sentences_of
 from hintgate.reward.reasons import doubts, reason
 from hintgate.reward.scorer import CheckRequest, Observation, Prose, ScorerInfo, Verdict
 from hintgate.reward.trees import Head
+from hintgate.text.analysis import analyse
 
 _NEARLY_ALL = 0.9
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from hintgate.corpus.analysis import Weights, analyse, excerpt
-from hintgate.corpus.terms import is_latin
 from hintgate.reward.belief import Meaning, belief
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.disagreement import disagreement
@@ -16,6 +14,8 @@ from hintgate.reward.reading import Reading, read, sources
 from hintgate.reward.reasons import doubts, reason
 from hintgate.reward.scorer import CheckRequest, Observation, ScorerInfo, Verdict
 from hintgate.reward.trees import Head
+from hintgate.text.analysis import Weights, analyse, excerpt
+from hintgate.text.terms import is_latin
 
 SOUND = 0.8
 """The support score from which a short answer is shown."""

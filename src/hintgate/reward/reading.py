@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from string import Template
 
 from hintgate import prompts
-from hintgate.corpus.analysis import Weights, excerpt
 from hintgate.reward.neural import Completion, Generator
 from hintgate.reward.scorer import Evidence
+from hintgate.text.analysis import Weights, excerpt
 
 PROMPT = prompts.shipped("short_answer")
 _REFUSAL = "unanswerable"

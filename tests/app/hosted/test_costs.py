@@ -11,18 +11,18 @@ import pytest
 from botocore.validate import validate_parameters
 from moto import mock_aws
 
+from hintgate.app.bootstrap.hosted import Hosted
 from hintgate.app.cli import batch
-from hintgate.app.database import now
-from hintgate.app.http.client import Client
-from hintgate.app.settings import Settings
-from hintgate.app.spending.ledger import DailyLedger
-from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database, now
+from hintgate.app.runs.spending import DailyLedger
+from hintgate.app.web.client import Client
 from hintgate.errors import InvalidInput
 from hintgate.graph.budget import Budget
-from hintgate.graph.chat.model import Request
-from hintgate.graph.chat.prices import Prices
 from hintgate.graph.meter import Meter
-from hintgate.infra.hosted.bedrock_batch import BedrockBatches
+from hintgate.graph.policies.chat.model import Request
+from hintgate.graph.policies.chat.prices import Prices
+from hintgate.infra.llm.bedrock_batch import BedrockBatches
 from hintgate.infra.sqlite_hints import SqliteHints
 from hintgate.prompts import Prompt
 from tests.hosted import GOOD, HAIKU, HINT, SONNET, Says, converse_reply, hosted_api, operation
@@ -55,7 +55,7 @@ async def test_cached_tokens_are_counted_and_charged_once(provider, engine, poli
 async def test_each_step_has_its_cost_and_the_run_their_sum(hinting, engine):
     async with hosted_api(engine) as api:
         run = await api.ask(HEAD)
-        today = await DailyLedger(api.service.database, None).today()
+        today = await DailyLedger(api.services[Database], None).today()
     costs = {step["node"]: step["usage"]["cost_usd"] for step in run["steps"]}
     assert (costs["hint_search"], costs["generate"], costs["grade"]) == pytest.approx(
         (ONE_HINT, ONE_ANSWER, 0)
@@ -165,7 +165,7 @@ async def test_the_days_cap_holds_for_runs_at_once_and_across_restarts(
     assert 0.02 < len(provider.calls) * ONE_ANSWER <= 0.03
     async with hosted_api(engine, **capped) as api:
         assert "HINTGATE_DAILY_COST_USD" in (await api.ask(QUESTION))["reason"]
-        monkeypatch.setattr("hintgate.app.spending.ledger.now", lambda: now() + timedelta(days=1))
+        monkeypatch.setattr("hintgate.app.runs.spending.now", lambda: now() + timedelta(days=1))
         assert (await api.ask(QUESTION))["status"] == "answered"
 
 
@@ -263,7 +263,7 @@ async def test_first_hints_are_prepared_by_one_batch_job_at_half_price(
             assert (few.json()["status"], jobs.jobs) == ("skipped", [])
             await api.post("/hint-batches", json={"questions": asked})
             await batch._prepare_hints(Client(api), asked)  # finds the job that is under way
-            spent = await DailyLedger(api.service.database, None).today()
+            spent = await DailyLedger(api.services[Database], None).today()
             runs = [await api.ask(**question) for question in asked]
         assert "Contents" not in s3.list_objects_v2(Bucket="jobs")
     assert [job["modelId"] for job in jobs.jobs] == [HAIKU]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hintgate.app.cli.doctor import doctor
-from hintgate.app.settings import Settings
+from hintgate.app.config.settings import Settings
 from tests.hosted import GOOD, HAIKU, SONNET, Fault, Says, judge
 from tests.processes import REAL, cli
 

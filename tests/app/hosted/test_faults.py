@@ -69,7 +69,7 @@ async def test_pauses_are_drawn_at_random_from_a_growing_range(provider, engine,
 async def test_throttling_is_logged_and_outlasted_but_an_outage_is_not(
     either, engine, monkeypatch, caplog
 ):
-    monkeypatch.setattr("hintgate.graph.chat.caller._THROTTLED_SECONDS", 120)
+    monkeypatch.setattr("hintgate.graph.policies.chat.caller._THROTTLED_SECONDS", 120)
     monkeypatch.setattr("random.uniform", lambda *between: 0)
     async with hosted_api(engine) as api:
         either.script("answer", *[Fault("ThrottlingException", "Too many tokens")] * 9, GOOD)
@@ -80,7 +80,7 @@ async def test_throttling_is_logged_and_outlasted_but_an_outage_is_not(
 
 
 async def test_a_quota_for_the_day_is_not_waited_for(provider, engine, monkeypatch):
-    monkeypatch.setattr("hintgate.graph.chat.caller._THROTTLED_SECONDS", 120)
+    monkeypatch.setattr("hintgate.graph.policies.chat.caller._THROTTLED_SECONDS", 120)
     provider.script("answer", *[Fault("ThrottlingException", "Too many tokens per day")] * 6, GOOD)
     async with hosted_api(engine) as api:
         assert "day's quota" in (await api.ask(QUESTION))["reason"]
@@ -110,7 +110,7 @@ async def test_it_does_not_wait_for_a_retry_that_the_budget_cannot_cover(provide
 
 
 async def test_a_model_that_hangs_ends_the_run_and_its_cost_is_unknown(either, engine, monkeypatch):
-    monkeypatch.setattr("hintgate.graph.chat.caller._OWED_SECONDS", 0.3)
+    monkeypatch.setattr("hintgate.graph.policies.chat.caller._OWED_SECONDS", 0.3)
     either.script("answer", Says(GOOD, after=2))
     async with hosted_api(engine, budget=Budget(seconds=0.1)) as api:
         run = await api.ask(QUESTION)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from hintgate.app.learning import material
-from hintgate.app.scoring.api import create_scorer_api
+from hintgate.app.calibration.learning import labels
+from hintgate.app.db.database import Database
+from hintgate.app.web.scorer import create_scorer_api
 from hintgate.corpus.documents import Document
 from hintgate.infra.remote_scorer import RemoteScorer
 from hintgate.reward import checkpoint
@@ -145,7 +146,7 @@ async def test_a_decision_on_prose_is_a_case_for_the_prose_score(provider, train
     async with hosted_api(trained, [*DOCUMENTS, PART_TIME]) as api:
         run = await api.ask(QUESTION)
         await api.post(f"/reviews/{run['review_id']}/decision", json={"action": "approve"})
-        (case,) = await api.service.database.read(lambda session: list(material.cases(session)))
+        (case,) = await api.services[Database].read(lambda session: list(labels.cases(session)))
     assert (case.seen.head, case.seen.features["judge.answers"], case.good) == ("prose", -0.5, True)
 
 

@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack
 import pytest
 from pydantic import SecretStr
 
-from hintgate.app.settings import Settings, revealed
-from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.config.settings import Settings, revealed
 from hintgate.errors import ModelUnavailable
 from hintgate.graph.budget import Budget
-from hintgate.graph.chat.model import Request
 from hintgate.graph.meter import Meter
+from hintgate.graph.policies.chat.model import Request
 from hintgate.prompts import Prompt
 from tests.hosted import Fault, Says
 

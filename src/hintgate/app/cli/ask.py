@@ -5,11 +5,11 @@ from typing import Any
 
 from hintgate.app.cli import render, terminal
 from hintgate.app.cli.client import connect
-from hintgate.app.http.client import Client
+from hintgate.app.config.settings import Settings
 from hintgate.app.runs.schemas import Run
-from hintgate.app.settings import Settings
-from hintgate.corpus.questions import check_text
+from hintgate.app.web.client import Client
 from hintgate.graph.state import Step
+from hintgate.text.validation import check_text
 
 _POLL_SECONDS = 0.25
 

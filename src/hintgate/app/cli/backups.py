@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from hintgate.app import backups
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import local_service
-from hintgate.app.documents.tables import DocumentRow
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
+from hintgate.app.cli.client import local_services
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.tables import DocumentRow
+from hintgate.app.documents.indexer import Indexer
+from hintgate.app.maintenance import backups
 from hintgate.errors import Conflict, InvalidInput
 
 
@@ -32,8 +33,8 @@ async def restore(settings: Settings, file: Path, force: bool) -> bool:
                 f"backup. These keys work: {', '.join(restored.unchecked_keys)}."
             )
         terminal.note("Rebuilding the index. If this is stopped, the next start goes on with it.")
-        async with local_service(settings) as service:
-            await service.indexer.wait_for_none(~DocumentRow.indexed)
+        async with local_services(settings) as services:
+            await services[Indexer].wait_for_none(~DocumentRow.indexed)
     terminal.out.print(terminal.text(f"Restored {file} to {home.path}."), soft_wrap=True)
     return True
 

@@ -12,13 +12,13 @@ from typing import Any
 from hintgate.app.cli import render, terminal
 from hintgate.app.cli.batch_files import Asked, RunFile, line_of, read_questions
 from hintgate.app.cli.client import connect
-from hintgate.app.hints.schemas import MOST_QUESTIONS, HintBatch
-from hintgate.app.http.client import Client, Refused
+from hintgate.app.config.settings import Settings
+from hintgate.app.runs.hint_batches.schemas import MOST_QUESTIONS, HintBatch
 from hintgate.app.runs.schemas import Run
-from hintgate.app.settings import Settings
-from hintgate.corpus.documents import digest
+from hintgate.app.web.client import Client, Refused
 from hintgate.errors import InvalidInput
 from hintgate.graph.budget import Usage
+from hintgate.text.digest import digest
 from hintgate.training.progress import each
 
 _POLL_SECONDS = (1, 2, 5, 10, 30)

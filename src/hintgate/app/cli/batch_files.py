@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hintgate.corpus.decoding import json_lines, read_text
-from hintgate.corpus.questions import check_text
 from hintgate.errors import Conflict, InvalidInput, UnsupportedFormat
-from hintgate.training.examples import csv_rows, suffix_of
-from hintgate.training.files import write_whole
+from hintgate.text.validation import check_text
+from hintgate.training.data.examples import csv_rows, suffix_of
+from hintgate.training.data.files import write_whole
 
 _REMEDY = 'Give a .txt with a question on each line, or a .jsonl, .csv or .tsv with "question".'
 _OPENING = '{"question_id":'

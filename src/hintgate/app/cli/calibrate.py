@@ -7,6 +7,8 @@ from pathlib import Path
 from rich.table import Table
 from rich.text import Text
 
+from hintgate.app.calibration.certificates.schemas import Calibrated
+from hintgate.app.calibration.evaluation.schemas import MOST_TO_SCREEN, Marks, Screening
 from hintgate.app.cli import terminal
 from hintgate.app.cli.measuring import (
     ServedCollection,
@@ -16,13 +18,11 @@ from hintgate.app.cli.measuring import (
     rows_for,
 )
 from hintgate.app.cli.results_report import Report
-from hintgate.app.evaluation.schemas import MOST_TO_SCREEN, Marks, Screening
-from hintgate.app.learning.schemas import Calibrated
-from hintgate.app.settings import Settings
+from hintgate.app.config.settings import Settings
 from hintgate.errors import InvalidInput
 from hintgate.reward.checkpoint import question_key
-from hintgate.training.certification import Point
-from hintgate.training.examples import Example, read_examples
+from hintgate.training.data.examples import Example, read_examples
+from hintgate.training.evaluation.certification import Point
 
 _CHART_ROWS = 14
 _CHART_WIDTH = 36

@@ -12,14 +12,14 @@ from urllib.parse import quote
 import httpx
 
 from hintgate.app.cli import terminal
-from hintgate.app.home import Held, Home, Remote
-from hintgate.app.http.client import Client
-from hintgate.app.loopback import is_loopback
-from hintgate.app.settings import Settings, revealed
+from hintgate.app.config.home import Home, HomeLocked, Remote
+from hintgate.app.config.loopback import is_loopback
+from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.web.client import Client
 from hintgate.corpus.documents import check_id, check_name
 
 if TYPE_CHECKING:
-    from hintgate.app.service import Service
+    from hintgate.app.bootstrap.services import Services
 
 
 def document_path(document_id: str) -> str:
@@ -45,7 +45,7 @@ async def hold_or_find(settings: Settings) -> AsyncIterator[Remote | None]:
             try:
                 stack.enter_context(home.hold())
                 break
-            except Held as held:
+            except HomeLocked as held:
                 if server := home.server():
                     break
                 if not waited:
@@ -60,33 +60,34 @@ def configured_server(settings: Settings) -> Remote | None:
     return Remote(str(url), revealed(settings.api_key)) if url else None
 
 
-def announce(settings: Settings, service: "Service", url: str) -> None:
+def announce(settings: Settings, key: str, url: str) -> None:
     if not settings.replicable:
         nearby = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
-        Home(settings.home).announce(Remote(nearby, service.access.local_key))
+        Home(settings.home).announce(Remote(nearby, key))
 
 
 @asynccontextmanager
-async def local_service(settings: Settings, works: bool = True) -> AsyncIterator["Service"]:
+async def local_services(settings: Settings, works: bool = True) -> AsyncIterator["Services"]:
     """The caller holds the home."""
-    from hintgate.app.service import open_service
-    from hintgate.app.wiring.engine import open_engine
+    from hintgate.app.bootstrap.engine import open_engine
+    from hintgate.app.bootstrap.services import open_services
 
     async with (
         open_engine(settings, Home(settings.home).index, terminal.note) as engine,
-        open_service(settings, engine, works) as service,
+        open_services(settings, engine, works) as services,
     ):
-        yield service
+        yield services
 
 
 @asynccontextmanager
-async def client_of(target: "Service | Remote") -> AsyncIterator[Client]:
+async def client_of(target: "Services | Remote") -> AsyncIterator[Client]:
     transport = None
     if not isinstance(target, Remote):
-        from hintgate.app.http.api import create_api
+        from hintgate.app.auth.service import Access
+        from hintgate.app.web.application import create_api
 
         transport = httpx.ASGITransport(create_api(target))
-        target = Remote("http://127.0.0.1", target.access.local_key)
+        target = Remote("http://127.0.0.1", target[Access].local_key)
     async with httpx.AsyncClient(
         transport=transport,
         base_url=target.url,
@@ -102,4 +103,4 @@ async def connect(settings: Settings) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         server = configured_server(settings) or await enter(hold_or_find(settings))
-        yield await enter(client_of(server or await enter(local_service(settings))))
+        yield await enter(client_of(server or await enter(local_services(settings))))

@@ -2,16 +2,20 @@
 
 from contextlib import AsyncExitStack
 
+from hintgate.app.auth.service import Access
 from hintgate.app.cli import ingest, render, terminal
 from hintgate.app.cli.ask import follow
-from hintgate.app.cli.client import announce, client_of, hold_or_find, local_service
+from hintgate.app.cli.client import announce, client_of, hold_or_find, local_services
 from hintgate.app.cli.ingest_report import Report, show
 from hintgate.app.cli.transfer import Transfer, TransferOptions
+from hintgate.app.config.settings import Settings
 from hintgate.app.demo import COLLECTION, HANDBOOK, QUESTIONS
-from hintgate.app.http import server
-from hintgate.app.http.client import Client
+from hintgate.app.maintenance.background import BackgroundWork
 from hintgate.app.reviews.schemas import Review
-from hintgate.app.settings import Settings
+from hintgate.app.runs.warm_up import WarmUp
+from hintgate.app.web import server
+from hintgate.app.web.application import create_api
+from hintgate.app.web.client import Client
 from hintgate.errors import HintgateError
 
 
@@ -22,13 +26,13 @@ async def demo(settings: Settings, port: int, keep_serving: bool) -> bool:
             _invite(other.url, await _tour(await stack.enter_async_context(client_of(other))))
             return True
         listener = stack.enter_context(server.listen("127.0.0.1", port)) if keep_serving else None
-        service = await stack.enter_async_context(local_service(settings))
-        await service.warm_up()
-        review_id = await _tour(await stack.enter_async_context(client_of(service)))
+        services = await stack.enter_async_context(local_services(settings))
+        await services[WarmUp]()
+        review_id = await _tour(await stack.enter_async_context(client_of(services)))
         if listener:
-            announce(settings, service, url := server.url_of(listener))
+            announce(settings, services[Access].local_key, url := server.url_of(listener))
             _invite(url, review_id)
-            await server.serve(service, listener)
+            await server.serve(create_api(services), services[BackgroundWork], listener)
     return True
 
 

@@ -10,21 +10,21 @@ from urllib.parse import urlsplit
 
 from rich.table import Table
 
-from hintgate.app.access.oidc import Provider
-from hintgate.app.access.service import Access
+from hintgate.app.auth.oidc import Provider
+from hintgate.app.auth.service import Access
+from hintgate.app.bootstrap.checkpoints import base_checkpoint
+from hintgate.app.bootstrap.engine import remote_scorer
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.models import missing_models
+from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import connect
-from hintgate.app.cli.findings import Check, Doubt, tried
+from hintgate.app.cli.findings import Check, CheckWarning, tried
 from hintgate.app.cli.model_checks import model_checks
-from hintgate.app.database import Database
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings, revealed
-from hintgate.app.spending.ledger import DailyLedger
-from hintgate.app.wiring.backends import Stores
-from hintgate.app.wiring.checkpoints import base_checkpoint
-from hintgate.app.wiring.engine import remote_scorer
-from hintgate.app.wiring.hosted import Hosted
-from hintgate.app.wiring.models import missing_models
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.db.database import Database
+from hintgate.app.runs.spending import DailyLedger
 from hintgate.errors import Unavailable
 
 _LOW_DISK = 2**30
@@ -88,7 +88,7 @@ async def _home(settings: Settings) -> str:
         raise Unavailable(f"{nearest} is not a folder to write in.", "Set HINTGATE_HOME to one.")
     free = shutil.disk_usage(nearest).free
     if free < _LOW_DISK:
-        raise Doubt(f"The disk of {home.path} has only {free >> 20} MB free.")
+        raise CheckWarning(f"The disk of {home.path} has only {free >> 20} MB free.")
     return f"{home.path}, {free >> 30} GB free"
 
 
@@ -121,13 +121,15 @@ async def _scorer(settings: Settings) -> str:
 
 async def _local_models(settings: Settings) -> str:
     if missing := missing_models(settings):
-        raise Doubt(f"These will be fetched from the model hub at first use: {', '.join(missing)}.")
+        raise CheckWarning(
+            f"These will be fetched from the model hub at first use: {', '.join(missing)}."
+        )
     return f"all in {settings.cache}"
 
 
 async def _batches(hosted: Hosted) -> str:
     if (batches := hosted.batches()) is None:
-        raise Doubt("It is used only with HINTGATE_POLICY=bedrock.")
+        raise CheckWarning("It is used only with HINTGATE_POLICY=bedrock.")
     await asyncio.to_thread(batches.check)
     return "it can be listed; the role is tried only by a real job"
 

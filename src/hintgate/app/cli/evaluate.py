@@ -7,12 +7,12 @@ from pathlib import Path
 from hintgate.app.cli import generating, terminal
 from hintgate.app.cli.measuring import Subject, conditions_of, measure, open_collection, rows_for
 from hintgate.app.cli.results_report import Report, figure_table
-from hintgate.app.settings import Settings
+from hintgate.app.config.settings import Settings
 from hintgate.errors import InvalidInput
-from hintgate.training.examples import read_examples
-from hintgate.training.generation.saved_set import SavedSet
-from hintgate.training.grounding.cases import holds_cases, read_cases
-from hintgate.training.grounding.evaluation import evaluate_check
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.generation.saved_set import SavedSet
+from hintgate.training.data.judged_answers import holds_cases, read_cases
+from hintgate.training.evaluation.sentence_check import evaluate_check
 
 
 @dataclass(frozen=True)
@@ -70,13 +70,13 @@ def _open(
     conditions = conditions_of(options.strategy, options.marker, options.evidence_only)
     if not isinstance(source, Path):
         return open_collection(settings, source, conditions)
-    from hintgate.app.cli.bench import open_corpus  # the client of a server needs no models
+    from hintgate.app.cli.in_process import open_corpus  # the client of a server needs no models
 
     return open_corpus(settings, source, conditions)
 
 
 async def _evaluate_check(settings: Settings, path: Path, options: Options, as_json: bool) -> bool:
-    from hintgate.app.wiring.engine import open_prm
+    from hintgate.app.bootstrap.engine import open_prm
 
     if options.collection or options.corpus or options.strategy or options.out or options.marker:
         raise InvalidInput(

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import connect
+from hintgate.app.config.settings import Settings
 from hintgate.app.reviews.schemas import Review
-from hintgate.app.settings import Settings
 from hintgate.corpus.documents import check_name
 from hintgate.errors import Conflict
 from hintgate.graph.state import Edit
-from hintgate.training.example_files import writer_for
-from hintgate.training.examples import Example
+from hintgate.training.data.example_files import writer_for
+from hintgate.training.data.examples import Example
 
 
 async def reviews(settings: Settings, collection: str, out: Path, force: bool) -> bool:

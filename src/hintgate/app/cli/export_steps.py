@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from hintgate.app.calibration.learning.logged_runs import logged_runs
 from hintgate.app.cli import terminal
-from hintgate.app.cli.bench import open_bench
-from hintgate.app.learning.logged import logged_runs
-from hintgate.app.settings import Settings
+from hintgate.app.cli.in_process import open_local_collection
+from hintgate.app.config.settings import Settings
 from hintgate.errors import Conflict
 from hintgate.prompts import ChatPrompts
-from hintgate.training.examples import read_examples
-from hintgate.training.files import check_free
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.files import check_free
 from hintgate.training.progress import each
-from hintgate.training.steps import rows
-from hintgate.training.steps.environment import Environment
-from hintgate.training.steps.logged import from_run
-from hintgate.training.steps.rewards import reward_named
-from hintgate.training.steps.rollout import Group
-from hintgate.training.steps.row_files import write_rows
-from hintgate.training.steps.siblings import from_tree
+from hintgate.training.tuning.steps import rows
+from hintgate.training.tuning.steps.environment import Environment
+from hintgate.training.tuning.steps.logged import from_run
+from hintgate.training.tuning.steps.rewards import reward_named
+from hintgate.training.tuning.steps.rollout import Group
+from hintgate.training.tuning.steps.row_files import write_rows
+from hintgate.training.tuning.steps.siblings import from_tree
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ async def export(settings: Settings, options: Options) -> bool:
     check_free(options.out, options.force)
     collection, limit = options.collection, options.limit
     examples = read_examples(options.questions, settings.encodings) if options.questions else []
-    async with open_bench(settings, collection, "hint") as bench:
+    async with open_local_collection(settings, collection, "hint") as bench:
         given = Environment(bench.agent), reward_named(options.reward, bench.agent, bench.scoring)
         with terminal.progress() as report:
             if options.questions:

@@ -10,7 +10,7 @@ from hintgate.errors import HintgateError
 Check = Callable[[], Awaitable[str]]
 
 
-class Doubt(Exception):
+class CheckWarning(Exception):
     """It works, but not as the operator may expect."""
 
 
@@ -25,7 +25,7 @@ async def tried(name: str, check: Check, seconds: float = 30) -> Finding:
     try:
         async with asyncio.timeout(seconds):
             return Finding(name, "ok", await check())
-    except Doubt as doubt:
+    except CheckWarning as doubt:
         return Finding(name, "warning", str(doubt))
     except HintgateError as error:
         return Finding(name, "failed", str(error))

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from hintgate.app.cli import terminal
 from hintgate.app.cli.measuring import Subject
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.corpus.documents import check_name, digest
-from hintgate.training.generation.saved_set import SavedSet
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.corpus.documents import check_name
+from hintgate.text.digest import digest
+from hintgate.training.data.generation.saved_set import SavedSet
 
 _BATCHES_AT_ONCE = 4
 

@@ -9,12 +9,12 @@ from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, connect
 from hintgate.app.cli.ingest_report import Report, show
 from hintgate.app.cli.transfer import Transfer, TransferOptions
-from hintgate.app.http.client import Client, Refused
-from hintgate.app.settings import Settings
+from hintgate.app.config.settings import Settings
+from hintgate.app.web.client import Client, Refused
 from hintgate.corpus.documents import check_name
-from hintgate.corpus.folders import Folder
-from hintgate.corpus.readers import KNOWN, is_readable
-from hintgate.corpus.sources import LocalSource, Source
+from hintgate.corpus.readers.files import KNOWN, is_readable
+from hintgate.corpus.sources.folders import Folder
+from hintgate.corpus.sources.local import LocalSource, Source
 from hintgate.errors import InvalidInput
 
 
@@ -102,7 +102,7 @@ def _refuse_near_miss(pattern: str, folders: Sequence[Folder]) -> None:
 
 def find(address: str, region: str | None = None, exclude: Sequence[str] = ()) -> Folder:
     if address.startswith("s3://"):
-        from hintgate.app.wiring.backends import s3_source
+        from hintgate.app.bootstrap.stores import s3_source
 
         source: Source = s3_source(address, region)
         return Folder.of(source, True, exclude)

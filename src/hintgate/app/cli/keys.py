@@ -7,14 +7,14 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from hintgate.app.access.keys import Keys
-from hintgate.app.access.schemas import KeyList, KeyRequest, NewKey
+from hintgate.app.auth.keys import Keys
+from hintgate.app.auth.principal import LOCAL
+from hintgate.app.auth.schemas import KeyList, KeyRequest, NewKey
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import connect
-from hintgate.app.database import Database, now
-from hintgate.app.home import Home
-from hintgate.app.principal import LOCAL
-from hintgate.app.settings import Settings
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database, now
 from hintgate.errors import InvalidInput
 
 

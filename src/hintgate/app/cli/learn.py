@@ -5,11 +5,11 @@ from typing import Any
 
 from rich.table import Table
 
+from hintgate.app.calibration.certificates.schemas import Calibrated, Certificate
+from hintgate.app.calibration.learning.schemas import CheckpointList, Comparison, Learned
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, connect
-from hintgate.app.gate.schemas import Certificate
-from hintgate.app.learning.schemas import Calibrated, CheckpointList, Comparison, Learned
-from hintgate.app.settings import Settings
+from hintgate.app.config.settings import Settings
 
 
 async def train(settings: Settings, as_json: bool) -> bool:

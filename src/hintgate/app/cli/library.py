@@ -4,7 +4,7 @@ from typing import Any
 
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, connect, document_path
-from hintgate.app.settings import Settings
+from hintgate.app.config.settings import Settings
 
 
 async def list_documents(settings: Settings, query: dict[str, Any], as_json: bool) -> bool:

@@ -8,7 +8,7 @@ from rich.markdown import Markdown, TableElement
 from rich.table import Table
 
 from hintgate.app.cli.terminal import text
-from hintgate.app.markdown import TEXT, flattened, parse, text_token
+from hintgate.text.markdown import TEXT, flattened, parse, text_token
 
 
 class _FoldingTable(TableElement):

@@ -3,17 +3,20 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+from hintgate.app.auth.service import Access
 from hintgate.app.cli.client import (
     announce,
     client_of,
     configured_server,
     hold_or_find,
-    local_service,
+    local_services,
 )
-from hintgate.app.home import Remote
-from hintgate.app.http import server
-from hintgate.app.mcp.tools import create_server
-from hintgate.app.settings import Settings
+from hintgate.app.config.home import Remote
+from hintgate.app.config.settings import Settings
+from hintgate.app.maintenance.background import BackgroundWork
+from hintgate.app.web import server
+from hintgate.app.web.application import create_api
+from hintgate.app.web.mcp.tools import create_server
 
 
 async def mcp(settings: Settings) -> bool:
@@ -24,9 +27,9 @@ async def mcp(settings: Settings) -> bool:
             await create_server(await enter(client_of(other))).run_stdio_async()
             return True
         listener = stack.enter_context(server.listen("127.0.0.1", 0))
-        service = await enter(local_service(settings))
-        announce(settings, service, url := server.url_of(listener))
-        client = await enter(client_of(Remote(url, service.access.local_key)))
+        services = await enter(local_services(settings))
+        announce(settings, services[Access].local_key, url := server.url_of(listener))
+        client = await enter(client_of(Remote(url, services[Access].local_key)))
         speaking = asyncio.create_task(create_server(client).run_stdio_async())
-        await server.serve(service, listener, until=speaking)
+        await server.serve(create_api(services), services[BackgroundWork], listener, until=speaking)
     return True

@@ -8,18 +8,18 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
 
+from hintgate.app.calibration.evaluation.schemas import Conditions, Setup, Trial
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, connect
-from hintgate.app.evaluation.schemas import Conditions, Setup, Trial
-from hintgate.app.home import Home
-from hintgate.app.http.client import Client
-from hintgate.app.settings import Settings
-from hintgate.corpus.documents import digest
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.app.web.client import Client
 from hintgate.errors import InvalidInput
-from hintgate.training.examples import Example
-from hintgate.training.generation.questions import QuestionBatch, Written
+from hintgate.text.digest import digest
+from hintgate.training.data.examples import Example
+from hintgate.training.data.generation.questions import QuestionBatch, Written
+from hintgate.training.evaluation.results import Result, ResultFile, key_of
 from hintgate.training.progress import each
-from hintgate.training.results import Result, ResultFile, key_of
 
 
 class Subject(Protocol):

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
-from hintgate.app.cli.findings import Check, Doubt
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.cli.findings import Check, CheckWarning
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.errors import HintgateError, Unavailable
-from hintgate.graph.chat.caller import Caller
-from hintgate.graph.chat.hinting import HintCache, hint_request, read_hint
-from hintgate.graph.chat.model import Request
-from hintgate.graph.chat.policy import ChatPolicy
 from hintgate.graph.critics.moves import Move
 from hintgate.graph.meter import Meter
+from hintgate.graph.policies.chat.caller import Caller
+from hintgate.graph.policies.chat.hinting import HintCache, hint_request, read_hint
+from hintgate.graph.policies.chat.model import Request
+from hintgate.graph.policies.chat.policy import ChatPolicy
 from hintgate.graph.policy import Lack, Situation, Turn
 from hintgate.graph.routing import backed
 from hintgate.graph.writing import Action
@@ -93,7 +93,7 @@ async def _chat_model(settings: Settings, hosted: Hosted, name: str, jobs: Seque
         meter = Meter(settings.budget)
         try:
             await job(caller, meter)
-        except Doubt as doubt:
+        except CheckWarning as doubt:
             doubts.append(str(doubt))
         slowest = max(slowest, meter.seconds)
     doubts += caller.repairs
@@ -106,7 +106,7 @@ async def _chat_model(settings: Settings, hosted: Hosted, name: str, jobs: Seque
         )
     works = f"{name} replies as asked, in {slowest:.1f} s"
     if doubts:
-        raise Doubt(" ".join([f"{works}.", *doubts]))
+        raise CheckWarning(" ".join([f"{works}.", *doubts]))
     return f"{works}; ${price.input:g} in and ${price.output:g} out for a million tokens"
 
 
@@ -130,7 +130,7 @@ class _PolicyJobs:
         policy = replace(self.policy(), hinter=caller)
         restated = await policy.restate("And when does it lapse?", history, [], meter)
         if "leave" not in restated.question.lower():
-            raise Doubt(f"It restated a follow-up without its subject. {_STRONGER}")
+            raise CheckWarning(f"It restated a follow-up without its subject. {_STRONGER}")
 
     async def _hint(self, caller: Caller, meter: Meter) -> None:
         lacking = replace(_SITUATION, topic="Who approves a request for annual leave?")
@@ -178,7 +178,7 @@ async def _context(hosted: Hosted, names: set[str]) -> str:
         name for name in sorted(names) if not (await hosted.chat_model(name).reply(request)).tokens
     ]
     if uncounted:
-        raise Doubt(
+        raise CheckWarning(
             f"The server counted no tokens for {uncounted[0]}, so a prompt that it cuts short "
             "may go unnoticed. See that its context is 16,384 tokens or more."
         )
@@ -192,7 +192,7 @@ async def _embedder(hosted: Hosted, name: str) -> str:
     related, unrelated = await asyncio.to_thread(model.embed, texts)
     question = await asyncio.to_thread(model.embed_query, _QUESTION)
     if question @ related <= question @ unrelated:
-        raise Doubt(
+        raise CheckWarning(
             f"{name} finds a question no nearer to its answer than to another text. "
             "Name a model that was trained for search."
         )
@@ -201,7 +201,7 @@ async def _embedder(hosted: Hosted, name: str) -> str:
     ends = (" Leave lapses in March.", " Ferries sail at seven.")
     first, second = await asyncio.to_thread(model.embed, [start + end for end in ends])
     if abs(first - second).max() < _SAME_VECTOR:
-        raise Doubt(
+        raise CheckWarning(
             f"{name} reads only the start of a long Japanese passage. Choose a model with a "
             "longer input, and start llama.cpp with --batch-size 2048 --ubatch-size 2048."
         )

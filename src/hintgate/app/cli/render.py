@@ -11,8 +11,7 @@ from rich.text import Text
 from hintgate.app.cli.markdown import Rendered
 from hintgate.app.cli.terminal import command, out, text
 from hintgate.app.runs import leads
-from hintgate.app.runs.schemas import Run
-from hintgate.app.search.schemas import FoundPassage
+from hintgate.app.runs.schemas import FoundPassage, Run
 from hintgate.graph.budget import Usage
 from hintgate.graph.policy import Citation
 from hintgate.graph.state import Step

@@ -8,11 +8,11 @@ from typing import Any
 
 from rich.table import Table
 
+from hintgate.app.calibration.evaluation.schemas import Setup
 from hintgate.app.cli import terminal
-from hintgate.app.evaluation.schemas import Setup
-from hintgate.training.examples import Example
-from hintgate.training.results import Result
-from hintgate.training.summary import Figure, by_type, losses, summarise
+from hintgate.training.data.examples import Example
+from hintgate.training.evaluation.results import Result
+from hintgate.training.evaluation.summary import Figure, by_type, losses, summarise
 
 _LABELS = {
     "served": ("Served, of the answerable", ".1%"),

@@ -1,10 +1,10 @@
 """`hintgate scorer`."""
 
+from hintgate.app.bootstrap.engine import open_prm
 from hintgate.app.cli import terminal
-from hintgate.app.http import server
-from hintgate.app.scoring.api import create_scorer_api
-from hintgate.app.settings import Settings, revealed
-from hintgate.app.wiring.engine import open_prm
+from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.web import server
+from hintgate.app.web.scorer import create_scorer_api
 
 
 async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> bool:

@@ -3,13 +3,16 @@
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 
-from hintgate.app.access.service import Access
+from hintgate.app.auth.service import Access
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import announce, hold_or_find, local_service
-from hintgate.app.database import Database
-from hintgate.app.http import server
-from hintgate.app.loopback import is_loopback
-from hintgate.app.settings import Settings
+from hintgate.app.cli.client import announce, hold_or_find, local_services
+from hintgate.app.config.loopback import is_loopback
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
+from hintgate.app.maintenance.background import BackgroundWork
+from hintgate.app.runs.warm_up import WarmUp
+from hintgate.app.web import server
+from hintgate.app.web.application import create_api
 from hintgate.errors import Conflict, InvalidInput
 
 
@@ -35,10 +38,10 @@ async def serve(
             )
         await require_access_control(settings, host)
         listener = None if port is None else stack.enter_context(server.listen(host, port))
-        service = await stack.enter_async_context(local_service(settings, duties.works))
+        services = await stack.enter_async_context(local_services(settings, duties.works))
         url = listener and server.url_of(listener)
         if url and duties.answers:
-            announce(settings, service, url)
+            announce(settings, services[Access].local_key, url)
         if as_json:
             terminal.print_json({"url": url, "home": settings.home}, indent=None)
         elif duties.answers:
@@ -46,8 +49,10 @@ async def serve(
             terminal.out.print(said, soft_wrap=True)
         else:
             terminal.out.print(f"Working. Probes and metrics: {url or 'none, with no --port'}")
-        await server.serve(service, listener, probes_only=not duties.answers)
-        if service.warm_up.under_way:
+        await server.serve(
+            create_api(services, not duties.answers), services[BackgroundWork], listener
+        )
+        if services[WarmUp].under_way:
             terminal.abandon()
     return True
 

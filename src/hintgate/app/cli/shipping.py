@@ -3,16 +3,16 @@
 import re
 from pathlib import Path
 
+from hintgate.app.bootstrap import checkpoints
 from hintgate.app.cli import terminal
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.wiring import checkpoints
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.errors import InvalidInput
 from hintgate.reward import checkpoint
 
 
 async def fetch(settings: Settings, multilingual: bool, as_json: bool) -> bool:
-    from hintgate.app.wiring.models import fetch_models  # slow to import
+    from hintgate.app.bootstrap.models import fetch_models  # slow to import
 
     names = fetch_models(settings, multilingual, terminal.note)
     if as_json:

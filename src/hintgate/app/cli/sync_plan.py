@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from hintgate.corpus import access
 from hintgate.corpus.attributes import RESTRICTIONS, Attributes
-from hintgate.corpus.folders import Folder, Stamp
-from hintgate.corpus.readers import format_of, is_readable, read, stated_attributes
+from hintgate.corpus.readers.files import format_of, is_readable, read, stated_attributes
+from hintgate.corpus.sources.folders import Folder, Stamp
 from hintgate.errors import HintgateError, InvalidInput
 
 _TO_OPEN = 'To open them, state groups: "*" for them, and "*" for a date.'

@@ -20,8 +20,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hintgate.app.settings import Settings, load_settings, unknown_variables
-from hintgate.app.telemetry import logs
+from hintgate.app.config.settings import Settings, load_settings, unknown_variables
+from hintgate.app.events.telemetry import logs
 from hintgate.errors import HintgateError, Unavailable
 from hintgate.training.progress import Progress
 

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hintgate.app.bootstrap.checkpoints import base_checkpoint
+from hintgate.app.bootstrap.training import open_gatherer, open_training_parts
 from hintgate.app.cli import terminal
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.checkpoints import base_checkpoint
-from hintgate.app.wiring.training import open_gatherer, open_training_parts
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.attributes import Scope
 from hintgate.errors import InvalidInput
 from hintgate.graph.state import Gates, State
 from hintgate.reward.checkpoint import save
-from hintgate.training import train as training
-from hintgate.training.datasets import find_material
-from hintgate.training.fitting import Recipe
-from hintgate.training.prose.train import train_prose
-from hintgate.training.workspace import Workspace
+from hintgate.training.data.datasets import find_material
+from hintgate.training.data.workspace import Workspace
+from hintgate.training.prm import train as training
+from hintgate.training.prm.fitting import Recipe
+from hintgate.training.prm.prose.train import train_prose
 
 
 @dataclass(frozen=True)

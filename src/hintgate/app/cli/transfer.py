@@ -8,13 +8,14 @@ from hintgate.app.cli.client import collection_path, document_path
 from hintgate.app.cli.ingest_report import FileReport, Report
 from hintgate.app.cli.sync_plan import Known, SyncPlan
 from hintgate.app.documents.schemas import Given
-from hintgate.app.http.client import Client, Refused
+from hintgate.app.web.client import Client, Refused
 from hintgate.corpus import access
 from hintgate.corpus.decoding import ENCODINGS
-from hintgate.corpus.documents import Document, check_id, digest
-from hintgate.corpus.folders import Folder, Stamp
-from hintgate.corpus.readers import format_of, is_readable, read
+from hintgate.corpus.documents import Document, check_id
+from hintgate.corpus.readers.files import format_of, is_readable, read
+from hintgate.corpus.sources.folders import Folder, Stamp
 from hintgate.errors import Conflict, HintgateError, InvalidInput
+from hintgate.text.digest import digest
 from hintgate.training.progress import Progress
 
 _BATCH_DOCUMENTS = 128

@@ -9,24 +9,24 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING
 
+from hintgate.app.bootstrap.training import open_trainee, open_training_parts
 from hintgate.app.cli import terminal
-from hintgate.app.database import Database
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings
-from hintgate.app.spending.ledger import DailyLedger
-from hintgate.app.wiring.training import open_trainee, open_training_parts
-from hintgate.corpus.documents import digest
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
+from hintgate.app.runs.spending import DailyLedger
 from hintgate.errors import InvalidInput, Unavailable
 from hintgate.graph.state import Gates, State
-from hintgate.training.datasets import Dataset, find_material
+from hintgate.text.digest import digest
+from hintgate.training.data.datasets import Dataset, find_material
+from hintgate.training.data.workspace import Workspace
 from hintgate.training.progress import Progress
-from hintgate.training.steps.environment import Environment
-from hintgate.training.steps.rewards import reward_named
-from hintgate.training.steps.row_files import read_rows
-from hintgate.training.tuned_folder import CARD, SERVING
 from hintgate.training.tuning.material import Lessons
 from hintgate.training.tuning.recipe import Recipe
-from hintgate.training.workspace import Workspace
+from hintgate.training.tuning.steps.environment import Environment
+from hintgate.training.tuning.steps.rewards import reward_named
+from hintgate.training.tuning.steps.row_files import read_rows
+from hintgate.training.tuning.tuned_folder import CARD, SERVING
 
 if TYPE_CHECKING:
     from hintgate.training.tuning.tune import Tuning

@@ -7,13 +7,13 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from hintgate.app.changes import Changes
-from hintgate.app.collections.switching import EmbedderSwitch
-from hintgate.app.database import Database
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import DocumentRow
+from hintgate.app.documents.embedder_switch import EmbedderSwitch
+from hintgate.app.documents.index_updater import IndexUpdater
 from hintgate.app.documents.originals import Originals
-from hintgate.app.documents.tables import DocumentRow
-from hintgate.app.documents.upkeep import Upkeep
-from hintgate.app.setbacks import report
+from hintgate.app.events.failures import log_failure
+from hintgate.app.events.notifier import Notifier
 from hintgate.corpus.parsing import Parser
 from hintgate.corpus.search import Corpus
 
@@ -32,15 +32,15 @@ class Indexer:
         corpus: Corpus,
         parser: Parser,
         originals: Originals,
-        changes: Changes,
+        notifier: Notifier,
         switch: EmbedderSwitch,
     ) -> None:
         self._database = database
         self._index = corpus.index
         self._parser = parser
-        self._changes = changes
+        self._notifier = notifier
         self._switch = switch
-        self._upkeep = Upkeep(database, corpus, parser, originals)
+        self._updater = IndexUpdater(database, corpus, parser, originals)
         self._stopping = False
         self._failure: Exception | None = None
 
@@ -48,27 +48,27 @@ class Indexer:
         self, work: Callable[[Session], T], first: Callable[[], None] | None = None
     ) -> T:
         """Store uploads or mark deletions. The index has deletions and narrowings on return."""
-        result = await asyncio.to_thread(self._upkeep.change, work, first)
-        await self._changes.summon(TOPIC)
+        result = await asyncio.to_thread(self._updater.change, work, first)
+        await self._notifier.notify_workers(TOPIC)
         return result
 
     async def attach(self) -> None:
-        await asyncio.to_thread(self._upkeep.attach)
+        await asyncio.to_thread(self._updater.attach)
 
     async def reconcile(self) -> None:
-        await asyncio.to_thread(self._upkeep.reconcile)
+        await asyncio.to_thread(self._updater.reconcile)
 
     async def forget_deleted(self, collection: str) -> None:
-        await asyncio.to_thread(self._upkeep.forget_deleted, collection)
+        await asyncio.to_thread(self._updater.forget_deleted, collection)
 
     async def wait_until(self, done: Callable[[Session], bool], for_request: bool = False) -> None:
         """It raises what keeps this process from indexing, if that happens meanwhile."""
         before = self._failure
-        with self._changes.watch(_PROGRESS) as news:
+        with self._notifier.watch(_PROGRESS) as news:
             while not await self._database.read(done):
                 if self._failure and self._failure is not before:
                     raise self._failure
-                if for_request and self._changes.closing:
+                if for_request and self._notifier.closing:
                     return
                 await news(_LOOK_EVERY)
 
@@ -79,13 +79,13 @@ class Indexer:
     async def catch_up(self) -> None:
         """Do all that waits, and stay for a switch of embedder that is about to be due."""
         touched: set[str] = set()
-        with self._changes.watch(TOPIC) as news:
+        with self._notifier.watch(TOPIC) as news:
             while not self._stopping:
                 switch_in = await self._begin_switch()
-                if collection := await asyncio.to_thread(self._upkeep.step):
+                if collection := await asyncio.to_thread(self._updater.step):
                     touched.add(collection)
                     self._failure = None
-                    self._changes.announce(_PROGRESS)
+                    self._notifier.announce(_PROGRESS)
                 elif switch_in is None:
                     break
                 else:
@@ -99,24 +99,24 @@ class Indexer:
             return None
         collection, seconds = due
         if not (seconds or self._stopping):
-            await asyncio.to_thread(self._switch.begin, collection, self._upkeep.change)
-            self._changes.announce(_PROGRESS)
+            await asyncio.to_thread(self._switch.begin, collection, self._updater.change)
+            self._notifier.announce(_PROGRESS)
         return seconds
 
     async def run(self) -> None:
-        with self._changes.watch(TOPIC) as news:
+        with self._notifier.watch(TOPIC) as news:
             while not self._stopping:
                 try:
                     await self.catch_up()
                 except Exception as error:  # a full disk, say: the rows keep the work for later
                     if not self._stopping:
-                        report("Indexing will be tried again", error)
+                        log_failure("Indexing will be tried again", error)
                     self._failure = error
-                self._changes.wake(_PROGRESS)
+                self._notifier.wake(_PROGRESS)
                 await news(_LOOK_EVERY)
 
     def stop(self) -> None:
         """`run` returns after the batch in hand, but does not wait for a parser."""
         self._stopping = True
         self._parser.close()
-        self._changes.wake(TOPIC)
+        self._notifier.wake(TOPIC)

@@ -11,9 +11,9 @@ from datetime import timedelta
 
 from sqlalchemy import delete, select
 
-from hintgate.app.backends import Files
-from hintgate.app.database import Database, now
-from hintgate.app.documents.tables import LitterRow
+from hintgate.app.db.backends import Files
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import OrphanFileRow
 from hintgate.app.documents.uploads import Upload
 from hintgate.errors import Unavailable
 
@@ -28,10 +28,10 @@ class Originals:
     def keep(self, upload: Upload) -> Upload:
         if self._files is None:
             return upload
-        litter = LitterRow(key=uuid.uuid4().hex, due_at=now() + _TO_CLAIM)
-        self._database.transaction(lambda session: session.add(litter))
-        self._files.put(litter.key, upload.content)
-        return replace(upload, key=litter.key)
+        orphan = OrphanFileRow(key=uuid.uuid4().hex, due_at=now() + _TO_CLAIM)
+        self._database.transaction(lambda session: session.add(orphan))
+        self._files.put(orphan.key, upload.content)
+        return replace(upload, key=orphan.key)
 
     def whole(self, upload: Upload) -> Upload | None:
         """None if its file is gone."""
@@ -41,14 +41,14 @@ class Originals:
         return None if content is None else replace(upload, content=content)
 
     def sweep(self) -> None:
-        due = select(LitterRow.key).where(LitterRow.due_at <= now()).limit(100)
+        due = select(OrphanFileRow.key).where(OrphanFileRow.due_at <= now()).limit(100)
         while keys := self._database.transaction(lambda x: x.scalars(due).all(), "read"):
             self._delete(keys)
 
     def _delete(self, keys: Sequence[str]) -> None:
         for key in keys:
             self._required().delete(key)
-        done = delete(LitterRow).where(LitterRow.key.in_(keys))
+        done = delete(OrphanFileRow).where(OrphanFileRow.key.in_(keys))
         self._database.transaction(lambda session: session.execute(done))
 
     def _required(self) -> Files:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Session
 
-from hintgate.app.documents.records import text_of
-from hintgate.app.documents.tables import DocumentRow
-from hintgate.app.principal import Principal
+from hintgate.app.auth.principal import Principal
+from hintgate.app.db.tables import DocumentRow
+from hintgate.app.documents.repository import text_of
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import check_id

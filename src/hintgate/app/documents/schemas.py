@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hintgate.app.database import Moment
+from hintgate.app.db.database import UtcDatetime
 from hintgate.corpus.attributes import Attributes, metadata_of
 from hintgate.corpus.documents import Document, Markup
 
@@ -26,7 +26,7 @@ class ListedDocument(DocumentStatus, Attributes):
     part_of: str | None = Field(description="The JSON Lines file that it is a row of")
     source: str | None = Field(description="The folder or prefix that it was ingested from")
     stamp: str | None = Field(description="What a sync compares")
-    updated_at: Moment
+    updated_at: UtcDatetime
 
 
 class StoredDocument(ListedDocument):
@@ -101,3 +101,33 @@ class Ingested(DocumentStatus):
 
 class BatchReport(BaseModel):
     documents: list[Ingested]
+
+
+EmbedderStatus = Literal["chosen", "default", "switching", "switched", "unavailable"]
+
+
+class Collection(BaseModel):
+    name: str
+    embedder: str = Field(description="The embedding model of its index")
+    embedder_status: EmbedderStatus = Field(
+        description="Unless it was `chosen`, it is the `default` until the documents need the "
+        "multilingual one: it is then `switching` and `switched`, or that model is `unavailable`"
+    )
+    rebuilding_with: str | None = Field(description="While it is being reindexed, the next one")
+    documents: int
+    chunks: int
+    indexing: int = Field(description="Documents that the index has yet to catch up with")
+    failed: int
+    created_at: UtcDatetime
+
+
+class CollectionList(BaseModel):
+    items: list[Collection]
+
+
+class EmbedderChoice(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    embedder: str | None = Field(
+        None, description="`english`, `multilingual`, `bedrock:MODEL` or `openai:MODEL`"
+    )

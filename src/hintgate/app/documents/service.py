@@ -7,9 +7,11 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, aliased
 
-from hintgate.app.collections.records import ensure_collection, require_collection
-from hintgate.app.database import Database
-from hintgate.app.documents import records, storing
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import DocumentRow
+from hintgate.app.documents import repository, upload_queue
+from hintgate.app.documents.collection_repository import ensure_collection, require_collection
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.originals import Originals
 from hintgate.app.documents.schemas import (
@@ -23,15 +25,13 @@ from hintgate.app.documents.schemas import (
     Selection,
     StoredDocument,
 )
-from hintgate.app.documents.tables import DocumentRow
 from hintgate.app.documents.uploads import Origin, Upload
-from hintgate.app.principal import Principal, Role
 from hintgate.corpus.attributes import Attributes
-from hintgate.corpus.decoding import is_text
 from hintgate.corpus.documents import check_id, check_name
-from hintgate.corpus.front_matter import with_front_matter
-from hintgate.corpus.readers import format_of, read, stated_attributes
+from hintgate.corpus.readers.files import format_of, read, stated_attributes
+from hintgate.corpus.readers.front_matter import with_front_matter
 from hintgate.errors import InvalidInput, NotFound
+from hintgate.text.validation import is_text
 
 _PART = aliased(DocumentRow)
 
@@ -69,10 +69,10 @@ class Documents:
 
         def store(session: Session) -> Ingested:
             ensure_collection(session, given.collection, self._embedder, self._embedder_chosen)
-            change = storing.store(session, given.collection, upload, origin)
+            change = upload_queue.store(session, given.collection, upload, origin)
             row = session.get_one(DocumentRow, (given.collection, document_id))
-            if records.has_rows(row):
-                storing.prepare_rows(session, row, origin, upload.given, of_rows)
+            if repository.has_rows(row):
+                upload_queue.prepare_rows(session, row, origin, upload.given, of_rows)
             return Ingested(**_status(session, row), change=change)
 
         return await self._indexer.change(store)
@@ -115,10 +115,10 @@ class Documents:
 
         def store(session: Session) -> dict[str, Change]:
             ensure_collection(session, collection, self._embedder, self._embedder_chosen)
-            return {x.id: storing.store(session, collection, x, origin) for x in uploads}
+            return {x.id: upload_queue.store(session, collection, x, origin) for x in uploads}
 
         changes = await self._indexer.change(store)
-        await self.settled(collection, ids, for_request=True)
+        await self.wait_until_indexed(collection, ids, for_request=True)
         rows = select(DocumentRow).filter_by(collection=collection).where(DocumentRow.id.in_(ids))
         return await self._database.read(
             lambda session: [
@@ -133,7 +133,7 @@ class Documents:
         def read(session: Session) -> StoredDocument:
             row = visible_row(session, caller, collection, document_id)
             parts = [
-                x for x in records.parts_of(session, collection, row.id) if is_visible(caller, x)
+                x for x in repository.parts_of(session, collection, row.id) if is_visible(caller, x)
             ]
             text = "\n\n".join(part.text or "" for part in parts) if parts else row.text
             return StoredDocument(**_listed(session, row), text=text)
@@ -165,12 +165,12 @@ class Documents:
     async def delete(self, caller: Principal, collection: str, document_id: str) -> None:
         caller.require(Role.ADMIN, collection)
         await self._indexer.change(
-            lambda x: records.mark_deleted(
+            lambda x: repository.mark_deleted(
                 x, collection, visible_row(x, caller, collection, document_id).id
             )
         )
 
-    async def settled(
+    async def wait_until_indexed(
         self, collection: str, ids: Sequence[str] | None = None, for_request: bool = False
     ) -> None:
         """Wait until none of these, the files they are rows of, or else all, is being indexed."""
@@ -206,7 +206,7 @@ def visible_row(
 
 
 def _status(session: Session, row: DocumentRow) -> dict[str, Any]:
-    parts = records.parts_of(session, row.collection, row.id) if records.has_rows(row) else []
+    parts = repository.parts_of(session, row.collection, row.id) if repository.has_rows(row) else []
     return {
         "id": row.id,
         "collection": row.collection,

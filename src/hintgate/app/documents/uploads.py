@@ -7,11 +7,12 @@ from typing import Self
 
 from pydantic import TypeAdapter
 
-from hintgate.app.documents.tables import DocumentRow
+from hintgate.app.db.tables import DocumentRow
 from hintgate.corpus import access
 from hintgate.corpus.attributes import Attributes
-from hintgate.corpus.documents import Document, digest
+from hintgate.corpus.documents import Document
 from hintgate.corpus.parsing import File
+from hintgate.text.digest import digest
 
 DOCUMENT = TypeAdapter(Document)
 

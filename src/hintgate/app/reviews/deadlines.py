@@ -7,16 +7,16 @@ from typing import Literal
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from hintgate.app.database import Database, now
-from hintgate.app.principal import LOCAL
-from hintgate.app.reviews.records import close, queue_gauges
-from hintgate.app.reviews.tables import ReviewRow
+from hintgate.app.auth.principal import LOCAL
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import ReviewRow
+from hintgate.app.events.failures import logging_failures
+from hintgate.app.events.telemetry.events import Event
+from hintgate.app.events.telemetry.reporter import Reporter
+from hintgate.app.events.webhooks import outbox
+from hintgate.app.reviews.repository import close, queue_gauges
 from hintgate.app.runs.worker import Worker
-from hintgate.app.setbacks import reported
-from hintgate.app.settings import Settings
-from hintgate.app.telemetry.events import Event
-from hintgate.app.telemetry.reporter import Reporter
-from hintgate.app.webhooks import outbox
 from hintgate.graph.state import Expire
 
 DEADLINE = "(deadline)"  # which no key can be called
@@ -43,7 +43,7 @@ class Deadlines:
     async def run(self) -> None:
         last = time.monotonic()
         while True:
-            with reported("Overdue reviews could not be dealt with"):
+            with logging_failures("Overdue reviews could not be dealt with"):
                 await self.sweep()
                 if time.monotonic() - last >= _REPORT_SECONDS:
                     last = time.monotonic()
@@ -52,7 +52,7 @@ class Deadlines:
 
     async def sweep(self) -> None:
         if await self._database.read(self._waiting):
-            await self._worker.summon(await self._database.write(self._apply))
+            await self._worker.schedule(await self._database.write(self._apply))
 
     async def report(self) -> None:
         gauges = await self._database.read(lambda x: queue_gauges(x, LOCAL, self._allowed))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hintgate.app.answers.backing import BackingCheck
+from hintgate.app.reviews.answers.backing import BackingCheck
 from hintgate.graph.policy import Citation
 from hintgate.graph.state import Edit
 

@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, exists, or_, select
 from sqlalchemy.orm import Session, aliased
 
-from hintgate.app.database import Database, aware, now
-from hintgate.app.documents.records import outdated
-from hintgate.app.paging import Page, page_of
-from hintgate.app.principal import Principal, Role
-from hintgate.app.readings.records import open_to
-from hintgate.app.reviews.records import claimant, duplicates, queue_gauges, review_row
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db.database import Database, as_utc, now
+from hintgate.app.db.paging import Page, page_of
+from hintgate.app.db.tables import ReviewRow
+from hintgate.app.documents.provenance import open_to
+from hintgate.app.documents.repository import outdated
+from hintgate.app.reviews.repository import claimant, duplicates, queue_gauges, review_row
 from hintgate.app.reviews.schemas import MOST_DUPLICATES, QueueItem, Review, Selection
-from hintgate.app.reviews.tables import ReviewRow
 from hintgate.graph.state import State
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ class Queue:
         ]
 
     def _item(self, session: Session, caller: Principal, row: ReviewRow) -> dict[str, Any]:
-        deadline, pending = aware(row.created_at) + self._allowed, row.status == "pending"
+        deadline, pending = as_utc(row.created_at) + self._allowed, row.status == "pending"
         return {
             **{name: getattr(row, name, None) for name in QueueItem.model_fields},
             "deadline": deadline,

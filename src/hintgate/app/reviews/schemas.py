@@ -2,16 +2,16 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hintgate.app.database import Moment
+from hintgate.app.db.database import UtcDatetime
+from hintgate.app.db.paging import Limit
 from hintgate.app.documents.quotes import MOST_QUOTES, ChosenQuote
-from hintgate.app.paging import Limit
 from hintgate.app.reviews.causes import Cause
 from hintgate.app.runs.schemas import DEFAULT_WAIT, Wait
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Citation, Draft
 from hintgate.graph.state import Decision, Step
 from hintgate.reward.scorer import Claim
-from hintgate.training.reviews.kinds import ErrorKind
+from hintgate.training.prm.reviews.kinds import ErrorKind
 
 MOST_DUPLICATES = 200
 
@@ -32,11 +32,11 @@ class QueueItem(BaseModel):
     cause: Cause
     reason: str
     confidence: float
-    created_at: Moment
-    deadline: Moment
+    created_at: UtcDatetime
+    deadline: UtcDatetime
     overdue: bool
     claimed_by: str | None = Field(description="Null once the claim has expired")
-    claimed_until: Moment | None
+    claimed_until: UtcDatetime | None
     duplicates: list[str] = Field(description="Other pending reviews of this question and draft")
 
 
@@ -52,7 +52,7 @@ class Review(QueueItem):
         description="No changed source forced the decision, and no complaint has overturned it"
     )
     decided_by: str | None
-    decided_at: Moment | None
+    decided_at: UtcDatetime | None
 
 
 class Selection(BaseModel):
@@ -66,7 +66,7 @@ class Selection(BaseModel):
     limit: Limit = 50
 
 
-class Outlook(BaseModel):
+class DecisionPreview(BaseModel):
     """What an approval or an edit would come to."""
 
     reused: bool

@@ -1,38 +1,45 @@
 """What a reviewer does to a review or a step."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from hintgate.app.answers.backing import BackingCheck
-from hintgate.app.database import Database, now
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import DocumentRow, MarkRow, ReviewRow, RunRow
+from hintgate.app.documents import provenance
 from hintgate.app.documents.quotes import citations_of
-from hintgate.app.documents.records import outdated
-from hintgate.app.documents.tables import DocumentRow
-from hintgate.app.journal.records import note
-from hintgate.app.principal import Principal, Role
-from hintgate.app.readings import records as readings
+from hintgate.app.documents.repository import outdated
+from hintgate.app.events.journal import note
 from hintgate.app.reviews import edits
-from hintgate.app.reviews.records import claimant, close, review_row, reviews_for
-from hintgate.app.reviews.schemas import Decide, Mark, Outlook
-from hintgate.app.reviews.tables import MarkRow, ReviewRow
+from hintgate.app.reviews.answers.backing import BackingCheck
+from hintgate.app.reviews.repository import claimant, close, review_row, reviews_for
+from hintgate.app.reviews.schemas import Decide, DecisionPreview, Mark
+from hintgate.app.runs.release import Candidate, refusal
 from hintgate.app.runs.schemas import Run
 from hintgate.app.runs.service import Runs
-from hintgate.app.runs.tables import RunRow
 from hintgate.app.runs.visibility import visible_run
-from hintgate.app.settings import Settings
 from hintgate.corpus.attributes import Scope
-from hintgate.corpus.questions import MAX_ANSWER_CHARS, check_text
 from hintgate.errors import Conflict, InvalidInput, NotFound
 from hintgate.graph.policy import Citation
 from hintgate.graph.state import Approve, Decision, Edit, Reject, Retry, State
+from hintgate.text.validation import MAX_ANSWER_CHARS, check_text
 
 
 class Reviews:
     def __init__(
-        self, database: Database, runs: Runs, backing: BackingCheck, settings: Settings
+        self,
+        database: Database,
+        runs: Runs,
+        backing: BackingCheck,
+        settings: Settings,
+        on_decision: Callable[[Session, ReviewRow, Decision, str], None],
     ) -> None:
+        """`on_decision` is called in the decision's transaction, with the reviewer's name."""
+        self._on_decision = on_decision
         self._database = database
         self._runs = runs
         self._backing = backing
@@ -54,19 +61,19 @@ class Reviews:
 
         await self._database.write(store)
 
-    async def outlook(self, caller: Principal, review_id: str, request: Decide) -> Outlook:
+    async def preview(self, caller: Principal, review_id: str, request: Decide) -> DecisionPreview:
         """Of deciding so in the console. It changes nothing."""
         caller.require(Role.REVIEWER)
         edit = await self._edit(caller, review_id, request, pruned=True)
 
-        def read(session: Session) -> Outlook:
+        def read(session: Session) -> DecisionPreview:
             row = review_row(session, caller, review_id)
             possible = self._reuses and not session.get_one(RunRow, row.run_id).follow_up
             wanted, cited = request.reuse is not False, _drafted(State.model_validate(row.state))
             if edit:
                 wanted = edit.for_others
                 cited = [*(cited if edit.keep_citations else []), *edit.citations]
-            return Outlook(reused=possible and wanted, possible=possible, citations=cited)
+            return DecisionPreview(reused=possible and wanted, possible=possible, citations=cited)
 
         return await self._database.read(read)
 
@@ -104,11 +111,12 @@ class Reviews:
             ]
             for one in (row, *free):
                 close(session, one, decision, caller.name)
+                self._on_decision(session, one, decision, caller.name)
                 if isinstance(decision, Edit | Retry):
                     _note_sources(session, caller, one, decision)
             return [one.run_id for one in (row, *free)]
 
-        return await self._runs.set_going(caller, store, request.wait)
+        return await self._runs.start(caller, store, request.wait)
 
     async def mark(self, caller: Principal, run_id: str, step: int, mark: Mark) -> None:
         caller.require(Role.REVIEWER)
@@ -172,8 +180,8 @@ def _note_sources(
     scope = Scope(**row.state["scope"])
     cited = decision.citations if isinstance(decision, Edit) else []
     read = [(x.document_id, x.version) for x in cited]
-    readings.record(session, row.run_id, row.collection, read, scope)
-    readings.confine(session, row.run_id, row.collection, caller.shared_with(scope))
+    provenance.record(session, row.run_id, row.collection, read, scope)
+    provenance.confine(session, row.run_id, row.collection, caller.shared_with(scope))
 
 
 def _require_matching_fields(request: Decide) -> None:
@@ -197,8 +205,7 @@ def _decision(session: Session, caller: Principal, request: Decide, row: ReviewR
     state = State.model_validate(row.state)
     match request.action:
         case "approve":
-            cited = _drafted(state)
-            if row.status == "pending" and outdated(session, row.collection, state.scope, cited):
+            if row.status == "pending" and refusal(session, Candidate.if_approved(state)):
                 raise Conflict(
                     "A document that this draft cites has changed, or is no longer in force.",
                     "Retry, edit or reject it.",

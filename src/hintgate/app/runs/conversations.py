@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from hintgate.app.principal import Principal
-from hintgate.app.readings.records import readable
-from hintgate.app.runs.schemas import Run
-from hintgate.app.runs.tables import RunRow
+from hintgate.app.auth.principal import Principal
+from hintgate.app.db.tables import RunRow
+from hintgate.app.documents.provenance import readable
+from hintgate.app.runs.schemas import Question, Run
 from hintgate.app.runs.views import for_asker
-from hintgate.app.search.schemas import Question
 from hintgate.graph.policy import WHICH_IS_MEANT, Turn
 
 _RUNS = 5

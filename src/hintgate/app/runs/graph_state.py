@@ -12,8 +12,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from hintgate.app.database import Database
-from hintgate.app.dialects import CONNECTING, empty_log
+from hintgate.app.db.database import Database
+from hintgate.app.db.dialects import CONNECTING, empty_log
 from hintgate.errors import StorageFailure
 
 log = logging.getLogger(__name__)

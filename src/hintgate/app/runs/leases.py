@@ -11,8 +11,8 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, case, func, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
-from hintgate.app.database import now
-from hintgate.app.runs.tables import RunRow
+from hintgate.app.db.database import now
+from hintgate.app.db.tables import RunRow
 
 Lane = Literal["asked", "decided", "listed", "suspect"]
 """A decision needs no model. An audit list, or a run under which workers died, goes one by one."""

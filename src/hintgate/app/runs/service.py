@@ -8,22 +8,22 @@ from datetime import datetime
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from hintgate.app.changes import Changes
-from hintgate.app.collections.records import require_collection
-from hintgate.app.database import Database
-from hintgate.app.principal import Principal, Role
-from hintgate.app.readings import records as readings
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import RunRow
+from hintgate.app.documents import provenance
+from hintgate.app.documents.collection_repository import require_collection
+from hintgate.app.events.notifier import Notifier
 from hintgate.app.runs.conversations import history_of
-from hintgate.app.runs.events import Event, Position, events_after
 from hintgate.app.runs.schemas import Ask, Run
-from hintgate.app.runs.tables import RunRow
+from hintgate.app.runs.stream import Event, Position, events_after
 from hintgate.app.runs.views import for_asker
 from hintgate.app.runs.visibility import run_as_seen_by, visible, visible_run
 from hintgate.app.runs.worker import Worker
-from hintgate.app.settings import Settings
-from hintgate.corpus.documents import digest
 from hintgate.errors import Busy, InvalidInput
 from hintgate.graph.state import Step
+from hintgate.text.digest import digest
 
 _LOOK_EVERY = 5.0
 _RETRY_SECONDS = (5, 15)  # spread, so that those turned away do not all come back at once
@@ -32,11 +32,11 @@ _LISTED_LIMIT = 10_000
 
 class Runs:
     def __init__(
-        self, database: Database, worker: Worker, changes: Changes, settings: Settings
+        self, database: Database, worker: Worker, notifier: Notifier, settings: Settings
     ) -> None:
         self._database = database
         self._worker = worker
-        self._changes = changes
+        self._notifier = notifier
         self._settings = settings
 
     async def ask(self, caller: Principal, request: Ask, key: str | None = None) -> Run:
@@ -57,14 +57,14 @@ class Runs:
             row = self._new(caller, request, question)
             turns, earlier_runs = history_of(session, caller, request)
             row.history, row.follow_up = [turn.model_dump() for turn in turns], bool(turns)
-            readings.inherit(session, row.id, earlier_runs)
+            provenance.inherit(session, row.id, earlier_runs)
             row.idempotency_key, row.request_digest = key, asked
             # Drawn before anything is known of the run, so nothing can bias the sample.
             row.audit = "sample" if random.random() < self._settings.audit_rate else None
             session.add(row)
             return [row.id]
 
-        return await self.set_going(caller, store, request.wait)
+        return await self.start(caller, store, request.wait)
 
     async def ask_for_audit(self, caller: Principal, collection: str, questions: list[str]) -> None:
         def store(session: Session) -> list[str]:
@@ -76,16 +76,16 @@ class Runs:
             session.add_all(rows)
             return [row.id for row in rows]
 
-        await self.set_going(caller, store, 0)
+        await self.start(caller, store, 0)
 
-    async def set_going(
+    async def start(
         self, caller: Principal, commit: Callable[[Session], list[str]], wait: float
     ) -> Run:
         """`commit` makes records `running` and gives their ids. Drive them; wait for the first."""
 
         async def commit_and_start() -> str:
             run_ids = await self._database.write(commit)
-            await self._worker.summon(run_ids)
+            await self._worker.schedule(run_ids)
             return run_ids[0]
 
         # Shielded, or a caller who left in between would leave a record that nobody is told of.
@@ -108,17 +108,17 @@ class Runs:
     async def get(self, caller: Principal, run_id: str, wait: float = 0) -> Run:
         """Once it is no longer `running`, or after `wait` seconds."""
         deadline = time.monotonic() + wait
-        with self._changes.watch(f"stop {run_id}") as news:
+        with self._notifier.watch(f"stop {run_id}") as news:
             while True:
                 run, left = await self._read(caller, run_id), deadline - time.monotonic()
-                if run.status != "running" or left <= 0 or self._changes.closing:
+                if run.status != "running" or left <= 0 or self._notifier.closing:
                     return run
                 await news(min(left, _LOOK_EVERY))
 
     async def follow(self, caller: Principal, seen: Position, wait: float) -> AsyncIterator[Event]:
         """Until the run ends, or has waited `wait` seconds for a reviewer."""
         deadline = 0.0
-        with self._changes.watch(f"step {seen.run_id}") as news:
+        with self._notifier.watch(f"step {seen.run_id}") as news:
             while not seen.ended:
                 run, before = await self._read(caller, seen.run_id), seen
                 for event in events_after(run, before):
@@ -127,7 +127,7 @@ class Runs:
                 if seen != before or not deadline:
                     deadline = time.monotonic() + wait
                 left = deadline - time.monotonic() if run.status != "running" else _LOOK_EVERY
-                if seen.ended or left <= 0 or self._changes.closing:
+                if seen.ended or left <= 0 or self._notifier.closing:
                     return
                 await news(min(left, _LOOK_EVERY))
 

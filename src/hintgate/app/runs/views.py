@@ -4,13 +4,13 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from hintgate.app.readings import records as readings
+from hintgate.app.db.tables import RunRow
+from hintgate.app.documents import provenance
 from hintgate.app.runs.schemas import Run
-from hintgate.app.runs.tables import RunRow
-from hintgate.corpus.answers import contains
 from hintgate.graph.policy import WHICH_IS_MEANT
 from hintgate.graph.state import Step
 from hintgate.reward.grounding.source import claims
+from hintgate.text.answers import contains
 
 _OF_THE_REQUEST = ("id", "question", "conversation_id", "collection", "strategy", "scope")
 _OF_THE_OUTCOME = ("status", "confidence", "review_id", "reviewed", "reused_from", "helpful")
@@ -43,7 +43,7 @@ def without_text(row: RunRow, reason: str = _RESTRICTED) -> Run:
 
 def for_asker(session: Session, row: RunRow) -> Run:
     """With no word of a withheld draft, or of a document that has been deleted."""
-    deleted = readings.deleted_since(session, row.id)
+    deleted = provenance.deleted_since(session, row.id)
     released = row.released if row.status == "answered" and row.released else {}
     if deleted and released and _quotes_any(released, row, deleted):
         return without_text(row, _DELETED)

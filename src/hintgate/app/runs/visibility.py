@@ -3,13 +3,10 @@
 from sqlalchemy import ColumnElement, and_, exists, or_, select
 from sqlalchemy.orm import Session
 
-from hintgate.app.audits.tables import AuditRow
-from hintgate.app.gaps.tables import GapRow
-from hintgate.app.principal import Principal, Role
-from hintgate.app.readings.records import open_to, within
-from hintgate.app.reviews.tables import ReviewRow
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db.tables import AuditRow, GapRow, ReviewRow, RunRow
+from hintgate.app.documents.provenance import open_to, within
 from hintgate.app.runs.schemas import Run
-from hintgate.app.runs.tables import RunRow
 from hintgate.app.runs.views import for_asker, without_text
 from hintgate.errors import NotFound
 

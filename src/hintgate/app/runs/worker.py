@@ -6,15 +6,15 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import timedelta
 
-from hintgate.app.changes import Changes
-from hintgate.app.database import Database, now
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import RunRow
+from hintgate.app.events.failures import logging_failures
+from hintgate.app.events.notifier import Notifier
+from hintgate.app.events.webhooks import outbox
 from hintgate.app.runs import leases
 from hintgate.app.runs.leases import Lane, Lease
 from hintgate.app.runs.runner import Runner
-from hintgate.app.runs.tables import RunRow
-from hintgate.app.setbacks import reported
-from hintgate.app.settings import Settings
-from hintgate.app.webhooks import outbox
 from hintgate.errors import HintgateError
 
 TOPIC = "runs"
@@ -28,11 +28,11 @@ class Worker:
     """At first it takes only what this process set going, which is all that a command should."""
 
     def __init__(
-        self, database: Database, runner: Runner, changes: Changes, settings: Settings
+        self, database: Database, runner: Runner, notifier: Notifier, settings: Settings
     ) -> None:
         self._database = database
         self._runner = runner
-        self._changes = changes
+        self._notifier = notifier
         self._lasts = timedelta(seconds=settings.lease_seconds)
         self._room: dict[Lane, int] = {
             "asked": settings.runs_at_once,
@@ -45,20 +45,20 @@ class Worker:
         self._taking = asyncio.Lock()
         self.draining = False
 
-    async def summon(self, run_ids: Collection[str]) -> None:
+    async def schedule(self, run_ids: Collection[str]) -> None:
         """Have these, whose records say `running`, driven here or elsewhere."""
         if self._own is not None:
             self._own.extend(run_ids)
-        await self._changes.summon(TOPIC)
+        await self._notifier.notify_workers(TOPIC)
 
     def take_any(self) -> None:
         self._own = None
-        self._changes.wake(TOPIC)
+        self._notifier.wake(TOPIC)
 
     async def run(self) -> None:
-        with self._changes.watch(TOPIC) as news:
+        with self._notifier.watch(TOPIC) as news:
             while True:
-                with reported("No run could be taken"):
+                with logging_failures("No run could be taken"):
                     while await self._take():
                         pass
                 await news(_LOOK_EVERY)
@@ -66,7 +66,7 @@ class Worker:
     async def keep_leases(self) -> None:
         while True:
             await asyncio.sleep(self._lasts.total_seconds() / 4)
-            with reported("The leases could not be renewed"):
+            with logging_failures("The leases could not be renewed"):
                 await self._renew(dict(self._held))
 
     async def until_idle(self) -> None:
@@ -88,7 +88,7 @@ class Worker:
             await asyncio.wait(unfinished.values())
             with suppress(HintgateError):  # then the leases lapse instead
                 await self._database.write(lambda session: leases.give_back(session, unfinished))
-                await self._changes.summon(TOPIC)
+                await self._notifier.notify_workers(TOPIC)
 
     async def _take(self) -> bool:
         """Whether it is worth looking again at once."""
@@ -122,10 +122,10 @@ class Worker:
     async def _drive(self, lease: Lease) -> None:
         run_id = lease.run_id
         try:
-            with reported(f"Run {run_id} will go on when its lease has lapsed"):
+            with logging_failures(f"Run {run_id} will go on when its lease has lapsed"):
                 await self._runner.drive(lease)
         finally:
             del self._held[lease]
-            self._changes.announce(f"step {run_id}", f"stop {run_id}")
+            self._notifier.announce(f"step {run_id}", f"stop {run_id}")
             for topic in (TOPIC, outbox.TOPIC):
-                self._changes.wake(topic)
+                self._notifier.wake(topic)

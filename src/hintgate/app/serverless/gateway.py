@@ -13,10 +13,13 @@ from typing import Any
 from fastapi import FastAPI, Request
 from mangum import Mangum
 
-from hintgate.app.http.api import create_api
-from hintgate.app.http.problems import problem, refusal
-from hintgate.app.service import Engine, Service, open_service
-from hintgate.app.settings import Settings
+from hintgate.app.bootstrap.engine import Engine
+from hintgate.app.bootstrap.services import Services, open_services
+from hintgate.app.config.settings import Settings
+from hintgate.app.events.notifier import Notifier
+from hintgate.app.runs.warm_up import WarmUp
+from hintgate.app.web.application import create_api
+from hintgate.app.web.problems import problem, refusal
 from hintgate.errors import HintgateError, Unavailable
 
 log = logging.getLogger(__name__)
@@ -38,7 +41,7 @@ class Gateway:
 
     async def _opened(self) -> FastAPI:
         if self._api is None:
-            opening = open_service(self._settings, self._engine, works=False)
+            opening = open_services(self._settings, self._engine, works=False)
             self._api = create_api(await self._stack.enter_async_context(opening))
         return self._api
 
@@ -52,15 +55,16 @@ class Gateway:
             failure = Unavailable("The service could not start.", "Try again, or see its log.")
             await refusal(problem, Request(scope), failure)(scope, receive, send)
             return
-        service: Service = api.state.service
+        services: Services = api.state.services
         # From when the gateway got the request, since a cold start counts against its limit.
         left = scope["aws.event"]["requestContext"]["timeEpoch"] / 1000 + LONGEST_WAIT - time.time()
         if scope["path"] == "/readyz":  # nothing gets ready in the background here
             with suppress(TimeoutError):
-                await asyncio.wait_for(service.warm_up(), left)
-        timer = asyncio.get_running_loop().call_later(left, service.changes.close)
+                await asyncio.wait_for(services[WarmUp](), left)
+        notifier = services[Notifier]
+        timer = asyncio.get_running_loop().call_later(left, notifier.close)
         try:
             await api(scope, receive, send)
         finally:
             timer.cancel()
-            service.changes.closing = False
+            notifier.closing = False

@@ -6,13 +6,13 @@ from contextlib import AsyncExitStack
 from functools import cache
 from typing import Any
 
-from hintgate.app.home import Home
+from hintgate.app.bootstrap.engine import Engine, open_engine
+from hintgate.app.bootstrap.services import open_services
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings, load_settings, unknown_variables
+from hintgate.app.events.telemetry import logs
+from hintgate.app.maintenance.background import BackgroundWork
 from hintgate.app.serverless.gateway import Gateway
-from hintgate.app.serverless.shift import work_a_shift
-from hintgate.app.service import Engine
-from hintgate.app.settings import Settings, load_settings, unknown_variables
-from hintgate.app.telemetry import logs
-from hintgate.app.wiring.engine import open_engine
 from hintgate.errors import HintgateError, InvalidInput, Unavailable
 
 log = logging.getLogger(__name__)
@@ -47,15 +47,25 @@ def worker(event: dict[str, Any], context: Any) -> None:
     if seconds <= 0:
         raise InvalidInput("The function's timeout leaves no time to work.", "Set it to 900 s.")
     try:
-        process.loop.run_until_complete(
-            work_a_shift(process.settings, process.engine, seconds, scheduled)
-        )
+        process.loop.run_until_complete(_work(process.settings, process.engine, seconds, scheduled))
     except HintgateError as error:
         log.warning("The work will be tried again: %s", error)
         raise
     except Exception:  # Lambda would print its message, which may quote a document
         log.exception("The work will be tried again")
         raise Unavailable("An internal error ended the work.", "See the log.") from None
+
+
+async def _work(settings: Settings, engine: Engine, seconds: float, scheduled: bool) -> None:
+    """A message only says that there is work, so every invocation looks for all of it.
+
+    The services are opened for each, so a frozen process has no task, lease, lock or connection.
+    """
+    engine.checkpoints.adopt(None)  # an earlier invocation's may have been rolled back
+    async with open_services(settings, engine, works=False) as services:
+        await services[BackgroundWork].catch_up(seconds, scheduled)
+    if scheduled:  # so that the next question finds them loaded
+        await asyncio.to_thread(engine.load_models)
 
 
 class _Process:

@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hintgate.corpus.analysis import Weights, analyse, excerpt
-from hintgate.graph.chat import passages
-from hintgate.graph.chat.caller import Caller, Malformed
-from hintgate.graph.chat.fields import fields
-from hintgate.graph.chat.model import Request
 from hintgate.graph.critics.moves import Move
 from hintgate.graph.meter import Meter
+from hintgate.graph.policies.chat import passages
+from hintgate.graph.policies.chat.caller import Caller, Malformed
+from hintgate.graph.policies.chat.fields import fields
+from hintgate.graph.policies.chat.model import Request
 from hintgate.graph.state import Remark
 from hintgate.prompts import Prompt
 from hintgate.reward.scorer import Passage
+from hintgate.text.analysis import Weights, analyse, excerpt
 
 _MAX_TOKENS = 250
 _PASSAGE_CHARS = 600

@@ -8,13 +8,13 @@ from string import Template
 from typing import Protocol
 
 from hintgate import prompts
-from hintgate.corpus.analysis import Weights, analyse
 from hintgate.graph.budget import Usage
 from hintgate.graph.critics.moves import Move
 from hintgate.graph.meter import Meter
 from hintgate.graph.state import Remark
 from hintgate.graph.writing import excerpts
 from hintgate.reward.neural import Generator
+from hintgate.text.analysis import Weights, analyse
 
 PROMPT = prompts.shipped("rubric")
 CRITERIA = 3

@@ -8,7 +8,7 @@ from typing import Any
 from hintgate.errors import ModelUnavailable
 from hintgate.infra.models.runtime import LocalModel, Runtime
 from hintgate.reward.neural import Completion
-from hintgate.training.tuned_folder import HEAD_TOKENS, SERVING, Role, card_of
+from hintgate.training.tuning.tuned_folder import HEAD_TOKENS, SERVING, Role, card_of
 
 _SAMPLES = 6
 

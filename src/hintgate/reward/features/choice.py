@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from hintgate.corpus.analysis import Weights, analyse
 from hintgate.reward.features import UNKNOWN, Features, known, lead
 from hintgate.reward.features.context import parts
 from hintgate.reward.scorer import ChoiceRequest
+from hintgate.text.analysis import Weights, analyse
 
 
 def choice_features(request: ChoiceRequest, verified: Sequence[float | None]) -> list[Features]:

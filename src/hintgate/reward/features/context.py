@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hintgate.corpus.analysis import Analysis, Name, Weights, analyse
-from hintgate.corpus.terms import is_latin
 from hintgate.reward.scorer import Evidence, Passage
+from hintgate.text.analysis import Analysis, Name, Weights, analyse
+from hintgate.text.terms import is_latin
 
 _WINDOW = 5
 

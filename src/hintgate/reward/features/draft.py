@@ -2,14 +2,14 @@
 
 import math
 
-from hintgate.corpus.analysis import Analysis, Weights, analyse
-from hintgate.corpus.answers import contains, opening_yes_no, token_f1
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
 from hintgate.reward.features.context import parts
-from hintgate.reward.grounding.details import NEGATION
 from hintgate.reward.neural import Extraction
 from hintgate.reward.reading import Reading
 from hintgate.reward.scorer import CheckRequest
+from hintgate.text.analysis import Analysis, Weights, analyse
+from hintgate.text.answers import contains, opening_yes_no, token_f1
+from hintgate.text.details import NEGATION
 
 
 def answer_features(

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hintgate.corpus.analysis import Weights, analyse
 from hintgate.reward.features import UNKNOWN, Features, flag, share
 from hintgate.reward.features.context import Context, Lead
 from hintgate.reward.scorer import Query
+from hintgate.text.analysis import Weights, analyse
 
 _LEAD_FEATURES = """
     rank rarity nearby nearby_behind sentence introduced terms place repeated is_subject followed

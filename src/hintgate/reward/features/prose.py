@@ -6,11 +6,11 @@ Every feature compares the draft with the documents, so that a writer's style te
 from collections.abc import Sequence
 from statistics import fmean
 
-from hintgate.corpus.analysis import Weights, analyse
-from hintgate.corpus.answers import numbers
 from hintgate.reward.features import UNKNOWN, Features, share
 from hintgate.reward.features.context import parts
 from hintgate.reward.scorer import CheckRequest, Claim, Judgement, Prose
+from hintgate.text.analysis import Weights, analyse
+from hintgate.text.answers import numbers
 
 _JUDGE = ("backed", "uncontradicted", "answers", "unopposed", "complete")
 _ANSWERS = {"answered": 1.0, "partly": -0.5, "unanswered": -1.0}

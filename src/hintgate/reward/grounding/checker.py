@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from hintgate.corpus.analysis import analyse
-from hintgate.corpus.answers import contains
-from hintgate.corpus.terms import is_latin
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.features import Features
-from hintgate.reward.features.claim import whole_features
 from hintgate.reward.grounding.examiner import Examiner
+from hintgate.reward.grounding.features import whole_features
 from hintgate.reward.grounding.figures import misplaced
 from hintgate.reward.grounding.source import Sentence, Source, claims
 from hintgate.reward.reasons import reason
@@ -28,6 +25,9 @@ from hintgate.reward.scorer import (
     Thresholds,
 )
 from hintgate.reward.trees import Head
+from hintgate.text.analysis import analyse
+from hintgate.text.answers import contains
+from hintgate.text.terms import is_latin
 
 SHORT_ANSWER = 2
 """In sentences. A longer one may rightly say more than was asked, and is also judged as a whole."""

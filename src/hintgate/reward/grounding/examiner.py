@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from hintgate.corpus.analysis import Analysis
-from hintgate.corpus.answers import normalise
-from hintgate.corpus.terms import is_latin
 from hintgate.reward.features import Features
-from hintgate.reward.features.claim import claim_features, reply_features
+from hintgate.reward.grounding.features import claim_features, reply_features
 from hintgate.reward.grounding.source import Source
 from hintgate.reward.neural import Entailer, Inference, Reader
+from hintgate.text.analysis import Analysis
+from hintgate.text.answers import normalise
+from hintgate.text.terms import is_latin
 
 _READER_CHARS = 1200
 

@@ -2,9 +2,9 @@
 
 import re
 
-from hintgate.corpus.analysis import Analysis
-from hintgate.reward.grounding.details import details
 from hintgate.reward.grounding.source import Sentence, Source
+from hintgate.text.analysis import Analysis
+from hintgate.text.details import details
 
 _YEAR = re.compile(r"(?<![\d.,$€£¥])(?:19|20)\d\d(?!\d|[.,]\d)")
 

@@ -6,9 +6,6 @@ It decides only what it is good at. A model judge overrules it, unless a sentenc
 import re
 from dataclasses import replace
 
-from hintgate.corpus.analysis import analyse
-from hintgate.corpus.answers import opening_yes_no
-from hintgate.corpus.terms import is_latin, script
 from hintgate.reward.grounding.checker import (
     COPIED,
     SHORT_ANSWER,
@@ -20,6 +17,9 @@ from hintgate.reward.grounding.checker import (
 from hintgate.reward.grounding.figures import misplaced
 from hintgate.reward.grounding.source import Sentence, Source, plainly
 from hintgate.reward.scorer import LIKELY, Claim, Prose, Statement
+from hintgate.text.analysis import analyse
+from hintgate.text.answers import opening_yes_no
+from hintgate.text.terms import is_latin, script
 
 _FENCE = re.compile(r"[ \t]*(?:`{3,}|~{3,})(?:[a-z+#-]{1,12}(?=\n))?")
 _LABEL = re.compile(r"^\s*(?:Command: )?(?:\$ )?")

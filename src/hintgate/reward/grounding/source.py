@@ -11,10 +11,10 @@ from typing import Self
 import sentencex
 from semantic_text_splitter import TextSplitter
 
-from hintgate.corpus.analysis import Analysis, Weights
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
-from hintgate.corpus.terms import terms
+from hintgate.text.analysis import Analysis, Weights
+from hintgate.text.terms import terms
 
 _SPLITTER = TextSplitter(400)  # for what has no sentences, such as JSON
 _MARKDOWN = re.compile(r"^(?:#{1,6} \S|\|?[ :]*-+[ :]*\|)", re.MULTILINE)

@@ -9,16 +9,16 @@ from torch import Tensor
 
 from hintgate.graph import writing
 from hintgate.graph.critics import rubric
-from hintgate.training.steps import credit
-from hintgate.training.steps.criteria import warm_up_criteria
-from hintgate.training.steps.environment import Position
-from hintgate.training.steps.rollout import Rollout, Search
 from hintgate.training.tuning import losses
 from hintgate.training.tuning.gym import Gym
 from hintgate.training.tuning.loop import Batches, Figures, Learner, Stage
 from hintgate.training.tuning.methods import reinforce
+from hintgate.training.tuning.model import Read, TunableModel
 from hintgate.training.tuning.recipe import RATE
-from hintgate.training.tuning.scribe import Read, Scribe
+from hintgate.training.tuning.steps import credit
+from hintgate.training.tuning.steps.criteria import warm_up_criteria
+from hintgate.training.tuning.steps.environment import Position
+from hintgate.training.tuning.steps.rollout import Rollout, Search
 
 _RUBRIC_KL = 0.05
 
@@ -39,7 +39,11 @@ class _Played:
 
 
 def warm_up(
-    critic: Scribe, writer: Scribe, positions: Sequence[Position], gym: Gym, stage: Stage
+    critic: TunableModel,
+    writer: TunableModel,
+    positions: Sequence[Position],
+    gym: Gym,
+    stage: Stage,
 ) -> None:
     """The sum constraint alone would not settle how credit is split. These scores do."""
     learner = Learner(critic, stage, max(stage.recipe.rate, RATE["sft"]))
@@ -64,7 +68,11 @@ def warm_up(
 
 
 def co_evolve(
-    critic: Scribe, writer: Scribe, positions: Sequence[Position], gym: Gym, stage: Stage
+    critic: TunableModel,
+    writer: TunableModel,
+    positions: Sequence[Position],
+    gym: Gym,
+    stage: Stage,
 ) -> None:
     policy, judge = (Learner(x, stage, stage.recipe.rate, anchored=True) for x in (writer, critic))
     batches = Batches(positions, stage.recipe, lambda at: len(at.prompt))
@@ -94,7 +102,7 @@ def co_evolve(
     stage.run(take)
 
 
-def _play(writer: Scribe, starts: Sequence[Position], gym: Gym, stage: Stage) -> _Played:
+def _play(writer: TunableModel, starts: Sequence[Position], gym: Gym, stage: Stage) -> _Played:
     """The writer alone searches, for as long as the served routing would ask for a hint."""
     reached, going = list(starts), list(range(len(starts)))
     steps: list[list[tuple[Search, list[int]]]] = [[] for _ in starts]
@@ -113,13 +121,13 @@ def _play(writer: Scribe, starts: Sequence[Position], gym: Gym, stage: Stage) ->
 
 
 def _rubrics(
-    critic: Scribe, searches: Sequence[Search], criteria: Sequence[Sequence[str]]
+    critic: TunableModel, searches: Sequence[Search], criteria: Sequence[Sequence[str]]
 ) -> tuple[list[str], list[list[int]]]:
     prompts = [rubric.prompt_for(search) for search in searches]
     return prompts, [critic.encode(rubric.up_to_each(x)[-1]) for x in criteria]
 
 
-def _scores(critic: Scribe, read: Read, criteria: Sequence[Sequence[str]]) -> list[Tensor]:
+def _scores(critic: TunableModel, read: Read, criteria: Sequence[Sequence[str]]) -> list[Tensor]:
     """For each step, the head's output at the end of each of its criteria."""
     assert read.heads is not None
     ends = ([len(critic.encode(x)) - 1 for x in rubric.up_to_each(some)] for some in criteria)

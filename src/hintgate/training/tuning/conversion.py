@@ -7,36 +7,36 @@ from pathlib import Path
 import torch
 from ctranslate2.converters import TransformersConverter
 
-from hintgate.training.tuned_folder import CARD, HEAD_TOKENS, SERVING, Card, Role
-from hintgate.training.tuning.scribe import Scribe
+from hintgate.training.tuning.model import TunableModel
+from hintgate.training.tuning.tuned_folder import CARD, HEAD_TOKENS, SERVING, Card, Role
 
 QUANTIZATION = "int8"
 
 
-def add_serving_copy(scribe: Scribe, folder: Path, role: Role) -> str | None:
-    """Gives the reason if CTranslate2 cannot run the architecture. It spoils `scribe`."""
+def add_serving_copy(tunable: TunableModel, folder: Path, role: Role) -> str | None:
+    """Gives the reason if CTranslate2 cannot run the architecture. It spoils `tunable`."""
     serving = folder / SERVING
     with tempfile.TemporaryDirectory(dir=folder) as changed:
         if role == "rubric":
-            _store_head_as_tokens(scribe)
-            scribe.save(Path(changed))
+            _store_head_as_tokens(tunable)
+            tunable.save(Path(changed))
         try:
             converter = TransformersConverter(changed if role == "rubric" else str(folder))
             converter.convert(str(serving), quantization=QUANTIZATION, force=True)
         except (ValueError, NotImplementedError, KeyError, AttributeError) as error:
             return str(error).partition(" (")[0]
-    scribe.tokenizer.backend_tokenizer.save(str(serving / "tokenizer.json"))
+    tunable.tokenizer.backend_tokenizer.save(str(serving / "tokenizer.json"))
     with (serving / "model.bin").open("rb") as weights:
         version = hashlib.file_digest(weights, "sha256").hexdigest()[:12]
-    card = Card(role=role, engine="Generator" if scribe.causal else "Translator", version=version)
+    card = Card(role=role, engine="Generator" if tunable.causal else "Translator", version=version)
     (serving / CARD).write_text(card.model_dump_json(indent=2))
     return None
 
 
 @torch.no_grad()
-def _store_head_as_tokens(scribe: Scribe) -> None:
-    assert scribe.heads is not None
-    model, tokenizer = scribe.model, scribe.tokenizer
+def _store_head_as_tokens(tunable: TunableModel) -> None:
+    assert tunable.heads is not None
+    model, tokenizer = tunable.model, tunable.tokenizer
     rows = model.get_output_embeddings().weight.clone()
     tied = model.get_output_embeddings().weight is model.get_input_embeddings().weight
     tokenizer.add_tokens(list(HEAD_TOKENS), special_tokens=True)
@@ -47,6 +47,6 @@ def _store_head_as_tokens(scribe: Scribe) -> None:
         output.weight = torch.nn.Parameter(output.weight.clone())
         output.weight[: len(rows)] = rows
     head, zero = tokenizer.convert_tokens_to_ids(list(HEAD_TOKENS))
-    output.weight[head], output.weight[zero] = scribe.heads.weight[0], 0
+    output.weight[head], output.weight[zero] = tunable.heads.weight[0], 0
     if output.bias is not None:
         output.bias[[head, zero]] = 0

@@ -5,9 +5,9 @@ from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from hintgate.training.steps.environment import Environment, Position
-from hintgate.training.steps.rewards import Reward
-from hintgate.training.steps.rollout import Rollout
+from hintgate.training.tuning.steps.environment import Environment, Position
+from hintgate.training.tuning.steps.rewards import Reward
+from hintgate.training.tuning.steps.rollout import Rollout
 
 T = TypeVar("T")
 

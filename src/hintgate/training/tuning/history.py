@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from hintgate.training.files import write_whole
+from hintgate.training.data.files import write_whole
 from hintgate.training.progress import Progress
 
 LOG, PLOT = "history.jsonl", "history.png"

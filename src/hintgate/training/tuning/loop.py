@@ -16,8 +16,8 @@ from transformers import get_linear_schedule_with_warmup
 
 from hintgate.errors import InvalidInput
 from hintgate.training.tuning.history import History, saves_every
+from hintgate.training.tuning.model import Read, TunableModel
 from hintgate.training.tuning.recipe import Recipe
-from hintgate.training.tuning.scribe import Read, Scribe
 
 T = TypeVar("T")
 
@@ -67,14 +67,16 @@ class Stage:
 class Learner:
     """A model with its optimiser, and a frozen copy of what it began as."""
 
-    def __init__(self, scribe: Scribe, stage: Stage, rate: float, anchored: bool = False) -> None:
-        self.scribe, self._accelerator = scribe, stage.accelerator
-        self._reference = copy.deepcopy(scribe).to(stage.accelerator.device) if anchored else None
-        scribe.adapt(stage.recipe.lora).to(stage.accelerator.device)
-        weights = [x for x in scribe.parameters() if x.requires_grad]
+    def __init__(
+        self, tunable: TunableModel, stage: Stage, rate: float, anchored: bool = False
+    ) -> None:
+        self.tunable, self._accelerator = tunable, stage.accelerator
+        self._reference = copy.deepcopy(tunable).to(stage.accelerator.device) if anchored else None
+        tunable.adapt(stage.recipe.lora).to(stage.accelerator.device)
+        weights = [x for x in tunable.parameters() if x.requires_grad]
         optimiser = torch.optim.AdamW(weights, rate, weight_decay=0, fused=True)
         schedule = get_linear_schedule_with_warmup(optimiser, stage.steps // 20, stage.steps)
-        prepared = stage.accelerator.prepare(scribe, optimiser, schedule)
+        prepared = stage.accelerator.prepare(tunable, optimiser, schedule)
         self._model, self._optimiser, self._schedule = prepared
 
     def read(self, prompts: Sequence[str], completions: Sequence[Sequence[int]]) -> Read:
@@ -89,7 +91,7 @@ class Learner:
         self, prompts: Sequence[str], max_tokens: int, samples: int | None = None
     ) -> list[list[int]]:
         with self._accelerator.autocast():
-            return self.scribe.write(prompts, max_tokens, samples)
+            return self.tunable.write(prompts, max_tokens, samples)
 
     def update(self, loss: Tensor) -> float:
         if not loss.isfinite():

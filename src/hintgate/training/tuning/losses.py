@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from hintgate.training.tuning.model import Read
 from hintgate.training.tuning.recipe import DPO_BETA, POLICY_KL
-from hintgate.training.tuning.scribe import Read
 
 
 def likelihood(read: Read, imitated: Tensor | None = None) -> Tensor:

@@ -6,19 +6,19 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from hintgate.corpus.documents import digest
 from hintgate.errors import InvalidInput
 from hintgate.graph.state import State
-from hintgate.training.examples import Example
-from hintgate.training.memo import Memo
+from hintgate.text.digest import digest
+from hintgate.training.data.examples import Example
+from hintgate.training.data.memo import Memo
 from hintgate.training.progress import Progress, each
-from hintgate.training.steps import rows
-from hintgate.training.steps.decompositions import decomposed, imitated
-from hintgate.training.steps.environment import Environment, Position
-from hintgate.training.steps.rewards import Reward
-from hintgate.training.steps.rows import Row
-from hintgate.training.steps.siblings import from_tree
 from hintgate.training.tuning.recipe import Recipe
+from hintgate.training.tuning.steps import rows
+from hintgate.training.tuning.steps.decompositions import decomposed, imitated
+from hintgate.training.tuning.steps.environment import Environment, Position
+from hintgate.training.tuning.steps.rewards import Reward
+from hintgate.training.tuning.steps.rows import Row
+from hintgate.training.tuning.steps.siblings import from_tree
 
 T = TypeVar("T")
 

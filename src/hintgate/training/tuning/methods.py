@@ -7,40 +7,40 @@ from typing import Any
 import torch
 
 from hintgate.graph import writing
-from hintgate.training.steps.credit import group_advantages
-from hintgate.training.steps.environment import Position
-from hintgate.training.steps.rows import Row
 from hintgate.training.tuning import losses
 from hintgate.training.tuning.gym import Gym
 from hintgate.training.tuning.loop import Batches, Figures, Learner, Stage
+from hintgate.training.tuning.model import TunableModel
 from hintgate.training.tuning.recipe import DPO_LIKELIHOOD
-from hintgate.training.tuning.scribe import Scribe
+from hintgate.training.tuning.steps.credit import group_advantages
+from hintgate.training.tuning.steps.environment import Position
+from hintgate.training.tuning.steps.rows import Row
 
 VALUE_HEADS = ("plan_value", "search_value")
 
 _VALUE_WEIGHT = 0.1
 
 
-def sft(scribe: Scribe, rows: Sequence[Row], stage: Stage) -> None:
-    learner, batches = Learner(scribe, stage, stage.recipe.rate), _batches(rows, stage)
+def sft(tunable: TunableModel, rows: Sequence[Row], stage: Stage) -> None:
+    learner, batches = Learner(tunable, stage, stage.recipe.rate), _batches(rows, stage)
 
     def take(number: int) -> Figures:
         batch = batches[number]
-        completions = [scribe.encode(_text(row["completion"])) for row in batch]
+        completions = [tunable.encode(_text(row["completion"])) for row in batch]
         read = learner.read([_text(row["prompt"]) for row in batch], completions)
         return {"loss": learner.update(losses.likelihood(read))}
 
     stage.run(take)
 
 
-def sft_with_values(scribe: Scribe, rows: Sequence[Row], stage: Stage) -> None:
+def sft_with_values(tunable: TunableModel, rows: Sequence[Row], stage: Stage) -> None:
     """Both heads read at the action's end: one before its search, and one with what it found."""
-    learner, batches = Learner(scribe, stage, stage.recipe.rate), _batches(rows, stage)
+    learner, batches = Learner(tunable, stage, stage.recipe.rate), _batches(rows, stage)
 
     def take(number: int) -> Figures:
         batch = batches[number]
         prompts = [_text(row[name]) for name in ("prompt", "searched") for row in batch]
-        completions = [scribe.encode(_text(row["completion"])) for row in batch] * 2
+        completions = [tunable.encode(_text(row["completion"])) for row in batch] * 2
         read = learner.read(prompts, completions)
         assert read.heads is not None
         ends = [len(ids) - 1 for ids in completions]
@@ -55,14 +55,14 @@ def sft_with_values(scribe: Scribe, rows: Sequence[Row], stage: Stage) -> None:
     stage.run(take)
 
 
-def dpo(scribe: Scribe, rows: Sequence[Row], stage: Stage) -> None:
-    learner = Learner(scribe, stage, stage.recipe.rate, anchored=True)
+def dpo(tunable: TunableModel, rows: Sequence[Row], stage: Stage) -> None:
+    learner = Learner(tunable, stage, stage.recipe.rate, anchored=True)
     batches = _batches(rows, stage)
 
     def take(number: int) -> Figures:
         sides = [(row, side) for row in batches[number] for side in ("chosen", "rejected")]
         prompts = [_text(row["prompt"]) for row, _ in sides]
-        completions = [scribe.encode(_text(row[side])) for row, side in sides]
+        completions = [tunable.encode(_text(row[side])) for row, side in sides]
         reference = learner.reference(prompts, completions)
         margins = losses.margins(read := learner.read(prompts, completions), reference)
         chosen = read.mask.new_tensor([side == "chosen" for _, side in sides])
@@ -72,14 +72,14 @@ def dpo(scribe: Scribe, rows: Sequence[Row], stage: Stage) -> None:
     stage.run(take)
 
 
-def grpo(scribe: Scribe, positions: Sequence[Position], gym: Gym, stage: Stage) -> None:
-    learner, size = Learner(scribe, stage, stage.recipe.rate, anchored=True), stage.recipe.group
+def grpo(tunable: TunableModel, positions: Sequence[Position], gym: Gym, stage: Stage) -> None:
+    learner, size = Learner(tunable, stage, stage.recipe.rate, anchored=True), stage.recipe.group
     batches = Batches(positions, stage.recipe, lambda at: len(at.prompt))
 
     def take(number: int) -> Figures:
         batch = batches[number]
         written = learner.write([at.prompt for at in batch], writing.MAX_TOKENS, size)
-        texts = list(map(scribe.decode, written))
+        texts = list(map(tunable.decode, written))
         returns = [gym.returns(at, texts[n * size : (n + 1) * size]) for n, at in enumerate(batch)]
         advantages = [x for group in returns for x in group_advantages(group)]
         reinforce(learner, [at.prompt for at in batch for _ in range(size)], written, advantages)

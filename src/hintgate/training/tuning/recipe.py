@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from hintgate.errors import Conflict
-from hintgate.training.files import write_whole
+from hintgate.training.data.files import write_whole
 
 Method = Literal["sft", "dpo", "grpo", "arco"]
 

@@ -12,19 +12,19 @@ import ctranslate2
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 
-from hintgate.training.memo import Memo
+from hintgate.training.data.memo import Memo
 from hintgate.training.progress import Progress
-from hintgate.training.steps.environment import Position
-from hintgate.training.steps.rows import Row
-from hintgate.training.tuned_folder import Role
 from hintgate.training.tuning import arco, methods
 from hintgate.training.tuning.conversion import add_serving_copy
 from hintgate.training.tuning.gym import Gym
 from hintgate.training.tuning.history import History
 from hintgate.training.tuning.loop import Stage
 from hintgate.training.tuning.material import Lessons
+from hintgate.training.tuning.model import TunableModel
 from hintgate.training.tuning.recipe import ONLINE_STEPS, Recipe
-from hintgate.training.tuning.scribe import Scribe
+from hintgate.training.tuning.steps.environment import Position
+from hintgate.training.tuning.steps.rows import Row
+from hintgate.training.tuning.tuned_folder import Role
 from hintgate.training.tuning.with_trl import WithTRL
 
 _LONGEST_WAIT = timedelta(days=2)  # for the first process to gather steps
@@ -55,7 +55,7 @@ class Tuning:
             return
         recipe = self.recipe
         # Before the slow part, so that a wrong name shows at once.
-        scribe = Scribe.load(recipe.model, len(methods.VALUE_HEADS) * recipe.value_heads)
+        tunable = TunableModel.load(recipe.model, len(methods.VALUE_HEADS) * recipe.value_heads)
         ctranslate2.set_random_seed(recipe.seed)  # for a writer that samples in the tree search
         per_step = recipe.batch * self._processes.num_processes
         if isinstance(source, Lessons) and recipe.online:
@@ -63,14 +63,14 @@ class Tuning:
             with self._gathering() as memo:
                 positions = await source.positions(steps * per_step, memo, self.report)
             gym = Gym(source.environment, source.reward, asyncio.get_running_loop())
-            await asyncio.to_thread(self._online, scribe, positions, gym, steps)
+            await asyncio.to_thread(self._online, tunable, positions, gym, steps)
         else:
             with self._gathering() as memo:
                 if isinstance(source, Lessons):
                     source = await source.rows(recipe, memo, self.report)
             steps = recipe.steps or -(-len(source) // per_step)
-            await asyncio.to_thread(self._offline, scribe, source, steps)
-        self._finish(scribe, name, None if talks else "writer")
+            await asyncio.to_thread(self._offline, tunable, source, steps)
+        self._finish(tunable, name, None if talks else "writer")
         if self.leads:
             self.history.plot()
             shutil.rmtree(self.folder / "state", ignore_errors=True)
@@ -83,32 +83,34 @@ class Tuning:
             with closing(Memo(self.folder / "state" / "gathered.sqlite")) as memo:
                 yield memo
 
-    def _offline(self, scribe: Scribe, rows: Sequence[Row], steps: int) -> None:
+    def _offline(self, tunable: TunableModel, rows: Sequence[Row], steps: int) -> None:
         self._begin()
         sft = self.recipe.method == "sft"
         if self.recipe.value_heads:
-            methods.sft_with_values(scribe, rows, self._stage(steps))
-        elif scribe.causal:
-            trl = WithTRL(scribe, steps, self.recipe, self.folder, self.history)
+            methods.sft_with_values(tunable, rows, self._stage(steps))
+        elif tunable.causal:
+            trl = WithTRL(tunable, steps, self.recipe, self.folder, self.history)
             (trl.sft if sft else trl.dpo)(rows)
         else:
-            (methods.sft if sft else methods.dpo)(scribe, rows, self._stage(steps))
+            (methods.sft if sft else methods.dpo)(tunable, rows, self._stage(steps))
 
-    def _online(self, scribe: Scribe, positions: Sequence[Position], gym: Gym, steps: int) -> None:
+    def _online(
+        self, tunable: TunableModel, positions: Sequence[Position], gym: Gym, steps: int
+    ) -> None:
         self._begin()
         if self.recipe.method == "arco":
             if not (warm := self.folder / "state" / "warm").exists():
-                critic = Scribe.load(self.recipe.model, heads=1)
-                arco.warm_up(critic, scribe, positions, gym, self._stage(steps, "warm-up"))
+                critic = TunableModel.load(self.recipe.model, heads=1)
+                arco.warm_up(critic, tunable, positions, gym, self._stage(steps, "warm-up"))
                 self._finish(critic, "state/warm", None)
-            critic = Scribe.load(str(warm), heads=1)
+            critic = TunableModel.load(str(warm), heads=1)
             self._begin()
-            arco.co_evolve(critic, scribe, positions, gym, self._stage(steps))
+            arco.co_evolve(critic, tunable, positions, gym, self._stage(steps))
             self._finish(critic, "rubric", "rubric")
-        elif scribe.causal:
-            WithTRL(scribe, steps, self.recipe, self.folder, self.history).grpo(positions, gym)
+        elif tunable.causal:
+            WithTRL(tunable, steps, self.recipe, self.folder, self.history).grpo(positions, gym)
         else:
-            methods.grpo(scribe, positions, gym, self._stage(steps))
+            methods.grpo(tunable, positions, gym, self._stage(steps))
 
     def _begin(self) -> None:
         """In the thread that trains."""
@@ -119,13 +121,13 @@ class Tuning:
     def _stage(self, steps: int, name: str | None = None) -> Stage:
         return Stage(name or self.recipe.method, steps, self.recipe, self.folder, self.history)
 
-    def _finish(self, scribe: Scribe, name: str, role: Role | None) -> None:
+    def _finish(self, tunable: TunableModel, name: str, role: Role | None) -> None:
         """The folder gets its name last, so that a part of it is never taken for a model."""
         if self.leads:
             new, target = self.folder / "state" / "saving", self.folder / name
             for old in (new, target):
                 shutil.rmtree(old, ignore_errors=True)
-            scribe.cpu().save(new)
-            self.unserved = role and add_serving_copy(scribe, new, role)
+            tunable.cpu().save(new)
+            self.unserved = role and add_serving_copy(tunable, new, role)
             new.rename(target)
         self._processes.wait_for_everyone()

@@ -12,12 +12,12 @@ from trl import DPOConfig, DPOTrainer, GRPOConfig, GRPOTrainer, SFTConfig, SFTTr
 from datasets import Dataset
 from hintgate.errors import InvalidInput
 from hintgate.graph import writing
-from hintgate.training.steps.environment import Position
-from hintgate.training.steps.rows import Row
 from hintgate.training.tuning.gym import Gym
 from hintgate.training.tuning.history import History, saves_every
+from hintgate.training.tuning.model import TunableModel
 from hintgate.training.tuning.recipe import DPO_BETA, DPO_LIKELIHOOD, POLICY_KL, Recipe
-from hintgate.training.tuning.scribe import Scribe
+from hintgate.training.tuning.steps.environment import Position
+from hintgate.training.tuning.steps.rows import Row
 
 _FIGURES = {
     "sft": {"loss": "loss"},
@@ -29,9 +29,9 @@ _WHOLE = "whole"  # marks a saved state that was written to its end
 
 class WithTRL:
     def __init__(
-        self, scribe: Scribe, steps: int, recipe: Recipe, folder: Path, history: History
+        self, tunable: TunableModel, steps: int, recipe: Recipe, folder: Path, history: History
     ) -> None:
-        self._scribe, self._recipe, self._history = scribe, recipe, history
+        self._scribe, self._recipe, self._history = tunable, recipe, history
         self._folder = folder / "state" / recipe.method
         self._shared: dict[str, Any] = {
             "output_dir": str(self._folder),
@@ -82,17 +82,17 @@ class WithTRL:
         self._train(GRPOTrainer, config, rows, reward_funcs=returns)
 
     def _train(self, kind: Any, config: Any, rows: Sequence[Row], **more: Any) -> None:
-        scribe, method = self._scribe.adapt(self._recipe.lora), self._recipe.method
-        if not (isinstance(rows[0]["prompt"], str) or scribe.tokenizer.chat_template):
+        tunable, method = self._scribe.adapt(self._recipe.lora), self._recipe.method
+        if not (isinstance(rows[0]["prompt"], str) or tunable.tokenizer.chat_template):
             raise InvalidInput(
                 f"The rows are conversations, and {self._recipe.model} has no chat template.",
                 "Choose a chat model.",
             )
         trainer = kind(
-            model=scribe.model,
+            model=tunable.model,
             args=config,
             train_dataset=Dataset.from_list(list(rows)),
-            processing_class=scribe.tokenizer,
+            processing_class=tunable.tokenizer,
             callbacks=[_Recording(self._history, method)],
             **more,
         )

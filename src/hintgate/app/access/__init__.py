@@ -1,1 +1,0 @@
-"""Who a caller is: by key, by OIDC token or by a console session. And how much they may ask."""

@@ -1,0 +1,43 @@
+"""Gives a caller what is stored under another name of theirs, inside the caller's transaction."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Column, exists, select, update
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.database import Base
+from hintgate.app.db.tables import EntryRow, RunRow, SessionRow
+from hintgate.app.events.journal import RENAME, aliases_of, note
+
+
+def has_records(session: Session, alias: str, name: str) -> bool:
+    """Whether anything under the alias does not belong to the name yet."""
+    owners = [column == alias for column in _owner_columns()]
+    entries = (EntryRow.actor == alias) & EntryRow.actor.not_in(aliases_of(name))
+    sessions = SessionRow.grant["name"].as_string() == alias
+    return any(session.scalar(select(exists().where(one))) for one in (*owners, entries, sessions))
+
+
+def adopt_records(session: Session, alias: str, name: str) -> None:
+    """The journal cannot be changed, so it gets an entry that links the two names."""
+    if not has_records(session, alias, name):  # another request was first
+        return
+    taken = select(RunRow.idempotency_key).filter_by(asker=name).correlate(None)
+    clashing = update(RunRow).filter_by(asker=alias).where(RunRow.idempotency_key.in_(taken))
+    session.execute(clashing.values(idempotency_key=None, updated_at=RunRow.updated_at))
+    for column in _owner_columns():
+        times = {other: other for other in column.table.columns if other.onupdate}
+        session.execute(update(column.table).where(column == alias).values({column: name, **times}))
+    signed_in = select(SessionRow).where(SessionRow.grant["name"].as_string() == alias)
+    for row in session.scalars(signed_in):
+        row.grant = {**(row.grant or {}), "name": name}
+    note(session, name, RENAME, alias)
+
+
+def _owner_columns() -> Iterator[Column[Any]]:
+    """Found by their names, so that a new table is not forgotten."""
+    for table in Base.metadata.tables.values():
+        for column in table.columns:
+            if column.name == "asker" or column.name.endswith("_by"):
+                yield column

@@ -1,0 +1,72 @@
+"""API keys. One holds 256 random bits, so a plain hash of it cannot be searched."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.principal import LOCAL, Principal, Role
+from hintgate.app.auth.schemas import Grant, Key, KeyRequest, NewKey
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import KeyRow
+from hintgate.app.events.journal import note
+from hintgate.corpus.documents import check_name
+from hintgate.errors import InvalidInput, NotFound
+
+ADMIN = Principal("admin-key", Role.ADMIN)
+"""Whoever has HINTGATE_ADMIN_KEY."""
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def holder_of(session: Session, digest: str) -> Principal | None:
+    unexpired = or_(KeyRow.expires_at.is_(None), KeyRow.expires_at > now())
+    row = session.scalar(select(KeyRow).filter_by(digest=digest, revoked_at=None).where(unexpired))
+    return Grant.model_validate(row).principal() if row else None
+
+
+class Keys:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def create(self, caller: Principal, wanted: KeyRequest) -> NewKey:
+        caller.require_everywhere(Role.ADMIN)
+        if wanted.name in (LOCAL.name, ADMIN.name):
+            raise InvalidInput(f"The name {wanted.name} is reserved.", "Choose another.")
+        if wanted.role == "admin" and wanted.groups:
+            raise InvalidInput("An admin reads every group's documents.", "Give no groups.")
+        for collection in wanted.collections or ():
+            check_name(collection)
+        key_id = secrets.token_hex(4)
+        key = f"hg_{key_id}_{secrets.token_hex(32)}"
+        row = KeyRow(id=key_id, digest=digest_of(key), **wanted.model_dump(exclude={"days"}))
+        row.expires_at = now() + timedelta(days=wanted.days) if wanted.days else None
+
+        def store(session: Session) -> None:
+            session.add(row)
+            note(session, caller.name, "create_key", key_id, name=row.name, role=row.role)
+
+        await self._database.write(store)
+        return NewKey(**dict(Key.model_validate(row)), key=key)
+
+    async def all(self, caller: Principal) -> list[Key]:
+        caller.require_everywhere(Role.ADMIN)
+        rows = select(KeyRow).order_by("created_at")
+        return await self._database.read(lambda x: list(map(Key.model_validate, x.scalars(rows))))
+
+    async def revoke(self, caller: Principal, key_id: str) -> None:
+        caller.require_everywhere(Role.ADMIN)
+
+        def revoke(session: Session) -> None:
+            if (row := session.get(KeyRow, key_id)) is None:
+                # Not quoted: it may be the key itself.
+                raise NotFound("There is no key with that id.", "`hintgate keys list` shows them.")
+            if row.revoked_at is None:
+                row.revoked_at = now()
+                note(session, caller.name, "revoke_key", key_id)
+
+        await self._database.write(revoke)

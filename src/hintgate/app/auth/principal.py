@@ -1,0 +1,70 @@
+"""Who is calling. Every service call takes one."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import IntEnum
+
+from hintgate.corpus.attributes import Scope
+from hintgate.errors import Forbidden
+from hintgate.text.validation import check_text
+
+
+class Role(IntEnum):
+    ASKER = 1
+    REVIEWER = 2
+    ADMIN = 3
+
+
+@dataclass(frozen=True)
+class Principal:
+    name: str
+    role: Role
+    groups: frozenset[str] = frozenset()
+    collections: frozenset[str] | None = None
+    """None is all of them."""
+
+    def require(self, role: Role, collection: str | None = None) -> None:
+        if self.role < role:
+            raise Forbidden(
+                f"{self.name} lacks the {role.name.lower()} role.", "Ask an administrator for it."
+            )
+        if not (collection is None or self.collections is None or collection in self.collections):
+            raise Forbidden(
+                f"{self.name} has no access to a collection called {collection[:80]!r}.",
+                "GET /collections lists those that you may use.",
+            )
+
+    def require_everywhere(self, role: Role) -> None:
+        """For what bears on every collection."""
+        self.require(role)
+        if self.collections is not None:
+            raise Forbidden(
+                f"This bears on all collections, and {self.name} has only some.",
+                "Ask an administrator of the whole service.",
+            )
+
+    @property
+    def reads_as(self) -> frozenset[str] | None:
+        """An admin reads every document of their collections."""
+        return None if self.role == Role.ADMIN else self.groups
+
+    def scope(self, groups: Collection[str] | None = None) -> Scope:
+        """Anyone may ask as only some of the groups that they have."""
+        if self.reads_as is not None and (foreign := set(groups or ()) - self.groups):
+            raise Forbidden(f"{self.name} is not in the group {min(foreign)}.", "Leave it out.")
+        chosen = self.reads_as if groups is None else groups
+        return Scope(groups=None if chosen is None else list(chosen))
+
+    def shared_with(self, asker: Scope) -> list[str] | None:
+        """The groups that both have. None if both read everything."""
+        known = [set(x) for x in (self.reads_as, asker.groups) if x is not None]
+        return sorted(set.intersection(*known)) if known else None
+
+
+LOCAL = Principal("local", Role.ADMIN)
+"""Whoever can read the records anyway, or reaches an open service on loopback."""
+
+
+def named(name: str) -> Principal:
+    """The same, under a name of their own choosing. It tells reviewers apart and proves nothing."""
+    return Principal(" ".join(check_text(name, "name", 60).split()), LOCAL.role)

@@ -1,0 +1,53 @@
+from typing import Annotated, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.config.settings import RoleName
+from hintgate.app.db.database import UtcDatetime
+from hintgate.corpus.attributes import Words
+
+KeyName = Annotated[str, Field(pattern=r"^\w[\w .@+-]{0,59}$")]  # no colon, which OIDC names have
+
+
+class Grant(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str = Field(description="Runs and claims belong to it. Keys of one name are one caller")
+    role: RoleName = "asker"
+    groups: Words = Field([], description="An admin reads every group's documents")
+    collections: Words | None = Field(None, description="Null is all of them")
+
+    def principal(self) -> Principal:
+        allowed = None if self.collections is None else frozenset(self.collections)
+        return Principal(self.name, Role[self.role.upper()], frozenset(self.groups), allowed)
+
+
+class SignInAttempt(NamedTuple):
+    """The secrets that a browser keeps while it is at the identity provider."""
+
+    state: str
+    nonce: str
+    code_verifier: str
+
+
+class KeyRequest(Grant):
+    model_config = ConfigDict(extra="forbid")
+
+    name: KeyName
+    days: float | None = Field(None, gt=0, le=36_500, description="Until it expires")
+
+
+class Key(Grant):
+    id: str
+    created_at: UtcDatetime
+    expires_at: UtcDatetime | None
+    revoked_at: UtcDatetime | None
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown only now")
+
+
+class KeyList(BaseModel):
+    items: list[Key]

@@ -1,0 +1,108 @@
+"""Turns a credential into a principal."""
+
+import secrets
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from sqlalchemy import delete, exists, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.aliases import adopt_records, has_records
+from hintgate.app.auth.keys import ADMIN, digest_of, holder_of
+from hintgate.app.auth.principal import LOCAL, Principal
+from hintgate.app.auth.schemas import Grant
+from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import KeyRow, SessionRow
+from hintgate.errors import NotFound, Unauthorized
+
+if TYPE_CHECKING:
+    from hintgate.app.auth.claims import Identity
+    from hintgate.app.auth.oidc import Provider
+
+
+class Access:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._controlled = bool(settings.admin_key or settings.oidc_issuer)
+        self.public_url = str(settings.public_url).rstrip("/") if settings.public_url else None
+        self.session_lasts = timedelta(hours=settings.session_hours)
+        self.local_key = f"hg_local_{secrets.token_hex(32)}"
+        """For the commands of whoever runs this process. It ends with the process."""
+        self._fixed = {digest_of(self.local_key): LOCAL}
+        if admin_key := revealed(settings.admin_key):
+            self._fixed[digest_of(admin_key)] = ADMIN
+        self.signs_in = settings.oidc_client_id is not None
+        self.provider: Provider | None = None
+        self._known_aliases: set[str] = set()
+        if settings.oidc_issuer:
+            from hintgate.app.auth import oidc  # its cryptography is slow to import
+
+            self.provider = oidc.Provider(settings)
+
+    @property
+    def console_provider(self) -> "Provider":
+        if not (self.provider and self.signs_in):
+            raise NotFound("No identity provider is set up for the console.", "Sign in with a key.")
+        return self.provider
+
+    async def is_controlled(self) -> bool:
+        """Another process may create the first key at any time. There is no way back."""
+        if not self._controlled:
+            any_key = select(exists().select_from(KeyRow))
+            self._controlled = bool(await self._database.read(lambda x: x.scalar(any_key)))
+        return self._controlled
+
+    async def of_bearer(self, token: str) -> Principal:
+        digest = digest_of(token)
+        if self.provider and token.count(".") == 2 and digest not in self._fixed:
+            return (await self.admit(await self.provider.of_bearer(token))).principal()
+        return self._fixed.get(digest) or await self._of_key(digest)
+
+    async def admit(self, identity: "Identity") -> Grant:
+        """What the provider granted, once any records under the caller's alias are theirs."""
+        alias, name = identity.alias, identity.grant.name
+        if alias and alias not in self._known_aliases:
+            if await self._database.read(lambda session: has_records(session, alias, name)):
+                await self._database.write(lambda session: adopt_records(session, alias, name))
+            self._known_aliases.add(alias)
+        return identity.grant
+
+    async def of_session(self, cookie: str) -> Principal:
+        current = select(SessionRow).filter_by(digest=digest_of(cookie))
+        current = current.where(SessionRow.expires_at > now())
+        row = await self._database.read(lambda session: session.scalar(current))
+        if row is None:
+            raise Unauthorized("You are not signed in.", "Sign in, and try again.")
+        if row.key_digest:
+            return self._fixed.get(row.key_digest) or await self._of_key(row.key_digest)
+        return Grant.model_validate(row.grant).principal()
+
+    async def sign_in(self, by: str | Grant) -> str:
+        """`by` is a key, or what the identity provider granted. Gives the session's cookie."""
+        cookie = secrets.token_urlsafe(32)
+        row = SessionRow(digest=digest_of(cookie), expires_at=now() + self.session_lasts)
+        if isinstance(by, Grant):
+            row.grant = by.model_dump()
+        else:
+            row.key_digest = digest_of(by)
+            if row.key_digest not in self._fixed:
+                await self._of_key(row.key_digest)
+
+        def store(session: Session) -> None:
+            session.execute(delete(SessionRow).where(SessionRow.expires_at <= now()))
+            session.add(row)
+
+        await self._database.write(store)
+        return cookie
+
+    async def sign_out(self, cookie: str) -> None:
+        ended = delete(SessionRow).filter_by(digest=digest_of(cookie))
+        await self._database.write(lambda session: session.execute(ended))
+
+    async def _of_key(self, digest: str) -> Principal:
+        if holder := await self._database.read(lambda session: holder_of(session, digest)):
+            return holder
+        raise Unauthorized(
+            "The key is unknown, expired or revoked.", "Ask an administrator for a new one."
+        )

@@ -1,0 +1,1 @@
+"""Builds everything from the settings, once. Nothing else imports `infra`."""

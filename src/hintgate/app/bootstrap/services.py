@@ -1,0 +1,187 @@
+"""Builds the services around an agent and connects their hooks, for as long as it serves."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import TypeVar, cast
+
+from hintgate.app.auth.keys import Keys
+from hintgate.app.auth.principal import LOCAL
+from hintgate.app.auth.rate_limit import RateLimit
+from hintgate.app.auth.service import Access
+from hintgate.app.bootstrap.engine import Engine
+from hintgate.app.calibration.audits.repository import judge_by_review, open_sampled
+from hintgate.app.calibration.audits.service import Audits
+from hintgate.app.calibration.certificates.service import Certificates
+from hintgate.app.calibration.evaluation.evaluator import Evaluator
+from hintgate.app.calibration.evaluation.service import Evaluations
+from hintgate.app.calibration.learning.service import Learning
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import DocumentRow
+from hintgate.app.documents.collections import Collections
+from hintgate.app.documents.embedder_switch import EmbedderSwitch
+from hintgate.app.documents.indexer import Indexer
+from hintgate.app.documents.originals import Originals
+from hintgate.app.documents.service import Documents
+from hintgate.app.events.notifier import Notifier
+from hintgate.app.events.telemetry.reporter import Reporter
+from hintgate.app.events.webhooks.sender import Sender
+from hintgate.app.maintenance.background import BackgroundWork, in_background
+from hintgate.app.maintenance.erasure import Erasure
+from hintgate.app.maintenance.housekeeping import Housekeeping, drop_collection_data
+from hintgate.app.reviews.answers.backing import BackingCheck
+from hintgate.app.reviews.answers.reuse import Reuse
+from hintgate.app.reviews.answers.service import Answers
+from hintgate.app.reviews.deadlines import Deadlines
+from hintgate.app.reviews.flags import Flags
+from hintgate.app.reviews.gaps import Gaps, count_question
+from hintgate.app.reviews.hooks import on_release
+from hintgate.app.reviews.journal import Journal
+from hintgate.app.reviews.notifications import targets
+from hintgate.app.reviews.queue import Queue
+from hintgate.app.reviews.repository import open_review
+from hintgate.app.reviews.service import Reviews
+from hintgate.app.runs import leases
+from hintgate.app.runs.check import AnswerChecker
+from hintgate.app.runs.checkpoints import PromotedCheckpoint
+from hintgate.app.runs.gate import Gatekeeper
+from hintgate.app.runs.graph_state import open_graph_state
+from hintgate.app.runs.hint_batches.service import HintBatches
+from hintgate.app.runs.hooks import Hooks
+from hintgate.app.runs.runner import Runner
+from hintgate.app.runs.search import Searches
+from hintgate.app.runs.service import Runs
+from hintgate.app.runs.spending import DailyLedger
+from hintgate.app.runs.verdicts.holds import Holds
+from hintgate.app.runs.warm_up import WarmUp
+from hintgate.app.runs.worker import Worker
+from hintgate.corpus.parsing import Parser
+from hintgate.errors import Conflict, Unavailable
+
+log = logging.getLogger(__name__)
+
+
+T = TypeVar("T")
+
+_HOOKS = Hooks(
+    on_first_stop=open_sampled,
+    on_escalation=open_review,
+    on_release=on_release,
+    on_no_answer=count_question,
+)
+
+
+class Services:
+    """Holds each service under its class, for a route or a command to take those that it uses."""
+
+    def __init__(self, *services: object) -> None:
+        self._by_class = {type(service): service for service in services}
+
+    def __getitem__(self, kind: type[T]) -> T:
+        return cast(T, self._by_class[kind])
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings, engine: Engine, works: bool = True
+) -> AsyncIterator[Services]:
+    backends, corpus = engine.backends, engine.agent.corpus
+    async with AsyncExitStack() as stack:
+        reporter = Reporter(engine.tracer, settings.telemetry_text)
+        database = stack.enter_context(closing(Database(settings.database, reporter.report)))
+        if not stack.enter_context(database.lock("use", wait=False, shared=settings.replicable)):
+            raise Conflict(
+                "Another process is using this database, and the two would not share an index.",
+                "Give every one the same HINTGATE_QDRANT_URL, or stop the other.",
+            )
+        if not database.shared:  # this process holds the home, so their holders are dead
+            await database.write(leases.void_all)
+        notifier = Notifier(backends, database.shared)
+        await stack.enter_async_context(in_background(notifier.relay))
+        graph_state = await stack.enter_async_context(
+            open_graph_state(database, Home(settings.home).graph_state)
+        )
+        agent = replace(engine.agent, ledger=DailyLedger(database, settings.daily_cost_usd))
+        parser = stack.enter_context(closing(Parser(settings.parse_seconds, settings.encodings)))
+        originals = Originals(database, backends.files)
+        chosen = settings.embedder_chosen
+        switch = EmbedderSwitch(database, corpus, enabled=not chosen)
+        indexer = Indexer(database, corpus, parser, originals, notifier, switch)
+        await indexer.attach()
+        documents = Documents(
+            database, indexer, originals, corpus.embedder.name, chosen, settings.encodings
+        )
+
+        async def prepare() -> None:
+            await asyncio.to_thread(engine.load_models)
+            await indexer.wait_for_none(~DocumentRow.indexed)
+
+        warm_up = WarmUp(prepare)
+        promoted = PromotedCheckpoint(database, engine.checkpoints)
+        gatekeeper = Gatekeeper(database, agent, engine.policy_name, promoted, settings)
+        entailer = None if settings.scorer_url else engine.scoring.entailer
+        holds, backing = Holds(database, agent), BackingCheck(agent, promoted, entailer)
+        reused_for = timedelta(days=settings.reuse_days)
+        runner = Runner(
+            database,
+            documents,
+            agent,
+            gatekeeper,
+            graph_state,
+            notifier,
+            reporter,
+            warm_up,
+            Reuse(database, agent, gatekeeper, holds, backing, warm_up, reused_for),
+            holds,
+            _HOOKS,
+        )
+        worker = Worker(database, runner, notifier, settings)
+        if works:
+            indexing = asyncio.create_task(indexer.run())
+            stack.push_async_callback(lambda: indexing)
+            stack.callback(indexer.stop)
+            await stack.enter_async_context(in_background(worker.run, worker.keep_leases))
+            stack.push_async_callback(worker.drain, 0)
+        runs = Runs(database, worker, notifier, settings)
+        searches = Searches(database, documents, agent, gatekeeper, reporter, warm_up)
+        evaluator = Evaluator(agent, gatekeeper, engine.policy_name, engine.hosted, settings)
+        certificates = Certificates(database, gatekeeper, settings)
+        learning = Learning(database, promoted, gatekeeper, certificates, agent.scorer)
+        with suppress(Unavailable):  # whatever needs the checkpoint will say what is wrong with it
+            for warning in await learning.warnings(LOCAL):
+                log.warning("%s", warning)
+        background = BackgroundWork(
+            warm_up,
+            worker,
+            indexer,
+            Sender(database, notifier, targets(settings)),
+            Deadlines(database, worker, reporter, settings),
+            Housekeeping(database, graph_state, indexer, originals, settings),
+            notifier,
+            settings.drain_seconds,
+            enabled=works,
+        )
+        yield Services(
+            *(database, notifier, reporter, background, warm_up, indexer, worker),
+            *(documents, searches, runs, gatekeeper, promoted, certificates, learning),
+            Access(database, settings),
+            Keys(database),
+            RateLimit(settings.rate_limit, backends.counters),
+            Collections(database, indexer, corpus, engine.embedders, switch, drop_collection_data),
+            AnswerChecker(agent.scorer, promoted, warm_up),
+            HintBatches(database, searches, agent, engine.batches),
+            Queue(database, settings.review_allowed),
+            Reviews(database, runs, backing, settings, on_decision=judge_by_review),
+            Answers(database, settings.reuse_days),
+            Gaps(database),
+            Flags(database),
+            Journal(database),
+            Audits(database, runs),
+            Evaluations(database, indexer, evaluator, certificates, warm_up),
+            Erasure(database, indexer, originals, graph_state, worker, backends.hints),
+        )

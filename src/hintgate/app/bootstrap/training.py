@@ -1,0 +1,99 @@
+"""The agent as training uses it."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+
+from hintgate.app.bootstrap.checkpoints import base_checkpoint
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.models import Announce, LocalModels, load
+from hintgate.app.bootstrap.stores import Stores
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Database
+from hintgate.app.runs.spending import DailyLedger
+from hintgate.corpus.search import Corpus
+from hintgate.graph.agent import Agent
+from hintgate.graph.policies.local.policy import LocalPolicy
+from hintgate.infra.models.verifier import PROMPT
+from hintgate.infra.qdrant.edge import EdgeIndex
+from hintgate.reward.checkpoint import Checkpoint
+from hintgate.reward.neural import ByScript, Models
+from hintgate.reward.prm import PRM
+from hintgate.training.data.memo import (
+    Memo,
+    MemoCrossEncoder,
+    MemoEmbedder,
+    MemoEntailer,
+    MemoGenerator,
+    MemoReader,
+)
+from hintgate.training.evaluation.marker import Marker
+from hintgate.training.prm.prose.drafts import Gatherer
+from hintgate.training.prm.rollouts import Parts
+
+
+@contextmanager
+def open_training_parts(
+    settings: Settings, index_folder: Path, memo_file: Path, announce: Announce
+) -> Iterator[Parts]:
+    """The same models, remembering what they compute."""
+    with (
+        closing(Memo(memo_file)) as memo,
+        closing(EdgeIndex(index_folder)) as index,
+        closing(LocalModels(settings, announce)) as models,
+    ):
+        load((models.embedder, models.cross_encoder), models.scoring)
+        generator = MemoGenerator(models.generator.name, models.generator, memo)
+        english, multilingual = (
+            MemoCrossEncoder(model.name, model, memo)
+            for model in (models.cross_encoder, models.multilingual_cross_encoder)
+        )
+        reranker, verifier = ByScript(english, multilingual), models.verifier
+        yield Parts(
+            corpus=Corpus(
+                index, *(MemoEmbedder(x.name, x, memo) for x in models.embedders.values())
+            ),
+            policy=LocalPolicy(generator, reranker, MemoGenerator(verifier.name, verifier, memo)),
+            models=Models(
+                reranker,
+                MemoReader(models.reader.name, models.reader, memo),
+                MemoEntailer(models.entailer.name, models.entailer, memo),
+                generator,
+                MemoCrossEncoder(verifier.name, verifier, memo, PROMPT.version),
+            ),
+        )
+
+
+@asynccontextmanager
+async def open_trainee(
+    settings: Settings, parts: Parts, sampled: Path | None, announce: Announce
+) -> AsyncIterator[Agent]:
+    """The local agent with the configured critics, and with a tuned writer that samples."""
+    async with AsyncExitStack() as stack:
+        models = stack.enter_context(closing(LocalModels(settings, announce)))
+        trained = base_checkpoint(settings)
+        yield Agent(
+            parts.corpus,
+            parts.policy,
+            PRM(trained.heads, parts.models, trained.info),
+            writer=models.tuned(sampled, "writer", sampling=True),
+            critics=models.critics(Hosted(settings, stack)),
+        )
+
+
+@asynccontextmanager
+async def open_gatherer(
+    settings: Settings, parts: Parts, base: Checkpoint, memo_file: Path, marker: str
+) -> AsyncIterator[Gatherer]:
+    """The hosted agent, with a scorer that never spares the judge."""
+    async with AsyncExitStack() as stack:
+        hosted = Hosted(settings, stack)
+        policy = hosted.policy(Stores(settings, stack).hints)
+        database = stack.enter_context(closing(Database(settings.database)))
+        thresholds = base.thresholds.model_copy(update={"prose_sure": 1.0})
+        scorer = PRM(
+            base.heads, parts.models, base.info.model_copy(update={"thresholds": thresholds})
+        )
+        agent = Agent(parts.corpus, policy, scorer, DailyLedger(database, settings.daily_cost_usd))
+        memo = stack.enter_context(closing(Memo(memo_file)))
+        yield Gatherer(agent, policy, Marker(hosted.caller(marker)), memo)

@@ -1,0 +1,1 @@
+"""Measures and improves the gate: audits, certificates, evaluation and learning."""

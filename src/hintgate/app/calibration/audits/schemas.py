@@ -1,0 +1,52 @@
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hintgate.app.db.database import UtcDatetime
+from hintgate.corpus.attributes import Scope
+from hintgate.graph.policy import Draft
+
+MOST_QUESTIONS = 2000
+
+
+class Audit(BaseModel):
+    """Without the score or the gate's decision, which would sway the verdict."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    run_id: str
+    origin: Literal["sample", "list", "complaint"]
+    status: Literal["pending", "judged"]
+    collection: str
+    question: str
+    scope: Scope
+    draft: Draft | None = Field(description="Null for a complaint that no answer was given")
+    comment: str | None = Field(description="The asker's")
+    right: bool | None
+    judged_by: str | None
+    created_at: UtcDatetime
+
+
+class AuditVerdict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    right: bool
+
+
+class QuestionList(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    questions: list[str] = Field(min_length=1, max_length=MOST_QUESTIONS)
+    collection: str = "default"
+
+
+class Accepted(BaseModel):
+    questions: int = Field(description="How many are being asked, without repeats")
+
+
+class Feedback(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    helpful: bool = Field(description="False is a complaint, and opens an audit")
+    comment: str | None = None

@@ -1,0 +1,88 @@
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.calibration.audits import repository
+from hintgate.app.calibration.audits.schemas import Accepted, Audit, Feedback, QuestionList
+from hintgate.app.db.database import Database
+from hintgate.app.db.paging import Page, page_of
+from hintgate.app.db.tables import AuditRow
+from hintgate.app.documents.provenance import open_to
+from hintgate.app.events.telemetry.events import Event, emit
+from hintgate.app.runs.service import Runs
+from hintgate.app.runs.visibility import no_run, visible_run
+from hintgate.errors import Conflict, InvalidInput, NotFound
+from hintgate.text.paraphrase import question_signature
+from hintgate.text.validation import check_text
+
+
+class Audits:
+    def __init__(self, database: Database, runs: Runs) -> None:
+        self._database = database
+        self._runs = runs
+
+    async def pending(self, caller: Principal, cursor: str | None, limit: int) -> Page[Audit]:
+        caller.require(Role.REVIEWER)
+        rows = _open_to(caller).filter_by(status="pending")
+        return await self._database.read(
+            lambda x: page_of(x, rows, AuditRow.number, cursor, limit, Audit.model_validate)
+        )
+
+    async def get(self, caller: Principal, audit_id: str) -> Audit:
+        caller.require(Role.REVIEWER)
+        return await self._database.read(lambda x: Audit.model_validate(_row(x, caller, audit_id)))
+
+    async def judge(self, caller: Principal, audit_id: str, right: bool) -> Audit:
+        caller.require(Role.REVIEWER)
+
+        def store(session: Session) -> Audit:
+            if (row := _row(session, caller, audit_id)).status != "pending":
+                raise Conflict(f"{row.judged_by} has judged this already.", "Go on to the next.")
+            repository.judge(session, row, right, caller.name)
+            return Audit.model_validate(row)
+
+        return await self._database.write(store)
+
+    async def ask_list(self, caller: Principal, given: QuestionList) -> Accepted:
+        """Each question's draft becomes an audit, and none a review."""
+        caller.require(Role.REVIEWER, given.collection)
+        distinct: dict[str, str] = {}
+        for number, question in enumerate(given.questions, 1):
+            try:
+                checked = check_text(question)
+            except InvalidInput as error:
+                raise InvalidInput(f"Question {number}: {error.cause}", error.remedy) from None
+            distinct.setdefault(question_signature(checked), checked)
+        await self._runs.ask_for_audit(caller, given.collection, list(distinct.values()))
+        return Accepted(questions=len(distinct))
+
+    async def feedback(self, caller: Principal, run_id: str, given: Feedback) -> None:
+        stated = given.comment and given.comment.strip()
+        comment = check_text(stated, "comment") if stated else None
+
+        def store(session: Session) -> None:
+            run = visible_run(session, caller, run_id)
+            if run.asker != caller.name and caller.role < Role.ADMIN:
+                raise no_run(run_id)
+            if run.status in ("running", "pending_review"):
+                raise Conflict("This run has not ended yet.", "Send feedback once it has.")
+            # Each kind counts once, however often the asker changes their mind.
+            new = run.helpful is None
+            if not given.helpful:
+                new = repository.open_complaint(session, run, comment)
+            if new:
+                counted = {"praise" if given.helpful else "complaints": 1}
+                emit(session, Event("feedback", run.collection, counted, {"run_id": run.id}))
+            run.helpful = given.helpful
+
+        await self._database.write(store)
+
+
+def _open_to(caller: Principal) -> Select[AuditRow]:
+    return select(AuditRow).where(open_to(caller, AuditRow.run_id, AuditRow.collection))
+
+
+def _row(session: Session, caller: Principal, audit_id: str) -> AuditRow:
+    if row := session.scalar(_open_to(caller).filter_by(id=audit_id)):
+        return row
+    raise NotFound(f"There is no audit {audit_id[:80]!r}.", "GET /audits lists them.")

@@ -1,0 +1,1 @@
+"""Certificates: release thresholds whose error was measured on a collection."""

@@ -1,0 +1,76 @@
+"""Says of each stored certificate whether it fits the present set-up, and if not, what differs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from hintgate.app.calibration.certificates.schemas import Certificate
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.tables import CertificateRow
+from hintgate.app.runs.gate import Setup
+
+_NAMES = {
+    "checkpoint": "The checkpoint",
+    "embedder": "The embedder",
+    "sufficiency": "HINTGATE_SUFFICIENCY_THRESHOLD",
+    "entropy": "HINTGATE_ENTROPY_THRESHOLD",
+}
+
+
+def listed(
+    newest_first: Sequence[CertificateRow], present: Callable[[Setup], Setup], settings: Settings
+) -> list[Certificate]:
+    """`present` gives the set-up that a run of the same collection and strategy would now have."""
+    differences = {
+        row.key: list(_differences(row.setup, present(row.setup))) for row in newest_first
+    }
+    taken = {_place(row) for row in newest_first if not differences[row.key]}
+    certificates = []
+    for row in newest_first:
+        reasons = differences[row.key]
+        replaced = bool(reasons) and _place(row) in taken
+        taken.add(_place(row))
+        if reasons and not replaced:
+            reasons.append(_remedy(row.setup, settings.strategy))
+        stored = {
+            name: getattr(row, name, row.setup.get(name)) for name in Certificate.model_fields
+        }
+        state = {"set_aside": " ".join(reasons) or None, "replaced": replaced}
+        state["overridden"] = settings.release_threshold is not None
+        certificates.append(Certificate.model_validate(stored | state))
+    return certificates
+
+
+def _place(row: CertificateRow) -> tuple[str, str]:
+    return row.setup["collection"], row.setup["strategy"]
+
+
+def _differences(then: Setup, now: Setup) -> Iterator[str]:
+    was, present = _named(then), _named(now)
+    for name in present | was:
+        if was.get(name) != present.get(name):
+            yield f"{name} was {was.get(name, 'unset')} and is now {present.get(name, 'unset')}."
+    if then["policy"] != now["policy"]:
+        before, after = _apart(then["policy"], now["policy"]), _apart(now["policy"], then["policy"])
+        if not (before and after):
+            before, after = then["policy"], now["policy"]
+        yield f"The policy had {before} and now has {after}."
+
+
+def _named(setup: Setup) -> dict[str, Any]:
+    budget = {f"HINTGATE_BUDGET_{name.upper()}": limit for name, limit in setup["budget"].items()}
+    return {_NAMES[name]: setup[name] for name in _NAMES if setup[name] is not None} | budget
+
+
+def _apart(policy: str, other: str) -> str:
+    """The models and prompts in one policy's name that are not in the other's."""
+    return ", ".join(dict.fromkeys(part for part in policy.split() if part not in other.split()))
+
+
+def _remedy(setup: Setup, usual_strategy: str) -> str:
+    options = f"--collection {setup['collection']}"
+    if setup["strategy"] != usual_strategy:
+        options += f" --strategy {setup['strategy']}"
+    return (
+        f"To make a new one, run `hintgate calibrate QUESTIONS {options}` on your labelled "
+        "questions, or use --from-audits once new audits are judged."
+    )

@@ -1,0 +1,50 @@
+"""Lists promotions, and words the warnings about whatever no longer fits and is not replaced."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hintgate.app.calibration.certificates.schemas import Certificate
+from hintgate.app.calibration.learning.schemas import Promotion
+from hintgate.app.db.tables import CheckpointRow, FactRow
+from hintgate.app.runs.checkpoints import PromotedCheckpoint
+
+_TRAINED_FROM = "trained_from"
+
+
+def promotions(session: Session, promoted: PromotedCheckpoint) -> list[Promotion]:
+    """All of them, newest first."""
+    rows = session.scalars(select(CheckpointRow).order_by(CheckpointRow.number.desc()))
+    found = list(map(Promotion.model_validate, rows))
+    for promotion in found:
+        if promotion.base != (base := promoted.base.version):
+            promotion.set_aside = (
+                f"It was made from the checkpoint {promotion.base}, and the base is now {base}. "
+                "To learn from the same reviews again, run `hintgate train --from-reviews`."
+            )
+    return found
+
+
+def note_training(session: Session, base: str) -> None:
+    """The reviews have been tried on this base. If that promoted nothing, no warning can help."""
+    session.merge(FactRow(name=_TRAINED_FROM, value=base))
+
+
+def promotion_warnings(session: Session, promoted: PromotedCheckpoint) -> list[str]:
+    standing = [found for found in promotions(session, promoted) if not found.rolled_back]
+    if not standing or not all(promotion.set_aside for promotion in standing):
+        return []
+    tried = session.get(FactRow, _TRAINED_FROM)
+    if tried and tried.value == promoted.base.version:
+        return []
+    return [f"The promoted checkpoint {standing[0].version} is set aside. {standing[0].set_aside}"]
+
+
+def certificate_warnings(certificates: Sequence[Certificate]) -> list[str]:
+    return [
+        f"The certificate of the collection {certificate.collection} is set aside, so its runs "
+        f"are not calibrated. {certificate.set_aside}"
+        for certificate in certificates
+        if certificate.set_aside and not certificate.replaced
+    ]

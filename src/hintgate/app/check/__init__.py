@@ -1,1 +1,0 @@
-"""The hallucination check, for answers written anywhere."""

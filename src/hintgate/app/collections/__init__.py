@@ -1,1 +1,0 @@
-"""Collections: each has its own documents, index and embedding model."""

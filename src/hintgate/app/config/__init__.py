@@ -1,0 +1,1 @@
+"""Settings, and the folder that holds an installation's data."""

@@ -1,0 +1,86 @@
+"""HINTGATE_HOME: one installation's data. One process holds it at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hintgate.errors import Conflict, Unavailable
+
+
+class HomeLocked(Conflict):
+    pass
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    key: str | None = field(repr=False)
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = path / "hintgate.sqlite"
+        self.graph_state = path / "graph-state.sqlite"
+        self.hint_cache = path / "hint-cache.sqlite"
+        self.index = path / "index"
+        self.checkpoint = path / "checkpoint"
+        self.evals = path / "evals"
+        self.memo = path / "memo.sqlite"
+        self._address = path / "server.url"
+
+    def create(self) -> None:
+        """For its owner's eyes only."""
+        try:
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise self._unusable(error) from None
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """The system drops the lock when its process dies, however that happens."""
+        lock = FileLock(self.path / "lock", thread_local=False)
+        self.create()
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            holder = f"The server at {x.url}" if (x := self.server()) else "Another command"
+            raise HomeLocked(
+                f"{holder} is using {self.path}.",
+                "Stop it or let it finish, or set HINTGATE_HOME to another folder.",
+            ) from None
+        except OSError as error:
+            raise self._unusable(error) from None
+        try:
+            self._address.unlink(missing_ok=True)  # a killed server's
+            yield
+        finally:
+            self._address.unlink(missing_ok=True)
+            lock.release()
+
+    def announce(self, server: Remote) -> None:
+        """Tell this user's other commands where to send their work while the home is held."""
+        (new := self._address.with_suffix(".new")).unlink(missing_ok=True)
+        new.touch(0o600)
+        new.write_text(f"{server.url} {server.key}")
+        new.replace(self._address)
+
+    def server(self) -> Remote | None:
+        try:
+            return Remote(*self._address.read_text().split())
+        except FileNotFoundError:
+            return None
+
+    def workspace(self) -> "Home":
+        """For training sets' corpora: apart from the collections, and usable beside a server."""
+        self.create()
+        return Home(self.path / "training")
+
+    def _unusable(self, error: OSError) -> Unavailable:
+        return Unavailable(
+            f"{self.path} cannot be used: {error.strerror}.",
+            "Set HINTGATE_HOME to a folder that you may write to.",
+        )

@@ -1,4 +1,0 @@
-import "./forms.js";
-import "./keys.js";
-import "./outlook.js";
-import "./quotes.js";

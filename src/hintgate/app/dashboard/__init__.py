@@ -1,1 +1,0 @@
-"""Quality and cost over a period."""

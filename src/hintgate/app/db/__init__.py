@@ -1,0 +1,1 @@
+"""The database: its connection, all tables, and their migrations."""

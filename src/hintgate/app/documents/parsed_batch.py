@@ -1,0 +1,65 @@
+"""A batch of parsed uploads, on its way into the rows."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.tables import CollectionRow, DocumentRow
+from hintgate.app.documents import repository
+from hintgate.app.documents.upload_queue import store_rows
+from hintgate.corpus import access
+from hintgate.corpus.documents import Chunk, Document
+from hintgate.corpus.parsing import Parsed
+from hintgate.text.terms import bytes_by_script
+
+
+class ParsedBatch:
+    def __init__(self, collection: CollectionRow) -> None:
+        self._collection = collection
+        self._parsed: dict[tuple[str, str], Parsed] = {}
+        self._bytes: dict[str, tuple[int, int]] = {}
+        self.size = 0
+
+    def add(self, document_id: str, upload_digest: str, parsed: Parsed) -> None:
+        self._parsed[document_id, upload_digest] = parsed
+        self.size += len(parsed.chunks) + len(parsed.rows)
+        self._bytes[document_id] = bytes_by_script(piece.plain for piece in parsed.chunks)
+
+    @property
+    def chunked(self) -> list[tuple[Document, Sequence[Chunk]]]:
+        return [(x.document, x.chunks) for x in self._parsed.values() if x.document]
+
+    def write_texts(self, session: Session) -> set[str]:
+        """Gives the ids of the documents that the index is to get."""
+        written = set()
+        for row, result in self._current(session):
+            if result.own:
+                row.own_restrictions = access.restrictions(result.own)
+            if result.document:
+                chunks = len(result.chunks)
+                repository.write_text(session, row, result.document, chunks, row.uploaded_by)
+                repository.write_sizes(session, row, *self._bytes[row.id])
+                written.add(row.id)
+        return written
+
+    def finish(self, session: Session) -> set[str]:
+        done = self._current(session)
+        for row, result in done:
+            row.status = "failed" if result.error else "ready"
+            row.indexed = row.indexed or not result.error
+            row.error, row.warnings = result.error, [*result.warnings]
+        for row, result in done:  # second, as a row may take the id of a file in this batch
+            if result.rows:
+                store_rows(session, row, result)
+        return {row.id for row, _ in done}
+
+    def _current(self, session: Session) -> list[tuple[DocumentRow, Parsed]]:
+        """Less those that were replaced or deleted in the meantime."""
+        now = session.get(CollectionRow, name := self._collection.name)
+        if now is None or now.embedder != self._collection.embedder:
+            return []
+        rows = ((session.get(DocumentRow, (name, id_)), sent) for id_, sent in self._parsed)
+        unchanged = (x for x, sent in rows if x and x.upload_digest == sent)
+        return [
+            (x, self._parsed[x.id, x.upload_digest]) for x in unchanged if x.status != "deleting"
+        ]

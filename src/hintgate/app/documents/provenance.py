@@ -1,0 +1,132 @@
+"""Records readings and filters by them, inside the caller's transaction."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    and_,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    tuple_,
+    update,
+)
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.principal import Principal
+from hintgate.app.db.dialects import upsert
+from hintgate.app.db.tables import DocumentRow, ProvenanceRow
+from hintgate.corpus.attributes import Scope
+
+_NOBODY = "\n"
+
+
+def record(
+    session: Session, subject: str, collection: str, read: Iterable[tuple[str, str]], scope: Scope
+) -> None:
+    """`read` is ids and versions. They were found in `scope`."""
+    known = select(ProvenanceRow.document_id, ProvenanceRow.version)
+    recorded = session.execute(known.filter_by(subject=subject, collection=collection))
+    if not (new := set(read) - {(x.document_id, x.version) for x in recorded}):
+        return
+    stated = select(
+        DocumentRow.id, DocumentRow.version, DocumentRow.part_of, DocumentRow.attributes
+    )
+    named = stated.filter_by(collection=collection).where(DocumentRow.id.in_([x for x, _ in new]))
+    documents, rows = {row.id: row for row in session.execute(named)}, []
+    for document_id, version in new:
+        row = documents.get(document_id)
+        now = _readers(row.attributes.get("groups", [])) if row else ""
+        part_of = row.part_of if row else None
+        rows.append(_row(subject, collection, document_id, version, part_of, now, now, not row))
+        if row is None or row.version != version:  # so its groups of then are not known
+            confine(session, subject, collection, scope.groups)
+    session.connection().execute(insert(ProvenanceRow), rows)
+
+
+def confine(
+    session: Session, subject: str, collection: str, groups: Collection[str] | None
+) -> None:
+    """For words that may come from any document of these groups. It then takes all of them."""
+    for readers in [_NOBODY] if groups is None else [_readers([group]) for group in groups]:
+        row = _row(subject, collection, "", readers, None, readers, "", False)
+        session.execute(upsert(session, ProvenanceRow).values(row).on_conflict_do_nothing())
+
+
+def inherit(session: Session, subject: str, earlier: Collection[str]) -> None:
+    if earlier:
+        own, *others = ProvenanceRow.__table__.columns
+        rows = select(literal(subject), *others).where(own.in_(earlier)).distinct()
+        copied = upsert(session, ProvenanceRow).from_select([own, *others], rows)
+        session.execute(copied.on_conflict_do_nothing())
+
+
+def regroup(
+    session: Session, collection: str, document_id: str, version: str, groups: Collection[str]
+) -> None:
+    """Notes the version and groups that a document has from now on."""
+    rows = update(ProvenanceRow).filter_by(collection=collection, document_id=document_id)
+    now = _readers(groups)
+    session.execute(rows.where(ProvenanceRow.readers_now != now).values(readers_now=now))
+    session.execute(rows.filter_by(version=version, deleted=True).values(deleted=False))
+
+
+def mark_deleted(session: Session, *documents: ColumnElement[bool]) -> None:
+    doomed = select(DocumentRow.collection, DocumentRow.id).where(*documents)
+    named = tuple_(ProvenanceRow.collection, ProvenanceRow.document_id).in_(doomed)
+    session.execute(update(ProvenanceRow).where(named).values(deleted=True))
+
+
+def deleted_since(session: Session, subject: str) -> set[str]:
+    """The ids of the documents that it drew on and that have been deleted."""
+    rows = select(ProvenanceRow.document_id).filter_by(subject=subject, deleted=True)
+    return set(session.scalars(rows))
+
+
+def readable(groups: Collection[str] | None, subject: Any) -> ColumnElement[bool]:
+    """Whether a member of these groups may read all that the subject drew on."""
+    if groups is None:
+        return true()
+
+    def bars(readers: Any) -> ColumnElement[bool]:
+        # Not LIKE, which ignores case in SQLite.
+        absent = (func.replace(readers, _readers([group]), "") == readers for group in groups)
+        return and_(readers != "", *absent)
+
+    barred = bars(ProvenanceRow.readers_then) | bars(ProvenanceRow.readers_now)
+    return ~exists().where(ProvenanceRow.subject == subject, barred)
+
+
+def open_to(caller: Principal, subject: Any, collection: Any) -> ColumnElement[bool]:
+    allowed = and_(readable(caller.reads_as, subject), within(caller, collection))
+    if caller.collections is None:
+        return allowed
+    # A chat front end may carry an answer over from another collection.
+    elsewhere = exists().where(
+        ProvenanceRow.subject == subject, ~within(caller, ProvenanceRow.collection)
+    )
+    return allowed & ~elsewhere
+
+
+def within(caller: Principal, collection: Any) -> ColumnElement[bool]:
+    allowed = caller.collections
+    return true() if allowed is None else collection.in_(sorted(allowed))
+
+
+def drawn_on(collection: str, document_id: str) -> Select[str]:
+    """The subjects that have read it, or a row of it."""
+    named = (ProvenanceRow.document_id == document_id) | (ProvenanceRow.part_of == document_id)
+    return select(ProvenanceRow.subject).where(ProvenanceRow.collection == collection, named)
+
+
+def _readers(groups: Collection[str]) -> str:
+    return "\n".join(["", *sorted(groups), ""]) if groups else ""
+
+
+def _row(*values: object) -> dict[str, object]:
+    return dict(zip(ProvenanceRow.__table__.columns.keys(), values, strict=True))

@@ -1,0 +1,135 @@
+"""Reads and writes of the document tables, inside the caller's transaction."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, replace
+
+from sqlalchemy import ColumnElement, delete, or_, select, update
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.principal import LOCAL
+from hintgate.app.db.database import now
+from hintgate.app.db.tables import CollectionRow, DocumentRow, OrphanFileRow
+from hintgate.app.documents import provenance
+from hintgate.app.documents.collection_repository import require_collection
+from hintgate.app.documents.uploads import DOCUMENT
+from hintgate.app.events.journal import note
+from hintgate.corpus import access
+from hintgate.corpus.attributes import Attributes, Scope
+from hintgate.corpus.documents import Document, Region
+from hintgate.corpus.readers.files import format_of
+from hintgate.graph.policy import Citation
+from hintgate.text.digest import digest
+
+
+def has_rows(row: DocumentRow) -> bool:
+    return row.upload_kind == "file" and format_of(row.id) == "jsonl"
+
+
+def write_text(
+    session: Session, row: DocumentRow, document: Document, chunks: int, by: str
+) -> None:
+    """From here on, this is the text that the index must come to hold."""
+    before, after = Attributes(**row.attributes), document.attributes
+    change = {"before": access.restrictions(before), "after": access.restrictions(after)}
+    if row.version and change["before"] != change["after"]:
+        action = "widen" if access.widens(before, after) else "narrow"
+        note(session, by, action, row.id, None, collection=row.collection, **change)
+    row.title, row.text, row.markup = document.title, document.text, document.markup
+    row.layout = [astuple(region) for region in document.layout]
+    row.attributes, row.version = document.attributes.stated(), document.version
+    row.chunks, row.indexed = chunks, False
+    row.rebuilt = not require_collection(session, row.collection).rebuilding_with
+    provenance.regroup(session, row.collection, row.id, row.version, after.groups)
+
+
+def write_sizes(session: Session, row: DocumentRow, latin: int, other: int) -> None:
+    """Note the bytes of its new text in Latin script and in others, and the collection's sums."""
+    collection = require_collection(session, row.collection)
+    _add_bytes(collection, latin - row.latin_bytes, other - row.other_bytes)
+    row.latin_bytes, row.other_bytes = latin, other
+
+
+def _add_bytes(collection: CollectionRow, latin: int, other: int) -> None:
+    collection.latin_bytes += latin
+    collection.other_bytes += other
+    collection.text_changed_at, collection.switch_failed = now(), False
+
+
+def text_of(row: DocumentRow) -> Document:
+    """The last upload that could be read."""
+    stated = {name: getattr(row, name) for name in ("id", "title", "text", "markup", "attributes")}
+    return DOCUMENT.validate_python({**stated, "layout": [Region(*x) for x in row.layout]})
+
+
+def narrow(session: Session, row: DocumentRow, coming: Attributes, by: str) -> None:
+    """Takes from the text that searches see whatever access `coming` does not give."""
+    present = Attributes(**row.attributes) if row.version else None
+    if present and (attributes := access.narrowed(present, coming)) != present:
+        write_text(session, row, replace(text_of(row), attributes=attributes), row.chunks, by)
+        row.narrowed = True
+
+
+def mark_deleted(session: Session, collection: str, document_id: str) -> None:
+    named = or_(DocumentRow.id == document_id, DocumentRow.part_of == document_id)
+    rows = update(DocumentRow).where(DocumentRow.collection == collection, named)
+    session.execute(rows.values(status="deleting"))
+
+
+def remove(session: Session, *where: ColumnElement[bool]) -> None:
+    provenance.mark_deleted(session, *where)
+    sizes = (DocumentRow.collection, DocumentRow.latin_bytes, DocumentRow.other_bytes)
+    rows = delete(DocumentRow).where(*where).returning(DocumentRow.upload_key, *sizes)
+    gone = session.execute(rows).all()
+    collections = {name: require_collection(session, name) for name in {x.collection for x in gone}}
+    for row in gone:
+        _add_bytes(collections[row.collection], -row.latin_bytes, -row.other_bytes)
+    session.add_all([OrphanFileRow(key=row.upload_key) for row in gone if row.upload_key])
+
+
+def begin_rebuild(session: Session, collection: CollectionRow, embedder: str) -> None:
+    """The caller has dropped whatever was left beside its index."""
+    collection.rebuilding_with = embedder
+    mark_unindexed(session, collection.name, "rebuilt")
+
+
+def cancel_rebuild(session: Session, collection: CollectionRow) -> None:
+    collection.rebuilding_with = None
+    behind = update(DocumentRow).filter_by(collection=collection.name, rebuilt=False)
+    session.execute(behind.values(rebuilt=True))
+
+
+def mark_unindexed(
+    session: Session, collection: str, flag: str, *where: ColumnElement[bool]
+) -> None:
+    """`flag` is "indexed" or "rebuilt"."""
+    rows = update(DocumentRow).filter_by(collection=collection).where(DocumentRow.chunks > 0)
+    session.execute(rows.where(*where).values({flag: False}))
+
+
+def parts_of(session: Session, collection: str, document_id: str) -> Sequence[DocumentRow]:
+    rows = select(DocumentRow).filter_by(collection=collection, part_of=document_id)
+    return session.scalars(rows.order_by("id")).all()
+
+
+def outdated(
+    session: Session, collection: str, scope: Scope, citations: Sequence[Citation]
+) -> list[Citation]:
+    """The citations whose documents have changed or are about to, or are no longer in force."""
+
+    def stands(citation: Citation) -> bool:
+        row = session.get(DocumentRow, (collection, citation.document_id))
+        if row is None or row.version != citation.version:
+            return False
+        if scope.now().bars(Attributes(**row.attributes)):
+            return False
+        whole = session.get(DocumentRow, (collection, row.part_of)) if row.part_of else None
+        return all(x.status in ("ready", "failed") for x in (row, whole) if x)
+
+    return [citation for citation in citations if not stands(citation)]
+
+
+def fingerprint(session: Session, collection: str) -> str:
+    embedder = require_collection(session, collection, LOCAL).embedder
+    rows = select(DocumentRow.id, DocumentRow.version).filter_by(collection=collection)
+    versions = session.execute(rows.order_by("id"))
+    return digest(embedder, *(f"{id_} {version}" for id_, version in versions))

@@ -1,1 +1,0 @@
-"""Removing a document together with every copy of its text."""

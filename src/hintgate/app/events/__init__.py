@@ -1,0 +1,1 @@
+"""Tells others what has happened: waiting tasks, the journal, telemetry and webhooks."""

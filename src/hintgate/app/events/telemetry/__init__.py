@@ -1,0 +1,1 @@
+"""One set of metrics, for the dashboard, Prometheus, the JSON log and CloudWatch."""

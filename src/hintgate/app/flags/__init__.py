@@ -1,1 +1,0 @@
-"""Sources that a reviewer says are outdated. A flag holds until the document changes."""

@@ -1,1 +1,0 @@
-"""Knowledge gaps: questions that the documents did not answer, with their paraphrases."""

@@ -1,1 +1,0 @@
-"""The release gate: which thresholds a run is held to, and their certificates."""

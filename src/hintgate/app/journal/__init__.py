@@ -1,1 +1,0 @@
-"""Who decided what. The database refuses to change or delete an entry."""

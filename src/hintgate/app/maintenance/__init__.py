@@ -1,0 +1,1 @@
+"""Background work, retention, erasure, backups and restores."""

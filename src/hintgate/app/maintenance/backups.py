@@ -1,0 +1,122 @@
+"""A home as one zip file: its records and any trained checkpoint. The rest can be rebuilt."""
+
+import json
+import shutil
+import sqlite3
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+from sqlalchemy import exc, select
+
+from hintgate.app.config.home import Home
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import KeyRow
+from hintgate.app.maintenance.carry_over import carry_over, end_sign_ins
+from hintgate.errors import Conflict, InvalidInput, NotFound, Unavailable
+
+FORMAT = 2
+
+_MANIFEST = "manifest.json"
+_CHECKPOINT = "checkpoint"
+_UNSOUND = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError)
+
+
+def write(home: Home, file: Path) -> None:
+    """Of one moment, whoever is writing. The file appears whole or not at all."""
+    if not home.database.exists():
+        raise NotFound(f"{home.path} holds no data.", "Check HINTGATE_HOME.")
+    if not file.absolute().parent.is_dir() or file.is_dir():
+        raise InvalidInput(f"{file} is not a file in a folder that exists.", "Choose another.")
+    with tempfile.TemporaryDirectory(dir=file.absolute().parent) as folder:
+        copy, new = Path(folder, home.database.name), Path(folder, "backup.zip")
+        try:
+            with closing(sqlite3.connect(home.database, timeout=60)) as records:
+                records.execute("VACUUM INTO ?", [str(copy)])
+        except sqlite3.Error as error:
+            raise Unavailable(
+                f"{home.database} cannot be copied: {error}.", "Check the space beside the backup."
+            ) from None
+        new.touch(0o600)
+        with zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            made = {"format": FORMAT, "hintgate": version("hintgate"), "at": now().isoformat()}
+            archive.writestr(_MANIFEST, json.dumps(made))
+            archive.write(copy, copy.name)
+            for part in filter(Path.is_file, sorted((home.path / _CHECKPOINT).glob("*"))):
+                archive.write(part, f"{_CHECKPOINT}/{part.name}")
+        new.replace(file)
+
+
+@dataclass(frozen=True)
+class Restored:
+    aside: Path | None
+    """The folder to which the home's earlier data went."""
+    unchecked_keys: list[str]
+    """Those that work, though there was no earlier data to say if they have been revoked since."""
+
+
+def restore(home: Home, file: Path, force: bool) -> Restored:
+    """The caller holds the home. Nothing in it changes until the backup has proved sound."""
+    if home.database.exists() and not force:
+        raise Conflict(f"{home.path} already holds data.", "Add --force, which sets that aside.")
+    with tempfile.TemporaryDirectory(dir=home.path) as folder:
+        _unpack(file, new := Home(Path(folder)))
+        unchecked = _close_what_is_closed(home, new)
+        ours = (home.database, home.graph_state, home.hint_cache, home.index)
+        old = [x for one in ours for x in sorted(home.path.glob(f"{one.name}*"))]
+        old += home.path.glob(_CHECKPOINT)
+        aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=home.path)) if old else None
+        for path in old:
+            shutil.move(path, str(aside))
+        for path in (*new.path.glob(_CHECKPOINT), new.database):
+            shutil.move(path, home.path)
+    return Restored(aside, unchecked)
+
+
+def _close_what_is_closed(home: Home, new: Home) -> list[str]:
+    """Gives the working keys, if the home's database is missing or cannot be read."""
+    with closing(Database(new.database)) as restored:  # which migrates it, or refuses a newer one
+        restored.transaction(end_sign_ins)
+        with suppress(Unavailable, exc.DatabaseError), _copy_of(home, new.path) as present:
+            carrying = partial(present.transaction, mode="read")
+            restored.transaction(lambda session: carrying(lambda now: carry_over(now, session)))
+            restored.forget_deleted()
+            return []
+        keys = select(KeyRow).filter_by(revoked_at=None)
+        return restored.transaction(lambda x: [f"{key.id} ({key.name})" for key in x.scalars(keys)])
+
+
+@contextmanager
+def _copy_of(home: Home, folder: Path) -> Iterator[Database]:
+    """A copy, since opening a database migrates it, and what is set aside must stay as it was."""
+    if not home.database.exists():
+        raise Unavailable(f"{home.path} holds no data.", "")
+    copy = Home(Path(tempfile.mkdtemp(dir=folder)))
+    for path in home.path.glob(f"{home.database.name}*"):
+        shutil.copy(path, copy.path)
+    with closing(Database(copy.database)) as database:
+        yield database
+
+
+def _unpack(file: Path, into: Home) -> None:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if json.loads(archive.read(_MANIFEST))["format"] > FORMAT:
+                raise Unavailable(f"{file} was written by a newer Hintgate.", "Upgrade Hintgate.")
+            trained = [x for x in archive.namelist() if x.startswith(f"{_CHECKPOINT}/")]
+            archive.extractall(into.path, [into.database.name, *trained])
+        with closing(sqlite3.connect(into.database)) as records:
+            if records.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("its database is damaged")
+    except (FileNotFoundError, IsADirectoryError):
+        raise NotFound(f"There is no file {file}.", "Check the path.") from None
+    except (*_UNSOUND, sqlite3.DatabaseError) as error:
+        raise InvalidInput(
+            f"{file} is not a whole backup of Hintgate's ({error}).", "Use another copy."
+        ) from None

@@ -1,0 +1,98 @@
+"""Carries over to a restored database what has been closed or found wrong since the backup."""
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, make_transient
+
+from hintgate.app.auth.principal import LOCAL
+from hintgate.app.db.tables import (
+    AnswerRow,
+    DocumentRow,
+    EntryRow,
+    KeyRow,
+    ProvenanceRow,
+    SessionRow,
+    VerdictRow,
+)
+from hintgate.app.documents import repository as documents
+from hintgate.app.events.journal import note
+from hintgate.app.maintenance.scrubbing import erase, restart_running
+from hintgate.app.reviews.answers.repository import SOURCE_CHANGED, retire
+from hintgate.corpus import access
+from hintgate.corpus.attributes import Attributes
+
+
+def carry_over(present: Session, restored: Session) -> None:
+    _keys(present, restored)
+    _restrictions(present, restored)
+    _verdicts(present, restored)
+    _retirements(present, restored)
+    _erasures(present, restored)
+
+
+def end_sign_ins(restored: Session) -> None:
+    """Their holders may have signed out since."""
+    restored.execute(delete(SessionRow))
+
+
+def _keys(present: Session, restored: Session) -> None:
+    """Newer keys too, or a backup from before the first one would open the service."""
+    for key in present.scalars(select(KeyRow)).all():
+        if (old := restored.get(KeyRow, key.id)) is None:
+            make_transient(key)
+            restored.add(key)
+        elif key.revoked_at and not old.revoked_at:
+            old.revoked_at = key.revoked_at
+            note(restored, LOCAL.name, "revoke_key", key.id)
+
+
+def _restrictions(present: Session, restored: Session) -> None:
+    """The journal knows those of documents that have been deleted since."""
+    changes = select(EntryRow).where(EntryRow.action.in_(("narrow", "widen"))).order_by("number")
+    latest = {
+        (entry.detail["collection"], entry.subject): entry.detail["after"]
+        for entry in present.scalars(changes)
+    }
+    stored = select(DocumentRow.collection, DocumentRow.id, DocumentRow.attributes)
+    for collection, id_, stated in present.execute(stored.where(DocumentRow.version.is_not(None))):
+        latest[collection, id_] = access.restrictions(Attributes(**stated))
+    for key, limits in latest.items():
+        row, now = restored.get(DocumentRow, key) if limits else None, Attributes(**limits)
+        if row and access.widens(now, Attributes(**row.attributes)):
+            documents.narrow(restored, row, now, LOCAL.name)
+            # So that they also bind an upload that was waiting, and any later one that is silent.
+            row.own_restrictions = row.own_restrictions | limits
+            if row.status == "indexing":
+                given = access.narrowed(Attributes(**row.upload_attributes), now)
+                row.upload_attributes = given.stated()
+
+
+def _verdicts(present: Session, restored: Session) -> None:
+    """With what their runs drew on, by which an erasure finds them."""
+    known = set(restored.execute(select(VerdictRow.run_id, VerdictRow.given_at)))
+    for verdict in present.scalars(select(VerdictRow).order_by("number")).all():
+        if (verdict.run_id, verdict.given_at) not in known:
+            columns = (x.key for x in VerdictRow.__table__.columns if not x.primary_key)
+            restored.add(VerdictRow(**{key: getattr(verdict, key) for key in columns}))
+            for reading in present.scalars(select(ProvenanceRow).filter_by(subject=verdict.run_id)):
+                restored.merge(reading)
+
+
+def _retirements(present: Session, restored: Session) -> None:
+    """Not for a change of source, which the restore may have undone."""
+    retired = select(AnswerRow.id, AnswerRow.retired).where(AnswerRow.retired != SOURCE_CHANGED)
+    for answer_id, why in present.execute(retired):
+        retire(restored, answer_id, str(why))
+
+
+def _erasures(present: Session, restored: Session) -> None:
+    erasures = select(EntryRow).filter_by(action="erase")
+    known = {(entry.at, entry.subject) for entry in restored.scalars(erasures)}
+    for entry in present.scalars(erasures):
+        if (entry.at, entry.subject) not in known:
+            collection = entry.detail["collection"]
+            documents.mark_deleted(restored, collection, entry.subject)
+            doomed = (DocumentRow.collection == collection, DocumentRow.status == "deleting")
+            documents.remove(restored, *doomed)
+            restart_running(restored, collection)
+            erase(restored, collection, entry.subject)
+            note(restored, entry.actor, "erase", entry.subject, collection=collection)

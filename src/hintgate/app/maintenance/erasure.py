@@ -1,0 +1,77 @@
+import asyncio
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import DocumentRow
+from hintgate.app.documents import repository as documents
+from hintgate.app.documents.indexer import Indexer
+from hintgate.app.documents.originals import Originals
+from hintgate.app.events.journal import note
+from hintgate.app.maintenance import scrubbing
+from hintgate.app.runs.graph_state import GraphState
+from hintgate.app.runs.worker import Worker
+from hintgate.corpus.documents import check_id, check_name
+from hintgate.graph.policies.chat.hinting import HintCache
+
+
+class Erase(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    document_id: str = Field(description="It may have been deleted or replaced already")
+    collection: str = "default"
+
+
+class Erased(BaseModel):
+    known: bool = Field(description="False if no document or run has anything under this id")
+    runs: int = Field(description="How many had drawn on it")
+
+
+class Erasure:
+    def __init__(
+        self,
+        database: Database,
+        indexer: Indexer,
+        originals: Originals,
+        graph_state: GraphState,
+        worker: Worker,
+        hints: HintCache | None,
+    ) -> None:
+        self._database = database
+        self._indexer = indexer
+        self._originals = originals
+        self._graph_state = graph_state
+        self._worker = worker
+        self._hints = hints
+
+    async def erase(self, caller: Principal, wanted: Erase) -> Erased:
+        """If it fails at any point, doing it again finishes it."""
+        collection, document_id = wanted.collection, check_id(wanted.document_id)
+        caller.require(Role.ADMIN, collection)
+        check_name(collection)
+
+        def remove(session: Session) -> bool:
+            documents.mark_deleted(session, collection, document_id)
+            row = session.get(DocumentRow, (collection, document_id))
+            return bool(row or documents.parts_of(session, collection, document_id))
+
+        stored = await self._indexer.change(remove)
+
+        def scrub(session: Session) -> tuple[dict[str, int], dict[str, int]]:
+            restarted = scrubbing.restart_running(session, collection)
+            note(session, caller.name, "erase", document_id, collection=collection)
+            return restarted, scrubbing.erase(session, collection, document_id)
+
+        restarted, erased = await self._database.write(scrub)
+        await self._worker.schedule(restarted)
+        for run_id, lease in (erased | restarted).items():
+            await self._graph_state.discard_up_to(run_id, lease)
+        await asyncio.to_thread(self._originals.sweep)
+        await self._indexer.forget_deleted(collection)
+        await self._graph_state.forget_deleted()
+        await asyncio.to_thread(self._database.forget_deleted)
+        if self._hints:  # all of them, since a key does not say what its hint came from
+            await self._hints.clear()
+        return Erased(known=stored or bool(erased), runs=len(erased))

@@ -1,0 +1,89 @@
+"""Takes a document's text out of all that drew on it, inside the caller's transaction."""
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.tables import (
+    AnswerRow,
+    AuditRow,
+    FlagRow,
+    GapRow,
+    ReviewRow,
+    RunRow,
+    VerdictRow,
+)
+from hintgate.app.documents.provenance import drawn_on
+from hintgate.app.reviews.answers import repository as answers
+from hintgate.app.runs.finish import fail
+from hintgate.graph.policy import Citation, Draft
+from hintgate.graph.state import Checked, State, Step
+from hintgate.reward.scorer import Verdict
+
+ERASED = "[erased]"
+
+_REASON = "It drew on a document that has been erased."
+# What stays. No word of a document is in these.
+_OF_A_VERDICT = {"support", "answer", "entropy", "observed", "checkpoint"}
+_OF_A_STATE = {"question", "collection", "gates", "strategy", "budget", "escalation"}
+_OF_A_STATE |= {"observed", "read", "usage"}
+
+
+def erase(session: Session, collection: str, document_id: str) -> dict[str, int]:
+    """Gives the runs that drew on it, each with the last lease that may have graph state."""
+    subjects = drawn_on(collection, document_id)
+    runs = session.scalars(select(RunRow.id).where(RunRow.id.in_(subjects))).all()
+    erased = {run_id: _erase_run(session, session.get_one(RunRow, run_id)) for run_id in runs}
+    answers.remove(session, AnswerRow.id.in_(subjects))
+    for statement in (
+        delete(GapRow).where(GapRow.run_id.in_(subjects)),
+        delete(VerdictRow).where(VerdictRow.run_id.in_(subjects)),
+        delete(FlagRow).filter_by(collection=collection, document_id=document_id),
+        delete(AuditRow).where(AuditRow.run_id.in_(subjects), AuditRow.status == "pending"),
+    ):
+        session.execute(statement)
+    return erased
+
+
+def restart_running(session: Session, collection: str) -> dict[str, int]:
+    """Any of them may have read the document a moment ago, and not yet said so."""
+    running = update(RunRow).filter_by(collection=collection, status="running")
+    fenced = running.values(lease=RunRow.lease + 1, leased_until=None, thread=None, starts=0)
+    return dict(session.execute(fenced.returning(RunRow.id, RunRow.lease)).all())
+
+
+def _erase_run(session: Session, run: RunRow) -> int:
+    """The question stays, since the asker wrote it, and so do all scores."""
+    run.steps = [Step.model_validate(x).bare().model_dump(mode="json") for x in run.steps]
+    run.thread = None  # so that a decision goes on from the review's copy
+    run.history, run.closest, run.resolved_question = [], [], None
+    if run.released:
+        run.released = Draft(answer=ERASED, short_answer=None, citations=[]).model_dump()
+    if run.status != "running":
+        run.reason = _REASON
+    audits = update(AuditRow).filter_by(run_id=run.id)
+    session.execute(audits.values(question=run.question, draft=None, comment=None))
+    for review in session.scalars(select(ReviewRow).filter_by(run_id=run.id)).all():
+        review.state = _emptied(State.model_validate(review.state)).model_dump(mode="json")
+        review.reason, action = _REASON, (review.decision or {}).get("action")
+        review.judges_draft = False
+        if action == "retry":
+            review.decision = {"action": action, "hint": run.question}
+        elif action == "edit":
+            review.decision = {"action": action, "answer": ERASED}
+            if run.status == "running":  # the edit has yet to be released, and now cannot be
+                fail(session, run, f"{_REASON} Ask again.")
+    return run.lease
+
+
+def _emptied(state: State) -> State:
+    """Its draft cites what does not exist, so it can be decided in any way but approval."""
+    assert state.best is not None
+    gone = Citation(document_id=ERASED, title=ERASED, location="", quote="", version="")
+    scores = state.best.verdict.model_dump(include=_OF_A_VERDICT)
+    best = Checked(
+        draft=Draft(answer=ERASED, short_answer=None, citations=[gone]),
+        verdict=Verdict(**scores, doubts=[]),
+    )
+    steps = [step.bare() for step in state.steps]
+    kept = state.model_dump(include=_OF_A_STATE)
+    return State(**kept, scope=state.scope.now(), steps=steps, best=best)

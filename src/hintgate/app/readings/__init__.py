@@ -1,1 +1,0 @@
-"""Which documents each run and saved answer drew on, and so who may see it."""

@@ -1,0 +1,1 @@
+"""Answers that a reviewer approved or wrote, kept for whoever asks the same again."""

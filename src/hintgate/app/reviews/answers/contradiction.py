@@ -1,0 +1,144 @@
+"""Looks in newer documents for a passage that stands against a saved answer."""
+
+import asyncio
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hintgate.app.reviews.answers.judging import judge_answer, passages_of
+from hintgate.app.runs.verdicts.basis import Basis
+from hintgate.app.runs.verdicts.sentences import check_each, is_backed
+from hintgate.corpus.documents import Chunk
+from hintgate.graph import retrieval
+from hintgate.graph.agent import Agent
+from hintgate.graph.policy import Draft, Proposal
+from hintgate.graph.scoring import score_choice, score_draft, score_pool
+from hintgate.graph.state import Found, Path, State
+from hintgate.reward.grounding.source import claims
+from hintgate.reward.scorer import LIKELY, Evidence, Passage, Scorer
+from hintgate.text.answers import contains
+
+_MOST_PASSAGES = 4
+_ON_THE_SUBJECT = 0.35  # a cosine to the question
+_CLOSE = 0.5  # that of a single sentence
+_ANSWERS = 0.3  # an answer score, well below that of release
+_RELEVANT = 2.0  # or the cross-encoder's logit
+_QUOTE_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    chunk: Chunk
+    quote: str
+
+
+async def newer_passages(
+    agent: Agent, state: State, documents: Container[str]
+) -> list[tuple[Found, Chunk]]:
+    """Those of these documents that the asker may read and that bear on the question."""
+    path = await asyncio.to_thread(retrieval.searched, agent.corpus, state, Path())
+    ids = [found.id for found in path.pool]
+    chunks = await asyncio.to_thread(agent.corpus.fetch, state.collection, ids)
+    newer = {id_ for id_, chunk in chunks.items() if chunk.document_id in documents}
+    if not newer:
+        return []
+    path, _ = await score_pool(agent, state, path.among(newer), chunks)
+    return [
+        (found, chunks[found.id])
+        for found in path.pool
+        if found.score >= LIKELY or (found.signals.dense or 0) >= _ON_THE_SUBJECT
+    ][:_MOST_PASSAGES]
+
+
+async def contradiction(
+    agent: Agent, state: State, saved: Draft, passages: Sequence[tuple[Found, Chunk]]
+) -> Contradiction | None:
+    """By the judge where there is one. If that is down, the likeliest passage is taken for one."""
+    if agent.policy.fluent:
+        return await _by_judge(agent, state.question, saved, passages)
+    old = Basis(saved)
+    core = await _to_the_point(agent, state, old)
+    for found, chunk in passages:
+        quote = await _by_sentence(agent, state, old, core, chunk)
+        if quote := quote or await _by_drafting(agent, state, old, core, found, chunk):
+            return Contradiction(chunk, quote[:_QUOTE_CHARS])
+    return None
+
+
+async def _by_judge(
+    agent: Agent, question: str, saved: Draft, passages: Sequence[tuple[Found, Chunk]]
+) -> Contradiction | None:
+    chunks = {chunk.id: chunk for _, chunk in passages}
+    newer = [
+        Evidence(passage=Passage.of(chunk), signals=found.signals, score=found.score)
+        for found, chunk in passages
+    ]
+    verdict = await judge_answer(agent, question, saved.answer, passages_of(saved.citations), newer)
+    if verdict.judgement is None:
+        _, likeliest = passages[0]
+        return Contradiction(likeliest, likeliest.plain[:_QUOTE_CHARS])
+    for objection in verdict.judgement.objections:
+        if chunk := chunks.get(objection.passage_id):
+            return Contradiction(chunk, objection.quote)
+    return None
+
+
+async def _to_the_point(agent: Agent, state: State, basis: Basis) -> str:
+    """The sentences with its short answer; or else, of a whole section, the closest one."""
+    if basis.answering or len(basis.core) < 2:
+        return " ".join(basis.core)
+    embedder = agent.corpus.model(agent.corpus.embedder_of(state.collection))
+    asked, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *basis.core])
+    return basis.core[int(np.argmax(np.array(vectors) @ asked))]
+
+
+async def _by_sentence(
+    agent: Agent, state: State, old: Basis, said: str, chunk: Chunk
+) -> str | None:
+    """One that is close to the question and does not back the saved answer.
+
+    The local models cannot tell "It has been abolished" from a harmless remark, so a person does.
+    """
+    new = [x.words.text for x in claims(chunk.plain) if not contains(old.passage, x.words.text)]
+    embedder = agent.corpus.model(agent.corpus.embedder_of(state.collection))
+    asked, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *new])
+    for sentence, vector in zip(new, vectors, strict=True):
+        if np.dot(asked, vector) >= _CLOSE and not await is_backed(agent.scorer, said, sentence):
+            return sentence
+    return None
+
+
+async def _by_drafting(
+    agent: Agent, state: State, old: Basis, core: str, found: Found, chunk: Chunk
+) -> str | None:
+    """What the passage alone would answer, if it seems to answer and the saved answer differs."""
+    # Alone, since among better passages the cross-encoder may not have read it.
+    alone, _ = await score_pool(agent, state, Path(pool=[found]), {chunk.id: chunk})
+    (found,) = alone.pool
+    path, _ = await score_pool(agent, state, alone.keeping(found), {chunk.id: chunk})
+    path, _ = await score_choice(agent, state, path, {chunk.id: chunk})
+    (found,) = path.evidence
+    state = state.model_copy(update={"paths": [path]})
+    situation = await asyncio.to_thread(retrieval.situation, agent.corpus, state, [found])
+    if not situation.evidence:  # it has been replaced meanwhile
+        return None
+    proposal = await agent.policy.draft(situation, None, agent.meter())
+    if not isinstance(proposal, Proposal):
+        return None
+    verdict, _, _ = await score_draft(agent, state, proposal)
+    answers = verdict.answer >= _ANSWERS or (found.signals.relevance or 0) >= _RELEVANT
+    new = Basis(proposal.draft.without_headline() if verdict.drops_short_answer else proposal.draft)
+    if not answers or await _agree(agent.scorer, old, core, new):
+        return None
+    return await _to_the_point(agent, state, new)
+
+
+async def _agree(scorer: Scorer, old: Basis, core: str, new: Basis) -> bool:
+    if not new.short:
+        return await is_backed(scorer, core, new.passage)
+    said = old.short or old.draft.answer
+    if not (contains(said, new.short) or contains(new.short, said)):
+        return False
+    found = await check_each(scorer, "\n".join(new.core), f"{old.draft.answer}\n\n{old.passage}")
+    return all(claim.verdict != "contradicted" for claim in found)

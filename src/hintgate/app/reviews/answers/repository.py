@@ -1,0 +1,126 @@
+"""Saves, finds and retires answers, inside the caller's transaction."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Select, delete, exists, func, select, update
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.database import as_utc
+from hintgate.app.db.signatures import signature_of
+from hintgate.app.db.tables import AnswerRow, DocumentRow, ProvenanceRow, ReviewRow, RunRow
+from hintgate.app.documents import provenance
+from hintgate.app.documents.repository import outdated
+from hintgate.app.runs.release import Candidate, refusal
+from hintgate.corpus.attributes import Scope
+from hintgate.graph.policy import Citation, Draft
+
+SOURCE_CHANGED = "A source has changed."
+
+
+def save(
+    session: Session,
+    collection: str,
+    question: str,
+    scope: Scope,
+    draft: Draft,
+    by: str,
+    written: bool,
+    run_id: str | None = None,
+    instead_of: Sequence[Citation] = (),
+) -> AnswerRow:
+    """`written` is in a reviewer's own words, `instead_of` those that the draft cited."""
+    row = AnswerRow(
+        id=uuid.uuid4().hex,
+        collection=collection,
+        signature=signature_of(question, scope),
+        question=question,
+        draft=draft.model_dump(),
+        sources=[x.model_dump() for x in (*draft.citations, *instead_of)],
+        written=written,
+        scope=scope.model_dump(mode="json"),
+        run_id=run_id,
+        saved_by=by,
+    )
+    for earlier in session.scalars(_in_use(collection).filter_by(signature=row.signature)):
+        if earlier.scope["groups"] == scope.groups:
+            earlier.retired = "A newer answer replaced it."
+    session.add(row)
+    provenance.inherit(session, row.id, [run_id] if run_id else [])
+    cited = [(x["document_id"], x["version"]) for x in row.sources]
+    provenance.record(session, row.id, collection, cited, scope)
+    return row
+
+
+def find(
+    session: Session, collection: str, question: str, scope: Scope, since: datetime
+) -> AnswerRow | None:
+    """The newest that this asker may have. Those whose sources have changed are retired."""
+    same = _in_use(collection).filter_by(signature=signature_of(question, scope))
+    same = same.where(provenance.readable(scope.groups, AnswerRow.id))
+    same = same.where(AnswerRow.reusable.is_distinct_from(False))
+    for row in session.scalars(same.where(AnswerRow.saved_at > since).order_by(-AnswerRow.number)):
+        if has_changed(session, row):
+            row.retired = SOURCE_CHANGED
+        elif not refusal(session, Candidate.of_saved(row, scope)):
+            return row
+    return None
+
+
+def has_changed(session: Session, row: AnswerRow) -> bool:
+    now = (session.get(DocumentRow, (row.collection, x["document_id"])) for x in row.sources)
+    pairs = zip(now, row.sources, strict=True)
+    return any(document is None or document.version != x["version"] for document, x in pairs)
+
+
+def newer_documents(session: Session, row: AnswerRow, scope: Scope) -> set[str]:
+    """Those added, changed or come into force since the draft that its reviewer saw was written."""
+    drafted = select(func.max(ReviewRow.created_at)).filter_by(run_id=row.run_id)
+    seen = session.scalar(drafted) or row.saved_at
+    newer = DocumentRow.updated_at > seen
+    if scope.current:
+        first_day = DocumentRow.attributes["valid_from"].as_string()
+        newer |= first_day > as_utc(seen).astimezone().date().isoformat()
+    read = exists().where(
+        ProvenanceRow.subject == row.id,
+        ProvenanceRow.document_id == DocumentRow.id,
+        ProvenanceRow.version == DocumentRow.version,
+    )
+    documents = select(DocumentRow.id).filter_by(collection=row.collection)
+    return set(session.scalars(documents.where(newer, ~read)))
+
+
+def retire(session: Session, answer_id: str, why: str) -> None:
+    session.execute(update(AnswerRow).filter_by(id=answer_id, retired=None).values(retired=why))
+
+
+def as_they_stand(
+    session: Session, collection: str, scope: Scope, cited: Sequence[Citation]
+) -> list[Citation]:
+    """A reviewer's words were written in sight of these documents' present versions."""
+    rows = ((x, session.get(DocumentRow, (collection, x.document_id))) for x in cited)
+    present = [x.model_copy(update={"version": row.version}) for x, row in rows if row]
+    lapsed = outdated(session, collection, scope, present)
+    return [x for x in present if x not in lapsed]
+
+
+def retire_alike(session: Session, run: RunRow, answer: str, why: str) -> list[AnswerRow]:
+    """By its words, since a duplicate's review may have saved the same answer once more."""
+    signature = signature_of(run.question, Scope(**run.scope))
+    same = session.scalars(_in_use(run.collection).filter_by(signature=signature))
+    retired = [row for row in same if row.draft["answer"] == answer]
+    for row in retired:
+        row.retired = why
+    return retired
+
+
+def remove(session: Session, *where: ColumnElement[bool]) -> None:
+    """With the record of what they drew on."""
+    ids = session.scalars(delete(AnswerRow).where(*where).returning(AnswerRow.id)).all()
+    for answer_id in ids:
+        session.execute(delete(ProvenanceRow).filter_by(subject=answer_id))
+
+
+def _in_use(collection: str) -> Select[AnswerRow]:
+    return select(AnswerRow).filter_by(collection=collection, retired=None)

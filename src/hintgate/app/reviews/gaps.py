@@ -1,0 +1,125 @@
+"""Knowledge gaps: questions that the documents did not answer, with their paraphrases."""
+
+import json
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Select, delete, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db.database import Database, UtcDatetime, now
+from hintgate.app.db.signatures import signature_of
+from hintgate.app.db.tables import GapRow, RunRow
+from hintgate.app.documents import provenance
+from hintgate.app.documents.provenance import open_to
+from hintgate.app.documents.quotes import MOST_QUOTES, ChosenQuote, citations_of
+from hintgate.app.events.journal import note
+from hintgate.app.reviews.answers import repository as answers
+from hintgate.corpus.attributes import Scope
+from hintgate.errors import NotFound
+from hintgate.graph.policy import Draft
+from hintgate.graph.state import State
+from hintgate.text.digest import digest
+from hintgate.text.validation import MAX_ANSWER_CHARS, check_text
+
+
+class Gap(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    collection: str
+    question: str = Field(description="As it was first asked")
+    times: int
+    last_asked_at: UtcDatetime
+    run_id: str = Field(description="The latest")
+    scope: Scope
+
+
+class GapAnswer(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    answer: str
+    citations: list[ChosenQuote] = Field([], max_length=MOST_QUOTES)
+
+
+class Gaps:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def commonest(
+        self, caller: Principal, collection: str | None, since: datetime, limit: int
+    ) -> list[Gap]:
+        caller.require(Role.REVIEWER)
+        rows = _open_to(caller).where(GapRow.last_asked_at >= since)
+        rows = rows.filter_by(collection=collection) if collection else rows
+        ranked = rows.order_by(GapRow.times.desc(), GapRow.last_asked_at.desc()).limit(limit)
+        return await self._database.read(lambda x: list(map(Gap.model_validate, x.scalars(ranked))))
+
+    async def get(self, caller: Principal, gap_id: str) -> Gap:
+        caller.require(Role.REVIEWER)
+        return await self._database.read(
+            lambda session: Gap.model_validate(_row(session, caller, gap_id))
+        )
+
+    async def answer(self, caller: Principal, gap_id: str, given: GapAnswer) -> None:
+        """Whoever asks next, with the groups of those who asked, gets this answer."""
+        caller.require(Role.REVIEWER)
+        text = check_text(given.answer, "answer", MAX_ANSWER_CHARS)
+
+        def store(session: Session) -> None:
+            row = _row(session, caller, gap_id)
+            scope = Scope(**row.scope)
+            cited = citations_of(session, caller, row.collection, scope, given.citations)
+            draft = Draft(answer=text, short_answer=None, citations=cited)
+            saved = answers.save(
+                session, row.collection, row.question, scope, draft, caller.name, written=True
+            )
+            provenance.inherit(session, saved.id, [row.run_id])
+            provenance.confine(session, saved.id, row.collection, caller.shared_with(scope))
+            note(session, caller.name, "answer_gap", saved.id, row.run_id)
+            session.delete(row)
+
+        await self._database.write(store)
+
+    async def dismiss(self, caller: Principal, gap_id: str) -> None:
+        caller.require(Role.REVIEWER)
+
+        def remove(session: Session) -> None:
+            session.delete(row := _row(session, caller, gap_id))
+            note(session, caller.name, "dismiss_gap", row.id, row.run_id)
+
+        await self._database.write(remove)
+
+
+def _open_to(caller: Principal) -> Select[GapRow]:
+    return select(GapRow).where(open_to(caller, GapRow.run_id, GapRow.collection))
+
+
+def _row(session: Session, caller: Principal, gap_id: str) -> GapRow:
+    if row := session.scalar(_open_to(caller).filter_by(id=gap_id)):
+        return row
+    raise NotFound(f"There is no gap {gap_id[:80]!r}.", "It may have been answered or dismissed.")
+
+
+def question_group(state: State) -> str:
+    """The same for runs that one answer would serve."""
+    asked = signature_of(_asked(state), state.scope)
+    return digest(state.collection, asked, json.dumps(state.scope.groups))
+
+
+def count_question(session: Session, run: RunRow, state: State) -> None:
+    if (row := session.get(GapRow, gap_id := question_group(state))) is None:
+        row = GapRow(id=gap_id, collection=state.collection, question=_asked(state), times=0)
+        session.add(row)
+    row.times, row.last_asked_at, row.run_id = row.times + 1, now(), run.id
+    row.scope = state.scope.model_dump(mode="json")
+
+
+def close(session: Session, state: State) -> None:
+    session.execute(delete(GapRow).filter_by(id=question_group(state)))
+
+
+def _asked(state: State) -> str:
+    """Not its translation: a saved answer is looked up by the asker's own words."""
+    return state.standalone if state.history else state.question

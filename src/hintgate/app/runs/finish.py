@@ -1,0 +1,125 @@
+"""Writes where a run has stopped into its row, and calls the hooks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.tables import RunRow
+from hintgate.app.documents import provenance
+from hintgate.app.events.telemetry.events import emit
+from hintgate.app.events.webhooks import outbox
+from hintgate.app.runs.hooks import Hooks
+from hintgate.app.runs.metrics import stopped
+from hintgate.app.runs.release import Candidate, release
+from hintgate.app.runs.repository import move, record_progress
+from hintgate.app.runs.schemas import FoundPassage
+from hintgate.corpus.documents import Chunk
+from hintgate.graph import routing
+from hintgate.graph.state import State, Step
+from hintgate.graph.thread import Stop
+
+Closest = Sequence[tuple[Chunk, float]]
+
+_REASONS = {
+    "approve": "A reviewer approved the answer.",
+    "edit": "A reviewer wrote the answer.",
+    "reject": "A reviewer rejected the draft.",
+    "expire": "No reviewer decided in time.",
+}
+_SMALL_TALK = "I am here to help. Ask me anything about the documents."
+
+
+def finish_run(
+    session: Session,
+    run: RunRow,
+    stop: Stop,
+    candidate: Candidate | None,
+    closest: Closest,
+    hooks: Hooks,
+) -> str:
+    """Returns the run's status. Raises NotReleasable if its answer may no longer be given."""
+    record_progress(session, run, state := stop.state)
+    if run.review_id is None:
+        hooks.on_first_stop(session, run, state)
+    action = state.steps[-1].action if state.outcome else None
+    values: dict[str, Any] = {
+        **state.model_dump(mode="json", include={"observed"}),
+        "status": routing.outcome(state),
+        "reason": _REASONS.get(action or ""),
+        "confidence": state.best.verdict.answer if state.best else None,
+        "reviewed": action not in (None, "expire"),
+        "checkpoint": state.gates.checkpoint,
+        "calibrated": state.gates.calibrated,
+        "calibrated_on_generated": state.gates.calibrated_on_generated,
+    }
+    if stop.waiting and run.audit == "list":
+        values["reason"] = "The draft is doubtful, and was written only to be audited."
+    elif stop.waiting and state.best:
+        review_id = hooks.on_escalation(session, run, state)
+        reason = "The draft is doubtful, so a reviewer will decide."
+        values |= {"status": "pending_review", "review_id": review_id, "reason": reason}
+        values |= _leads(session, run, state, closest)
+    elif candidate and candidate.passed_by:
+        hooks.on_release(session, run, state, release(session, run, candidate))
+        values["reason"] = values["reason"] or "The draft passed its check and the release gate."
+        if action == "edit":  # the score was another text's
+            values["confidence"] = None
+    elif values["status"] == "failed":
+        values["reason"] = state.failure
+    elif action is None:
+        values |= _abstain(session, run, state, closest, hooks)
+    _stop(session, run, values)
+    return run.status
+
+
+def finish_with_saved(session: Session, run: RunRow, candidate: Candidate) -> None:
+    """Answer with a reviewer's earlier answer."""
+    saved = candidate.saved
+    assert saved is not None
+    release(session, run, candidate)
+    values = {
+        "status": "answered",
+        "reviewed": True,
+        "reused_from": saved.id,
+        "reason": "A reviewer has answered this question before.",
+        "steps": [Step(node="reuse").model_dump(mode="json")],
+    }
+    provenance.inherit(session, run.id, [saved.id])
+    _stop(session, run, values)
+
+
+def fail(session: Session, run: RunRow, reason: str) -> None:
+    _stop(session, run, {"status": "failed", "reason": reason})
+
+
+def _stop(session: Session, run: RunRow, values: dict[str, Any]) -> None:
+    resumed = run.review_id is not None
+    if move(session, run.id, "running", starts=0, leased_until=None, **values):
+        session.refresh(run)
+        emit(session, stopped(run, resumed))
+        if resumed and run.status != "pending_review":  # its asker may long have left
+            outbox.queue(session, "run.finished", run.id)
+
+
+def _abstain(
+    session: Session, run: RunRow, state: State, closest: Closest, hooks: Hooks
+) -> dict[str, Any]:
+    if state.small_talk:
+        return {"reason": _SMALL_TALK}
+    if state.clarification:
+        return {"reason": state.clarification.question, **_leads(session, run, state, closest)}
+    if run.audit != "list":
+        hooks.on_no_answer(session, run, state)
+    reason = (
+        "The passages that were found do not seem to answer the question."
+        if state.best or state.missing
+        else "Nothing in the collection bears on the question."
+    )
+    return {"reason": reason, **_leads(session, run, state, closest)}
+
+
+def _leads(session: Session, run: RunRow, state: State, closest: Closest) -> dict[str, Any]:
+    shown = [(chunk.document_id, chunk.version) for chunk, _ in closest]
+    provenance.record(session, run.id, run.collection, shown, state.scope)
+    return {"closest": [FoundPassage.of(*x).model_dump() for x in closest]}

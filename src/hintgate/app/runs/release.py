@@ -1,0 +1,138 @@
+"""Decides whether an answer may be released, and releases it. Every path to an asker ends here.
+
+Models are never called inside a transaction. So `screen` comes first, and `release` checks
+again, in the transaction that writes the answer, that nothing has changed since.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.tables import AnswerRow, RunRow
+from hintgate.app.documents.flags import current_flags
+from hintgate.app.documents.repository import outdated
+from hintgate.app.runs.verdicts.holds import Holds
+from hintgate.app.runs.verdicts.repository import newest_against
+from hintgate.corpus.attributes import Scope
+from hintgate.graph import routing
+from hintgate.graph.policy import Citation, Draft
+from hintgate.graph.state import Hold, State
+
+Refusal = Literal["not_passed", "new_verdict", "source_changed", "flagged", "other_readers"]
+
+
+class NotReleasable(Exception):
+    def __init__(self, why: Refusal) -> None:
+        self.why = why
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An answer that is up for release, and what speaks for it."""
+
+    passed_by: Literal["gate", "approval", "edit", "saved_answer"] | None
+    collection: str
+    scope: Scope
+    draft: Draft
+    saved: AnswerRow | None = None
+    newest_verdict: int | None = None
+    """The newest verdict against a draft that `screen` has compared it with."""
+
+    @classmethod
+    def of_run(cls, state: State) -> Self:
+        """The draft with which the graph has stopped."""
+        assert state.best is not None
+        candidate = cls(None, state.collection, state.scope, state.best.draft)
+        if routing.outcome(state) != "answered":
+            return candidate
+        if not state.outcome:
+            return replace(candidate, passed_by="gate")
+        return replace(
+            candidate, passed_by="edit" if state.steps[-1].action == "edit" else "approval"
+        )
+
+    @classmethod
+    def if_approved(cls, state: State) -> Self:
+        return replace(cls.of_run(state), passed_by="approval")
+
+    @classmethod
+    def of_saved(cls, saved: AnswerRow, scope: Scope) -> Self:
+        return cls("saved_answer", saved.collection, scope, Draft(**saved.draft), saved)
+
+    @property
+    def sources(self) -> Sequence[Citation]:
+        """A saved edit also rests on what the draft that it replaced cited."""
+        if self.saved:
+            return [Citation(**cited) for cited in self.saved.sources]
+        return self.draft.citations
+
+    @property
+    def just_reviewed(self) -> bool:
+        return self.passed_by in ("approval", "edit")
+
+
+async def screen(holds: Holds, candidate: Candidate, question: str) -> Candidate | Hold:
+    """The candidate, marked as screened, or a hold if an answer like it was judged wrong."""
+    saved, newest = candidate.saved, await holds.newest_verdict(candidate.collection)
+    hold = await holds.on(
+        candidate.collection,
+        question,
+        candidate.scope,
+        candidate.draft,
+        since=saved.saved_at if saved else None,
+        written=bool(saved and saved.written),
+    )
+    return hold or replace(candidate, newest_verdict=newest)
+
+
+def refusal(session: Session, candidate: Candidate) -> Refusal | None:
+    """Why it may not be released now, if there is a reason."""
+    collection, scope, saved = candidate.collection, candidate.scope, candidate.saved
+    if candidate.passed_by is None:
+        return "not_passed"
+    screened = candidate.newest_verdict
+    if screened is not None and screened != newest_against(session, collection):
+        return "new_verdict"
+    # A reviewer's own words stand without the quotes.
+    if candidate.passed_by != "edit" and outdated(session, collection, scope, candidate.sources):
+        return "source_changed"
+    if not candidate.just_reviewed and _is_flagged(session, candidate):
+        return "flagged"
+    if saved and saved.written and not _has_all(scope.groups, saved.scope["groups"]):
+        return "other_readers"
+    return None
+
+
+def release(session: Session, run: RunRow, candidate: Candidate) -> Draft:
+    """Write the answer into its run and return it. An edit loses its outdated citations."""
+    assert candidate.just_reviewed or candidate.newest_verdict is not None, "it was not screened"
+    if why := refusal(session, candidate):
+        raise NotReleasable(why)
+    draft = candidate.draft
+    if candidate.passed_by == "edit":
+        changed = outdated(session, candidate.collection, candidate.scope, draft.citations)
+        current = [cited for cited in draft.citations if cited not in changed]
+        draft = draft.model_copy(update={"citations": current})
+    run.released = draft.model_dump(mode="json")
+    return draft
+
+
+def _is_flagged(session: Session, candidate: Candidate) -> bool:
+    """A reviewer's own words stand against their own flag, or one that they could see."""
+    flags, saved = current_flags(session, candidate.collection), candidate.saved
+    if saved is None:
+        return any(flag.version == cited.version for flag in flags for cited in candidate.sources)
+    documents = {cited.document_id for cited in candidate.sources}
+    return any(
+        not saved.written
+        or (flag.flagged_by != saved.saved_by and flag.flagged_at > saved.saved_at)
+        for flag in flags
+        if flag.document_id in documents
+    )
+
+
+def _has_all(groups: Sequence[str] | None, required: Sequence[str] | None) -> bool:
+    """None reads everything."""
+    return groups is None or (required is not None and set(groups) >= set(required))

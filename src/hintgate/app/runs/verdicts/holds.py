@@ -1,0 +1,160 @@
+"""Finds the verdict, if any, that keeps a draft from being released without a reviewer."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.database import Database
+from hintgate.app.db.signatures import signature_of
+from hintgate.app.db.tables import DocumentRow, VerdictRow
+from hintgate.app.runs.verdicts import repository
+from hintgate.app.runs.verdicts.basis import Basis
+from hintgate.app.runs.verdicts.sentences import is_backed
+from hintgate.app.runs.verdicts.similarity import may_be_the_same
+from hintgate.corpus.attributes import Scope
+from hintgate.graph.agent import Agent
+from hintgate.graph.policy import Draft
+from hintgate.graph.state import Hold
+from hintgate.reward.grounding.source import claims
+from hintgate.text.answers import contains, normalise, numbers
+
+_SURELY = 0.7  # the sentence check's score from which two texts are taken to say the same
+_REASONS = {
+    "complaint": "A complaint about an answer like this was upheld.",
+    "audit": "An answer like this was found wrong in an audit.",
+    "edit": "A reviewer corrected an answer like this.",
+    "reject": "A reviewer rejected an answer like this.",
+}
+
+
+@dataclass(frozen=True)
+class _Known:
+    against: Sequence[VerdictRow]
+    approvals: Sequence[VerdictRow]
+    changed: dict[str, str]
+    """The present text of each of their documents that is no longer as it was quoted."""
+
+
+class Holds:
+    def __init__(self, database: Database, agent: Agent) -> None:
+        self._database = database
+        self._agent = agent
+
+    async def newest_verdict(self, collection: str) -> int:
+        return await self._database.read(
+            lambda session: repository.newest_against(session, collection)
+        )
+
+    async def on(
+        self,
+        collection: str,
+        question: str,
+        scope: Scope,
+        draft: Draft,
+        since: datetime | None = None,
+        written: bool = False,
+    ) -> Hold | None:
+        """For a saved answer, `since` is when a reviewer stood behind it, or had `written` it."""
+        asked = signature_of(question, scope)
+        known = await self._database.read(
+            lambda session: _known(session, collection, asked, draft, since)
+        )
+        new = Basis(draft)
+        for verdict in known.against:
+            old = Basis(Draft(**verdict.draft))
+            gone = await asyncio.to_thread(_no_longer_quoted, old, new, known.changed)
+            if (
+                gone is not None
+                and await asyncio.to_thread(self._alike, verdict, question, old, new)
+                and await is_backed(self._agent.scorer, gone, new.passage)
+                and (not written or await self._either_says(draft, old.draft))
+                and not await self._only_reworded(verdict, old)
+                and not await self._approved_since(verdict, known.approvals, asked, draft)
+            ):
+                return Hold(cause="judged_wrong", reason=_REASONS[verdict.kind])
+        return None
+
+    def _alike(self, verdict: VerdictRow, question: str, old: Basis, new: Basis) -> bool:
+        corpus, fluent = self._agent.corpus, self._agent.policy.fluent
+        embedder = corpus.model(corpus.embedder_of(verdict.collection))
+        return may_be_the_same(embedder, (verdict.question, question), (old, new), fluent)
+
+    async def _either_says(self, one: Draft, other: Draft) -> bool:
+        """A reviewer's correction may well cite the very sentence that a wrong draft did."""
+        for said, source in ((one, other), (other, one)):
+            if await is_backed(self._agent.scorer, said.answer, source.answer):
+                return True
+        return False
+
+    async def _only_reworded(self, verdict: VerdictRow, old: Basis) -> bool:
+        """An edit that says anything beside the short answer may be its correction."""
+        if (edit := verdict.edited_to) is None:
+            return False
+        if short := old.short:
+            beside = [one for one in claims(edit) if not contains(one.words.text, short)]
+            if beside or not numbers(edit) <= numbers(f"{short} {verdict.question}"):
+                return False
+        return await self._says_the_same(edit, old.draft)
+
+    async def _approved_since(
+        self, verdict: VerdictRow, approvals: Sequence[VerdictRow], asked: str, draft: Draft
+    ) -> bool:
+        """For this question or the verdict's. What is right for a look-alike proves nothing."""
+        later = {
+            row.draft["answer"]
+            for row in approvals
+            if row.number > verdict.number and row.signature in (asked, verdict.signature)
+        }
+        for approved in later:
+            if await self._says_the_same(approved, draft):
+                return True
+        return False
+
+    async def _says_the_same(self, text: str, draft: Draft) -> bool:
+        """It adds nothing, and leaves out nothing but the quote under a short answer."""
+        scorer, short = self._agent.scorer, draft.short_answer
+        if not await is_backed(scorer, text, draft.answer, least=_SURELY):
+            return False
+        if short and draft.answer.startswith(f"{short}\n"):
+            return contains(text.partition("\n\n")[0], short)
+        return await is_backed(scorer, draft.answer, text, least=_SURELY)
+
+
+def _known(
+    session: Session, collection: str, asked: str, draft: Draft, since: datetime | None
+) -> _Known:
+    if not (against := repository.against(session, collection, draft, since)):
+        return _Known([], [], {})
+    quoted = {
+        (cited["document_id"], cited["version"])
+        for row in against
+        for cited in row.draft["citations"]
+    }
+    changed = {}
+    for document_id, version in quoted:
+        row = session.get(DocumentRow, (collection, document_id))
+        if row is None or row.version != version:
+            changed[document_id] = (row and row.text) or ""
+    signatures = {asked, *(row.signature for row in against)}
+    return _Known(against, repository.approvals(session, collection, signatures), changed)
+
+
+def _no_longer_quoted(old: Basis, new: Basis, changed: dict[str, str]) -> str | None:
+    """What the old draft rested on that its sources have since dropped or reworded.
+
+    None if the new draft says something else in any case.
+    """
+    if old.short and new.short and normalise(old.short) == normalise(new.short):
+        return ""
+    invented = numbers(old.short or "") - numbers(old.passage)
+    if invented and invented.isdisjoint(numbers(new.draft.answer)):
+        return None
+    present = [changed.get(cited.document_id, cited.quote) for cited in old.draft.citations]
+    still_said = normalise(" ".join([new.passage, *(present or [old.passage])]))
+    gone = [text for text in old.core if normalise(text) not in still_said]
+    compared = new.answering if old.answering and new.answering else new.used
+    shared = set(map(normalise, old.core)) & set(map(normalise, compared))
+    return "\n".join(gone) if gone or shared else None

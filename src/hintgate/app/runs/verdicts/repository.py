@@ -1,0 +1,75 @@
+"""Records and finds verdicts, inside the caller's transaction."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.signatures import signature_of
+from hintgate.app.db.tables import RunRow, VerdictRow
+from hintgate.corpus.attributes import Scope
+from hintgate.graph.policy import Draft
+
+Kind = Literal["right", "complaint", "audit", "edit", "reject"]
+
+
+def record(
+    session: Session, run: RunRow, kind: Kind, draft: Draft, edited_to: str | None = None
+) -> None:
+    question = run.resolved_question or run.question
+    session.add(
+        VerdictRow(
+            run_id=run.id,
+            collection=run.collection,
+            kind=kind,
+            signature=signature_of(question, Scope(**run.scope)),
+            question=question,
+            draft=draft.model_dump(),
+            edited_to=edited_to,
+        )
+    )
+
+
+def against(
+    session: Session, collection: str, draft: Draft, since: datetime | None
+) -> list[VerdictRow]:
+    """Those against a draft that shares words or a source with this one, newest first."""
+    rows = _against(collection).order_by(VerdictRow.number.desc())
+    distinct: dict[tuple[str, str, str | None], VerdictRow] = {}
+    for row in session.scalars(rows.where(VerdictRow.given_at > since) if since else rows):
+        if _shares_anything(row, draft):
+            distinct.setdefault((row.signature, row.draft["answer"], row.edited_to), row)
+    return list(distinct.values())
+
+
+def approvals(
+    session: Session, collection: str, signatures: Collection[str]
+) -> Sequence[VerdictRow]:
+    rows = select(VerdictRow).filter_by(collection=collection, kind="right")
+    return session.scalars(rows.where(VerdictRow.signature.in_(signatures))).all()
+
+
+def newest_against(session: Session, collection: str) -> int:
+    """Its number. While that stays the same, what was found of a draft still holds."""
+    return session.scalar(_against(collection).with_only_columns(func.max(VerdictRow.number))) or 0
+
+
+def _against(collection: str) -> Select[VerdictRow]:
+    return select(VerdictRow).filter_by(collection=collection).where(VerdictRow.kind != "right")
+
+
+def _shares_anything(row: VerdictRow, draft: Draft) -> bool:
+    judged = row.draft
+    return (
+        judged["answer"] == draft.answer
+        or (draft.short_answer is not None and judged["short_answer"] == draft.short_answer)
+        or any(
+            theirs["document_id"] == ours.document_id
+            or theirs["quote"] in ours.quote
+            or ours.quote in theirs["quote"]
+            for theirs in judged["citations"]
+            for ours in draft.citations
+        )
+    )

@@ -1,1 +1,0 @@
-"""The PRM as a service of its own."""

@@ -1,1 +1,0 @@
-"""The search loop without an answer."""

@@ -1,1 +1,0 @@
-"""What hosted models have cost each day, and the cap on it."""

@@ -1,0 +1,35 @@
+from fastapi import APIRouter
+
+from hintgate.app.db.paging import Page
+from hintgate.app.reviews.flags import Flag, Flags
+from hintgate.app.web.dependencies import Inject, Reviewer
+from hintgate.app.web.problems import problems
+
+router = APIRouter(prefix="/flags", tags=["reviews"])
+
+
+@router.get("")
+async def list_flags(
+    flags: Inject[Flags], caller: Reviewer, collection: str = "default"
+) -> Page[Flag]:
+    """The documents that are flagged as outdated and have not changed since."""
+    return Page(items=await flags.all(caller, collection), next_cursor=None)
+
+
+@router.put("/{id:path}", status_code=204, responses=problems(404, 409))
+async def flag(
+    id: str,
+    flags: Inject[Flags],
+    caller: Reviewer,
+    collection: str = "default",
+    version: str | None = None,
+) -> None:
+    """Until the document changes, a draft that cites it goes to a reviewer."""
+    await flags.set(caller, collection, id, on=True, seen=version)
+
+
+@router.delete("/{id:path}", status_code=204, responses=problems(404))
+async def unflag(
+    id: str, flags: Inject[Flags], caller: Reviewer, collection: str = "default"
+) -> None:
+    await flags.set(caller, collection, id, on=False)

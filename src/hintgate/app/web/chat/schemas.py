@@ -1,0 +1,86 @@
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from hintgate.app.runs.schemas import MOST_TURNS, Ask, Run
+from hintgate.errors import InvalidInput
+from hintgate.graph.policy import Turn
+from hintgate.text.validation import MAX_ANSWER_CHARS
+
+
+class Part(BaseModel):
+    type: str
+    text: str = ""
+
+
+class Message(BaseModel):
+    role: str
+    content: str | list[Part] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool = False
+
+
+class Chat(BaseModel):
+    """Other fields, such as temperature and tools, are accepted and have no effect."""
+
+    model: str = Field(description="The collection")
+    messages: list[Message] = Field(description="System and tool messages are ignored")
+    stream: bool | None = False
+    stream_options: StreamOptions | None = None
+    n: Literal[1] | None = 1
+
+    def as_question(self) -> Ask:
+        spoken = [x for x in self.messages if x.role in ("user", "assistant")]
+        if not spoken or spoken[-1].role != "user":
+            raise InvalidInput("The last message is not the user's.", "End with the question.")
+        earlier = [x for x in spoken[:-1] if x.text.strip()][-MOST_TURNS:]
+        history = [
+            Turn.model_construct(role=x.role, text=x.text[:MAX_ANSWER_CHARS])  # type: ignore[arg-type]
+            for x in earlier
+        ]
+        # Unvalidated, as the service checks the text itself and names what is wrong with it.
+        return Ask.model_construct(
+            question=spoken[-1].text, collection=self.model, history=history, wait=0
+        )
+
+
+class Model(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int
+    owned_by: str = "hintgate"
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Model]
+
+
+class Choice(BaseModel):
+    index: int = 0
+    message: Message
+    finish_reason: Literal["stop"] = "stop"
+
+
+class TokenCounts(BaseModel):
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+
+
+class Completion(BaseModel):
+    id: str
+    object: Literal["chat.completion"] = "chat.completion"
+    created: int
+    model: str
+    choices: list[Choice]
+    usage: TokenCounts
+    hintgate: Run = Field(description="The run itself")

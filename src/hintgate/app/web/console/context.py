@@ -1,0 +1,119 @@
+"""One request for a page: who makes it, in which language, and how it is answered."""
+
+import secrets
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import unquote, urlsplit
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from hintgate.app.auth.principal import Principal, Role, named
+from hintgate.app.auth.service import Access
+from hintgate.app.web.console.language import Language, preferred
+from hintgate.app.web.console.rendering import link, render
+from hintgate.app.web.console_paths import ROOT, is_console
+from hintgate.app.web.dependencies import service_of
+from hintgate.errors import Forbidden, InvalidInput
+
+NAME, LANGUAGE, _CSRF = "hintgate_name", "hintgate_language", "hintgate_csrf"
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_YEAR = 365 * 24 * 3600
+_STRANGER = Principal("", Role.ASKER, collections=frozenset())
+
+
+@dataclass(frozen=True)
+class PageContext:
+    request: Request
+    caller: Principal
+    language: Language
+    csrf: str
+
+    @property
+    def signed_in(self) -> bool:
+        return self.request.state.caller is not None
+
+    @property
+    def locked_out(self) -> bool:
+        return self.request.state.controlled and not self.signed_in
+
+    def render(self, template: str, status: int = 200, **values: Any) -> Response:
+        response = HTMLResponse(render(self.language, template, context=self, **values), status)
+        response.headers.update(_HEADERS)
+        name = {} if self.request.state.controlled else {NAME: self.caller.name}
+        for cookie, value in {_CSRF: self.csrf, **name}.items():
+            if cookie not in self.request.cookies:
+                self.set_cookie(response, cookie, value)
+        return response
+
+    def redirect(self, *path: str, **query: object) -> Response:
+        return RedirectResponse(link(*path, **query), 303)
+
+    def redirect_back(self) -> Response:
+        """To the page that the form was on, and never to another site."""
+        return RedirectResponse(within_console(self.request.headers.get("referer", "")), 303)
+
+    def set_cookie(self, response: Response, cookie: str, value: str, seconds: int = _YEAR) -> None:
+        public = service_of(self.request, Access).public_url or ""  # a proxy may have ended TLS
+        secure = self.request.scope["scheme"] == "https" or public.startswith("https:")
+        response.set_cookie(cookie, value, seconds, path=ROOT, secure=secure, httponly=True)
+
+
+def within_console(address: str) -> str:
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        return ROOT
+    return parts._replace(scheme="", netloc="").geturl() if is_console(parts.path) else ROOT
+
+
+async def require_csrf_token(request: Request) -> AsyncIterator[None]:
+    """A form must repeat the cookie, which another site's page cannot read."""
+    async with request.form() as form:
+        sent, kept = str(form.get("csrf")).encode(errors="replace"), request.cookies.get(_CSRF)
+        if request.method != "GET" and not (kept and secrets.compare_digest(sent, kept.encode())):
+            raise Forbidden("The form is out of date.", "Reload the page, with cookies allowed.")
+        yield
+
+
+def error_page(
+    request: Request, status: int, cause: str, remedy: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    path = request.scope["path"]
+    if status == 401 and request.method == "GET" and not path.startswith(link("sign-in")):
+        query = request.scope["query_string"].decode("latin-1")
+        return RedirectResponse(link("sign-in", then=f"{path}?{query}".rstrip("?")), 303)
+    response = _context_of(request).render("error", status, cause=cause, remedy=remedy)
+    response.headers.update(headers or {})
+    return response
+
+
+def _context_of(request: Request) -> PageContext:
+    cookies = request.cookies
+    caller = request.state.caller or (_STRANGER if request.state.controlled else _named(request))
+    language = preferred(cookies.get(LANGUAGE), request.headers.get("accept-language", ""))
+    return PageContext(request, caller, language, cookies.get(_CSRF) or secrets.token_urlsafe(24))
+
+
+def _named(request: Request) -> Principal:
+    try:
+        return named(unquote(request.cookies.get(NAME, "")))
+    except InvalidInput:  # so that two browsers are two reviewers from the start
+        return named(f"reviewer-{secrets.token_hex(2)}")
+
+
+async def _current(request: Request) -> PageContext:
+    return _context_of(request)
+
+
+CurrentPage = Annotated[PageContext, Depends(_current)]

@@ -1,0 +1,113 @@
+"""The charts, and the knowledge gaps below them."""
+
+from typing import get_args
+
+from fastapi import APIRouter, Response
+
+from hintgate.app.calibration.dashboard import Dashboard, Period, dashboard
+from hintgate.app.calibration.learning.service import Learning
+from hintgate.app.db.database import Database
+from hintgate.app.documents.collections import Collections
+from hintgate.app.reviews.gaps import GapAnswer, Gaps
+from hintgate.app.runs.search import Searches
+from hintgate.app.web.console.charts import Chart, Series
+from hintgate.app.web.console.context import CurrentPage
+from hintgate.app.web.console.forms import Quotes, Typed, checked, found
+from hintgate.app.web.console.language import Catalogue, catalogue
+from hintgate.app.web.dependencies import Inject
+
+router = APIRouter()
+
+_GAPS = 20
+
+
+@router.get("/dashboard")
+async def dashboard_page(
+    collections: Inject[Collections],
+    database: Inject[Database],
+    gaps: Inject[Gaps],
+    learning: Inject[Learning],
+    context: CurrentPage,
+    period: Period = "7d",
+    collection: str = "",
+) -> Response:
+    figures = await database.read(
+        lambda x: dashboard(x, context.caller, period, collection or None)
+    )
+    return context.render(
+        "dashboard",
+        figures=figures,
+        set_aside=await learning.warnings(context.caller),
+        charts=_charts(figures, catalogue(context.language)),
+        times=[f"{x.start:{'%H:%M' if period == '24h' else '%m-%d'}}" for x in figures.points],
+        gaps=await gaps.commonest(context.caller, collection, figures.total.start, _GAPS),
+        periods=get_args(Period),
+        collection=collection,
+        collections=await collections.names(context.caller),
+    )
+
+
+@router.get("/gaps/{id}")
+async def gap(
+    id: str, gaps: Inject[Gaps], searches: Inject[Searches], context: CurrentPage, q: str = ""
+) -> Response:
+    item = await gaps.get(context.caller, id)
+    passages = await found(searches, context, q, item.collection, item.scope)
+    return context.render("gap", gap=item, passages=passages)
+
+
+@router.post("/gaps/{id}/answer")
+async def answer_gap(
+    id: str, citations: Quotes, gaps: Inject[Gaps], context: CurrentPage, answer: Typed = ""
+) -> Response:
+    await gaps.answer(context.caller, id, checked(GapAnswer, answer=answer, citations=citations))
+    return context.redirect("dashboard", done="answer_gap")
+
+
+@router.post("/gaps/{id}/dismiss")
+async def dismiss_gap(id: str, gaps: Inject[Gaps], context: CurrentPage) -> Response:
+    await gaps.dismiss(context.caller, id)
+    return context.redirect("dashboard", done="dismiss_gap")
+
+
+def _charts(figures: Dashboard, words: Catalogue) -> list[Chart]:
+    def of(field: str, name: str, colour: str = "blue") -> Series:
+        return Series(name, colour, [getattr(point, field) for point in figures.points])
+
+    _ = words.text
+    outcomes = [
+        of("answered", _("Answered"), "green"),
+        of("reused", _("Saved answer")),
+        of("escalated", _("Sent to review"), "amber"),
+        of("abstained", _("Abstained"), "grey"),
+        of("failed", _("Failed"), "red"),
+    ]
+    sufficiency = [
+        of("sufficiency_before", _("Before"), "grey"),
+        of("sufficiency_after", _("After")),
+    ]
+    latency = [of("run_seconds", _("Median")), of("run_seconds_p95", _("95th percentile"), "amber")]
+    caches = [
+        of("hint_cache_rate", _("Hints")),
+        of("prompt_cache_rate", _("Prompt tokens"), "amber"),
+        of("reuse_rate", _("Saved answers"), "green"),
+    ]
+    return [
+        Chart(_("Outcomes"), "count", outcomes, stacked=True),
+        Chart(
+            _("Audited error"),
+            "share",
+            [of("audited_error", _("Wrong among released, with its 95% interval"), "red")],
+            intervals=[(x.audited_error_low, x.audited_error_high) for x in figures.points],
+            target=figures.target_error,
+        ),
+        Chart(_("HintSearch trigger rate"), "share", [of("hint_rate", _("Of all runs"))]),
+        Chart(_("Sufficiency before and after hints"), "score", sufficiency),
+        Chart(_("Check failures"), "share", [of("check_failure_rate", _("Of drafts"), "red")]),
+        Chart(_("Score drift"), "score", [of("answer_score", _("Mean answer score"))]),
+        Chart(_("Queue depth"), "count", [of("queue_depth", _("Waiting"), "amber")], stacked=True),
+        Chart(_("Time to decision"), "seconds", [of("decision_seconds", _("Median"))]),
+        Chart(_("Latency"), "seconds", latency),
+        Chart(_("Cost"), "dollars", [of("cost_usd", _("Priced calls"))], stacked=True),
+        Chart(_("Cache hits"), "share", caches),
+    ]

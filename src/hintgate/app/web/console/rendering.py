@@ -1,0 +1,85 @@
+"""The templates, and what they may call. Everything is escaped, and only `markdown` gives HTML."""
+
+from datetime import datetime
+from functools import cache, partial
+from typing import Any, get_args
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hintgate.app.auth.principal import Role
+from hintgate.app.db.database import now
+from hintgate.app.runs.leads import excerpt
+from hintgate.app.web.console import marking
+from hintgate.app.web.console.labels import LABELS
+from hintgate.app.web.console.language import Catalogue, Language, catalogue
+from hintgate.app.web.console.markdown import to_html
+from hintgate.app.web.console_paths import ROOT
+from hintgate.training.prm.reviews.kinds import ErrorKind
+
+
+def link(*path: str, **query: object) -> str:
+    stated = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return "/".join([ROOT, *(quote(part, safe="") for part in path)]) + (stated and f"?{stated}")
+
+
+def render(language: Language, template: str, /, **values: Any) -> str:
+    return _environment(language).get_template(f"{template}.html").render(values)
+
+
+def duration(words: Catalogue, seconds: float) -> str:
+    if seconds < 100:
+        return words.text("{n} s", n=f"{seconds:.2g}")
+    if seconds < 100 * 60:
+        return words.text("{n} min", n=round(seconds / 60))
+    if seconds < 48 * 3600:
+        return words.text("{n} h", n=round(seconds / 3600))
+    return words.text("{n} d", n=round(seconds / 86_400))
+
+
+def figure(words: Catalogue, value: float | None, unit: str = "score") -> str:
+    if value is None:
+        return "–"
+    if unit == "seconds":
+        return duration(words, value)
+    if unit == "dollars":
+        return f"${value:,.{4 if 0 < value < 0.1 else 2}f}"
+    return format(value, {"score": ".2f", "share": ".0%", "count": ",.0f"}[unit])
+
+
+def _from_now(words: Catalogue, at: datetime) -> str:
+    """To the minute, so that a live page does not change at every look."""
+    seconds = (at - now()).total_seconds()
+    span = words.text("{n} min", n=1) if abs(seconds) < 100 else duration(words, abs(seconds))
+    if seconds > 0:
+        return words.text("in {span}", span=span)
+    return words.text("just now") if seconds > -60 else words.text("{span} ago", span=span)
+
+
+@cache
+def _environment(language: Language) -> Environment:
+    words = catalogue(language)
+    environment = Environment(
+        loader=PackageLoader(__package__ or ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {
+        "_": words.text,
+        "link": link,
+        "marking": marking,
+        "Role": Role,
+        "error_kinds": get_args(ErrorKind),
+    }
+    environment.filters |= {
+        "label": lambda name: words.text(LABELS[name]) if name in LABELS else name,
+        "message": words.message,
+        "markdown": to_html,
+        "excerpt": excerpt,
+        "figure": partial(figure, words),
+        "from_now": partial(_from_now, words),
+    }
+    return environment

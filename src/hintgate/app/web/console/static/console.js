@@ -1,0 +1,4 @@
+import "./forms.js";
+import "./keys.js";
+import "./preview.js";
+import "./quotes.js";

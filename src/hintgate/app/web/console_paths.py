@@ -1,0 +1,9 @@
+"""Where the console is, which the middleware must know too."""
+
+ROOT = "/console"
+SESSION = "hintgate_session"
+"""The name of its cookie."""
+
+
+def is_console(path: str) -> bool:
+    return path == ROOT or path.startswith(f"{ROOT}/")

@@ -1,0 +1,53 @@
+"""What every route is handed. The role that it asks for is also in its OpenAPI description."""
+
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from urllib.parse import unquote
+
+from fastapi import Depends, Header, Request, Security
+from fastapi.security import HTTPBearer, SecurityScopes
+
+from hintgate.app.auth.principal import LOCAL, Principal, Role, named
+from hintgate.app.bootstrap.services import Services
+
+_BEARER = HTTPBearer(auto_error=False, scheme_name="bearer", description="A key or an OIDC token")
+
+
+T = TypeVar("T")
+
+if TYPE_CHECKING:
+    Inject = Annotated[T, "a service"]
+else:
+
+    class Inject:
+        """A route's parameter `runs: Inject[Runs]` gets the service of that class."""
+
+        def __class_getitem__(cls, kind: type) -> Any:
+            async def provide(request: Request) -> Any:
+                return service_of(request, kind)
+
+            return Annotated[kind, Depends(provide)]
+
+
+def service_of(request: Request, kind: type[T]) -> T:
+    services: Services = request.app.state.services
+    return services[kind]
+
+
+async def _caller(
+    request: Request,
+    wanted: SecurityScopes,
+    _: Annotated[object, Depends(_BEARER)],
+    hintgate_user: Annotated[
+        str | None, Header(description="With no access control: a name, percent-encoded")
+    ] = None,
+) -> Principal:
+    if not request.state.controlled:
+        return named(unquote(hintgate_user)) if hintgate_user else LOCAL
+    caller: Principal = request.state.caller
+    caller.require(Role[wanted.scopes[0].upper()])
+    return caller
+
+
+Asker = Annotated[Principal, Security(_caller, scopes=["asker"])]
+Reviewer = Annotated[Principal, Security(_caller, scopes=["reviewer"])]
+Admin = Annotated[Principal, Security(_caller, scopes=["admin"])]

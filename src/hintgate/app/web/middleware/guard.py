@@ -1,0 +1,92 @@
+"""Stands before every route, so that a new one is closed, and no stranger's body is ever read."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import unquote
+
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hintgate.app.auth.principal import LOCAL, Principal
+from hintgate.app.auth.rate_limit import RateLimit
+from hintgate.app.auth.service import Access
+from hintgate.app.web.console_paths import SESSION, is_console
+from hintgate.app.web.dependencies import service_of
+from hintgate.app.web.middleware.origins import require_local_host, require_same_origin
+from hintgate.errors import HintgateError, InvalidInput, Unauthorized
+
+PROBES = ("/healthz", "/readyz")
+COUNTED = "hintgate.counted"
+"""In the scope of a request made for another, which the rate limit has counted."""
+_MOST_PARAMETERS = 100  # FastAPI goes through the whole query for each unknown one
+_PUBLIC = re.compile(r"/docs|/openapi\.json|/console/(static/.*|sign-in(/\w+)?|language)")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, refuse: Callable[[Request, HintgateError], Response]) -> None:
+        self._app = app
+        self._refuse = refuse
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Leaves `controlled`, and the `caller` if one is proved, in the request's state."""
+        if scope["type"] == "http" and scope["path"] not in PROBES:
+            request = Request(scope)
+            request.state.controlled, request.state.caller = True, None
+            try:
+                await self._admit(request)
+            except HintgateError as error:
+                await self._refuse(request, error)(scope, receive, send)
+                return
+            if request.state.caller not in (None, LOCAL):
+                send = self._while_admitted(request, send)
+        await self._app(scope, receive, send)
+
+    def _while_admitted(self, request: Request, send: Send) -> Send:
+        """A stream may last an hour, so it ends once its key or token no longer works."""
+        streaming = ended = False
+
+        async def checked(message: Message) -> None:
+            nonlocal streaming, ended
+            if message["type"] == "http.response.start":
+                kind = Headers(raw=message.get("headers", [])).get("content-type", "")
+                streaming = kind.startswith("text/event-stream")
+            elif ended:
+                return
+            elif streaming:
+                try:
+                    await self._caller(request)
+                except HintgateError:
+                    ended, message = True, {"type": "http.response.body"}
+            await send(message)
+
+        return checked
+
+    async def _admit(self, request: Request) -> None:
+        path, access = request.scope["path"], service_of(request, Access)
+        request.state.controlled = controlled = await access.is_controlled()
+        if not controlled:
+            require_local_host(request, access.public_url)
+        require_same_origin(request, access.public_url)
+        if not _PUBLIC.fullmatch(path):
+            request.state.caller = caller = await self._caller(request) if controlled else None
+            if caller is not LOCAL and COUNTED not in request.scope:  # LOCAL: the commands
+                await service_of(request, RateLimit).admit((caller or LOCAL).name, controlled)
+        if "\0" in path + unquote(request.scope["query_string"].decode("latin-1")):
+            raise InvalidInput("The address holds a NUL character.", "Remove it.")
+        if len(request.query_params) > _MOST_PARAMETERS:
+            cause = f"The query has more than {_MOST_PARAMETERS} different parameters."
+            raise InvalidInput(cause, "Send only those that the route takes.")
+
+    async def _caller(self, request: Request) -> Principal:
+        """A cookie counts only in the console, whose forms carry a CSRF token."""
+        access = service_of(request, Access)
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return await access.of_bearer(token.strip())
+        if is_console(request.scope["path"]):
+            return await access.of_session(request.cookies.get(SESSION, ""))
+        raise Unauthorized(
+            "This service needs a key or a token.", "Send the header Authorization: Bearer KEY."
+        )

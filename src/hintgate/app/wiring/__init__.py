@@ -1,1 +1,0 @@
-"""Chooses the adapters. Nothing else imports `infra`."""

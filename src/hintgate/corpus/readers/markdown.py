@@ -1,0 +1,107 @@
+"""Finds the blocks of a Markdown document."""
+
+import html
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from mdit_py_plugins.front_matter import front_matter_plugin
+
+from hintgate.corpus.documents import Block, BlockKind
+from hintgate.corpus.readers.front_matter import OPENING
+from hintgate.corpus.readers.html import read_html
+from hintgate.corpus.readers.outline import Outline
+from hintgate.corpus.readers.plaintext import line_starts, spell_out
+
+_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_FRONT_MATTER_PARSER = (
+    MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(front_matter_plugin)
+)
+_KINDS: dict[str, BlockKind] = {
+    "bullet_list": "list",
+    "ordered_list": "list",
+    "fence": "code",
+    "code_block": "code",
+}
+_SHELL = re.compile(r"(?:sh|bash|zsh|shell|console|powershell|cmd)\b", re.IGNORECASE)
+_OPENING_CHARS = 10_000
+_TAG = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL | re.I)
+
+
+def markdown_title(text: str) -> str | None:
+    """The first heading, if it is of the top level."""
+    for node in _top_level(text[:_OPENING_CHARS]):
+        if node.type == "heading":
+            return _plain(node) if node.tag == "h1" else None
+    return None
+
+
+def markdown_blocks(text: str, title: str) -> Iterator[Block]:
+    starts = line_starts(text)
+    path: list[SyntaxTreeNode] = []
+
+    def block(kind: BlockKind, node: SyntaxTreeNode, plain: str) -> Block:
+        first, last = node.map or (0, 0)
+        start = starts[first]
+        quote = text[start : starts[last]].rstrip()
+        section = " > ".join(name for name in map(_plain, path) if name and name != title)
+        return Block(kind, start, start + len(quote), quote, plain, section)
+
+    nodes = _top_level(text)
+    for node, after in zip_longest(nodes, nodes[1:]):
+        if node.type == "heading":
+            path = [outer for outer in path if outer.tag < node.tag]
+            if after is None or (after.type == "heading" and after.tag <= node.tag):
+                yield block("paragraph", node, _plain(node))  # it heads nothing, so it is content
+            path.append(node)
+        elif node.type == "table":
+            yield from (block("row", row, spelled) for row, spelled in _rows(node))
+        elif node.type != "front_matter" and (plain := _plain(node)):
+            yield block(_KINDS.get(node.type, "paragraph"), node, plain)
+
+
+def without_markup(text: str) -> str:
+    """The words that a reader of the rendered text would see."""
+    return "\n".join(map(_plain, SyntaxTreeNode(_PARSER.parse(text)).children))
+
+
+def _top_level(text: str) -> list[SyntaxTreeNode]:
+    parser = _FRONT_MATTER_PARSER if OPENING.match(text) else _PARSER
+    return SyntaxTreeNode(parser.parse(text)).children
+
+
+def _rows(table: SyntaxTreeNode) -> list[tuple[SyntaxTreeNode, str]]:
+    header, *rows = (row for part in table.children for row in part.children)
+    names = [_plain(cell) for cell in header.children]
+    spelled = [(row, spell_out(names, [_plain(cell) for cell in row.children])) for row in rows]
+    return spelled or [(header, "; ".join(names))]
+
+
+def _plain(node: SyntaxTreeNode) -> str:
+    """The words without markup. Images go too: badges would be taken for answers."""
+    if node.type == "inline":
+        return "".join(map(_inline, node.children)).strip()
+    if node.type == "table":
+        return "\n".join(spelled for _, spelled in _rows(node))
+    if node.type == "html_block" and re.search(
+        r"<table\b.*</table>", node.content, re.DOTALL | re.I
+    ):
+        read_html(outline := Outline("A table"), node.content)
+        return outline.finish()[1]
+    if node.type == "html_block":
+        return " ".join(html.unescape(_TAG.sub(" ", node.content)).split())
+    if node.type == "fence" and _SHELL.match(node.info.strip()) and node.content.strip():
+        return f"Command: {node.content.strip()}"  # the fence says so, and the code does not
+    if node.children:
+        return "\n".join(part for part in map(_plain, node.children) if part)
+    return node.content.strip()
+
+
+def _inline(node: SyntaxTreeNode) -> str:
+    if node.type in ("image", "s"):
+        return ""
+    if node.type in ("softbreak", "hardbreak", "html_inline"):
+        return " "
+    return "".join(map(_inline, node.children)) if node.children else node.content

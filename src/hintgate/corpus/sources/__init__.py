@@ -1,0 +1,1 @@
+"""Where files come from, and what a manifest says of them."""

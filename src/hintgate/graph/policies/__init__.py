@@ -1,0 +1,1 @@
+"""What proposes hints and drafts: the local models, or a hosted chat model."""

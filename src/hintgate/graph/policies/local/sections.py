@@ -1,0 +1,204 @@
+"""Cuts out of a section the part to show: from where the answer starts, and whole if it fits."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from semantic_text_splitter import MarkdownSplitter
+
+from hintgate.corpus.documents import Chunk
+from hintgate.graph.alternatives import scope_of
+from hintgate.graph.quoting import without_images
+from hintgate.reward.neural import CrossEncoder
+from hintgate.reward.scorer import Passage
+from hintgate.text.analysis import analyse
+from hintgate.text.answers import contains
+from hintgate.text.terms import count_words
+
+GOES_ON = "*The section goes on.*"
+BEGINS_EARLIER = "*The start is left out.*"
+
+_ENOUGH_WORDS = 150  # past this, only what bears on the question is added
+_ALWAYS_WHOLE_WORDS = 60
+_BEARS_ON_IT = 3.0  # how far the cross-encoder's logit for a part may lie below the best part's
+_FEWEST_WORDS_TO_CUT = 200
+_MARK_WORDS = count_words(f"{GOES_ON} {BEGINS_EARLIER}")
+_SPLITTER = MarkdownSplitter(500, trim=False)
+_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})")
+_MARKUP = re.compile(r"[\\`*_\[\]<]")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A block, or a piece of one that is too long to show."""
+
+    chunk: Chunk
+    text: str
+    plain: str
+    is_row: bool
+    start: int
+    continues: bool = False
+    """It is a later piece of its block."""
+
+    @property
+    def words(self) -> int:
+        return count_words(self.text)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    anchor: Chunk
+    """The chunk that search found."""
+    parts: Sequence[Part]
+    goes_on: bool
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """As Markdown, under the scope that they hold for."""
+        first = self.parts[0]
+        lines = [
+            _bold(scope_of(first.chunk)),
+            BEGINS_EARLIER if first.continues else "",
+            first.text,
+        ]
+        for before, part in pairwise(self.parts):
+            if part.chunk.section != before.chunk.section:
+                lines.append(_bold(part.chunk.section.rpartition(" > ")[2]))
+            if part.is_row and before.is_row and lines[-1].endswith(before.text):
+                lines[-1] += f"\n{part.text}"
+            else:
+                lines.append(part.text)
+        return [line for line in (*lines, GOES_ON if self.goes_on else "") if line]
+
+    @property
+    def words(self) -> int:
+        return sum(map(count_words, self.paragraphs))
+
+    @property
+    def passage(self) -> Passage:
+        return Passage.of(self.anchor, "\n".join(part.plain for part in self.parts))
+
+
+def excerpt(
+    question: str,
+    anchor: Chunk,
+    section: Sequence[Chunk],
+    room: int,
+    model: CrossEncoder,
+    holding: str | None = None,
+) -> Excerpt:
+    """`room` is in words. The best part is shown even if it alone takes more.
+
+    `holding` is a short answer, whose part then counts as the best.
+    """
+    longest = max(room, _FEWEST_WORDS_TO_CUT) - count_words(scope_of(anchor)) - _MARK_WORDS
+    parts = _asked_rows(question, [part for chunk in section for part in _parts(chunk, longest)])
+    whole = Excerpt(anchor, parts, goes_on=False)
+    if len(parts) == 1 or whole.words <= min(room, _ALWAYS_WHOLE_WORDS):
+        return whole
+    # A few words that head subsections are no answer without them, as with "Follow these steps."
+    heads = sum(x.words for x in parts if x.chunk.section == anchor.section) <= _ALWAYS_WHOLE_WORDS
+    if heads and whole.words <= (room if anchor.section else min(room, _ENOUGH_WORDS)):
+        return whole
+
+    def belongs(at: int) -> bool:
+        """Whether there is a part here that goes with the one before it."""
+        same = at < len(parts) and parts[at].chunk.section == parts[at - 1].chunk.section
+        return same or (at < len(parts) and heads and bool(anchor.section))
+
+    def between(first: int, last: int) -> Excerpt:
+        return Excerpt(anchor, parts[first : last + 1], goes_on=belongs(last + 1))
+
+    own = [at for at, part in enumerate(parts) if part.chunk is anchor] or [0]
+    near = _within_reach(parts, own[0], own[-1], room)
+    pairs = [(question, Passage.of(parts[at].chunk, parts[at].plain).whole) for at in near]
+    scores = dict(zip(near, model.relevance(pairs), strict=True))
+    first = last = best = max(
+        own, key=lambda x: (contains(parts[x].plain, holding or ""), scores[x])
+    )
+    for at in sorted(near, key=lambda at: -scores[at]):
+        bears = scores[at] >= scores[best] - _BEARS_ON_IT
+        if bears and between(min(first, at), max(last, at)).words <= room:
+            first, last = min(first, at), max(last, at)
+    while first and parts[first].continues and between(first - 1, last).words <= room:
+        first -= 1
+    # What follows a rule may be its exception, though it has none of the question's words.
+    while belongs(last + 1):
+        most = room if parts[last + 1].continues else min(room, _ENOUGH_WORDS)
+        if between(first, last + 1).words > most:
+            break
+        last += 1
+    return between(first, last)
+
+
+def blank_column(question: str, shown: Excerpt) -> str | None:
+    """A column that the question names and the table has, if every row shown leaves it blank."""
+    if not all(part.is_row for part in shown.parts):
+        return None
+    table = _headers(block.plain for block in shown.anchor.blocks if block.kind == "row")
+    asked = analyse(question).vocabulary
+    blank = sorted(table - _headers(part.plain for part in shown.parts))
+    return next((name for name in blank if frozenset() < analyse(name).vocabulary <= asked), None)
+
+
+def _headers(rows: Iterable[str]) -> set[str]:
+    return {cell.partition(": ")[0] for row in rows for cell in row.split("; ") if ": " in cell}
+
+
+def _parts(chunk: Chunk, longest: int) -> Iterator[Part]:
+    for block in chunk.blocks:
+        is_row, is_code = block.kind == "row", block.kind == "code"
+        own = chunk.text[block.start - chunk.start : block.end - chunk.start]
+        # A row means nothing without its headers.
+        text = block.plain if is_row else without_images(own, block.plain) or block.plain
+        fits = count_words(text) <= longest
+        pieces = [text] if fits else [piece.strip("\r\n") for piece in _SPLITTER.chunks(text)]
+        for at, piece in enumerate(filter(str.strip, pieces)):
+            is_cut = not (fits and own == block.quote)
+            shown = (_fenced if is_code else _closed)(piece) if is_cut else piece
+            continues = at > 0 or not block.quote.startswith(own)
+            plain = block.plain if fits else piece
+            yield Part(chunk, shown, plain, is_row, block.start, continues)
+
+
+def _fenced(code: str) -> str:
+    """A piece of a code sample, which has at most one of the sample's fences."""
+    return "\n".join(["```", *(x for x in code.splitlines() if not _FENCE.match(x)), "```"])
+
+
+def _closed(piece: str) -> str:
+    """A fence left open would turn the rest of the answer into code."""
+    fences = [found[0] for line in piece.splitlines() if (found := _FENCE.match(line))]
+    return f"{piece}\n{fences[-1]}" if len(fences) % 2 else piece
+
+
+def _asked_rows(question: str, parts: Sequence[Part]) -> list[Part]:
+    """Without each row that another outmatches: that has all it has of the question, and more.
+
+    In a small table only the first cell counts. It may list steps, of which one has some word.
+    """
+    asked, rows = analyse(question).vocabulary, [part for part in parts if part.is_row]
+    is_small = sum(row.words for row in rows) <= _ENOUGH_WORDS
+    matched: defaultdict[int, frozenset[str]] = defaultdict(frozenset)
+    for row in rows:
+        cells = row.plain.partition("; ")[0] if is_small else row.plain
+        matched[row.start] |= analyse(cells).vocabulary & asked
+    kinds = set(matched.values())
+    return [x for x in parts if not (x.is_row and any(matched[x.start] < other for other in kinds))]
+
+
+def _within_reach(parts: Sequence[Part], first: int, last: int, room: int) -> range:
+    """These parts, with as many on each side as fit beside them."""
+    start, end = first, last
+    while end + 1 < len(parts) and sum(x.words for x in parts[first : end + 2]) <= room:
+        end += 1
+    while start and sum(x.words for x in parts[start - 1 : last + 1]) <= room:
+        start -= 1
+    return range(start, end + 1)
+
+
+def _bold(text: str) -> str:
+    escaped = _MARKUP.sub(lambda found: f"\\{found[0]}", " ".join(text.split()))
+    return f"**{escaped}**" if escaped else ""

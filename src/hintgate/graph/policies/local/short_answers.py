@@ -1,0 +1,54 @@
+"""Finds a generated short answer in the text, as the text spells it and with its unit."""
+
+import re
+import unicodedata
+from itertools import pairwise, takewhile
+
+from hintgate.text.answers import opening_yes_no
+from hintgate.text.terms import terms
+
+_MOST_WORDS = 12
+_CLOSERS = {"{": "}", "<": ">", "[": "]", "(": ")"}
+_UNKNOWN = "[\u00c0-\u024f]"
+_BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
+# Not part of a longer word or number, and with its sign, currency or percent.
+_WHOLE = r"(?:(?<!\S)[-−](?=\d))?(?:[A-Z]?[$€£¥])?(?<!\w)(?<!\d[.,]){}(?![.,]?\d|\w)%?"
+
+
+def short_answer(written: str, text: str, is_row: bool) -> str | None:
+    """None for words that the text lacks, for a yes or no, and for a figure that needs its row."""
+    if opening_yes_no(written) or len(written.split()) > _MOST_WORDS:
+        return None
+    spelled = spelling(written, text)
+    if not (spelled and re.fullmatch(r"[-−]?[\d.,]+", spelled)):
+        return spelled
+    return None if is_row else _with_unit(spelled, text)
+
+
+def spelling(answer: str, text: str) -> str | None:
+    """The answer as the text writes it. The generator drops characters that it does not know."""
+    # A number is one token, since between digits punctuation matters: 1.5 is not 15.
+    tokens = re.findall(r"\d+(?:[.,]\d+)*|[^\W\d_]", unicodedata.normalize("NFC", answer))
+    if not tokens:
+        return None
+    loose = re.escape(tokens[0])
+    for before, token in pairwise(tokens):
+        loose += r"\W{1,3}" if before[0].isdigit() and token[0].isdigit() else _BETWEEN
+        loose += re.escape(token)
+    for pattern in (re.escape(answer), f"(?i:{_UNKNOWN}*{loose}{_UNKNOWN}*)"):
+        if found := re.search(_WHOLE.format(pattern), text):
+            opener = text[found.start() - 1 : found.start()]
+            unmatched = _CLOSERS.get(opener, "\0") in found[0] and opener not in found[0]
+            return opener + found[0] if unmatched else found[0]
+    return None
+
+
+def _with_unit(figure: str, text: str) -> str | None:
+    """None if the text has the figure with several units, or it is unclear where its unit ends."""
+    following = re.findall(_WHOLE.format(re.escape(figure)) + r"((?: [^\W\d]+)*)", text)
+    unit, *others = {tuple(takewhile(_may_be_a_unit, after.split())) for after in following}
+    return None if others or len(unit) > 1 else " ".join([figure, *unit])
+
+
+def _may_be_a_unit(word: str) -> bool:
+    return bool(terms(word)) and not word.istitle()

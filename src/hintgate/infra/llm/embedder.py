@@ -1,0 +1,102 @@
+"""Any of LangChain's embedding models as the corpus's."""
+
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+
+from hintgate.corpus.index import Vector
+from hintgate.errors import ModelBusy, ModelUnavailable, RequestRefused, TextRefused
+from hintgate.infra.llm.messages import NOT_A_REPLY
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 5
+
+_AT_ONCE = 8
+_MOST_CHARS = 2000  # Cohere's limit is 2,048
+_FEWEST_CHARS = 125
+_HARMLESS = "Ready?"
+_MODEL_ERRORS = (424, 500)
+
+_Call = Callable[[list[str]], list[list[float]]]
+
+
+@dataclass(frozen=True)
+class HostedEmbedder:
+    name: str
+    connect: Callable[[], Embeddings]
+    explained: Callable[[], AbstractContextManager[None]]
+    pool: Executor
+    batch: int
+    latin_only = False
+
+    def embed(self, texts: Sequence[str]) -> list[Vector]:
+        """Raises TextRefused if the model works, but not for one of these."""
+        batches = [texts[at : at + self.batch] for at in range(0, len(texts), self.batch)]
+        waves = (batches[at : at + _AT_ONCE] for at in range(0, len(batches), _AT_ONCE))
+        return [x for wave in waves for some in self.pool.map(self._embed, wave) for x in some]
+
+    def embed_query(self, text: str) -> Vector:
+        return self._shortening(text, lambda texts: [self._model.embed_query(texts[0])])
+
+    @cached_property
+    def _model(self) -> Embeddings:
+        return self.connect()
+
+    def _embed(self, texts: Sequence[str]) -> list[Vector]:
+        def call(some: list[str]) -> list[list[float]]:
+            return self._model.embed_documents(some)
+
+        if len(texts) > 1:
+            try:
+                return self._vectors(call, [text[:_MOST_CHARS] for text in texts])
+            except ModelUnavailable as error:
+                self._raise_unless_due_to_text(error, call)
+        return [self._shortening(text, call) for text in texts]
+
+    def _shortening(self, text: str, call: _Call) -> Vector:
+        """The vector of as much of the text's start as the model takes."""
+        text = text[:_MOST_CHARS]
+        while True:
+            try:
+                return self._vectors(call, [text])[0]
+            except ModelUnavailable as error:
+                self._raise_unless_due_to_text(error, call)
+                said = error.said if isinstance(error, RequestRefused) else error.cause
+                log.warning("%s refused a text of %d characters: %s", self.name, len(text), said)
+                if len(text) <= _FEWEST_CHARS:
+                    raise TextRefused(
+                        f"{self.name} refused a text, even shortened.",
+                        "The service's log has its words. Change the text, or the embedder.",
+                    ) from error
+            text = text[: max(_FEWEST_CHARS, len(text) // 2)]
+
+    def _raise_unless_due_to_text(self, error: ModelUnavailable, call: _Call) -> None:
+        """A text is to blame only if the model takes another."""
+        failed_inside = isinstance(error, ModelBusy) and error.answered in _MODEL_ERRORS
+        if not (failed_inside or isinstance(error, RequestRefused)):
+            raise error
+        try:
+            self._vectors(call, [_HARMLESS])
+        except RequestRefused as refusal:
+            log.warning("The provider of %s said: %s", self.name, refusal.said)
+            raise ModelUnavailable(
+                refusal.cause, "Name an embedding model. The service's log says more."
+            ) from refusal
+
+    def _vectors(self, call: _Call, texts: list[str]) -> list[Vector]:
+        try:
+            with self.explained():
+                vectors = np.array(call(texts), dtype=np.float32)
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+            if len(vectors) == len(texts) and np.isfinite(lengths).all() and lengths.all():
+                return list(vectors / lengths)
+        except NOT_A_REPLY:
+            pass
+        raise RequestRefused(f"{self.name} did not give a vector for each text.", "no vector")

@@ -1,0 +1,1 @@
+"""The search index, embedded or on a Qdrant server."""

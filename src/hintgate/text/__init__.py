@@ -1,0 +1,1 @@
+"""Terms, sentences, numbers and names: the text handling that several layers need."""

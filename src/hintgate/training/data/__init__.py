@@ -1,0 +1,1 @@
+"""Labelled questions and their documents: reading, writing, indexing and marking."""

@@ -1,0 +1,40 @@
+"""Finds labelled evidence in a text, whatever the markup, case and spacing of either."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from hintgate.corpus.readers.markdown import without_markup
+from hintgate.text.terms import UNSPACED
+
+COUNTED_WORDS = 250
+"""Of an answer, a quote or a lead. A whole page holds the evidence, but helps nobody."""
+
+# A number is one token, since between digits punctuation matters: 1.5 is not 15.
+_TOKEN = re.compile(rf"\d+(?:[.,]\d+)*|[{UNSPACED}]|[^\W\d_{UNSPACED}]+")
+_COUNTED = re.compile(rf"\s*(?:\S+\s*){{0,{COUNTED_WORDS}}}")
+
+
+def holds(text: str, wanted: str) -> bool:
+    """Whether the text has these words in this order, as either is written or as it renders."""
+    return any(words in reading for words in _readings(wanted) for reading in _readings(text))
+
+
+def hold_all(texts: Iterable[str], evidence: Iterable[str]) -> bool:
+    """Whether each piece of the evidence is in one of the texts."""
+    listed = list(texts)
+    return all(any(holds(text, piece) for text in listed) for piece in evidence)
+
+
+def counted(text: str) -> str:
+    """The part of a text that an asker can be expected to read."""
+    found = _COUNTED.match(text)
+    return found[0] if found else text
+
+
+@lru_cache(maxsize=4096)
+def _readings(text: str) -> frozenset[str]:
+    forms = (unicodedata.normalize("NFKC", form) for form in (text, without_markup(text)))
+    tokenised = (_TOKEN.findall(form.casefold()) for form in forms)
+    return frozenset(f" {' '.join(tokens).replace(',', '')} " for tokens in tokenised if tokens)

@@ -1,0 +1,38 @@
+"""Writes labelled questions in the formats that `read_examples` reads."""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from hintgate.errors import UnsupportedFormat
+from hintgate.training.data.examples import LOOKS_ACTIVE, Example
+from hintgate.training.data.files import check_free, write_whole
+
+_COLUMNS = {"answers": "answer", "wrong_answers": "wrong_answer", "supporting_ids": "supporting_id"}
+
+
+def writer_for(path: Path, replace: bool) -> Callable[[Sequence[Example]], None]:
+    render = {".jsonl": _json_lines, ".csv": _csv}.get(path.suffix.lower())
+    if render is None:
+        raise UnsupportedFormat(f"{path} is not a file of questions.", "Use .jsonl or .csv.")
+    check_free(path, replace)
+    return lambda examples: write_whole(path, render(examples))
+
+
+def _json_lines(examples: Sequence[Example]) -> str:
+    return "".join(f"{x.model_dump_json(exclude_defaults=True)}\n" for x in examples)
+
+
+def _csv(examples: Sequence[Example]) -> str:
+    """With a byte order mark, without which Excel would not read it as UTF-8."""
+    widths = {x: max(1, *(len(getattr(example, x)) for example in examples)) for x in _COLUMNS}
+    text = io.StringIO("\ufeff")
+    text.seek(1)
+    rows = csv.writer(text, quoting=csv.QUOTE_ALL)
+    rows.writerow(["id", "question", *(y for x, y in _COLUMNS.items() for _ in range(widths[x]))])
+    for example in examples:
+        lists = ([*getattr(example, x), *[""] * width][:width] for x, width in widths.items())
+        cells = [example.id, example.question, *(cell for some in lists for cell in some)]
+        rows.writerow(f"'{cell}" if LOOKS_ACTIVE.match(cell) else cell for cell in cells)
+    return text.getvalue()

@@ -1,0 +1,14 @@
+"""Identifies the code that produced a saved result."""
+
+from functools import cache
+from pathlib import Path
+
+from hintgate.text.digest import digest
+
+
+@cache
+def code_fingerprint() -> str:
+    """A version number would miss every change made between two releases."""
+    package = Path(__file__).parents[2]
+    files = sorted(path for pattern in ("*.py", "*.txt") for path in package.rglob(pattern))
+    return digest(*(path.read_text("utf-8") for path in files))

@@ -1,0 +1,98 @@
+"""Grows a file of model-written questions. What is in it, edited or not, is only ever added to."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hintgate.corpus.decoding import read_text
+from hintgate.errors import Conflict, NoReply, UnsupportedFormat
+from hintgate.text.paraphrase import question_signature
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.files import check_free, write_whole
+from hintgate.training.data.generation.questions import MOST_TO_AVOID, QuestionBatch, Written
+from hintgate.training.progress import Progress
+
+_KEPT_A_BATCH = 8
+_MOST_BARREN = 3  # batches in a row that add nothing
+
+
+@dataclass
+class SavedSet:
+    path: Path
+    seed: int
+    questions: list[str] = field(default_factory=list)
+    next_batch: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def open(cls, path: Path, seed: int) -> "SavedSet":
+        if path.suffix.lower() != ".jsonl":
+            raise UnsupportedFormat(
+                f"Generated questions cannot be saved as {path}.", "Name a .jsonl file."
+            )
+        if path.is_dir():
+            raise Conflict(f"{path} is a folder.", "Name a file.")
+        examples = read_examples(path) if path.exists() and path.stat().st_size else []
+        if examples and not any(example.generated_by for example in examples):
+            raise Conflict(
+                f"{path} holds questions that were not generated.",
+                "Name a new file, or leave out --generate to evaluate on these.",
+            )
+        ids = (re.fullmatch(rf"generated-{seed}-(\d{{1,5}})-\d+", one.id) for one in examples)
+        last = max((int(found[1]) for found in ids if found), default=-1)
+        return cls(path, seed, [example.question for example in examples], last + 1)
+
+    async def grow(
+        self,
+        count: int,
+        write: Callable[[QuestionBatch], Awaitable[Written]],
+        at_once: int,
+        report: Progress,
+    ) -> None:
+        """To `count` questions, or until the documents yield no more. Saves as it goes."""
+        check_free(self.path, replace=True)
+        barren, failure = 0, None
+        while (lacking := count - len(self.questions)) > 0 and barren < _MOST_BARREN:
+            report("Writing questions", len(self.questions), count)
+            first, avoid = self.next_batch, self.questions[-MOST_TO_AVOID:]
+            self.next_batch += min(at_once, -(-lacking // _KEPT_A_BATCH))
+            numbers = range(first, self.next_batch)
+            batches = [
+                QuestionBatch(seed=self.seed, number=number, avoid=avoid) for number in numbers
+            ]
+            outcomes = await asyncio.gather(*map(write, batches), return_exceptions=True)
+            for written in outcomes:
+                if isinstance(written, Written):
+                    barren = 0 if self._add(written, count) else barren + 1
+                    failure = written.failure
+            for error in outcomes:  # only now, so that what was paid for is kept
+                if isinstance(error, BaseException):
+                    raise error
+        report("Writing questions", len(self.questions), count)
+        if not self.questions or (failure and lacking > 0):
+            reasons = ", ".join(f"{number} {why}" for why, number in self.dropped.items())
+            raise NoReply(
+                failure or f"The model wrote no usable question{f': {reasons}' * bool(reasons)}.",
+                "The same command goes on from the questions that are saved.",
+            )
+
+    def _add(self, written: Written, count: int) -> bool:
+        known, lines = set(map(question_signature, self.questions)), []
+        self.dropped.update(written.dropped)
+        for one in written.questions:
+            if (signature := question_signature(one.question)) in known:
+                self.dropped["were repeats"] += 1
+            elif len(self.questions) < count:
+                known.add(signature)
+                self.questions.append(one.question)
+                lines.append(one.model_dump_json())
+        if lines:
+            self._append(lines)
+        return bool(lines)
+
+    def _append(self, lines: Sequence[str]) -> None:
+        before = read_text(self.path).rstrip() if self.path.exists() else ""
+        write_whole(self.path, "".join(f"{text}\n" for text in (before, *lines) if text))

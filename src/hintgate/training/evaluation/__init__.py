@@ -1,0 +1,1 @@
+"""Measures the served graph on labelled questions, and chooses thresholds."""

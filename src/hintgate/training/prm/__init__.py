@@ -1,0 +1,1 @@
+"""Trains the process reward model."""

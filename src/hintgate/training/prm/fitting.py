@@ -1,0 +1,137 @@
+"""Fits one score's trees with scikit-learn and exports them as arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
+
+from hintgate.reward.checkpoint import HeadName
+from hintgate.reward.trees import NODE, Trees
+from hintgate.training.prm.ranking import fit_ranker
+from hintgate.training.prm.tables import Table, TooFewExamples
+
+# The fewer rows a score has, the smaller its trees.
+_SHAPES: dict[HeadName, dict[str, float]] = {
+    "search": {"max_iter": 220, "max_depth": 6, "learning_rate": 0.06, "min_samples_leaf": 60},
+    "rerank": {"max_iter": 200, "max_depth": 4, "learning_rate": 0.035, "min_samples_leaf": 40},
+    "sufficiency": {"max_iter": 400, "max_depth": 6, "learning_rate": 0.035},
+    "choice": {"max_iter": 250, "max_depth": 3, "learning_rate": 0.035, "min_samples_leaf": 40},
+    "support": {"max_iter": 250, "max_depth": 3, "learning_rate": 0.03},
+    "answer": {"max_iter": 250, "max_depth": 3, "learning_rate": 0.03},
+    "prose": {"max_iter": 300, "max_depth": 3, "learning_rate": 0.04, "min_samples_leaf": 10},
+    "claim": {"max_iter": 400, "max_depth": 5, "learning_rate": 0.03},
+    "conflict": {"max_iter": 120, "max_depth": 3, "learning_rate": 0.05},
+    "whole": {"max_iter": 200, "max_depth": 3, "learning_rate": 0.03},
+    "reply": {"max_iter": 200, "max_depth": 4, "learning_rate": 0.04},
+}
+
+# Directions that must hold on any documents, whatever a training set's quirks suggest.
+_RAISES = (
+    "first.score",
+    "verifier.",
+    "relevance.",
+    "reader.",
+    "reading.",
+    "answerable.",
+    "agreement.",
+    "coverage.",
+    "evidence.",
+    "wording.",
+    "inference.",
+    "judge.",
+)
+_LOWERS = (
+    "missing.",
+    "novel.",
+    "numbers.",
+    "dates.",
+    "units.",
+    "names.",
+    "negation.",
+    "contradiction.",
+    "uncited.",
+    "rival.",
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    per_set: int = 1000
+    seed: int = 0
+    at_once: int = 3
+
+
+@dataclass(frozen=True)
+class Fitted:
+    heads: dict[HeadName, Trees]
+    thresholds: dict[str, float]
+    metrics: dict[str, float]
+    borrowed: tuple[HeadName, ...] = ()
+    """Those taken from the shipped checkpoint, for want of examples."""
+
+
+def direction(feature: str) -> int:
+    return feature.startswith(_RAISES) - feature.startswith(_LOWERS)
+
+
+def cross_validated(head: HeadName, rows: Table, seed: int) -> NDArray[np.float64]:
+    """Each row's score from trees that saw nothing about the same document."""
+    scores = np.zeros(len(rows.labels))
+    for fold in np.unique(rows.fold):
+        trees = fit(head, rows.where(rows.fold != fold), seed)
+        scores[rows.fold == fold] = trees.probabilities(rows.values[rows.fold == fold])
+    return scores
+
+
+def fit(head: HeadName, rows: Table, seed: int) -> Trees:
+    if head == "plan":
+        return fit_ranker(rows, seed)
+    if rows.labels.all() or not rows.labels.any():
+        raise TooFewExamples(head)
+    directions = list(map(direction, rows.features))
+    model = HistGradientBoostingClassifier(
+        **_SHAPES[head],
+        l2_regularization=10.0,
+        max_features=0.3,
+        max_bins=127,
+        monotonic_cst=None if head == "conflict" else directions,
+        early_stopping=False,
+        random_state=seed,
+    )
+    # A feature that is never known cannot be binned; as a constant it is simply never used.
+    values = np.where(np.isnan(rows.values).all(axis=0), np.float32(0), rows.values)
+    # OpenMP threads spin while they wait, which is a hundred times slower on a busy machine.
+    with threadpool_limits(1):
+        expected = model.fit(values, rows.labels).predict_proba(values[:200])[:, 1]
+    trees = _export(model, rows.features)
+    if not np.allclose(trees.probabilities(values[:200]), expected, atol=1e-6):
+        raise RuntimeError("scikit-learn has changed how it stores trees")
+    return trees
+
+
+def _export(model: Any, features: tuple[str, ...]) -> Trees:
+    """scikit-learn has no public view of these trees, which is why `fit` checks the result."""
+    sources = [predictor.nodes for (predictor,) in model._predictors]
+    roots = np.cumsum([0, *map(len, sources[:-1])], dtype=np.int32)
+    exported = []
+    for root, source in zip(roots, sources, strict=True):
+        nodes = np.zeros(len(source), dtype=NODE)
+        leaf, own = source["is_leaf"].astype(bool), np.arange(len(source))
+        nodes["feature"] = source["feature_idx"]
+        nodes["threshold"] = source["num_threshold"]
+        nodes["missing_left"] = source["missing_go_to_left"]
+        nodes["value"] = source["value"]
+        for side in ("left", "right"):
+            nodes[side] = root + np.where(leaf, own, source[side])
+        for at in own[~leaf][::-1]:  # children come after their parent
+            children = [source["left"][at], source["right"][at]]
+            nodes["value"][at] = np.average(
+                nodes["value"][children], weights=source["count"][children]
+            )
+        exported.append(nodes)
+    depth = max(int(source["depth"].max()) for source in sources)
+    bias = float(model._baseline_prediction.item())
+    return Trees(features, bias, depth, roots, np.concatenate(exported))

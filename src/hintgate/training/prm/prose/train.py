@@ -1,0 +1,117 @@
+"""Fits the prose score to marked drafts, and puts it into a checkpoint beside the other scores."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from hintgate.graph.state import State
+from hintgate.reward import checkpoint
+from hintgate.reward.checkpoint import Checkpoint, HeadName, question_key
+from hintgate.reward.features import UNKNOWN
+from hintgate.reward.features.prose import judge_features
+from hintgate.training.data.datasets import Dataset
+from hintgate.training.data.workspace import Workspace
+from hintgate.training.evaluation import thresholds
+from hintgate.training.prm.calibration import calibration_error
+from hintgate.training.prm.fitting import Fitted, Recipe, cross_validated, fit
+from hintgate.training.prm.prose.drafts import Gatherer, MarkedDraft
+from hintgate.training.prm.tables import Rows, TooFewExamples, table
+from hintgate.training.progress import Progress, each
+
+_FEWEST_SETS = 5  # to hold whole ones out in cross-validation
+_FEWEST_DRAFTS = 30  # right ones, and wrong ones
+
+
+@dataclass(frozen=True)
+class _Source:
+    rows: Mapping[HeadName, Sequence[Rows]]
+    group: str
+
+
+async def train_prose(
+    datasets: Sequence[Dataset],
+    gatherer: Gatherer,
+    template: State,
+    workspace: Workspace,
+    base: Checkpoint,
+    recipe: Recipe,
+    report: Progress,
+) -> Checkpoint:
+    """`base` with a new prose score. Each run starts as `template`, in its own set's collection."""
+    tasks = []
+    for dataset in datasets:
+        collection = workspace.collection(dataset.name, dataset.documents, report)
+        examples = [example for example in dataset.examples if example.markable]
+        random.Random(f"{recipe.seed} {dataset.name}").shuffle(examples)
+        start = template.model_copy(update={"collection": collection})
+        tasks += [(dataset.name, example, start) for example in examples[: recipe.per_set]]
+    gathered = await each(
+        lambda task: gatherer.drafts(*task[1:]), tasks, recipe.at_once, "Drafting", report
+    )
+    groups = defaultdict[str, list[MarkedDraft]](list)
+    for (name, example, _), drafts in zip(tasks, gathered, strict=True):
+        groups[name if len(datasets) >= _FEWEST_SETS else example.question] += drafts
+    data = {dataset.name: dataset.fingerprint for dataset in datasets}
+    questions = [example.question for _, example, _ in tasks]
+    return _with_prose(base, fit_prose(groups, recipe.seed), data, questions)
+
+
+def fit_prose(groups: Mapping[str, Sequence[MarkedDraft]], seed: int) -> Fitted:
+    """Each draft counts twice, with the judge's findings and before them, as it is served.
+
+    The thresholds come from scores of trees that saw nothing of the draft's group.
+    """
+    drafts = [draft for group in groups.values() for draft in group]
+    if min(sum(draft.right is mark for draft in drafts) for mark in (True, False)) < _FEWEST_DRAFTS:
+        raise TooFewExamples("prose")
+    sources = [
+        _Source({"prose": [_rows(draft) for draft in group]}, name)
+        for name, group in groups.items()
+    ]
+    rows = table("prose", sources)
+    judged, unjudged = cross_validated("prose", rows, seed).reshape(-1, 2).T
+    right, passes, backed, local = (
+        np.array([getattr(draft, name) for draft in drafts])
+        for name in ("right", "passes", "backed", "locally_backed")
+    )
+    release = thresholds.prose_release(judged[passes], right[passes])
+    gates = {
+        "prose_release": release,
+        "prose_junk": min(release, thresholds.prose_junk(judged, right, backed)),
+        "prose_sure": max(release, thresholds.prose_sure(unjudged[local], right[local])),
+    }
+    metrics = {
+        "prose_drafts": len(drafts),
+        "prose_wrong_drafts": int((~right).sum()),
+        "prose_auroc": roc_auc_score(right, judged),
+        "prose_unjudged_auroc": roc_auc_score(right, unjudged),
+        "prose_calibration_error": calibration_error(judged, right),
+    }
+    return Fitted({"prose": fit("prose", rows, seed)}, gates, metrics)
+
+
+def _with_prose(
+    base: Checkpoint, fitted: Fitted, data: Mapping[str, str], questions: Sequence[str]
+) -> Checkpoint:
+    """`data` is each set's fingerprint."""
+    made = base.manifest.provenance
+    kept = {name: value for name, value in made.data.items() if not name.startswith("prose ")}
+    provenance = made.model_copy(
+        update={
+            "data": kept | {f"prose {name}": value for name, value in data.items()},
+            "metrics": made.metrics
+            | {name: round(float(value), 4) for name, value in fitted.metrics.items()},
+        }
+    )
+    gates = base.thresholds.model_copy(update=fitted.thresholds)
+    seen = base.seen | set(map(question_key, questions))
+    return checkpoint.pack({**base.heads, **fitted.heads}, gates, provenance, seen)
+
+
+def _rows(draft: MarkedDraft) -> Rows:
+    row = {name: UNKNOWN if value is None else value for name, value in draft.seen.features.items()}
+    return Rows.of([row, row | judge_features([], None)], [draft.right] * 2)

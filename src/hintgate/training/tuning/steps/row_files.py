@@ -1,0 +1,56 @@
+"""Rows in TRL's formats, as JSON Lines."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from hintgate.corpus.decoding import json_lines, read_text
+from hintgate.errors import InvalidInput
+from hintgate.text.validation import is_text
+from hintgate.training.data.files import write_whole
+from hintgate.training.tuning.steps.rows import Row
+
+_COLUMNS = {"sft": ("prompt", "completion"), "dpo": ("prompt", "chosen", "rejected")}
+_VALUES = {"imitate": bool, "searched": str, "plan_value": float, "search_value": float}
+
+
+def write_rows(path: Path, rows: Iterable[Row]) -> None:
+    write_whole(path, "".join(f"{json.dumps(row)}\n" for row in rows))
+
+
+def read_rows(path: Path, method: str, value_heads: bool = False) -> list[Row]:
+    """All or nothing. Every cell is a text, or every cell a conversation."""
+    columns, rows = _COLUMNS[method], list[Row]()
+    option = " --values" * value_heads
+    remedy = f"Give rows as `hintgate export {method}{option}` writes them."
+    for number, row in json_lines(read_text(path)):
+        if isinstance(row, str):
+            raise InvalidInput(f"{path} line {number}: {row}.", remedy)
+        form = type((rows[0] if rows else row).get("prompt"))
+        wrong = [x for x in columns if not (isinstance(row.get(x), form) and _said(row.get(x)))]
+        values = _VALUES if value_heads else {}
+        wrong += [name for name, kind in values.items() if not _is(row.get(name), kind)]
+        if wrong:
+            cause = f'"{wrong[0]}" is missing, empty or not of the kind expected'
+            raise InvalidInput(f"{path} line {number}: {cause}.", remedy)
+        rows.append({name: row[name] for name in (*columns, *values)})
+    if not rows:
+        raise InvalidInput(f"{path} holds no rows.", remedy)
+    return rows
+
+
+def _said(cell: Any) -> bool:
+    if isinstance(cell, list):
+        turns = [x for x in cell if isinstance(x, dict)]
+        said = (_is(turn.get(x), str) for turn in turns for x in ("role", "content"))
+        return 0 < len(turns) == len(cell) and all(said)
+    return _is(cell, str)
+
+
+def _is(cell: Any, kind: type) -> bool:
+    if kind is float:
+        return type(cell) in (int, float) and -1 <= cell <= 1
+    if kind is str:
+        return isinstance(cell, str) and bool(cell.strip()) and is_text(cell)
+    return isinstance(cell, kind)

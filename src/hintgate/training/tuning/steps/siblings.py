@@ -1,0 +1,120 @@
+"""Groups of sibling steps, from the tree search."""
+
+from asyncio import to_thread
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hintgate.graph.budget import Usage
+from hintgate.graph.state import State
+from hintgate.graph.writing import Action
+from hintgate.reward.scorer import Query
+from hintgate.training.data.examples import Example
+from hintgate.training.data.labels import gold_in, holding_the_answer
+from hintgate.training.prm.judging import AnswerJudge, Judge
+from hintgate.training.prm.tree import Choice, Tree
+from hintgate.training.tuning.steps.environment import Environment, Position, asked
+from hintgate.training.tuning.steps.rewards import Reward
+from hintgate.training.tuning.steps.rollout import Group, Rollout
+
+_ITERATIONS = 4
+_SIBLINGS = 6
+_REWARD_SHARE = 0.3  # PRO-Step's
+
+
+@dataclass(frozen=True)
+class Candidate:
+    hint: str
+    query: str
+    worth: float
+    """By the tree search or a reviewer, from -1 to 1."""
+
+
+async def from_tree(
+    environment: Environment, reward: Reward, example: Example, template: State
+) -> list[Group]:
+    agent, collection = environment.agent, template.collection
+    start = asked(example, template)
+    if example.history:
+        start = (await environment.begin(example, template)).state
+    start = start.model_copy(update={"spent": Usage(searches=1)})
+    if example.supporting_ids:
+        judge = Judge(agent, start, await to_thread(gold_in, example, agent.corpus, collection))
+    else:
+        guess = await to_thread(holding_the_answer, example, agent.corpus, collection)
+        judge = AnswerJudge(agent, start, guess)
+    tree = Tree(judge)
+    while judge.gold.needed and not (tree.root.closed or _grown(tree)):
+        await tree.grow(1)
+    await tree.follow_the_agent()
+    groups = [await _siblings(environment, reward, example, judge, x) for x in tree.choices]
+    return [group for group in groups if group]
+
+
+async def valued(
+    environment: Environment, reward: Reward, at: Position, candidates: Sequence[Candidate]
+) -> Group:
+    """Each is run alone. Of too many, it takes an even spread from the best to the worst."""
+    distinct = {x.query: x for x in sorted(candidates, key=lambda x: x.worth)}
+    ranked = sorted(distinct.values(), key=lambda x: -x.worth)
+    if len(ranked) > _SIBLINGS:
+        ranked = [ranked[n * (len(ranked) - 1) // (_SIBLINGS - 1)] for n in range(_SIBLINGS)]
+    group = []
+    for candidate in ranked:
+        text = Action(hint=candidate.hint, query=candidate.query).text
+        search, _ = await environment.step(at, text)
+        if search.action.query:
+            assessment = await reward.assess(search)
+            value = candidate.worth + _REWARD_SHARE * assessment.reward
+            group.append(
+                Rollout(
+                    searches=[search],
+                    outcome=candidate.worth,
+                    assessments=[assessment],
+                    value=value,
+                )
+            )
+    return group
+
+
+async def _siblings(
+    environment: Environment, reward: Reward, example: Example, judge: Judge, choice: Choice
+) -> Group:
+    agent, path = environment.agent, choice.at.path
+    at = await environment.position(example, judge.state.model_copy(update={"paths": [path]}))
+    as_a_writers = [Query(text=x.text) for x in choice.queries]  # which is never by keywords only
+    worth = choice.values(await to_thread(judge.plan_rewards, path, as_a_writers))
+    on_policy = agent.writer is not None and not agent.policy.fluent
+    backed_up = {
+        query.text: max(child.value for child in node.children)
+        for node in choice.at.children or []
+        for query in node.path.queries
+        if node.children
+    }
+
+    def with_search_value(rollout: Rollout) -> Rollout:
+        search, kept = rollout.searches[0], [found.id for found in path.evidence]
+        unexplored = 1.0 if any(judge.gold.advances(x.id, kept) for x in search.found) else -1.0
+        value = backed_up.get(search.action.query, unexplored)
+        return rollout.model_copy(update={"search_value": value})
+
+    group = await valued(environment, reward, at, _candidates(choice, worth, on_policy))
+    return list(map(with_search_value, group))
+
+
+def _grown(tree: Tree) -> bool:
+    """A first choice may take more iterations, as an answer at the top closes its branch."""
+    return tree.root.visits >= _ITERATIONS and bool(tree.choices)
+
+
+def _candidates(choice: Choice, worth: Sequence[float], on_policy: bool) -> list[Candidate]:
+    """A tuned writer's siblings are its own: against the rules' it would learn only their style."""
+    assert choice.hint is not None
+    worth_of = dict(zip(choice.queries, worth, strict=True))
+    return [
+        Candidate(
+            plan.goal if on_policy else f"{choice.hint.text} {plan.goal}", x.text, worth_of[x]
+        )
+        for plan in choice.hint.plans
+        for x in plan.queries
+        if x in worth_of and (plan.paid_for or not on_policy)
+    ]
