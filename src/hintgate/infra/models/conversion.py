@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from ctranslate2 import specs
@@ -23,8 +23,9 @@ class _Stored(Weights):
     """Reads each weight when it is asked for, which halves the memory that converting takes."""
 
     def __init__(self, file: Path, prefix: str) -> None:
-        self._file: Any = safe_open(file, "numpy")
-        self._names = {name.removeprefix(prefix): name for name in self._file.keys()}  # noqa: SIM118
+        self._file = cast(Any, safe_open(file, "numpy"))
+        names = self._file.keys()
+        self._names = {name.removeprefix(prefix): name for name in names}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return np.asarray(self._file.get_tensor(self._names[name]))

@@ -62,8 +62,8 @@ class Certificates:
             )
             if sample.generated_by:
                 said += (
-                    f" The certificate rests on questions written by {sample.generated_by}, and says "
-                    "so: it holds only as far as people ask alike."
+                    f" The certificate rests on questions written by {sample.generated_by}, and "
+                    "says so: it holds only as far as people ask alike."
                 )
         elif sample.can_refute:
             generated = sample.generated_by is not None
