@@ -4,17 +4,17 @@ from string import Formatter
 from typing import get_args
 
 import pytest
+from babel.messages.extract import extract_from_dir
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
 
-from hintgate.app.auth.keys import Keys
 from hintgate.app.reviews.causes import Cause
 from hintgate.app.runs.schemas import Status
 from hintgate.app.web.console import marking
 from hintgate.app.web.console.charts import BOTTOM, TOP, Chart, Series
 from hintgate.app.web.console.labels import LABELS
-from hintgate.app.web.console.language import catalogue, preferred
+from hintgate.app.web.console.language import Language, negotiate, translator_for
 from hintgate.graph.state import Node
 from hintgate.reward.reasons import _WORDS
 from hintgate.reward.scorer import Claim, Span
@@ -131,17 +131,26 @@ async def test_a_bad_form_gets_a_page_that_names_the_cause(api, path, fields, ca
     assert cause in html.fromstring(response.text).get_element_by_id("problem").text
 
 
-def test_everything_that_the_console_says_has_a_translation():
-    folder, said = files("hintgate.app.web.console"), set(LABELS.values())
-    for file in (*folder.rglob("*.py"), *folder.rglob("*.html")):
-        said |= set(re.findall(r'(?:\b_|words\.text)\(\s*"([^"]+)"', file.read_text("utf-8")))
-    japanese = catalogue("ja")
-    assert said == japanese.console.keys()
-    assert {x for y in _WORDS.values() for z in y.values() for x in z} <= japanese.services[Keys]()
-    assert {x for y in (Cause, Status, Node, ErrorKind) for x in get_args(y)} <= LABELS.keys()
-    for pair in (*japanese.console.items(), *japanese.services.items()):
-        english, translated = ({x[1] for x in Formatter().parse(y) if x[1]} for y in pair)
-        assert english == translated, pair
+def slots(text):
+    return {name for _, name, _, _ in Formatter().parse(text) if name}
+
+
+@pytest.mark.parametrize("language", sorted(set(get_args(Language)) - {"en"}))
+def test_everything_that_the_console_says_has_a_translation(language):
+    extractors = [("**.py", "python"), ("**.html", "jinja2")]
+    extracted = extract_from_dir(files("hintgate.app.web.console"), extractors)
+    strings = {message for _, _, message, _, _ in extracted} | set(LABELS.values())
+    phrases = {phrase for score in _WORDS.values() for pair in score.values() for phrase in pair}
+    translator = translator_for(language)
+    assert strings == set(translator.console)
+    assert phrases <= set(translator.service)
+    for english, translated in (*translator.console.items(), *translator.service.items()):
+        assert slots(english) == slots(translated), english
+
+
+def test_every_identifier_that_a_page_shows_has_a_label():
+    names = {name for kind in (Cause, Status, Node, ErrorKind) for name in get_args(kind)}
+    assert names <= set(LABELS)
 
 
 @pytest.mark.parametrize(
@@ -159,12 +168,12 @@ def test_everything_that_the_console_says_has_a_translation():
     ],
 )
 def test_a_reason_is_translated_but_not_what_it_quotes(english, japanese):
-    assert catalogue("ja").message(english) == japanese
+    assert translator_for("ja").message(english) == japanese
 
 
 def test_the_chosen_language_comes_before_the_browsers():
-    assert preferred(None, "fr,ja-JP;q=0.9,en;q=0.8") == "ja"
-    assert (preferred("en", "ja"), preferred("xx", "jam")) == ("en", "en")
+    assert negotiate(None, "fr,ja-JP;q=0.9,en;q=0.8") == "ja"
+    assert (negotiate("en", "ja"), negotiate("xx", "jam")) == ("en", "en")
 
 
 def test_a_weak_sentence_and_its_source_share_a_number():

@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from hintgate.app.auth.principal import Principal, Role, named
 from hintgate.app.auth.service import Access
-from hintgate.app.web.console.language import Language, preferred
+from hintgate.app.web.console.language import Language, negotiate
 from hintgate.app.web.console.rendering import link, render
 from hintgate.app.web.console_paths import ROOT, is_console
 from hintgate.app.web.dependencies import service_of
@@ -101,7 +101,7 @@ def error_page(
 def _context_of(request: Request) -> PageContext:
     cookies = request.cookies
     caller = request.state.caller or (_STRANGER if request.state.controlled else _named(request))
-    language = preferred(cookies.get(LANGUAGE), request.headers.get("accept-language", ""))
+    language = negotiate(cookies.get(LANGUAGE), request.headers.get("accept-language", ""))
     return PageContext(request, caller, language, cookies.get(_CSRF) or secrets.token_urlsafe(24))
 
 

@@ -1,65 +1,70 @@
-"""English is written in place. Japanese is looked up by it, in `ja.toml`."""
+"""Picks a request's language, and translates English text with the catalogues in `locales/`."""
 
 import re
-import tomllib
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
-from typing import Literal
+from typing import Literal, cast, get_args
+
+from babel import negotiate_locale
+from babel.messages import Catalog
+from babel.messages.pofile import read_po
 
 Language = Literal["en", "ja"]
 
-_SLOT = re.compile(r"\{(\w+)\}")
-_PHRASE = "phrase"  # a slot whose name starts so is translated in turn; any other is left alone
-_LONGEST = 3000
+_SLOT = re.compile(r"\{([a-z_]+)\}")
+_PHRASE = "phrase"  # a slot with this in its name is translated in turn; any other is left alone
+_JOINS = {"{0} {1}": r"(?<=\.) (?=[A-Z])", "{0}; {1}": "; "}  # the entry, and where to split
+_MAX_MESSAGE_CHARS = 3000
 
 
-def preferred(chosen: str | None, accepted: str) -> Language:
-    """Browsers list the accepted ones best first."""
-    listed = re.findall(r"(?:^|,)\s*(en|ja)\b", f"{chosen or ''},{accepted}".lower())
-    return "ja" if listed[:1] == ["ja"] else "en"
+def negotiate(cookie: str | None, accept_language: str) -> Language:
+    """The user's choice, else the browser's. Weights are ignored: browsers list the best first."""
+    entries = f"{cookie or ''},{accept_language}".lower().split(",")
+    tags = [entry.partition(";")[0].strip() for entry in entries]
+    return cast(Language, negotiate_locale(tags, get_args(Language), sep="-") or "en")
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    console: dict[str, str]
-    service: dict[str, str]
-    patterns: list[tuple[re.Pattern[str], str]]
+class Translator:
+    def __init__(self, catalog: Catalog) -> None:
+        done = [entry for entry in catalog if entry.id and entry.string and not entry.fuzzy]
+        self.console, self.service = (
+            {str(entry.id): str(entry.string) for entry in done if entry.context == context}
+            for context in (None, "service")
+        )
+        self._patterns = {key: _pattern(key) for key in self.service if _SLOT.search(key)}
 
-    def text(self, english: str, /, **values: object) -> str:
-        """One of the console's own."""
+    def gettext(self, english: str, /, **values: object) -> str:
+        """Translates one of the console's own strings, and fills its slots."""
         return self.console.get(english, english).format(**values)
 
     def message(self, english: str) -> str:
-        """A reason, hint or error that the service has put together. The unknown stays English."""
-        if not self.service or len(english) > _LONGEST:
+        """Translates a reason, hint or error that the service composed. The rest stays English."""
+        if not self.service or len(english) > _MAX_MESSAGE_CHARS:
             return english
         if english in self.service:
             return self.service[english]
-        for pattern, translated in self.patterns:
-            if found := pattern.fullmatch(english):
-                slots = found.groupdict().items()
-                return translated.format(
-                    **{x: self.message(y) if x.startswith(_PHRASE) else y for x, y in slots}
-                )
-        for between, joined in ((r"(?<=\.) (?=[A-Z])", ""), ("; ", "、")):
-            parts = re.split(between, english)
-            if len(parts) > 1 and (done := list(map(self.message, parts))) != parts:
-                return joined.join(done)
+        for key, pattern in self._patterns.items():
+            if match := pattern.fullmatch(english):
+                slots = match.groupdict()
+                phrases = {name: self.message(slots[name]) for name in slots if _PHRASE in name}
+                return self.service[key].format(**slots | phrases)
+        for join, separator in _JOINS.items():
+            parts = re.split(separator, english)
+            if len(parts) > 1 and (translated := list(map(self.message, parts))) != parts:
+                return reduce(self.service.get(join, join).format, translated)
         return english
 
 
 @cache
-def catalogue(language: Language) -> Catalogue:
+def translator_for(language: Language) -> Translator:
     if language == "en":
-        return Catalogue({}, {}, [])
-    read = tomllib.loads(files(__package__).joinpath(f"{language}.toml").read_text("utf-8"))
-    patterns = [(_pattern(x), y) for x, y in read["service"].items() if _SLOT.search(x)]
-    return Catalogue(read["console"], read["service"], patterns)
+        return Translator(Catalog())
+    path = files(__package__) / f"locales/{language}/LC_MESSAGES/messages.po"
+    return Translator(read_po(path.read_bytes().splitlines(), abort_invalid=True))
 
 
 def _pattern(english: str) -> re.Pattern[str]:
-    """A slot ends with its sentence, unless it is a quotation or the rest of the message."""
+    """Matches an entry. A slot ends with its sentence, unless it is quoted or comes last."""
     parts = _SLOT.split(english)
     pattern = re.escape(parts[0])
     for name, after in zip(parts[1::2], parts[2::2], strict=True):

@@ -12,7 +12,7 @@ from hintgate.app.db.database import now
 from hintgate.app.runs.leads import excerpt
 from hintgate.app.web.console import marking
 from hintgate.app.web.console.labels import LABELS
-from hintgate.app.web.console.language import Catalogue, Language, catalogue
+from hintgate.app.web.console.language import Language, Translator, translator_for
 from hintgate.app.web.console.markdown import to_html
 from hintgate.app.web.console_paths import ROOT
 from hintgate.training.prm.reviews.kinds import ErrorKind
@@ -27,38 +27,39 @@ def render(language: Language, template: str, /, **values: Any) -> str:
     return _environment(language).get_template(f"{template}.html").render(values)
 
 
-def duration(words: Catalogue, seconds: float) -> str:
+def duration(translator: Translator, seconds: float) -> str:
     if seconds < 100:
-        return words.text("{n} s", n=f"{seconds:.2g}")
+        return translator.gettext("{n} s", n=f"{seconds:.2g}")
     if seconds < 100 * 60:
-        return words.text("{n} min", n=round(seconds / 60))
+        return translator.gettext("{n} min", n=round(seconds / 60))
     if seconds < 48 * 3600:
-        return words.text("{n} h", n=round(seconds / 3600))
-    return words.text("{n} d", n=round(seconds / 86_400))
+        return translator.gettext("{n} h", n=round(seconds / 3600))
+    return translator.gettext("{n} d", n=round(seconds / 86_400))
 
 
-def figure(words: Catalogue, value: float | None, unit: str = "score") -> str:
+def figure(translator: Translator, value: float | None, unit: str = "score") -> str:
     if value is None:
         return "–"
     if unit == "seconds":
-        return duration(words, value)
+        return duration(translator, value)
     if unit == "dollars":
         return f"${value:,.{4 if 0 < value < 0.1 else 2}f}"
     return format(value, {"score": ".2f", "share": ".0%", "count": ",.0f"}[unit])
 
 
-def _from_now(words: Catalogue, at: datetime) -> str:
+def _from_now(translator: Translator, at: datetime) -> str:
     """To the minute, so that a live page does not change at every look."""
     seconds = (at - now()).total_seconds()
-    span = words.text("{n} min", n=1) if abs(seconds) < 100 else duration(words, abs(seconds))
+    _ = translator.gettext
+    span = _("{n} min", n=1) if abs(seconds) < 100 else duration(translator, abs(seconds))
     if seconds > 0:
-        return words.text("in {span}", span=span)
-    return words.text("just now") if seconds > -60 else words.text("{span} ago", span=span)
+        return _("in {span}", span=span)
+    return _("just now") if seconds > -60 else _("{span} ago", span=span)
 
 
 @cache
 def _environment(language: Language) -> Environment:
-    words = catalogue(language)
+    translator = translator_for(language)
     environment = Environment(
         loader=PackageLoader(__package__ or ""),
         autoescape=True,
@@ -68,18 +69,18 @@ def _environment(language: Language) -> Environment:
         auto_reload=False,
     )
     environment.globals |= {
-        "_": words.text,
+        "_": translator.gettext,
         "link": link,
         "marking": marking,
         "Role": Role,
         "error_kinds": get_args(ErrorKind),
     }
     environment.filters |= {
-        "label": lambda name: words.text(LABELS[name]) if name in LABELS else name,
-        "message": words.message,
+        "label": lambda name: translator.gettext(LABELS[name]) if name in LABELS else name,
+        "message": translator.message,
         "markdown": to_html,
         "excerpt": excerpt,
-        "figure": partial(figure, words),
-        "from_now": partial(_from_now, words),
+        "figure": partial(figure, translator),
+        "from_now": partial(_from_now, translator),
     }
     return environment

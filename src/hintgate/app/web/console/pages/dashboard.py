@@ -13,7 +13,7 @@ from hintgate.app.runs.search import Searches
 from hintgate.app.web.console.charts import Chart, Series
 from hintgate.app.web.console.context import CurrentPage
 from hintgate.app.web.console.forms import Quotes, Typed, checked, found
-from hintgate.app.web.console.language import Catalogue, catalogue
+from hintgate.app.web.console.language import Translator, translator_for
 from hintgate.app.web.dependencies import Inject
 
 router = APIRouter()
@@ -38,7 +38,7 @@ async def dashboard_page(
         "dashboard",
         figures=figures,
         set_aside=await learning.warnings(context.caller),
-        charts=_charts(figures, catalogue(context.language)),
+        charts=_charts(figures, translator_for(context.language)),
         times=[f"{x.start:{'%H:%M' if period == '24h' else '%m-%d'}}" for x in figures.points],
         gaps=await gaps.commonest(context.caller, collection, figures.total.start, _GAPS),
         periods=get_args(Period),
@@ -70,11 +70,11 @@ async def dismiss_gap(id: str, gaps: Inject[Gaps], context: CurrentPage) -> Resp
     return context.redirect("dashboard", done="dismiss_gap")
 
 
-def _charts(figures: Dashboard, words: Catalogue) -> list[Chart]:
+def _charts(figures: Dashboard, translator: Translator) -> list[Chart]:
     def of(field: str, name: str, colour: str = "blue") -> Series:
         return Series(name, colour, [getattr(point, field) for point in figures.points])
 
-    _ = words.text
+    _ = translator.gettext
     outcomes = [
         of("answered", _("Answered"), "green"),
         of("reused", _("Saved answer")),
