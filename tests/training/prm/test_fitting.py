@@ -2,7 +2,11 @@ import math
 
 import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.tree import DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
+from hintgate.training.prm import fitting, ranking
 from hintgate.training.prm.calibration import calibrated, calibration_error
 from hintgate.training.prm.ranking import fit_ranker, pairs
 from hintgate.training.prm.rollouts import Rollout
@@ -12,6 +16,53 @@ from hintgate.training.prm.tables import Rows, table
 def choices(*steps):
     rows = [Rows.of(features, [x > 0 for x in worth], worth) for features, worth in steps]
     return table("plan", [Rollout({"plan": rows})])
+
+
+def with_missing_values(seed):
+    """`gap` tells by its absence alone, and `full` is never missing in training."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(600, 3)).astype(np.float32)
+    labels = values[:, 0] + values[:, 1] + rng.normal(size=600) > 0
+    values[rng.random(600) < 0.2, 1] = np.nan
+    values[rng.random(600) < np.where(labels, 0.6, 0.1), 2] = np.nan
+    rows = [dict(zip(("full", "partial", "gap"), row, strict=True)) for row in values]
+    return choices(*[(rows[at : at + 6], labels[at : at + 6].tolist()) for at in range(0, 600, 6)])
+
+
+def unseen_values():
+    values = with_missing_values(seed=1).values
+    values[::5] = np.nan
+    return values
+
+
+def spy_on(monkeypatch, module, estimator):
+    """Returns a list that collects each such estimator that the module makes."""
+    made = []
+
+    def make(**settings):
+        made.append(estimator(**settings))
+        return made[-1]
+
+    monkeypatch.setattr(module, estimator.__name__, make)
+    return made
+
+
+def test_exported_trees_predict_what_scikit_learn_does(monkeypatch):
+    made = spy_on(monkeypatch, fitting, HistGradientBoostingClassifier)
+    rows, values = with_missing_values(seed=0), unseen_values()
+    trees = fitting.fit("conflict", rows, seed=0)
+    with threadpool_limits(1):
+        assert trees.logits(values) == pytest.approx(made[0].decision_function(values), abs=1e-12)
+    # Explanations start from the roots, whose values are means over the training rows.
+    start = trees.bias + trees.nodes["value"][trees.roots].sum()
+    assert start == pytest.approx(trees.logits(rows.values).mean(), abs=1e-12)
+
+
+def test_the_exported_ranker_predicts_what_its_scikit_learn_trees_do(monkeypatch):
+    made, values = spy_on(monkeypatch, ranking, DecisionTreeRegressor), unseen_values()
+    trees = fit_ranker(with_missing_values(seed=0), seed=0)
+    expected = ranking._RATE * sum(tree.predict(values) for tree in made)
+    assert trees.logits(values) == pytest.approx(expected, abs=1e-12)
 
 
 def test_pairs_are_siblings_whose_values_differ():

@@ -1,12 +1,13 @@
 """Fits one score's trees with scikit-learn and exports them as arrays."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
+from treelite.model import TreeAccessor
+from treelite.sklearn import import_model
 
 from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.trees import NODE, Trees
@@ -112,26 +113,26 @@ def fit(head: HeadName, rows: Table, seed: int) -> Trees:
     return trees
 
 
-def _export(model: Any, features: tuple[str, ...]) -> Trees:
-    """scikit-learn has no public view of these trees, which is why `fit` checks the result."""
-    sources = [predictor.nodes for (predictor,) in model._predictors]
-    roots = np.cumsum([0, *map(len, sources[:-1])], dtype=np.int32)
-    exported = []
-    for root, source in zip(roots, sources, strict=True):
-        nodes = np.zeros(len(source), dtype=NODE)
-        leaf, own = source["is_leaf"].astype(bool), np.arange(len(source))
-        nodes["feature"] = source["feature_idx"]
-        nodes["threshold"] = source["num_threshold"]
-        nodes["missing_left"] = source["missing_go_to_left"]
-        nodes["value"] = source["value"]
-        for side in ("left", "right"):
-            nodes[side] = root + np.where(leaf, own, source[side])
-        for at in own[~leaf][::-1]:  # children come after their parent
-            children = [source["left"][at], source["right"][at]]
-            nodes["value"][at] = np.average(
-                nodes["value"][children], weights=source["count"][children]
-            )
-        exported.append(nodes)
-    depth = max(int(source["depth"].max()) for source in sources)
-    bias = float(model._baseline_prediction.item())
-    return Trees(features, bias, depth, roots, np.concatenate(exported))
+def _export(classifier: HistGradientBoostingClassifier, features: tuple[str, ...]) -> Trees:
+    """Converts the trees through Treelite, since scikit-learn has no public view of them."""
+    model = import_model(classifier)
+    trees = [model.get_tree_accessor(index) for index in range(model.num_tree)]
+    roots = np.cumsum([0, *(len(tree.get_field("cleft")) for tree in trees[:-1])], dtype=np.int32)
+    nodes = np.concatenate(list(map(_nodes, trees, roots)))
+    bias = float(model.get_header_accessor().get_field("base_scores")[0])
+    return Trees(features, bias, int(model.get_tree_depth().max()), roots, nodes)
+
+
+def _nodes(tree: TreeAccessor, root: int) -> NDArray[np.void]:
+    """Returns one tree's nodes. An inner node gets its leaves' mean, weighted by their rows."""
+    left, right, counts = map(tree.get_field, ("cleft", "cright", "data_count"))
+    nodes, own, leaf = np.zeros(len(left), dtype=NODE), np.arange(len(left)), left < 0
+    nodes["feature"] = np.where(leaf, 0, tree.get_field("split_index"))
+    nodes["threshold"] = tree.get_field("threshold")
+    nodes["missing_left"] = tree.get_field("default_left")
+    nodes["value"] = tree.get_field("leaf_value")
+    nodes["left"], nodes["right"] = root + np.where(leaf, own, [left, right])
+    for parent in own[~leaf][::-1]:  # children come after their parent
+        children = [left[parent], right[parent]]
+        nodes["value"][parent] = np.average(nodes["value"][children], weights=counts[children])
+    return nodes
