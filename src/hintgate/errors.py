@@ -76,7 +76,7 @@ class Unavailable(HintgateError):
 
 
 class StorageFailure(Unavailable):
-    """The records or the graph state cannot be reached or written. It says nothing of a run."""
+    """The database or the graph state cannot be reached or written. The run is not at fault."""
 
     retry_after = 2
 
@@ -104,10 +104,10 @@ class ModelBusy(ModelUnavailable):
 class RequestRefused(ModelUnavailable):
     """The provider found a request invalid. A changed one may work."""
 
-    def __init__(self, cause: str, said: str) -> None:
-        """`said` is the provider's words. They may name an account, so askers do not get them."""
+    def __init__(self, cause: str, detail: str) -> None:
+        """`detail` is the provider's message. It may name an account, so askers never see it."""
         super().__init__(cause, "The service's log has its words.")
-        self.said = said[:1000]
+        self.detail = detail[:1000]
 
 
 class TextRefused(ModelUnavailable):

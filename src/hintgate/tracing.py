@@ -4,21 +4,13 @@ Outside `traced` a span costs nothing and goes nowhere. No global provider is se
 starts exporting on its own.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.trace import (
-    INVALID_SPAN,
-    Link,
-    Span,
-    SpanKind,
-    StatusCode,
-    Tracer,
-    get_current_span,
-    set_span_in_context,
-)
+from opentelemetry.trace import INVALID_SPAN, Link, Span, SpanKind, StatusCode, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from opentelemetry.util.types import AttributeValue
 
@@ -49,13 +41,12 @@ def own(values: Mapping[str, AttributeValue | None]) -> Attributes:
 
 @contextmanager
 def traced(tracer: Tracer, name: str, attributes: Attributes, after: str | None) -> Iterator[Span]:
-    """A new trace. `after` is the `address` of one that it continues."""
-    earlier = get_current_span(_W3C.extract({"traceparent": after or ""})).get_span_context()
-    links: Sequence[Link] = [Link(earlier)] if earlier.is_valid else []
-    with _entered(
-        tracer, tracer.start_span(name, Context(), attributes=attributes, links=links)
-    ) as x:
-        yield x
+    """Start a new trace. `after` is the `address` of one that it continues."""
+    earlier = trace.get_current_span(_W3C.extract({"traceparent": after or ""})).get_span_context()
+    links = [Link(earlier)] if earlier.is_valid else []
+    root = tracer.start_span(name, Context(), attributes=attributes, links=links)
+    with _entered(tracer, root):
+        yield root
 
 
 @contextmanager
@@ -69,7 +60,7 @@ def span(
         yield INVALID_SPAN
         return
     (tracer, parent), kind = current, SpanKind.CLIENT if remote else SpanKind.INTERNAL
-    started = tracer.start_span(name, set_span_in_context(parent), kind, attributes)
+    started = tracer.start_span(name, trace.set_span_in_context(parent), kind, attributes)
     with _entered(tracer, started, harmless):
         yield started
 
@@ -80,12 +71,12 @@ def active() -> Span:
 
 def address() -> str | None:
     carrier: dict[str, str] = {}
-    _W3C.inject(carrier, set_span_in_context(active()))
+    _W3C.inject(carrier, trace.set_span_in_context(active()))
     return carrier.get("traceparent")
 
 
 def fail(failed: Span, kind: str) -> None:
-    """Only the kind of error: its message could quote a question or a document."""
+    """Record only the kind of error, since its message could quote a question or a document."""
     failed.set_attribute(ERROR, kind)
     failed.set_status(StatusCode.ERROR)
 

@@ -14,14 +14,13 @@ from opentelemetry.trace import Tracer
 
 @contextmanager
 def exporting(collector: str) -> Iterator[Tracer]:
-    """OpenTelemetry's own variables still set headers, sampling and the resource."""
+    """A tracer for that collector. The OTEL_ variables still set headers, sampling and resource."""
     name = os.environ.get("OTEL_SERVICE_NAME", "hintgate")
     resource = Resource.create({"service.name": name, "service.version": version("hintgate")})
     provider = TracerProvider(resource=resource, shutdown_on_exit=False)
     address = collector.rstrip("/").removesuffix("/v1/traces")
-    provider.add_span_processor(
-        BatchSpanProcessor(OTLPSpanExporter(f"{address}/v1/traces", timeout=3))
-    )
+    exporter = OTLPSpanExporter(f"{address}/v1/traces", timeout=3)
+    provider.add_span_processor(BatchSpanProcessor(exporter))
     try:
         yield provider.get_tracer("hintgate")
     finally:

@@ -1,4 +1,4 @@
-"""Hints, wake-ups and counts in Redis. While it is away, each answers at once with nothing."""
+"""Hints, wake-ups and counters in Redis. In an outage, each call returns nothing at once."""
 
 import asyncio
 import logging
@@ -15,10 +15,10 @@ from hintgate.errors import InvalidInput, Unavailable
 
 log = logging.getLogger(__name__)
 
-_PREFIX = "hintgate:"
-_PATIENCE = 1.0
-_REST_SECONDS = 2.0
-_QUIET_SECONDS = 5.0
+_HINT, _COUNT, _CHANNEL = "hintgate:hint:", "hintgate:count:", "hintgate:changes"
+_TIMEOUT_SECONDS = 1.0
+_RETRY_SECONDS = 2.0
+_PING_SECONDS = 5.0
 _FAILURES = (RedisError, OSError)
 
 
@@ -29,7 +29,7 @@ class Link:
                 url,
                 max_connections=16,
                 decode_responses=True,
-                socket_connect_timeout=_PATIENCE,
+                socket_connect_timeout=_TIMEOUT_SECONDS,
                 retry=Retry(NoBackoff(), 1),  # for a connection from before a restart
             )
         except ValueError:
@@ -38,11 +38,11 @@ class Link:
         self._failed_at: float | None = None
 
     async def attempt(self, command: Callable[[Any], Awaitable[Any]]) -> Any:
-        """None if it fails, and for a while after, so that no request waits for a dead server."""
-        if self._failed_at and time.monotonic() - self._failed_at < _REST_SECONDS:
+        """The result, or None on a failure and briefly after, so none waits for a dead server."""
+        if self._failed_at and time.monotonic() - self._failed_at < _RETRY_SECONDS:
             return None
         try:
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 result = await command(self.client)
         except _FAILURES as error:
             if not self._failed_at:
@@ -57,10 +57,8 @@ class Link:
             async with asyncio.timeout(20):
                 return await command(self.client)
         except _FAILURES as error:
-            raise Unavailable(
-                f"Redis failed ({type(error).__name__}).",
-                "Check HINTGATE_REDIS_URL, and try again.",
-            ) from error
+            cause = f"Redis failed ({type(error).__name__})."
+            raise Unavailable(cause, "Check HINTGATE_REDIS_URL, and try again.") from error
 
     async def aclose(self) -> None:
         await self.client.aclose()
@@ -71,18 +69,18 @@ class RedisHints:
         self._link = link
 
     async def get(self, key: str) -> str | None:
-        value: str | None = await self._link.attempt(lambda x: x.get(f"{_PREFIX}hint:{key}"))
+        value: str | None = await self._link.attempt(lambda redis: redis.get(_HINT + key))
         return value
 
     async def put(self, key: str, value: str, seconds: float) -> None:
-        lasts = max(1, round(1000 * seconds))
-        await self._link.attempt(lambda x: x.set(f"{_PREFIX}hint:{key}", value, px=lasts))
+        ttl_ms = max(1, round(1000 * seconds))
+        await self._link.attempt(lambda redis: redis.set(_HINT + key, value, px=ttl_ms))
 
     async def clear(self) -> None:
         async def delete(client: Any) -> None:
             cursor = None
             while cursor != 0:
-                cursor, keys = await client.scan(cursor or 0, f"{_PREFIX}hint:*", 1000)
+                cursor, keys = await client.scan(cursor or 0, f"{_HINT}*", 1000)
                 if keys:
                     await client.delete(*keys)
 
@@ -94,9 +92,9 @@ class RedisCounters:
         self._link = link
 
     async def add(self, key: str, seconds: int) -> int:
-        name = f"{_PREFIX}count:{key}"
+        name = _COUNT + key
         replies = await self._link.attempt(
-            lambda x: x.pipeline().set(name, 0, ex=seconds, nx=True).incr(name).execute()
+            lambda redis: redis.pipeline().set(name, 0, ex=seconds, nx=True).incr(name).execute()
         )
         return int(replies[1]) if replies else 0
 
@@ -107,28 +105,28 @@ class RedisRelay:
         self.listening = False
 
     async def publish(self, topic: str) -> None:
-        await self._link.attempt(lambda x: x.publish(f"{_PREFIX}changes", topic))
+        await self._link.attempt(lambda redis: redis.publish(_CHANNEL, topic))
 
-    async def listen(self, hear: Callable[[str], None]) -> None:
+    async def listen(self, on_message: Callable[[str], None]) -> None:
         while True:
             try:
                 async with self._link.client.pubsub() as channel:
-                    await channel.subscribe(f"{_PREFIX}changes")
-                    await self._follow(channel, hear)
+                    await channel.subscribe(_CHANNEL)
+                    await self._follow(channel, on_message)
             except _FAILURES:
                 pass  # the next command reports it
             finally:
                 self.listening = False
-            await asyncio.sleep(_REST_SECONDS)
+            await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _follow(self, channel: Any, hear: Callable[[str], None]) -> None:
-        """Until the server stops answering, which a broken network does not say by itself."""
-        silences = 0
-        while silences < 2:
-            if message := await channel.get_message(timeout=_QUIET_SECONDS):
-                self.listening, silences = True, 0
+    async def _follow(self, channel: Any, on_message: Callable[[str], None]) -> None:
+        """Pass on messages until a ping goes unanswered: a broken network raises no error."""
+        timeouts = 0
+        while timeouts < 2:
+            if message := await channel.get_message(timeout=_PING_SECONDS):
+                self.listening, timeouts = True, 0
                 if message["type"] == "message":
-                    hear(message["data"])
+                    on_message(message["data"])
             else:
-                silences += 1
+                timeouts += 1
                 await channel.ping()

@@ -9,26 +9,13 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from hintgate.errors import ScorerFailure
-from hintgate.reward import wire
+from hintgate.reward import scorer, wire
 from hintgate.reward.checkpoint import Checkpoint
-from hintgate.reward.scorer import (
-    CheckRequest,
-    Choice,
-    ChoiceRequest,
-    Grade,
-    GradeRequest,
-    Grounding,
-    GroundingRequest,
-    Planning,
-    PlanRequest,
-    ScorerInfo,
-    TrainedOn,
-    Verdict,
-)
 
 T = TypeVar("T", bound=BaseModel)
 
-_UPLOADS = 8
+_MAX_UPLOADS = 8
+_CHECK_ADDRESS = "Check that `hintgate scorer` is running at HINTGATE_SCORER_URL."
 
 
 class RemoteScorer:
@@ -45,50 +32,47 @@ class RemoteScorer:
         self._promoted: Checkpoint | None = None
 
     def adopt(self, promoted: Checkpoint | None) -> None:
-        """Each call then names it, and a scorer that lacks it is sent it."""
+        """Score with this checkpoint. Each call names it, and a scorer that lacks it is sent it."""
         self._promoted = promoted
 
-    async def describe(self) -> ScorerInfo:
-        described = await self._send("GET", "/checkpoint", None, wire.Description)
+    async def describe(self) -> scorer.ScorerInfo:
+        remote = await self._send("GET", "/checkpoint", None, wire.Description)
         if self._promoted:
             return self._promoted.info
-        return ScorerInfo(checkpoint=described.checkpoint, thresholds=described.thresholds)
+        return scorer.ScorerInfo(checkpoint=remote.checkpoint, thresholds=remote.thresholds)
 
-    async def plan(self, request: PlanRequest) -> Planning:
-        return await self._call(wire.PlanCall(request=request), Planning)
+    async def plan(self, request: scorer.PlanRequest) -> scorer.Planning:
+        return await self._call(wire.PlanCall(request=request), scorer.Planning)
 
-    async def grade(self, request: GradeRequest) -> Grade:
-        return await self._call(wire.GradeCall(request=request), Grade)
+    async def grade(self, request: scorer.GradeRequest) -> scorer.Grade:
+        return await self._call(wire.GradeCall(request=request), scorer.Grade)
 
-    async def choose(self, request: ChoiceRequest) -> Choice:
-        return await self._call(wire.ChooseCall(request=request), Choice)
+    async def choose(self, request: scorer.ChoiceRequest) -> scorer.Choice:
+        return await self._call(wire.ChooseCall(request=request), scorer.Choice)
 
-    async def check(self, request: CheckRequest) -> Verdict:
-        return await self._call(wire.CheckCall(request=request), Verdict)
+    async def check(self, request: scorer.CheckRequest) -> scorer.Verdict:
+        return await self._call(wire.CheckCall(request=request), scorer.Verdict)
 
-    async def weigh(self, verdict: Verdict) -> Verdict:
-        return await self._call(wire.WeighCall(request=verdict), Verdict)
+    async def weigh(self, verdict: scorer.Verdict) -> scorer.Verdict:
+        return await self._call(wire.WeighCall(request=verdict), scorer.Verdict)
 
-    async def ground(self, request: GroundingRequest) -> Grounding:
-        return await self._call(wire.GroundCall(request=request), Grounding)
+    async def ground(self, request: scorer.GroundingRequest) -> scorer.Grounding:
+        return await self._call(wire.GroundCall(request=request), scorer.Grounding)
 
-    async def trained_on(self, questions: list[str]) -> TrainedOn:
-        return await self._call(wire.TrainedOnCall(request=questions), TrainedOn)
+    async def trained_on(self, questions: list[str]) -> scorer.TrainedOn:
+        return await self._call(wire.TrainedOnCall(request=questions), scorer.TrainedOn)
 
     async def aclose(self) -> None:
         await self._http.aclose()
 
     async def _call(self, call: wire.Call, expected: type[T]) -> T:
         promoted = self._promoted
-        calls = wire.Calls(
-            format=wire.FORMAT, calls=[call], checkpoint=promoted and promoted.version
-        )
+        version = promoted and promoted.version
+        body = wire.Calls(format=wire.FORMAT, calls=[call], checkpoint=version).model_dump_json()
         # Behind a load balancer, the upload may reach another scorer than the next call does.
-        for _ in range(_UPLOADS if promoted else 1):
-            with suppress(_Lacking):
-                replies = (
-                    await self._send("POST", "/score", calls.model_dump_json(), wire.Replies)
-                ).replies
+        for _ in range(_MAX_UPLOADS if promoted else 1):
+            with suppress(_CheckpointMissing):
+                replies = (await self._send("POST", "/score", body, wire.Replies)).replies
                 break
             if promoted:
                 await self._send("PUT", "/checkpoints", _upload(promoted), wire.Description)
@@ -100,26 +84,22 @@ class RemoteScorer:
 
     async def _send(self, method: str, path: str, body: str | None, expected: type[T]) -> T:
         try:
-            async with asyncio.timeout(self._timeout):  # httpx's own restarts with every byte
+            async with asyncio.timeout(self._timeout):  # httpx's timeout restarts with every byte
                 response = await self._http.request(method, path, content=body)
         except TimeoutError:
-            raise _failure(
-                f"did not answer within {self._timeout:g} s",
-                "Give it more capacity, or raise HINTGATE_SCORER_SECONDS.",
-            ) from None
+            remedy = "Give it more capacity, or raise HINTGATE_SCORER_SECONDS."
+            raise _failure(f"did not answer within {self._timeout:g} s", remedy) from None
         except httpx.HTTPError as error:
             raise _failure(f"cannot be reached ({type(error).__name__})") from None
         if response.status_code == 412:
-            raise _Lacking
+            raise _CheckpointMissing
         if response.status_code == 401:
             raise _failure("refused the secret", "Set the same HINTGATE_SCORER_SECRET on both.")
         try:
-            stated = (
-                wire.FORMAT
-                if response.is_error
-                else _Format.model_validate_json(response.content).format
-            )
-            if response.status_code == 409 or stated != wire.FORMAT:
+            if response.status_code == 409 or (
+                not response.is_error
+                and _Format.model_validate_json(response.content).format != wire.FORMAT
+            ):
                 raise _failure("speaks another format", "Run the same version of Hintgate on both.")
             if not response.is_success:
                 raise _failure(f"answered with status {response.status_code}")
@@ -128,7 +108,7 @@ class RemoteScorer:
             raise _failure("gave a reply that is not a valid score") from None
 
 
-class _Lacking(Exception):
+class _CheckpointMissing(Exception):
     pass
 
 
@@ -141,8 +121,6 @@ class _Format(BaseModel):
     format: int
 
 
-def _failure(
-    what: str, remedy: str = "Check that `hintgate scorer` is running at HINTGATE_SCORER_URL."
-) -> ScorerFailure:
-    """Without the address or the reply: askers read this."""
-    return ScorerFailure(f"The scorer {what}, so nothing was released.", remedy)
+def _failure(problem: str, remedy: str = _CHECK_ADDRESS) -> ScorerFailure:
+    """An error that holds neither the scorer's address nor its reply, since askers see it."""
+    return ScorerFailure(f"The scorer {problem}, so nothing was released.", remedy)

@@ -24,8 +24,8 @@ class SqliteHints:
         self._clock = clock
 
     async def get(self, key: str) -> str | None:
-        fresh = "SELECT value FROM hints WHERE key = ? AND expire_at > ?"
-        return await asyncio.to_thread(self._run, (fresh, key, self._clock()))
+        query = "SELECT value FROM hints WHERE key = ? AND expire_at > ?"
+        return await asyncio.to_thread(self._run, (query, key, self._clock()))
 
     async def put(self, key: str, value: str, seconds: float) -> None:
         await asyncio.to_thread(

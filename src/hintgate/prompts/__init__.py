@@ -29,13 +29,14 @@ class ChatPrompts:
 
     @property
     def versions(self) -> list[str]:
-        """Of those that can change an answer."""
-        return [x.version for x in vars(self).values() if x is not self.step_judge]
+        """The versions of the prompts that can change an answer."""
+        return [prompt.version for prompt in vars(self).values() if prompt is not self.step_judge]
 
     @classmethod
     def load(cls, overrides: Path | None = None) -> Self:
         names = [field.name for field in fields(cls)]
-        return cls(**{x: shipped(x) for x in names} | (_own(overrides, names) if overrides else {}))
+        custom = _read_overrides(overrides, names) if overrides else {}
+        return cls(**{name: shipped(name) for name in names} | custom)
 
 
 @cache
@@ -44,17 +45,16 @@ def shipped(name: str) -> Prompt:
     return Prompt(path.stem, path.read_text("utf-8").strip())
 
 
-def _own(folder: Path, names: list[str]) -> dict[str, Prompt]:
-    """Each version ends in a hash of the text, so that an edit is a new one, renamed or not."""
-    remedy = (
-        f"Put one UTF-8 file NAME.VERSION.txt in HINTGATE_PROMPTS for any of: {', '.join(names)}."
-    )
-    found: dict[str, Prompt] = {}
+def _read_overrides(folder: Path, names: list[str]) -> dict[str, Prompt]:
+    """The folder's prompts. Each version ends in a hash of the text, so any edit is a new one."""
+    choices = ", ".join(names)
+    remedy = f"Put one UTF-8 file NAME.VERSION.txt in HINTGATE_PROMPTS for any of: {choices}."
+    custom: dict[str, Prompt] = {}
     for path in sorted(folder.glob("[!.]*.[tT][xX][tT]")):
         name = path.name.partition(".")[0]
         if name not in names:
             raise InvalidInput(f"{path} is not named after a prompt.", remedy)
-        if name in found:
+        if name in custom:
             raise InvalidInput(f"{folder} has more than one {name} prompt.", remedy)
         try:
             text = path.read_text("utf-8-sig").strip()
@@ -62,7 +62,7 @@ def _own(folder: Path, names: list[str]) -> dict[str, Prompt]:
             raise InvalidInput(f"{path} cannot be read ({type(error).__name__}).", remedy) from None
         if not text:
             raise InvalidInput(f"{path} is empty.", remedy)
-        found[name] = Prompt(f"{path.stem}+{hashlib.sha256(text.encode()).hexdigest()[:8]}", text)
-    if not found:
+        custom[name] = Prompt(f"{path.stem}+{hashlib.sha256(text.encode()).hexdigest()[:8]}", text)
+    if not custom:
         raise InvalidInput(f"{folder} holds no prompts.", remedy)
-    return found
+    return custom

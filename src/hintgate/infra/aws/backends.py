@@ -1,4 +1,4 @@
-"""Hints in DynamoDB, files in S3, and summonses in SQS."""
+"""Hints in DynamoDB, files in S3, and worker wake-ups in SQS."""
 
 import asyncio
 import logging
@@ -17,24 +17,22 @@ log = logging.getLogger(__name__)
 
 _ATTEMPTS = 3
 _POLL_SECONDS = 2  # a poll cannot be cancelled, so a worker that stops waits this long
-_REST_SECONDS = 5
+_RETRY_SECONDS = 5
 
 
 @contextmanager
-def _explained(service: str, setting: str) -> Iterator[None]:
+def _translate_errors(service: str, setting: str) -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError) as error:
         log.warning("%s failed: %s", service, error)
         code = error.response["Error"]["Code"] if isinstance(error, ClientError) else None
-        raise Unavailable(
-            f"{service} failed ({code or type(error).__name__}).",
-            f"Check {setting}, the region and the service's permissions.",
-        ) from error
+        remedy = f"Check {setting}, the region and the service's permissions."
+        raise Unavailable(f"{service} failed ({code or type(error).__name__}).", remedy) from error
 
 
 class DynamoHints:
-    """The table's key is `query_hash`, and its TTL attribute `expire_at`."""
+    """Hints in a table whose key is `query_hash` and whose TTL attribute is `expire_at`."""
 
     def __init__(self, aws: Aws, table: str) -> None:
         self._aws = aws
@@ -54,27 +52,27 @@ class DynamoHints:
             await self._call("put_item", Item=item)
 
     async def clear(self) -> None:
-        after: dict[str, Any] | None = {}
-        while after is not None:
+        cursor: dict[str, Any] | None = {}
+        while cursor is not None:
             page = await self._call(
-                "scan", ProjectionExpression="query_hash", ConsistentRead=True, Limit=25, **after
+                "scan", ProjectionExpression="query_hash", ConsistentRead=True, Limit=25, **cursor
             )
-            left = [{"DeleteRequest": {"Key": key}} for key in page["Items"]]
-            while left:
-                done = await self._call("batch_write_item", RequestItems={self._table: left})
-                if left := done["UnprocessedItems"].get(self._table, []):
+            pending = [{"DeleteRequest": {"Key": key}} for key in page["Items"]]
+            while pending:
+                reply = await self._call("batch_write_item", RequestItems={self._table: pending})
+                if pending := reply["UnprocessedItems"].get(self._table, []):
                     await asyncio.sleep(0.2)
-            last = page.get("LastEvaluatedKey")
-            after = {"ExclusiveStartKey": last} if last else None
+            last_key = page.get("LastEvaluatedKey")
+            cursor = {"ExclusiveStartKey": last_key} if last_key else None
 
     async def check(self) -> None:
         await self._call("get_item", Key={"query_hash": {"S": "check"}})
 
-    async def _call(self, operation: str, **given: Any) -> Any:
-        named = given if "RequestItems" in given else {"TableName": self._table, **given}
-        with _explained("DynamoDB", "HINTGATE_HINT_TABLE"):
+    async def _call(self, operation: str, **params: Any) -> Any:
+        request = params if "RequestItems" in params else {"TableName": self._table, **params}
+        with _translate_errors("DynamoDB", "HINTGATE_HINT_TABLE"):
             return await asyncio.to_thread(
-                lambda: getattr(self._aws.client("dynamodb"), operation)(**named)
+                lambda: getattr(self._aws.client("dynamodb"), operation)(**request)
             )
 
 
@@ -100,12 +98,12 @@ class S3Files:
 
     @contextmanager
     def _client(self) -> Iterator[Any]:
-        with _explained("S3", self._setting):
+        with _translate_errors("S3", self._setting):
             yield self._aws.client("s3", _ATTEMPTS)
 
 
 class SqsRelay:
-    """A message only says that there is work. The leases decide who does it."""
+    """Wakes workers. A message only says that there is work; the leases decide who does it."""
 
     def __init__(self, aws: Aws, url: str) -> None:
         self._aws = aws
@@ -113,10 +111,10 @@ class SqsRelay:
         self.listening = False
 
     async def publish(self, topic: str) -> None:
-        with suppress(Unavailable):  # the work is found at a worker's next look
+        with suppress(Unavailable):  # a worker's next poll finds the work
             await self._call("send_message", MessageBody=topic)
 
-    async def listen(self, hear: Callable[[str], None]) -> None:
+    async def listen(self, on_message: Callable[[str], None]) -> None:
         while True:
             try:
                 reply = await self._call(
@@ -124,19 +122,18 @@ class SqsRelay:
                 )
                 self.listening = True
                 for message in reply.get("Messages", []):
-                    hear(message["Body"])
+                    on_message(message["Body"])
                     await self._call("delete_message", ReceiptHandle=message["ReceiptHandle"])
             except Unavailable:
                 self.listening = False
-                await asyncio.sleep(_REST_SECONDS)
+                await asyncio.sleep(_RETRY_SECONDS)
 
     async def check(self) -> None:
         await self._call("get_queue_attributes", AttributeNames=["QueueArn"])
 
-    async def _call(self, operation: str, **given: Any) -> Any:
-        def call() -> Any:
-            client = self._aws.client("sqs", _ATTEMPTS)
-            return getattr(client, operation)(QueueUrl=self._url, **given)
-
-        with _explained("SQS", "HINTGATE_SQS_URL"):
-            return await asyncio.to_thread(call)
+    async def _call(self, operation: str, **params: Any) -> Any:
+        request = {"QueueUrl": self._url, **params}
+        with _translate_errors("SQS", "HINTGATE_SQS_URL"):
+            return await asyncio.to_thread(
+                lambda: getattr(self._aws.client("sqs", _ATTEMPTS), operation)(**request)
+            )

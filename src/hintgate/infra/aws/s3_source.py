@@ -10,7 +10,7 @@ from hintgate.corpus.sources.local import MANIFESTS, Listing, Source, is_hidden
 from hintgate.errors import Unavailable
 from hintgate.infra.aws.session import Aws, bucket_and_folder
 
-_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _REMEDY = "Check the address, the AWS credentials and region, and s3:ListBucket and s3:GetObject."
 
 
@@ -18,7 +18,7 @@ class S3Source:
     def __init__(self, address: str, region: str | None = None) -> None:
         self._bucket, self._prefix = bucket_and_folder(address)
         self._region = region
-        self._aws = Aws(region, _SECONDS, connections=10)
+        self._aws = Aws(region, _TIMEOUT_SECONDS, connections=10)
         self.address = f"s3://{self._bucket}/{self._prefix}"
         self._objects: dict[str, tuple[str, int]] = {}
 
@@ -43,14 +43,14 @@ class S3Source:
             yield from ((top, name, "".join(parts[depth:])) for name in MANIFESTS if top._has(name))
 
     def _has(self, name: str) -> bool:
-        """As far as these credentials may know, which may be for one prefix alone."""
+        """Whether the object exists. A 403 means no: the credentials may cover only one prefix."""
         try:
-            found = self._client.head_object(Bucket=self._bucket, Key=self._prefix + name)
+            head = self._client.head_object(Bucket=self._bucket, Key=self._prefix + name)
         except (BotoCoreError, ClientError) as error:
             if isinstance(error, ClientError) and error.response["Error"]["Code"] in ("403", "404"):
                 return False
             raise Unavailable(f"{self.address}{name} cannot be read: {error}.", _REMEDY) from None
-        self._objects[name] = found["ETag"], found["ContentLength"]
+        self._objects[name] = head["ETag"], head["ContentLength"]
         return True
 
     def stamp(self, name: str) -> str:

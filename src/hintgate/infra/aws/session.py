@@ -1,4 +1,4 @@
-"""AWS clients, and what Bedrock's errors mean. Askers read these, so they quote no account."""
+"""AWS clients, and what Bedrock's errors mean. Askers see the messages, which name no account."""
 
 import logging
 import os
@@ -33,7 +33,7 @@ _BAD_CREDENTIALS = (
     "ExpiredToken",
     "InvalidAccessKeyId",
 )
-# Refusals that no IAM right of the service mends, by a sign in their words.
+# Refusals that no IAM permission of the service fixes, by a phrase in their message.
 _ACCOUNT_REFUSALS = {
     "payment instrument": (
         "This AWS account has no valid payment method for {model}.",
@@ -65,28 +65,28 @@ _SIGN_IN = "Sign in again, or set AWS_PROFILE or AWS_ACCESS_KEY_ID, or give the 
 
 
 def bucket_and_folder(address: str) -> tuple[str, str]:
-    """A folder ends in a slash, so that "hr" does not take in "hr-private"."""
+    """Split an s3:// address. The folder ends in a slash, so "hr" does not match "hr-private"."""
     bucket, _, prefix = address.removeprefix("s3://").partition("/")
     return bucket, f"{prefix.rstrip('/')}/" if prefix.rstrip("/") else ""
 
 
 class Aws:
-    """Credentials are looked for at the first call, not before."""
+    """Makes and caches boto3 clients. Credentials are looked up at the first call, not before."""
 
     def __init__(self, region: str | None, timeout: float, connections: int) -> None:
-        self._chosen = region or os.environ.get("AWS_REGION")
+        self._configured_region = region or os.environ.get("AWS_REGION")
         self._timeout = timeout
         self._connections = connections
         self._clients: dict[str, Any] = {}
         self._lock = threading.Lock()
-        self.region = self._chosen or _DEFAULT_REGION
+        self.region = self._configured_region or _DEFAULT_REGION
 
     def client(self, service: str, attempts: int = 1) -> Any:
-        """By default it does not retry: the caller does, since it knows the run's budget."""
+        """A client that by default does not retry: the caller does, as it knows the budget."""
         with self._lock:
             if (key := f"{service} {attempts}") not in self._clients:
                 session = boto3.session.Session()
-                self.region = self._chosen or session.region_name or _DEFAULT_REGION
+                self.region = self._configured_region or session.region_name or _DEFAULT_REGION
                 config = Config(
                     retries={"mode": "standard", "total_max_attempts": attempts},
                     max_pool_connections=self._connections,
@@ -101,40 +101,36 @@ class Aws:
             client.close()
 
     @contextmanager
-    def explained(self, model: str) -> Iterator[None]:
+    def translate_errors(self, model: str) -> Iterator[None]:
         try:
             yield
         except exceptions.ClientError as error:
-            explained = self._refusal(model, error)
-            if not isinstance(explained, RequestRefused):
+            refusal = self._refusal(model, error)
+            if not isinstance(refusal, RequestRefused):
                 log.warning("AWS said: %s", error)
-            raise explained from error
+            raise refusal from error
         except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
             raise ModelBusy(
                 f"Bedrock in {self.region} cannot be reached ({type(error).__name__}).",
                 "Check the network, and that HINTGATE_AWS_REGION names a region with Bedrock.",
             ) from error
         except exceptions.InvalidRegionError as error:
-            raise ModelUnavailable(
-                f"{self.region!r} is not a region.", f"Set HINTGATE_AWS_REGION={_DEFAULT_REGION}."
-            ) from error
+            remedy = f"Set HINTGATE_AWS_REGION={_DEFAULT_REGION}."
+            raise ModelUnavailable(f"{self.region!r} is not a region.", remedy) from error
         except exceptions.ParamValidationError as error:
-            raise ModelUnavailable(
-                f"Bedrock's client refused the request for {model}.", "Check the Bedrock settings."
-            ) from error
+            cause = f"Bedrock's client refused the request for {model}."
+            raise ModelUnavailable(cause, "Check the Bedrock settings.") from error
         except exceptions.BotoCoreError as error:
             cause = f"No usable AWS credentials were found ({type(error).__name__})."
             raise ModelUnavailable(cause, _SIGN_IN) from error
 
     def _refusal(self, model: str, error: exceptions.ClientError) -> ModelUnavailable:
-        stated = error.response.get("Error", {})
-        code, message = stated.get("Code", ""), str(stated.get("Message")).lower()
+        details = error.response.get("Error", {})
+        code, message = details.get("Code", ""), str(details.get("Message")).lower()
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
         if status == 429 and "per day" in message:
-            return ModelBusy(
-                f"The day's quota of tokens for {model} is used up.",
-                "Raise it in Service Quotas, or set HINTGATE_FALLBACK_MODEL.",
-            )
+            cause = f"The day's quota of tokens for {model} is used up."
+            return ModelBusy(cause, "Raise it in Service Quotas, or set HINTGATE_FALLBACK_MODEL.")
         if status in (408, 424, 429) or status >= 500:
             return ModelBusy(
                 f"Bedrock kept answering {code or status} for {model}.",
@@ -145,12 +141,10 @@ class Aws:
             return ModelUnavailable(f"AWS did not accept the credentials ({code}).", _SIGN_IN)
         regions = _PROFILE_REGIONS.get(prefix := model.partition(".")[0])
         if regions and not self.region.startswith(regions):
-            return ModelUnavailable(
-                f"{model} is not offered in the region {self.region}.",
-                f"Set HINTGATE_AWS_REGION to one with {prefix}. profiles, or use a global. id.",
-            )
-        for sign, (cause, remedy) in _ACCOUNT_REFUSALS.items():
-            if sign in message:
+            remedy = f"Set HINTGATE_AWS_REGION to one with {prefix}. profiles, or use a global. id."
+            return ModelUnavailable(f"{model} is not offered in the region {self.region}.", remedy)
+        for phrase, (cause, remedy) in _ACCOUNT_REFUSALS.items():
+            if phrase in message:
                 return ModelUnavailable(cause.format(model=model), remedy)
         if status == 403:
             return ModelUnavailable(
@@ -159,10 +153,8 @@ class Aws:
                 "every region that it routes to.",
             )
         if "on-demand throughput" in message:
-            return ModelUnavailable(
-                f"{model} can be called only through an inference profile.",
-                f"Use an id such as global.{model}.",
-            )
+            cause = f"{model} can be called only through an inference profile."
+            return ModelUnavailable(cause, f"Use an id such as global.{model}.")
         if status == 404 or "model identifier" in message:
             return ModelUnavailable(
                 f"Bedrock has no model {model} in {self.region}, or has retired it.",

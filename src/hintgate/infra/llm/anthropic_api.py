@@ -55,21 +55,19 @@ class AnthropicChat(HostedChat):
             cause = f"Anthropic's API cannot be reached ({type(error).__name__})."
             raise ModelBusy(cause, _CHECK_ADDRESS) from error
         except anthropic.APIStatusError as error:
-            explained = _refusal(self.name, error)
-            if not isinstance(explained, RequestRefused) and error.status_code != 401:
+            refusal = _refusal(self.name, error)
+            if not isinstance(refusal, RequestRefused) and error.status_code != 401:
                 log.warning("Anthropic said: %s", error.message[:500])
-            raise explained from error
+            raise refusal from error
         except NOT_A_REPLY:
             return Reply("", "malformed")
 
 
 def _refusal(model: str, error: anthropic.APIStatusError) -> ModelUnavailable:
-    status, said = error.status_code, error.message.lower()
-    if status == 402 or any(sign in said for sign in ("credit balance", "usage limits")):
-        return ModelUnavailable(
-            "The Anthropic account has no credit left, or has reached its spending limit.",
-            "Check its billing and limits in the Claude Console.",
-        )
+    status, message = error.status_code, error.message.lower()
+    if status == 402 or any(phrase in message for phrase in ("credit balance", "usage limits")):
+        cause = "The Anthropic account has no credit left, or has reached its spending limit."
+        return ModelUnavailable(cause, "Check its billing and limits in the Claude Console.")
     if status in (408, 409, 429) or status >= 500:
         return ModelBusy(
             f"Anthropic kept answering {status} for {model}.",
@@ -78,15 +76,12 @@ def _refusal(model: str, error: anthropic.APIStatusError) -> ModelUnavailable:
             status,
         )
     if status == 401:
-        return ModelUnavailable(
-            "Anthropic's API got no key that it accepts.", "Set HINTGATE_ANTHROPIC_API_KEY to one."
-        )
+        cause = "Anthropic's API got no key that it accepts."
+        return ModelUnavailable(cause, "Set HINTGATE_ANTHROPIC_API_KEY to one.")
     if status == 403:
-        return ModelUnavailable(
-            f"This Anthropic key has no access to {model}.",
-            "Check its workspace in the Claude Console, or choose another model.",
-        )
-    if status == 404 and "model" in said:
+        remedy = "Check its workspace in the Claude Console, or choose another model."
+        return ModelUnavailable(f"This Anthropic key has no access to {model}.", remedy)
+    if status == 404 and "model" in message:
         return ModelUnavailable(
             f"Anthropic has no model {model}, or has retired it.",
             "Correct the name: its /v1/models lists the valid ones, which differ from Bedrock's.",

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from concurrent.futures import Executor
-from functools import cached_property
+from functools import cached_property, partial
 
 from botocore.parsers import ResponseParserError
 from langchain_aws import BedrockEmbeddings, ChatBedrockConverse
@@ -23,7 +23,7 @@ class BedrockChat(HostedChat):
     provider = "aws.bedrock"
 
     def __init__(self, name: str, aws: Aws, pool: Executor, effort: Effort | None) -> None:
-        """boto3 blocks, and the event loop's own pool would hold only a few calls at once."""
+        """Calls run in `pool`: boto3 blocks, and the event loop's pool holds only a few."""
         self._model = model = BedrockModel.of(name)
         self._aws = aws
         self._pool = pool
@@ -37,7 +37,7 @@ class BedrockChat(HostedChat):
     def _invoke(self, request: Request, options: Options, cache_prompt: bool) -> Reply:
         text = {"type": "text", "text": request.prompt.text}
         system = [text, ChatBedrockConverse.create_cache_point()] if cache_prompt else None
-        with self._aws.explained(self.name):
+        with self._aws.translate_errors(self.name):
             converse = self._converse
             try:
                 message = converse.invoke(
@@ -59,6 +59,6 @@ def bedrock_embedder(model: str, aws: Aws, pool: Executor) -> HostedEmbedder:
     def embeddings() -> BedrockEmbeddings:
         return BedrockEmbeddings(model_id=model, client=aws.client("bedrock-runtime", ATTEMPTS))
 
-    # Titan takes one text a request.
-    batch = 32 if "cohere" in model else 1
-    return HostedEmbedder(f"bedrock:{model}", embeddings, lambda: aws.explained(model), pool, batch)
+    batch = 32 if "cohere" in model else 1  # Titan takes one text a request
+    errors = partial(aws.translate_errors, model)
+    return HostedEmbedder(f"bedrock:{model}", embeddings, errors, pool, batch)

@@ -24,24 +24,24 @@ class BedrockBatches:
     fewest = 100  # Bedrock's usual quota
 
     def __init__(self, model: str, aws: Aws, folder: str, role: str, effort: Effort | None) -> None:
-        known = BedrockModel.of(model)
-        self._fields = known.effort_fields(known.options(effort).effort)
+        spec = BedrockModel.of(model)
+        self._fields = spec.effort_fields(spec.options(effort).effort)
         self._model = model
         self._aws = aws
         self._bucket, self._prefix = bucket_and_folder(folder)
         self._role = role
 
     def check(self) -> None:
-        with self._explained():
+        with self._translate_errors():
             self._s3.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix, MaxKeys=1)
 
     def submit(self, name: str, requests: Mapping[str, Request]) -> str:
         rows = (
-            {"recordId": id_, "modelInput": _converse(request, self._fields)}
+            {"recordId": id_, "modelInput": _converse_input(request, self._fields)}
             for id_, request in requests.items()
         )
         folder = f"s3://{self._bucket}/{self._prefix}{name}"
-        with self._explained():
+        with self._translate_errors():
             self._s3.put_object(
                 Bucket=self._bucket,
                 Key=f"{self._prefix}{name}/requests.jsonl",
@@ -59,19 +59,20 @@ class BedrockBatches:
         return str(job["jobArn"])
 
     def outcome(self, name: str, job: str) -> tuple[str, dict[str, Reply]] | None:
-        with self._explained():
+        with self._translate_errors():
             client = self._aws.client("bedrock", _ATTEMPTS)
-            found = client.get_model_invocation_job(jobIdentifier=job)
-            if found["status"] not in _ENDED:
+            state = client.get_model_invocation_job(jobIdentifier=job)
+            if state["status"] not in _ENDED:
                 return None
-            files = [key for key in self._keys(name) if key.endswith(".jsonl.out")]
-            bodies = [self._s3.get_object(Bucket=self._bucket, Key=x)["Body"].read() for x in files]
-        rows = (_parsed(line) for body in bodies for line in body.splitlines())
-        return f"{found['status']}. {found.get('message', '')}".strip(), dict(filter(None, rows))
+            keys = [key for key in self._keys(name) if key.endswith(".jsonl.out")]
+            files = (self._s3.get_object(Bucket=self._bucket, Key=key) for key in keys)
+            bodies = [file["Body"].read() for file in files]
+        rows = (_parse_record(line) for body in bodies for line in body.splitlines())
+        return f"{state['status']}. {state.get('message', '')}".strip(), dict(filter(None, rows))
 
     def discard(self, name: str) -> None:
-        """The files hold passages of the documents."""
-        with self._explained():
+        """Delete the job's files, since they hold passages of the documents."""
+        with self._translate_errors():
             for key in self._keys(name):
                 self._s3.delete_object(Bucket=self._bucket, Key=key)
 
@@ -80,23 +81,22 @@ class BedrockBatches:
         return self._aws.client("s3", _ATTEMPTS)
 
     def _keys(self, name: str) -> list[str]:
-        listed = self._s3.list_objects_v2(Bucket=self._bucket, Prefix=f"{self._prefix}{name}/")
-        return [item["Key"] for item in listed.get("Contents", [])]
+        listing = self._s3.list_objects_v2(Bucket=self._bucket, Prefix=f"{self._prefix}{name}/")
+        return [item["Key"] for item in listing.get("Contents", [])]
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
-            with self._aws.explained(self._model):
+            with self._aws.translate_errors(self._model):
                 yield
         except ModelUnavailable as error:
             if isinstance(error.__cause__, ClientError) and not isinstance(error, ModelBusy):
-                raise ModelUnavailable(
-                    f"{error.__cause__}.", _REMEDY
-                ) from None  # only admins see it
+                # It quotes AWS, since only admins see it.
+                raise ModelUnavailable(f"{error.__cause__}.", _REMEDY) from None
             raise
 
 
-def _converse(request: Request, fields: Mapping[str, Any]) -> dict[str, Any]:
+def _converse_input(request: Request, fields: Mapping[str, Any]) -> dict[str, Any]:
     (question,) = request.turns
     return {
         "system": [{"text": request.prompt.text}],
@@ -106,14 +106,14 @@ def _converse(request: Request, fields: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _parsed(line: bytes) -> tuple[str, Reply] | None:
-    """None for a record that failed."""
+def _parse_record(line: bytes) -> tuple[str, Reply] | None:
+    """A record's id and reply, or None if it failed."""
     try:
         row = json.loads(line)
         output, usage = row["modelOutput"], row["modelOutput"]["usage"]
         text = "".join(part.get("text", "") for part in output["output"]["message"]["content"])
         tokens = Tokens(usage["inputTokens"], usage["outputTokens"])
-        whole = output["stopReason"] == "end_turn"
-        return row["recordId"], Reply(text, "complete" if whole else "malformed", tokens)
+        ended = output["stopReason"] == "end_turn"
+        return row["recordId"], Reply(text, "complete" if ended else "malformed", tokens)
     except (KeyError, TypeError, AttributeError, ValueError):
         return None

@@ -15,7 +15,7 @@ from hintgate.infra.llm.chat import Options
 class BedrockModel:
     id: str
     base_id: str
-    """Without an ARN's first part or a profile's geography."""
+    """The id without an ARN's first part or a profile's geography."""
 
     @classmethod
     def of(cls, model_id: str) -> Self:

@@ -42,50 +42,50 @@ class HostedChat(ABC):
 
     @abstractmethod
     async def _send(self, request: Request, options: Options, cache_prompt: bool) -> Reply:
-        """One request. Raises RequestRefused if the provider finds it invalid."""
+        """Send one request. Raises RequestRefused if the provider finds it invalid."""
 
     async def reply(self, request: Request, cache_prompt: bool = False) -> Reply:
-        """A refused request costs nothing, so it is sent again without what was refused."""
-        options = first = self._options
+        """Send the request, and again without any field that is refused. A refusal is free."""
+        options = initial = self._options
         tried = set()
         while True:
             tried.add((options, request.headroom))
             try:
                 reply = await self._send(request, options, cache_prompt)
             except RequestRefused as refusal:
-                amendments = _amendments(options, request.headroom, refusal.said.lower())
-                if not (untried := [change for change in amendments if change not in tried]):
-                    log.warning("The provider of %s said: %s", self.name, refusal.said)
-                    raise self._explained(refusal) from refusal
+                fallbacks = _fallbacks(options, request.headroom, refusal.detail.lower())
+                if not (untried := [change for change in fallbacks if change not in tried]):
+                    log.warning("The provider of %s said: %s", self.name, refusal.detail)
+                    raise self._translate(refusal) from refusal
                 options, request = untried[0][0], replace(request, headroom=untried[0][1])
             else:
-                if options not in (first, self._options):
-                    log.info("%s refused %s, and is now sent %s.", self.name, first, options)
+                if options not in (initial, self._options):
+                    log.info("%s refused %s, and is now sent %s.", self.name, initial, options)
                     self._options = options
                 return reply
 
-    def _explained(self, refusal: RequestRefused) -> ModelUnavailable:
-        if _OVERFLOW.search(said := refusal.said.lower()):
+    def _translate(self, refusal: RequestRefused) -> ModelUnavailable:
+        if _OVERFLOW.search(message := refusal.detail.lower()):
             cause = f"The passages do not fit into the context of {self.name}."
             return ModelUnavailable(cause, self.context_remedy)
-        if _CAP.search(said):
+        if _CAP.search(message):
             cause = f"{self.name} refused the limit on the length of its reply."
             return ModelUnavailable(cause, "Lower HINTGATE_ANSWER_TOKENS.")
         return ModelUnavailable(refusal.cause, refusal.remedy)
 
 
-def _amendments(options: Options, headroom: int, said: str) -> Iterator[tuple[Options, int]]:
+def _fallbacks(options: Options, headroom: int, message: str) -> Iterator[tuple[Options, int]]:
     """What to try next, likeliest first, going by the field that the refusal names."""
-    if "temperature" in said:
+    if "temperature" in message:
         yield replace(options, temperature=None), headroom
-    if _CAP.search(said) and _UNKNOWN_FIELD.search(said):
+    if _CAP.search(message) and _UNKNOWN_FIELD.search(message):
         yield replace(options, completion_tokens=not options.completion_tokens), headroom
-    if _CAP.search(said) or _OVERFLOW.search(said):
+    if _CAP.search(message) or _OVERFLOW.search(message):
         yield options, halved(headroom)
         return
-    if _EFFORT.search(said) and options.effort:
+    if _EFFORT.search(message) and options.effort:
         yield replace(options, effort="low" if options.effort == "none" else None), headroom
-    # It names nothing that helps, so each optional part goes in turn.
+    # The message names nothing that helps, so each optional field is dropped in turn.
     yield options, 0
     yield replace(options, effort=None), 0
     yield replace(options, effort=None, temperature=None), 0

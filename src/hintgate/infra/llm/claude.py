@@ -11,12 +11,12 @@ _BEFORE_VERSION_5 = re.compile(r"claude-(?:instant|v2|3|[a-z]+-4)")
 
 
 def thinks(model: str) -> bool:
-    """From version 5 on, it thinks without being asked and takes no temperature."""
+    """Whether it thinks unasked. From version 5 on it does, and it takes no temperature."""
     return not _BEFORE_VERSION_5.search(model)
 
 
 def options(model: str, profile: Mapping[str, Any], effort: Effort | None) -> Options:
-    """Not every Claude can stop thinking, so the least effort stands for none."""
+    """The options to send first. Not every Claude can stop thinking, so "low" replaces "none"."""
     if effort == "none" or effort is None:
         effort = "low" if thinks(model) else None
     return Options(0 if profile.get("temperature", not thinks(model)) else None, effort)

@@ -1,4 +1,4 @@
-"""Between the chat policy's requests and replies and LangChain's messages."""
+"""Converts between the chat policy's requests and replies and LangChain's messages."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,29 +21,28 @@ _ENDINGS: dict[str | None, Ending] = {
 
 def messages_of(request: Request, blocks: list[Any] | None = None) -> list[BaseMessage]:
     """`blocks` is the system text in the provider's own form, if it is to be cached."""
-    system = SystemMessage(blocks or request.prompt.text)
-    turns = ((AIMessage if at % 2 else HumanMessage)(x) for at, x in enumerate(request.turns))
-    return [system, *turns]
+    turns = [(AIMessage if n % 2 else HumanMessage)(text) for n, text in enumerate(request.turns)]
+    return [SystemMessage(blocks or request.prompt.text), *turns]
 
 
 def seconds_to_wait(headers: Mapping[str, str]) -> float:
-    stated = headers.get("retry-after", "")
-    return float(stated) if stated.isdecimal() else 0
+    seconds = headers.get("retry-after", "")
+    return float(seconds) if seconds.isdecimal() else 0
 
 
 def reply_of(message: AIMessage) -> Reply:
-    about, usage, tokens = message.response_metadata, message.usage_metadata, None
-    reason = about.get("stopReason") or about.get("stop_reason") or about.get("finish_reason")
+    meta, usage, tokens = message.response_metadata, message.usage_metadata, None
+    reason = meta.get("stopReason") or meta.get("stop_reason") or meta.get("finish_reason")
     ending = _ENDINGS.get(reason, "malformed")
     if usage and usage["input_tokens"]:
         details: dict[str, Any] = dict(usage.get("input_token_details", {}))
         # Where cache writes are itemised by their lifetime, cache_creation is left at zero.
-        written = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
+        write_keys = ("cache_creation", "ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
         tokens = Tokens(
             input=usage["input_tokens"],
             output=usage["output_tokens"],
             cache_read=details.get("cache_read") or 0,
-            cache_write=sum(details.get(name) or 0 for name in written),
+            cache_write=sum(details.get(name) or 0 for name in write_keys),
         )
     if tokens and min(vars(tokens).values()) < 0:
         tokens = None

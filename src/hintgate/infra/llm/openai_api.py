@@ -17,7 +17,7 @@ from hintgate.infra.llm import truncation
 from hintgate.infra.llm.chat import HostedChat, Options
 from hintgate.infra.llm.embedder import ATTEMPTS, HostedEmbedder
 from hintgate.infra.llm.messages import NOT_A_REPLY, messages_of, reply_of
-from hintgate.infra.llm.openai_errors import ending_of, explained, is_overlong
+from hintgate.infra.llm.openai_errors import ending_of, is_overlong, translate_errors
 
 
 class Server:
@@ -35,7 +35,7 @@ class Server:
 
 
 def _forbid_futile_retry(response: Any) -> None:
-    """llama.cpp answers 500 to a text that is too long, and the client would send it again."""
+    """Stop the client from retrying the 500 that llama.cpp answers to an overlong text."""
     if response.status_code == 500 and is_overlong(response.read().decode(errors="replace")):
         response.headers["x-should-retry"] = "false"
 
@@ -70,18 +70,14 @@ class OpenAIChat(HostedChat):
         # To a model that does not think unasked, an effort would be the request to start.
         if levels and ("none" not in levels or "reasoning_effort_default" in profile):
             effort = effort or "low"
-        options = Options(
-            temperature=0 if profile.get("temperature", True) else None,
-            effort=effort,
-            completion_tokens=(urlsplit(server.url).hostname or "").endswith(
-                (".openai.com", ".azure.com")
-            ),
-        )
+        host = urlsplit(server.url).hostname or ""
+        temperature = 0 if profile.get("temperature", True) else None
+        options = Options(temperature, effort, host.endswith((".openai.com", ".azure.com")))
         thinks = profile.get("reasoning_output", True)
         super().__init__(name, options, thinks, profile.get("status") == "deprecated")
 
     async def _send(self, request: Request, options: Options, cache_prompt: bool) -> Reply:
-        """These servers cache a repeated prefix without being asked."""
+        """`cache_prompt` is ignored: these servers cache a repeated prefix unasked."""
         try:
             message = await self._invoke(request, options)
         except RequestRefused as refusal:
@@ -92,16 +88,13 @@ class OpenAIChat(HostedChat):
             return Reply("", "malformed")
         reply = reply_of(message)
         from_ollama = message.response_metadata.get("system_fingerprint") == "fp_ollama"
-        if (
-            reply.tokens
-            and self._counts_whole_prompts
-            and truncation.is_suspect(request, reply.tokens.input, from_ollama)
-        ):
-            return replace(reply, tokens=await self._if_read_whole(request, options, reply.tokens))
+        tokens = reply.tokens if self._counts_whole_prompts else None
+        if tokens and truncation.is_suspect(request, tokens.input, from_ollama):
+            return replace(reply, tokens=await self._probe_truncation(request, options, tokens))
         return reply
 
-    async def _if_read_whole(self, request: Request, options: Options, tokens: Tokens) -> Tokens:
-        """Gives the call's tokens with those of the test. Raises if the prompt was cut short."""
+    async def _probe_truncation(self, request: Request, options: Options, tokens: Tokens) -> Tokens:
+        """Return the call's tokens plus the probe's. Raises if the prompt was truncated."""
         try:
             longer = reply_of(await self._invoke(truncation.lengthened(request), options)).tokens
         except (ModelUnavailable, *NOT_A_REPLY):
@@ -123,7 +116,7 @@ class OpenAIChat(HostedChat):
             fields["temperature"] = options.temperature
         if options.effort:
             fields["reasoning_effort"] = options.effort
-        with explained(self.name):
+        with translate_errors(self.name):
             model = self._models[options.completion_tokens]
             return await model.ainvoke(messages_of(request), **fields)
 
@@ -141,4 +134,4 @@ def openai_embedder(model: str, server: Server, pool: Executor) -> HostedEmbedde
             check_embedding_ctx_length=False,  # which would download a tokenizer and send its ids
         )
 
-    return HostedEmbedder(f"openai:{model}", embeddings, lambda: explained(model), pool, 32)
+    return HostedEmbedder(f"openai:{model}", embeddings, lambda: translate_errors(model), pool, 32)

@@ -23,7 +23,7 @@ _WRONG_KIND = re.compile(r"not a chat model|does not support (?:chat|embeddings)
 
 
 @contextmanager
-def explained(model: str) -> Iterator[None]:
+def translate_errors(model: str) -> Iterator[None]:
     try:
         yield
     except openai.APIConnectionError as error:
@@ -36,43 +36,37 @@ def explained(model: str) -> Iterator[None]:
         raise refusal from error
 
 
-def is_overlong(said: str) -> bool:
-    return bool(_OVERLONG.search(said))
+def is_overlong(message: str) -> bool:
+    return bool(_OVERLONG.search(message))
 
 
 def ending_of(refusal: RequestRefused) -> Ending | None:
-    """Some replies that were cut off or filtered arrive as a 400."""
+    """The ending that a 400 stands for, if any: some cut-off or filtered replies arrive as one."""
     if getattr(refusal.__cause__, "code", None) in ("content_filter", "invalid_prompt"):
         return "refused"
-    return "cut off" if "output limit was reached" in refusal.said else None
+    return "cut off" if "output limit was reached" in refusal.detail else None
 
 
 def _refusal(model: str, error: openai.APIStatusError) -> ModelUnavailable:
-    status, said = error.status_code, error.message.lower()
+    status, message = error.status_code, error.message.lower()
     if error.code == "insufficient_quota" or status == 402:
         return ModelUnavailable("The model server's quota is used up.", "Check the account's plan.")
     if error.code == "DeploymentNotFound":
-        return ModelUnavailable(
-            f"Azure has no deployment called {model}.",
-            "Give the name of the deployment, not that of its model.",
-        )
+        cause = f"Azure has no deployment called {model}."
+        return ModelUnavailable(cause, "Give the name of the deployment, not that of its model.")
     if status in (401, 403):
-        return ModelUnavailable(
-            f"The model server refused access to {model}.", "Check HINTGATE_OPENAI_API_KEY."
-        )
-    if status in (400, 404) and (
-        error.code == "model_not_found" or error.param == "model" or _NO_SUCH_MODEL.search(said)
-    ):
+        cause = f"The model server refused access to {model}."
+        return ModelUnavailable(cause, "Check HINTGATE_OPENAI_API_KEY.")
+    names_model = error.code == "model_not_found" or error.param == "model"
+    if status in (400, 404) and (names_model or _NO_SUCH_MODEL.search(message)):
         return ModelUnavailable(
             f"The model server has no model {model}, or cannot use it for this.",
             "Correct the name: the server's /v1/models lists the valid ones.",
         )
-    if _WRONG_KIND.search(said):
-        return ModelUnavailable(
-            f"{model} is not the kind of model that this needs.",
-            "Name a chat model for answers, and an embedding model as the embedder.",
-        )
-    if status in (400, 413, 422) or (status == 500 and is_overlong(said)):
+    if _WRONG_KIND.search(message):
+        remedy = "Name a chat model for answers, and an embedding model as the embedder."
+        return ModelUnavailable(f"{model} is not the kind of model that this needs.", remedy)
+    if status in (400, 413, 422) or (status == 500 and is_overlong(message)):
         return RequestRefused(f"The model server refused the request for {model}.", error.message)
     if status in (408, 409, 429) or (status >= 500 and status != 501):
         return ModelBusy(

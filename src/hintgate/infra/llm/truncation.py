@@ -8,22 +8,22 @@ from dataclasses import replace
 
 from hintgate.graph.policies.chat.model import Request, rough_tokens
 
-_FEWEST_KEPT = 1024  # half of the smallest context that Ollama has had by default
-_TOKENS_A_WORD = 0.8  # below what any tokenizer needs
+_MIN_KEPT_TOKENS = 1024  # half of the smallest context that Ollama has had by default
+_TOKENS_PER_WORD = 0.8  # below what any tokenizer needs
 _ROUND_SIZES = (512, 500)
 _KEPT_FROM_START = 3
 
 
-def is_suspect(request: Request, counted: int, from_ollama: bool) -> bool:
-    if counted < _FEWEST_KEPT:
+def is_suspect(request: Request, prompt_tokens: int, from_ollama: bool) -> bool:
+    if prompt_tokens < _MIN_KEPT_TOKENS:
         return False
     texts = (request.prompt.text, *request.turns)
     words = sum(any(map(str.isalpha, word)) for text in texts for word in text.split())
-    if counted < _TOKENS_A_WORD * words:
+    if prompt_tokens < _TOKENS_PER_WORD * words:
         return True
     # Japanese has no words to count. But Ollama keeps the context, or half of it and a few more.
-    round_size = any(counted % size <= _KEPT_FROM_START for size in _ROUND_SIZES)
-    return from_ollama and round_size and counted < rough_tokens(*texts)
+    round_size = any(prompt_tokens % size <= _KEPT_FROM_START for size in _ROUND_SIZES)
+    return from_ollama and round_size and prompt_tokens < rough_tokens(*texts)
 
 
 def lengthened(request: Request) -> Request:

@@ -19,7 +19,7 @@ Weights = Mapping[str, NDArray[Any]]
 _TASK_HEADS = ("classifier.", "qa_outputs.", "pooler.")
 
 
-class _Stored(Weights):
+class _LazyWeights(Weights):
     """Reads each weight when it is asked for, which halves the memory that converting takes."""
 
     def __init__(self, file: Path, prefix: str) -> None:
@@ -40,7 +40,7 @@ class _Stored(Weights):
 def convert(weights_file: Path, config: Mapping[str, Any], target: Path) -> None:
     """Write the converted model, and the small task head that runs in numpy, into `target`."""
     family = config["model_type"].removeprefix("xlm-")
-    weights = _Stored(weights_file, f"{family}.")
+    weights = _LazyWeights(weights_file, f"{family}.")
     # Callers pass token ids, so a token's name can be its number.
     vocabulary = [str(number) for number in range(config["vocab_size"])]
     if family == "t5":
@@ -62,7 +62,7 @@ def convert(weights_file: Path, config: Mapping[str, Any], target: Path) -> None
 
 
 def _fill(linear: Any, weights: Weights, *names: str) -> None:
-    """Several names become one fused projection."""
+    """Set a linear layer's weights. Several names become one fused projection."""
     linear.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
     if f"{names[0]}.bias" in weights:
         linear.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
@@ -92,15 +92,15 @@ def _bert(weights: Weights, config: Mapping[str, Any]) -> Any:
     encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"][first:]
     _fill_norm(encoder.layernorm_embedding, weights, "embeddings.LayerNorm")
     for number, layer in enumerate(encoder.layer):
-        at = f"encoder.layer.{number}"
+        path = f"encoder.layer.{number}"
         attention = layer.self_attention
-        projections = (f"{at}.attention.self.{part}" for part in ("query", "key", "value"))
+        projections = (f"{path}.attention.self.{part}" for part in ("query", "key", "value"))
         _fill(attention.linear[0], weights, *projections)
-        _fill(attention.linear[1], weights, f"{at}.attention.output.dense")
-        _fill_norm(attention.layer_norm, weights, f"{at}.attention.output.LayerNorm")
-        _fill(layer.ffn.linear_0, weights, f"{at}.intermediate.dense")
-        _fill(layer.ffn.linear_1, weights, f"{at}.output.dense")
-        _fill_norm(layer.ffn.layer_norm, weights, f"{at}.output.LayerNorm")
+        _fill(attention.linear[1], weights, f"{path}.attention.output.dense")
+        _fill_norm(attention.layer_norm, weights, f"{path}.attention.output.LayerNorm")
+        _fill(layer.ffn.linear_0, weights, f"{path}.intermediate.dense")
+        _fill(layer.ffn.linear_1, weights, f"{path}.output.dense")
+        _fill_norm(layer.ffn.layer_norm, weights, f"{path}.output.LayerNorm")
     return transformer_spec.TransformerEncoderModelSpec(encoder)
 
 
@@ -116,35 +116,33 @@ def _t5(weights: Weights, config: Mapping[str, Any]) -> Any:
     )
     spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = weights["shared.weight"]
     _fill(spec.decoder.projection, weights, "lm_head")
+    max_distance = np.int32(config["relative_attention_max_distance"])
     for side, stack in (("encoder", spec.encoder), ("decoder", spec.decoder)):
         stack.scale_embeddings = False
         _fill_norm(stack.layer_norm, weights, f"{side}.final_layer_norm")
         # T5 learns one position bias a stack and shares it between the layers.
         bias = weights[f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
         for number, layer in enumerate(stack.layer):
-            at = f"{side}.block.{number}.layer"
+            path = f"{side}.block.{number}.layer"
             layer.self_attention.relative_attention_bias = bias
-            layer.self_attention.relative_attention_max_distance = np.int32(
-                config["relative_attention_max_distance"]
-            )
-            _t5_attention(layer.self_attention, weights, f"{at}.0", "SelfAttention", "qkv", "o")
+            layer.self_attention.relative_attention_max_distance = max_distance
+            _t5_attention(layer.self_attention, weights, f"{path}.0", "SelfAttention", "qkv", "o")
             if side == "decoder":
-                _t5_attention(
-                    layer.attention, weights, f"{at}.1", "EncDecAttention", "q", "kv", "o"
-                )
-            feed = f"{at}.{2 if side == 'decoder' else 1}"
-            _fill(layer.ffn.linear_0, weights, f"{feed}.DenseReluDense.wi_0")
-            _fill(layer.ffn.linear_0_noact, weights, f"{feed}.DenseReluDense.wi_1")
-            _fill(layer.ffn.linear_1, weights, f"{feed}.DenseReluDense.wo")
-            _fill_norm(layer.ffn.layer_norm, weights, f"{feed}.layer_norm")
+                cross = layer.attention
+                _t5_attention(cross, weights, f"{path}.1", "EncDecAttention", "q", "kv", "o")
+            ffn = f"{path}.{2 if side == 'decoder' else 1}"
+            _fill(layer.ffn.linear_0, weights, f"{ffn}.DenseReluDense.wi_0")
+            _fill(layer.ffn.linear_0_noact, weights, f"{ffn}.DenseReluDense.wi_1")
+            _fill(layer.ffn.linear_1, weights, f"{ffn}.DenseReluDense.wo")
+            _fill_norm(layer.ffn.layer_norm, weights, f"{ffn}.layer_norm")
     return spec
 
 
-def _t5_attention(attention: Any, weights: Weights, at: str, kind: str, *groups: str) -> None:
+def _t5_attention(attention: Any, weights: Weights, path: str, kind: str, *groups: str) -> None:
     attention.queries_scale = 1.0
-    _fill_norm(attention.layer_norm, weights, f"{at}.layer_norm")
+    _fill_norm(attention.layer_norm, weights, f"{path}.layer_norm")
     for linear, group in zip(attention.linear, groups, strict=True):
-        _fill(linear, weights, *(f"{at}.{kind}.{part}" for part in group))
+        _fill(linear, weights, *(f"{path}.{kind}.{part}" for part in group))
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ class MultilingualCrossEncoder(MiniLMCrossEncoder):
     )
 
     def _relevance(self, pair: tuple[str, str]) -> float:
-        return float(_classified(self.load(), pair)[0])
+        return float(_classify(self.load(), pair)[0])
 
 
 class RobertaReader(LocalModel):
@@ -77,16 +77,14 @@ class RobertaReader(LocalModel):
 
     def _extract(self, pair: tuple[str, str]) -> Extraction:
         model = self.load()
-        ids = model.tokenizer.encode(*pair).ids
+        ids, head = model.tokenizer.encode(*pair).ids, model.head
         states = model.hidden_states(ids, [0] * len(ids))
-        starts, ends = (
-            states @ model.head["qa_outputs.weight"].T + model.head["qa_outputs.bias"]
-        ).T
+        starts, ends = (states @ head["qa_outputs.weight"].T + head["qa_outputs.bias"]).T
         # <s> question </s></s> context </s>; pointing at <s> means "no answer here".
         first = ids.index(ids[-1]) + 2
         no_answer = float(starts[0] + ends[0])
         spans = _best_spans(starts[first:-1], ends[first:-1])
-        texts = (model.tokenizer.decode(ids[first + a : first + b + 1]) for a, b, _ in spans)
+        texts = (model.tokenizer.decode(ids[first:][start : end + 1]) for start, end, _ in spans)
         margins = (score - no_answer for _, _, score in spans)
         return Extraction(tuple(zip(map(str.strip, texts), margins, strict=True)))
 
@@ -100,18 +98,17 @@ class MiniLMEntailer(LocalModel):
         return self._runtime.map(self._infer, pairs)
 
     def _infer(self, pair: tuple[str, str]) -> Inference:
-        contradiction, entailment, neutral = _classified(self.load(), pair).tolist()
+        contradiction, entailment, neutral = _classify(self.load(), pair).tolist()
         return Inference(entailment - neutral, contradiction - neutral)
 
 
-def _classified(model: Loaded, pair: tuple[str, str]) -> NDArray[np.float32]:
+def _classify(model: Loaded, pair: tuple[str, str]) -> NDArray[np.float32]:
     """The logits of a RoBERTa classifier."""
     ids, head = model.tokenizer.encode(*pair).ids, model.head
     first = model.hidden_states(ids, [0] * len(ids))[0]
     pooled = np.tanh(head["classifier.dense.weight"] @ first + head["classifier.dense.bias"])
-    return np.asarray(
-        head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"]
-    )
+    logits = head["classifier.out_proj.weight"] @ pooled + head["classifier.out_proj.bias"]
+    return np.asarray(logits)
 
 
 def _best_spans(
@@ -121,4 +118,4 @@ def _best_spans(
     first, last = np.nonzero(allowed)
     scores = starts[first] + ends[last]
     best = np.argsort(-scores, kind="stable")[:_SPANS_KEPT]
-    return [(int(first[at]), int(last[at]), float(scores[at])) for at in best]
+    return [(int(first[span]), int(last[span]), float(scores[span])) for span in best]

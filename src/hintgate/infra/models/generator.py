@@ -16,10 +16,10 @@ class FlanT5Generator(LocalModel):
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
         # The check asks again what the local policy has just asked.
-        self._recent = lru_cache(maxsize=64)(self._run)
+        self._cached = lru_cache(maxsize=64)(self._run)
 
     def complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
-        return self._recent(prompt, max_tokens, count)
+        return self._cached(prompt, max_tokens, count)
 
     def _run(self, prompt: str, max_tokens: int, count: int) -> Completion:
         return self._runtime.map(lambda text: self._complete(text, max_tokens, count), [prompt])[0]
@@ -35,6 +35,6 @@ class FlanT5Generator(LocalModel):
             return_scores=True,
             max_decoding_length=max_tokens,
         )
-        texts = [model.tokenizer.decode(list(map(int, x))).strip() for x in result.hypotheses]
+        texts = [model.tokenizer.decode(list(map(int, beam))).strip() for beam in result.hypotheses]
         candidates = tuple(zip(texts, map(math.exp, result.scores), strict=True))
         return Completion(candidates, len(ids), len(result.hypotheses[0]))

@@ -71,17 +71,16 @@ class ModelStore:
 
 
 def _convert(weights: Path, config: Path, target: Path) -> None:
-    """In a process of its own, or this one would keep the gigabytes that it takes."""
+    """Convert in a subprocess, or this process would keep the gigabytes that it takes."""
     command = [sys.executable, "-P", "-m", "hintgate.infra.models.conversion"]
-    done = subprocess.run(
-        [*command, weights, config, target], stdin=subprocess.DEVNULL, capture_output=True
-    )
-    said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    if done.returncode in (UNSAVED, DAMAGED):
-        raise (OSError if done.returncode == UNSAVED else ValueError)(said)
-    if done.returncode:
+    command += map(str, (weights, config, target))
+    process = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    message = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    if process.returncode in (UNSAVED, DAMAGED):
+        raise (OSError if process.returncode == UNSAVED else ValueError)(message)
+    if process.returncode:
         raise ModelUnavailable(
-            f"The conversion of a model stopped ({said or 'it was killed'}).",
+            f"The conversion of a model stopped ({message or 'it was killed'}).",
             "See that 4 GB of memory are free, and run the command again.",
         )
 

@@ -35,7 +35,7 @@ class Runtime:
         self._pool = ThreadPoolExecutor(self.lanes, thread_name_prefix="inference")
 
     def map(self, function: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
-        """Hands over one input for each lane, so that a question waits for one chunk at most."""
+        """Results in order. It submits one input a lane, so a question waits one chunk at most."""
         free, futures = threading.Semaphore(self.lanes), []
         for item in inputs:
             free.acquire()
@@ -63,7 +63,7 @@ class LocalModel:
     engine: Literal["Encoder", "Translator", "Generator"] = "Encoder"
     compute_type = "auto"
     tokens = 256
-    """The most that it reads."""
+    """The longest input, in tokens."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -108,7 +108,5 @@ class LocalModel:
             raise self.damaged(error) from error
 
     def damaged(self, error: Exception) -> ModelUnavailable:
-        return ModelUnavailable(
-            f"The stored copy of {self.name} is damaged ({error}).",
-            f"Delete {self.fetch()} and run the command again.",
-        )
+        cause = f"The stored copy of {self.name} is damaged ({error})."
+        return ModelUnavailable(cause, f"Delete {self.fetch()} and run the command again.")

@@ -35,19 +35,17 @@ class TunedModel(LocalModel):
         return self._folder / SERVING
 
     def damaged(self, error: Exception) -> ModelUnavailable:
-        return ModelUnavailable(
-            f"The model in {self._folder} is damaged ({error}).",
-            "Copy it again, or tune it again with another --out.",
-        )
+        cause = f"The model in {self._folder} is damaged ({error})."
+        return ModelUnavailable(cause, "Copy it again, or tune it again with another --out.")
 
     def complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
-        return self._runtime.map(lambda x: self._complete(x, max_tokens, count), [prompt])[0]
+        return self._runtime.map(lambda text: self._complete(text, max_tokens, count), [prompt])[0]
 
     def head(self, prompt: str, texts: Sequence[str]) -> list[float]:
         return self._runtime.map(lambda text: self._head(prompt, text), texts)
 
     def _complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
-        model, read = self.load(), self._tokens(prompt, whole=True)
+        model, source = self.load(), self._tokens(prompt, special_tokens=True)
         options: dict[str, Any] = {"num_hypotheses": count, "beam_size": count}
         if self._sampling:
             options = {"num_hypotheses": _SAMPLES, "beam_size": 1, "sampling_topk": 0}
@@ -56,29 +54,30 @@ class TunedModel(LocalModel):
             options["suppress_sequences"] = [[token] for token in HEAD_TOKENS]
         if self.engine == "Translator":
             (result,) = model.network.translate_batch(
-                [read], max_decoding_length=max_tokens, **options
+                [source], max_decoding_length=max_tokens, **options
             )
-            written = result.hypotheses
+            outputs = result.hypotheses
         else:
             (result,) = model.network.generate_batch(
-                [read], max_length=max_tokens, include_prompt_in_result=False, **options
+                [source], max_length=max_tokens, include_prompt_in_result=False, **options
             )
-            written = result.sequences
-        ids = ([model.tokenizer.token_to_id(token) for token in x] for x in written)
-        texts = (model.tokenizer.decode([id_ for id_ in x if id_ is not None]) for x in ids)
+            outputs = result.sequences
+        ids = ([model.tokenizer.token_to_id(token) for token in output] for output in outputs)
+        texts = (model.tokenizer.decode([id_ for id_ in row if id_ is not None]) for row in ids)
         candidates = tuple(zip(texts, map(math.exp, result.scores), strict=True))
-        return Completion(candidates, len(read), len(written[0]))
+        return Completion(candidates, len(source), len(outputs[0]))
 
     def _head(self, prompt: str, text: str) -> float:
-        network, read = self.load().network, self._tokens(prompt, whole=True)
-        endings = [[*self._tokens(text, whole=False), token] for token in HEAD_TOKENS]
+        network, source = self.load().network, self._tokens(prompt, special_tokens=True)
+        endings = [[*self._tokens(text, special_tokens=False), token] for token in HEAD_TOKENS]
         if self.engine == "Translator":  # which goes on to score the end of the text
-            head, zero = (x.log_probs[-2] for x in network.score_batch([read] * 2, endings))
+            results, position = network.score_batch([source] * 2, endings), -2
         else:
-            head, zero = (x.log_probs[-1] for x in network.score_batch([read + x for x in endings]))
+            results, position = network.score_batch([source + ending for ending in endings]), -1
+        head, zero = (result.log_probs[position] for result in results)
         return float(head - zero)
 
-    def _tokens(self, text: str, whole: bool) -> list[str]:
+    def _tokens(self, text: str, special_tokens: bool) -> list[str]:
         tokenizer = self.load().tokenizer
-        ids = tokenizer.encode(text, add_special_tokens=whole).ids
-        return [str(tokenizer.id_to_token(x)) for x in ids]  # `.tokens` may hold unknown ones
+        ids = tokenizer.encode(text, add_special_tokens=special_tokens).ids
+        return [str(tokenizer.id_to_token(id_)) for id_ in ids]  # `.tokens` may hold unknowns

@@ -45,7 +45,7 @@ class FlanT5Verifier(FlanT5Generator):
         return list(map(str, self.load().tokenizer.encode(" ".join(filled.split())).ids))
 
     def _first_tokens(self, text: str, count: int) -> str:
-        """The prompt ends in its instruction, so its parts are shortened and not its end."""
+        """Truncate one part of the prompt, so that the instruction at its end is never cut."""
         text = " ".join(text.split())
         offsets = self.load().tokenizer.encode(text, add_special_tokens=False).offsets
         return text[: offsets[count][0]] if len(offsets) > count else text

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import qdrant_edge as edge
 
 from hintgate.corpus.attributes import EVERYTHING, Scope
@@ -30,7 +29,7 @@ _EDGE = Dialect(
 )
 _IDENTITY_FILE = "identity.txt"
 _EMBEDDER_FILE = "embedder.txt"
-_UPSERT_POINTS = 1000
+_BATCH_POINTS = 1000
 _RARITY_CACHE_TERMS = 200_000
 
 
@@ -42,7 +41,7 @@ class _Shard:
 
 
 class EdgeIndex:
-    """Edge locks its folder, so only one process at a time may hold this."""
+    """Only one process at a time may open it, since Edge locks its folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -73,17 +72,16 @@ class EdgeIndex:
     def replace(
         self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
     ) -> None:
-        fit = (len(entries[0].vector), entries[0].embedder) if entries else None
-        with self._open(collection, create=fit) as shard:
+        layout = (len(entries[0].vector), entries[0].embedder) if entries else None
+        with self._open(collection, create=layout) as shard:
             if shard is None or not (document_ids or entries):
                 return
             payloads.require_embedder(entries, shard.embedder)
             # Old before new: a crash in between leaves a gap to refill, never outdated text.
-            shard.points.update(
-                edge.UpdateOperation.delete_points_by_filter(_EDGE.of_documents(document_ids))
-            )
-            for start in range(0, len(entries), _UPSERT_POINTS):
-                points = list(map(_EDGE.point_of, entries[start : start + _UPSERT_POINTS]))
+            outdated = _EDGE.of_documents(document_ids)
+            shard.points.update(edge.UpdateOperation.delete_points_by_filter(outdated))
+            for start in range(0, len(entries), _BATCH_POINTS):
+                points = list(map(_EDGE.point_of, entries[start : start + _BATCH_POINTS]))
                 shard.points.update(edge.UpdateOperation.upsert_points(points))
             shard.rarity.clear()
             shard.points.flush()
@@ -100,14 +98,12 @@ class EdgeIndex:
                 path.rename(self._folder / digest(collection))
 
     def vectors(self, collection: str, document_ids: Collection[str]) -> list[tuple[Chunk, Vector]]:
-        return [
-            (chunk_of(record.payload), np.array(record.vector[DENSE], dtype=np.float32))
-            for record in self._matching(collection, _EDGE.of_documents(document_ids), [DENSE])
-        ]
+        records = self._matching(collection, _EDGE.of_documents(document_ids), [DENSE])
+        return payloads.with_vectors(records)
 
     def between(self, collection: str, document_id: str, first: int, last: int) -> list[Chunk]:
-        only = _EDGE.starting_between(document_id, first, last)
-        return payloads.in_order(self._matching(collection, only, with_vector=False))
+        condition = _EDGE.starting_between(document_id, first, last)
+        return payloads.in_order(self._matching(collection, condition, with_vector=False))
 
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
         with self._open(collection) as shard:
@@ -126,11 +122,10 @@ class EdgeIndex:
             nearest = edge.Query.Nearest(_EDGE.sparse(query), using=SPARSE)
         else:
             nearest = edge.Query.Nearest(query.tolist(), using=DENSE)
-        only = _EDGE.admitting(scope, among)
+        request = edge.SearchRequest(nearest, limit, filter=_EDGE.admitting(scope, among))
         with self._open(collection) as shard:
-            request = edge.SearchRequest(nearest, limit, filter=only)
-            found = shard.points.search(request) if shard else []
-        return payloads.ranked(found)
+            hits = shard.points.search(request) if shard else []
+        return payloads.ranked(hits)
 
     def rarity(self, collection: str, term_ids: Sequence[int]) -> list[float]:
         with self._open(collection) as shard:
@@ -153,22 +148,22 @@ class EdgeIndex:
                 shard.rarity.clear()
 
     def forget_deleted(self, collection: str) -> None:
-        """Its log and its pages keep old bytes, so what is left is copied to a new shard."""
+        """Copy the live points to a new shard, since Edge's log and pages keep deleted bytes."""
         self.drop(copy := f"{collection} copying")
         with self._open(collection) as shard:
             if shard is None:
                 return
-        after, more = None, True
+        offset, more = None, True
         while more:
-            request = edge.ScrollRequest(after, _UPSERT_POINTS, with_payload=True, with_vector=True)
+            request = edge.ScrollRequest(offset, _BATCH_POINTS, with_payload=True, with_vector=True)
             with self._open(collection):
-                records, after = cast(tuple[list[Any], Any], shard.points.scroll(request))
-            more = after is not None
+                records, offset = cast(tuple[list[Any], Any], shard.points.scroll(request))
+            more = offset is not None
             if records:
-                fit = (len(records[0].vector[DENSE]), shard.embedder)
-                with self._open(copy, create=fit) as target:
+                layout = (len(records[0].vector[DENSE]), shard.embedder)
+                with self._open(copy, create=layout) as target:
                     assert target is not None
-                    points = [edge.Point(x.id, x.vector, x.payload) for x in records]
+                    points = [edge.Point(old.id, old.vector, old.payload) for old in records]
                     target.points.update(edge.UpdateOperation.upsert_points(points))
                     target.points.flush()
         self.optimize(copy)
@@ -179,13 +174,13 @@ class EdgeIndex:
             with self._lock(collection):
                 self._unload(collection)
 
-    def _matching(self, collection: str, only: Any, with_vector: Any) -> list[Any]:
+    def _matching(self, collection: str, condition: Any, with_vector: Any) -> list[Any]:
         with self._open(collection) as shard:
             if shard is None:
                 return []
-            count = shard.points.count(edge.CountRequest(filter=only))
+            count = shard.points.count(edge.CountRequest(filter=condition))
             request = edge.ScrollRequest(
-                limit=count + 1, filter=only, with_payload=True, with_vector=with_vector
+                limit=count + 1, filter=condition, with_payload=True, with_vector=with_vector
             )
             return shard.points.scroll(request)[0]
 
@@ -197,12 +192,12 @@ class EdgeIndex:
             shard.points.close()
 
     def _remove(self, collection: str) -> None:
-        """Renamed first, so that a crash leaves no half-deleted shard."""
+        """Delete the shard. It is renamed first, so that a crash leaves no half-deleted one."""
         self._unload(collection)
         path = self._folder / digest(collection)
-        shutil.rmtree(doomed := path.with_suffix(".old"), ignore_errors=True)
+        shutil.rmtree(old := path.with_suffix(".old"), ignore_errors=True)
         if path.exists():
-            shutil.rmtree(path.rename(doomed))
+            shutil.rmtree(path.rename(old))
 
     @contextmanager
     def _open(
@@ -232,7 +227,7 @@ def _load(path: Path, collection: str) -> _Shard:
 
 
 def _create(path: Path, size: int, embedder: str) -> None:
-    """Built aside and renamed, so that a crash leaves no half-made shard."""
+    """Build a shard in another folder and rename it, so that a crash leaves no half-made one."""
     building = path.with_suffix(".new")
     shutil.rmtree(building, ignore_errors=True)
     building.mkdir(parents=True)
@@ -256,5 +251,5 @@ def _index_fields(points: edge.EdgeShard) -> None:
 
 def _rarity(shard: _Shard, term: int, points: int) -> float:
     nearest = edge.Query.Nearest(_EDGE.sparse({term: 1.0}), using=SPARSE)
-    found = shard.points.search(edge.SearchRequest(nearest, 1, with_vector=[SPARSE]))
-    return payloads.rarity_from(found, term, points)
+    hits = shard.points.search(edge.SearchRequest(nearest, 1, with_vector=[SPARSE]))
+    return payloads.rarity_from(hits, term, points)

@@ -7,33 +7,35 @@ from datetime import date
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.documents import Block, Chunk
-from hintgate.corpus.index import Entry, Keywords
+from hintgate.corpus.index import Entry, Keywords, Vector
 from hintgate.errors import Conflict
 
 DENSE, SPARSE = "dense", "keywords"
 KEYWORD_FIELDS = ("document_id", "readers", "tags")
 INTEGER_FIELDS = ("first_day", "last_day", "start")
-_DAYS = {"valid_from": "first_day", "valid_until": "last_day"}  # as ordinals, which ranges compare
-_AS_THEY_ARE = tuple(field.name for field in fields(Chunk) if field.name not in ("blocks", *_DAYS))
+_DATE_KEYS = {"valid_from": "first_day", "valid_until": "last_day"}  # ordinals, for ranges
+_PLAIN_FIELDS = [field.name for field in fields(Chunk) if field.name not in ("blocks", *_DATE_KEYS)]
 _EVERYONE = "\n"  # no group's name, key or value holds a control character
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """Edge and the client have classes of the same names and fields, but for these."""
+    """Builds points and filters for Edge or the client, whose classes differ only in these."""
 
     models: ModuleType
     range: Any
     point: Any
-    having: Any
+    has_ids: Any
     keyword: Any
     integer: Any
 
     def sparse(self, keywords: Keywords) -> Any:
-        indices = sorted(keywords)
-        return self.models.SparseVector(indices=indices, values=[keywords[x] for x in indices])
+        terms = sorted(keywords)
+        return self.models.SparseVector(indices=terms, values=[keywords[term] for term in terms])
 
     def point_of(self, entry: Entry) -> Any:
         vectors = {DENSE: entry.vector.tolist(), SPARSE: self.sparse(entry.keywords)}
@@ -49,22 +51,24 @@ class Dialect:
         return self.models.Filter(must=[self._any("document_id", list(document_ids))])
 
     def starting_between(self, document_id: str, first: int, last: int) -> Any:
-        starts = self.models.FieldCondition(key="start", range=self.range(gte=first, lte=last))
+        starts = self._in_range("start", gte=first, lte=last)
         return self.models.Filter(must=[self._any("document_id", [document_id]), starts])
 
     def admitting(self, scope: Scope, among: Collection[str] | None) -> Any:
-        """The counterpart of `Scope.bars`."""
-        must = [self._any("tags", _tags(key, some)) for key, some in scope.filter.items()]
+        """The filter for what the scope admits, which must agree with `Scope.bars`."""
+        must = [self._any("tags", _tags(key, values)) for key, values in scope.filter.items()]
         if scope.groups is not None:
             must.append(self._any("readers", [_EVERYONE, *scope.groups]))
         if among is not None:
-            must.append(self.having(among))
-        day = scope.as_of and scope.as_of.toordinal()
-        bounds = {"first_day": {"gt": day}, "last_day": {"lt": day}} if day else {}
-        lapsed = [self.models.FieldCondition(key=x, range=self.range(**bounds[x])) for x in bounds]
-        return (
-            self.models.Filter(must=must or None, must_not=lapsed or None) if must or day else None
-        )
+            must.append(self.has_ids(among))
+        if scope.as_of:
+            day = scope.as_of.toordinal()
+            invalid = [self._in_range("first_day", gt=day), self._in_range("last_day", lt=day)]
+            return self.models.Filter(must=must or None, must_not=invalid)
+        return self.models.Filter(must=must) if must else None
+
+    def _in_range(self, key: str, **bounds: int) -> Any:
+        return self.models.FieldCondition(key=key, range=self.range(**bounds))
 
     def _any(self, key: str, values: list[str]) -> Any:
         return self.models.FieldCondition(key=key, match=self.models.MatchAny(any=values))
@@ -72,13 +76,13 @@ class Dialect:
 
 def _payload(entry: Entry) -> dict[str, Any]:
     chunk, attributes = entry.chunk, entry.attributes
-    payload = {name: getattr(chunk, name) for name in _AS_THEY_ARE} | {
-        "blocks": [_without_own_text(block, chunk) for block in chunk.blocks],
+    payload = {name: getattr(chunk, name) for name in _PLAIN_FIELDS} | {
+        "blocks": [_compact_block(block, chunk) for block in chunk.blocks],
         "readers": attributes.groups or [_EVERYONE],
-        "tags": [tag for key, some in attributes.metadata.items() for tag in _tags(key, some)],
+        "tags": [tag for key, values in attributes.metadata.items() for tag in _tags(key, values)],
     }
     # Not the chunk's own dates, which are the old ones when it is relabelled.
-    for name, key in _DAYS.items():
+    for name, key in _DATE_KEYS.items():
         if day := getattr(attributes, name):
             payload[key] = day.toordinal()
     return payload
@@ -87,12 +91,11 @@ def _payload(entry: Entry) -> dict[str, Any]:
 def chunk_of(payload: dict[str, Any]) -> Chunk:
     blocks = []
     for block in payload["blocks"]:
-        own = payload["text"][block["start"] - payload["start"] : block["end"] - payload["start"]]
-        blocks.append(Block(**{"quote": own, "plain": own, **block}))
-    stored = {name: payload[name] for name in _AS_THEY_ARE}
-    stored |= {
-        name: date.fromordinal(payload[key]) for name, key in _DAYS.items() if key in payload
-    }
+        text = payload["text"][block["start"] - payload["start"] : block["end"] - payload["start"]]
+        blocks.append(Block(**{"quote": text, "plain": text, **block}))
+    stored = {name: payload[name] for name in _PLAIN_FIELDS}
+    days = {name: payload[key] for name, key in _DATE_KEYS.items() if key in payload}
+    stored |= {name: date.fromordinal(day) for name, day in days.items()}
     return Chunk(**stored, blocks=tuple(blocks))
 
 
@@ -100,24 +103,26 @@ def in_order(records: Sequence[Any]) -> list[Chunk]:
     return sorted((chunk_of(record.payload) for record in records), key=lambda chunk: chunk.start)
 
 
+def with_vectors(records: Sequence[Any]) -> list[tuple[Chunk, Vector]]:
+    return [(chunk_of(row.payload), np.array(row.vector[DENSE], np.float32)) for row in records]
+
+
 def require_embedder(entries: Sequence[Entry], embedder: str) -> None:
-    if foreign := {entry.embedder for entry in entries} - {embedder}:
-        raise Conflict(
-            f"The index holds vectors of {embedder}, not of {min(foreign)}.",
-            "Run `hintgate reindex` to rebuild it with one model.",
-        )
+    if others := {entry.embedder for entry in entries} - {embedder}:
+        cause = f"The index holds vectors of {embedder}, not of {min(others)}."
+        raise Conflict(cause, "Run `hintgate reindex` to rebuild it with one model.")
 
 
-def ranked(found: Sequence[Any]) -> dict[str, float]:
-    return {id_: -score for score, id_ in sorted((-point.score, str(point.id)) for point in found)}
+def ranked(hits: Sequence[Any]) -> dict[str, float]:
+    return {id_: -score for score, id_ in sorted((-point.score, str(point.id)) for point in hits)}
 
 
-def rarity_from(found: Sequence[Any], term: int, points: int) -> float:
-    """Qdrant does not report IDF, but a one-term search scores IDF times the stored weight."""
-    if not found:
+def rarity_from(hits: Sequence[Any], term: int, points: int) -> float:
+    """A term's IDF, scaled. Qdrant reports none, but a one-term search scores IDF times weight."""
+    if not hits:
         return 1.0
-    stored = found[0].vector[SPARSE]
-    idf: float = found[0].score / stored.values[stored.indices.index(term)]
+    stored = hits[0].vector[SPARSE]
+    idf: float = hits[0].score / stored.values[stored.indices.index(term)]
     return min(max(round(idf / math.log(2 * max(points, 1) + 2), 4), 0.001), 0.999)
 
 
@@ -125,11 +130,8 @@ def _tags(key: str, values: list[str]) -> list[str]:
     return [f"{key}\n{value}" for value in values]
 
 
-def _without_own_text(block: Block, chunk: Chunk) -> dict[str, Any]:
-    """What can be read off the chunk's own text is left out, which saves two thirds."""
-    own = chunk.text[block.start - chunk.start : block.end - chunk.start]
-    return {
-        key: value
-        for key, value in vars(block).items()
-        if not (key in ("quote", "plain") and value == own)
-    }
+def _compact_block(block: Block, chunk: Chunk) -> dict[str, Any]:
+    """The block's fields, less those that repeat the chunk's text, which saves two thirds."""
+    text = chunk.text[block.start - chunk.start : block.end - chunk.start]
+    repeated = [key for key in ("quote", "plain") if getattr(block, key) == text]
+    return {key: value for key, value in vars(block).items() if key not in repeated}

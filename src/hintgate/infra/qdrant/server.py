@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
@@ -31,15 +30,15 @@ _SERVER = Dialect(
     integer=models.PayloadSchemaType.INTEGER,
 )
 _PREFIX = "hintgate-"
-_POINTS_AT_ONCE = 200  # a request may have 32 MB
-_SECONDS = 30
+_BATCH_POINTS = 200  # a request may have 32 MB
+_TIMEOUT = 30  # seconds
 
 
 def connect(url: str, key: str | None) -> QdrantClient:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Api key is used with an insecure connection")
         return QdrantClient(
-            url=url.rstrip("/"), port=None, api_key=key, timeout=_SECONDS, check_compatibility=False
+            url=url.rstrip("/"), port=None, api_key=key, timeout=_TIMEOUT, check_compatibility=False
         )
 
 
@@ -52,17 +51,17 @@ class ServerIndex:
         self._fields_indexed: set[str] = set()
 
     def attach(self, identity: str | None) -> str:
-        """The name starts each collection's, so installations can share a server."""
-        ours = identity and identity.startswith(_PREFIX)
-        self._identity = str(identity) if ours else f"{_PREFIX}{uuid.uuid4().hex[:12]}"
+        """Return the identity, which prefixes collection names, so servers can be shared."""
+        reusable = identity and identity.startswith(_PREFIX)
+        self._identity = str(identity) if reusable else f"{_PREFIX}{uuid.uuid4().hex[:12]}"
         return self._identity
 
     def embedder(self, collection: str) -> str | None:
         with self._if_present(collection) as name:
-            stated = self._client.get_collection(name).config.metadata
-            if not stated:
+            metadata = self._client.get_collection(name).config.metadata
+            if not metadata:
                 raise Unavailable("The Qdrant server is too old.", "Use version 1.16 or later.")
-            return str(stated["embedder"])
+            return str(metadata["embedder"])
         return None
 
     def replace(
@@ -72,37 +71,37 @@ class ServerIndex:
         if embedder is None and not entries:
             return
         payloads.require_embedder(entries, embedder or entries[0].embedder)
-        with _explained():
+        with _translate_errors():
             name = self._name(collection)
             if embedder is None:
                 self._create(name, entries[0])
             # Old before new: a reader in between finds a gap, never outdated text.
             if document_ids:
                 self._client.delete(name, _SERVER.of_documents(document_ids))
-            for start in range(0, len(entries), _POINTS_AT_ONCE):
-                some = entries[start : start + _POINTS_AT_ONCE]
-                self._client.upsert(name, list(map(_SERVER.point_of, some)))
+            for start in range(0, len(entries), _BATCH_POINTS):
+                batch = entries[start : start + _BATCH_POINTS]
+                self._client.upsert(name, list(map(_SERVER.point_of, batch)))
 
     def drop(self, collection: str) -> None:
-        with _explained():
-            self._point(self._name(collection), None)
+        with _translate_errors():
+            self._move_alias(self._name(collection), None)
 
     def promote(self, rebuilt: str, collection: str) -> None:
-        with _explained():
-            self._point(self._name(collection), self._aliases().get(self._name(rebuilt)))
+        with _translate_errors():
+            self._move_alias(self._name(collection), self._aliases().get(self._name(rebuilt)))
 
     def vectors(self, collection: str, document_ids: Collection[str]) -> list[tuple[Chunk, Vector]]:
         with self._if_present(collection) as name:
-            only = _SERVER.of_documents(document_ids)
-            records = self._matching(name, only, [DENSE]) if document_ids else []
-            return [(chunk_of(x.payload), np.array(x.vector[DENSE], np.float32)) for x in records]
+            condition = _SERVER.of_documents(document_ids)
+            records = self._matching(name, condition, [DENSE]) if document_ids else []
+            return payloads.with_vectors(records)
         return []
 
     def between(self, collection: str, document_id: str, first: int, last: int) -> list[Chunk]:
-        only = _SERVER.starting_between(document_id, first, last)
+        condition = _SERVER.starting_between(document_id, first, last)
         with self._if_present(collection) as name:
             self._index_missing_fields(name)
-            return payloads.in_order(self._matching(name, only, with_vectors=False))
+            return payloads.in_order(self._matching(name, condition, with_vectors=False))
         return []
 
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
@@ -119,22 +118,21 @@ class ServerIndex:
         among: Collection[str] | None = None,
         scope: Scope = EVERYTHING,
     ) -> dict[str, float]:
-        by_words = isinstance(query, Mapping)
-        wanted = _SERVER.sparse(query) if isinstance(query, Mapping) else query.tolist()
+        vector = _SERVER.sparse(query) if isinstance(query, Mapping) else query.tolist()
         with self._if_present(collection) as name:
-            found = self._client.query_points(
+            reply = self._client.query_points(
                 name,
-                wanted,
-                using=SPARSE if by_words else DENSE,
+                vector,
+                using=SPARSE if isinstance(query, Mapping) else DENSE,
                 query_filter=_SERVER.admitting(scope, among),
                 limit=limit,
                 with_payload=False,
             )
-            return payloads.ranked(found.points)
+            return payloads.ranked(reply.points)
         return {}
 
     def rarity(self, collection: str, term_ids: Sequence[int]) -> list[float]:
-        asked = [
+        requests = [
             models.QueryRequest(
                 query=_SERVER.sparse({term: 1.0}), using=SPARSE, limit=1, with_vector=[SPARSE]
             )
@@ -142,16 +140,16 @@ class ServerIndex:
         ]
         with self._if_present(collection) as name:
             points = self._client.count(name, exact=False).count
-            found = self._client.query_batch_points(name, asked) if asked else []
-            pairs = zip(found, term_ids, strict=True)
-            return [payloads.rarity_from(x.points, term, points) for x, term in pairs]
+            replies = self._client.query_batch_points(name, requests) if requests else []
+            pairs = zip(replies, term_ids, strict=True)
+            return [payloads.rarity_from(reply.points, term, points) for reply, term in pairs]
         return [1.0] * len(term_ids)
 
     def optimize(self, collection: str) -> None:
-        """The server does that by itself."""
+        """Nothing to do: the server optimises by itself."""
 
     def forget_deleted(self, collection: str) -> None:
-        """That is its optimiser's work."""
+        """Nothing to do: the server's optimiser removes deleted points."""
 
     def close(self) -> None:
         self._client.close()
@@ -161,28 +159,28 @@ class ServerIndex:
 
     @contextmanager
     def _if_present(self, collection: str) -> Iterator[str]:
-        """The block is left early if there is no such collection."""
-        with _explained():
+        """Yield the collection's alias. The block ends early if there is no such collection."""
+        with _translate_errors():
             try:
                 yield self._name(collection)
             except UnexpectedResponse as error:
-                if not _says_absent(error):
+                if not _is_missing_collection(error):
                     raise
             except ValueError as error:  # the client's local mode
                 if "not found" not in str(error):
                     raise
 
-    def _matching(self, name: str, only: models.Filter, with_vectors: Any) -> list[Any]:
-        records, after, more = list[Any](), None, True
+    def _matching(self, name: str, condition: models.Filter, with_vectors: Any) -> list[Any]:
+        records, offset, more = list[Any](), None, True
         while more:
-            page, after = self._client.scroll(
-                name, only, _POINTS_AT_ONCE, offset=after, with_vectors=with_vectors
+            page, offset = self._client.scroll(
+                name, condition, _BATCH_POINTS, offset=offset, with_vectors=with_vectors
             )
-            records, more = [*records, *page], after is not None
+            records, more = [*records, *page], offset is not None
         return records
 
     def _index_missing_fields(self, alias: str) -> None:
-        """An earlier release indexed fewer, and strict mode refuses a filter on any other."""
+        """Add the payload indexes that an earlier release lacked. Strict mode filters need them."""
         if alias not in self._fields_indexed and (name := self._aliases().get(alias)):
             indexed = self._client.get_collection(name).payload_schema
             for key, kind in _SERVER.missing_indexes(indexed).items():
@@ -191,11 +189,11 @@ class ServerIndex:
             self._fields_indexed.add(alias)
 
     def _aliases(self) -> dict[str, str]:
-        listed = self._client.get_aliases().aliases
-        return {x.alias_name: x.collection_name for x in listed}
+        aliases = self._client.get_aliases().aliases
+        return {alias.alias_name: alias.collection_name for alias in aliases}
 
     def _create(self, alias: str, first: Entry) -> None:
-        """The alias comes last, so that a crash leaves nothing half made in use."""
+        """Create a collection, then its alias, so that a crash leaves nothing half made in use."""
         self._client.create_collection(
             name := f"{self._identity}-data-{uuid.uuid4().hex[:12]}",
             {DENSE: models.VectorParams(size=len(first.vector), distance=models.Distance.COSINE)},
@@ -204,39 +202,37 @@ class ServerIndex:
         )
         for key, kind in _SERVER.missing_indexes(()).items():
             self._client.create_payload_index(name, key, kind)
-        self._point(alias, name)
+        self._move_alias(alias, name)
 
-    def _point(self, alias: str, target: str | None) -> None:
-        """Make it the target's only alias, and delete whatever of ours then has none."""
+    def _move_alias(self, alias: str, target: str | None) -> None:
+        """Make it the target's only alias, then delete this index's collections that have none."""
         changes: list[Any] = [
             models.DeleteAliasOperation(delete_alias=models.DeleteAlias(alias_name=name))
-            for name, named in self._aliases().items()
-            if name == alias or named == target
+            for name, current in self._aliases().items()
+            if name == alias or current == target
         ]
         if target:
-            made = models.CreateAlias(collection_name=target, alias_name=alias)
-            changes.append(models.CreateAliasOperation(create_alias=made))
+            creation = models.CreateAlias(collection_name=target, alias_name=alias)
+            changes.append(models.CreateAliasOperation(create_alias=creation))
         if changes:
             self._client.update_collection_aliases(changes)
         used = set(self._aliases().values())
-        for one in self._client.get_collections().collections:
-            if one.name.startswith(f"{self._identity}-") and one.name not in used:
-                self._client.delete_collection(one.name)
+        for collection in self._client.get_collections().collections:
+            if collection.name.startswith(f"{self._identity}-") and collection.name not in used:
+                self._client.delete_collection(collection.name)
 
 
-def _says_absent(error: UnexpectedResponse) -> bool:
-    """A proxy's 404 must not pass for an empty collection."""
+def _is_missing_collection(error: UnexpectedResponse) -> bool:
+    """Whether the 404 is Qdrant's own. A proxy's must not pass for an empty collection."""
     return error.status_code == 404 and b"ollection" in error.content
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (ApiException, QdrantException) as error:
-        said = getattr(error, "status_code", None) or type(getattr(error, "source", error)).__name__
-        log.warning("Qdrant failed: %s", said)
-        raise Unavailable(
-            f"The Qdrant server failed ({said}).",
-            "Try again. If it lasts, check HINTGATE_QDRANT_URL and HINTGATE_QDRANT_API_KEY.",
-        ) from error
+        code = getattr(error, "status_code", None) or type(getattr(error, "source", error)).__name__
+        log.warning("Qdrant failed: %s", code)
+        remedy = "Try again. If it lasts, check HINTGATE_QDRANT_URL and HINTGATE_QDRANT_API_KEY."
+        raise Unavailable(f"The Qdrant server failed ({code}).", remedy) from error

@@ -15,7 +15,7 @@ from scipy.stats import beta, binom
 CONFIDENCE = 0.9
 GRID = tuple(step / 100 for step in range(99, -1, -1))
 
-_MOST_LABELS = 100_000
+_MAX_LABELS = 100_000
 _NEAR = 10  # scores within so many steps of the grid are alike
 _ENOUGH_NEAR = 5
 
@@ -48,7 +48,7 @@ class Certification:
 
 
 def fewest_answers(max_error: float) -> int:
-    """With fewer released answers than this, even a clean sheet certifies nothing."""
+    """The fewest released answers that can certify this error rate, even if none is wrong."""
     return math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - max_error))
 
 
@@ -67,7 +67,7 @@ def curve_of(scores: Sequence[float], right: Sequence[bool]) -> list[Point]:
     """A point for each threshold that releases anything, strictest first."""
     reaches = np.array(scores)[None, :] >= np.array(GRID)[:, None]
     counts = zip(GRID, reaches.sum(1), (reaches & ~np.array(right, dtype=bool)).sum(1), strict=True)
-    return [Point(at, int(released), int(wrong)) for at, released, wrong in counts if released]
+    return [Point(cut, int(released), int(wrong)) for cut, released, wrong in counts if released]
 
 
 def first_tested(curve: Sequence[Point], questions: int, max_error: float) -> int:
@@ -78,8 +78,8 @@ def first_tested(curve: Sequence[Point], questions: int, max_error: float) -> in
     takes in all of those. `benchmarks/certificates.py` compares this with other starts.
     """
     fewest = fewest_answers(max_error)
-    at_the_top = [point.released for point in curve[:_NEAR]]
-    return max(fewest, min(max([questions // 5, *at_the_top]), 5 * fewest))
+    top_counts = [point.released for point in curve[:_NEAR]]
+    return max(fewest, min(max([questions // 5, *top_counts]), 5 * fewest))
 
 
 def loosest_passing(curve: Sequence[Point], start: int, max_error: float) -> Point | None:
@@ -91,23 +91,23 @@ def loosest_passing(curve: Sequence[Point], start: int, max_error: float) -> Poi
     return passed
 
 
-def conclusion(found: Certification, questions: int, max_error: float) -> str:
+def conclusion(result: Certification, questions: int, max_error: float) -> str:
     allowed = f"{100 * max_error:g}%"
-    if at := found.certified:
+    if point := result.certified:
         return (
-            f"Certified: from {at.threshold:.2f} up, at most {allowed} of released answers "
+            f"Certified: from {point.threshold:.2f} up, at most {allowed} of released answers "
             f"are wrong, with 90% confidence. Of these {questions} questions that releases "
-            f"{at.released}, {at.wrong} of them wrong. It applies from the next run."
+            f"{point.released}, {point.wrong} of them wrong. It applies from the next run."
         )
-    if not found.curve:
+    if not result.curve:
         advice = "No draft passed its check: see with `hintgate eval` whether these are answerable."
-    elif found.more_labels is None:
+    elif result.more_labels is None:
         advice = "At the error seen here, more labels would not help: allow a larger --max-error."
     else:
-        advice = f"If further questions go like these, about {found.more_labels} more would do it."
+        advice = f"If further questions go like these, about {result.more_labels} more would do it."
     return (
         f"Nothing is certified at {allowed}. With {questions} questions, a threshold must "
-        f"release at least {found.first_tested} answers. {advice}"
+        f"release at least {result.first_tested} answers. {advice}"
     )
 
 
@@ -122,19 +122,18 @@ def _observed(curve: Sequence[Point], max_error: float) -> list[Point]:
     """
     enough = min(_ENOUGH_NEAR, fewest_answers(max_error))
     released = [0] * _NEAR + [point.released for point in curve]
+    counts = zip(curve, released, released[_NEAR - 1 :], strict=False)
     return [
         point
-        for point, far_above, next_above in zip(
-            curve, released, released[_NEAR - 1 :], strict=False
-        )
+        for point, far_above, next_above in counts
         if point.released > next_above and point.released - far_above >= enough
     ]
 
 
 def _more_labels(curve: list[Point], questions: int, max_error: float) -> int | None:
-    """Supposing that further questions go as these did."""
+    """How many more labels would certify a threshold, if further questions go as these did."""
     total = questions
-    while total < _MOST_LABELS and curve:
+    while total < _MAX_LABELS and curve:
         total = math.ceil(total * 1.1)
         scale = total / questions
         grown = [

@@ -32,13 +32,13 @@ class Marker:
         return f"{self.caller.name} {PROMPT.version}"
 
     async def mark(self, draft: Draft, example: Example, meter: Meter) -> Mark:
-        """Raises NoReply if the model gives no mark."""
+        """Whether the draft is right, and why. Raises NoReply if the model gives no mark."""
         request = Request(PROMPT, (_message(draft, example),), _MAX_TOKENS)
-        return await self.caller.ask(request, _read, meter)
+        return await self.caller.ask(request, _parse_mark, meter)
 
 
 def _message(draft: Draft, example: Example) -> str:
-    references = [*example.answers, *([] if example.answers else [example.yes_no or ""])]
+    references = example.answers or (example.yes_no or "",)
     parts = [
         *(tagged("turn", turn.text, by=turn.role) for turn in example.history),
         tagged("question", example.question),
@@ -51,9 +51,9 @@ def _message(draft: Draft, example: Example) -> str:
     return "\n".join(parts)
 
 
-def _read(reply: str) -> Mark:
-    found = fields(reply, "reason", "mark")
-    marks = [mark.strip(" .*`").lower() for mark in found["mark"]]
+def _parse_mark(reply: str) -> Mark:
+    values = fields(reply, "reason", "mark")
+    marks = [mark.strip(" .*`").lower() for mark in values["mark"]]
     if marks not in (["right"], ["wrong"]):
         raise Malformed('it needs exactly one line "Mark: right" or "Mark: wrong"')
-    return Mark(marks == ["right"], " ".join(found["reason"])[:_REASON_CHARS])
+    return Mark(marks == ["right"], " ".join(values["reason"])[:_REASON_CHARS])

@@ -29,7 +29,7 @@ class Result(BaseModel):
     support: float | None = None
     releasable: bool = False
     right: bool | None = None
-    """By the marker, if there is one."""
+    """The marker's verdict if there is a marker, and otherwise the rule's."""
     right_by_rule: bool | None = None
     mark_reason: str | None = None
     mark_failed: bool = False
@@ -60,7 +60,7 @@ def key_of(example: Example) -> str:
 
 
 class ResultFile:
-    """`setup` stands for everything that affects a result, so that no two get mixed."""
+    """`setup` identifies everything that affects a result, so that two setups never mix."""
 
     def __init__(self, path: Path, setup: str, fresh: bool = False) -> None:
         self.path = path
@@ -72,15 +72,12 @@ class ResultFile:
                 *lines, unfinished = file.read().split(b"\n")
                 rows = self._parse(lines, unfinished)
                 if not fresh and any(row.setup != setup for row in rows):
-                    raise Conflict(
-                        f"{path} holds results for other documents, settings or scores.",
-                        "Choose another --out, or pass --fresh to replace them.",
-                    )
+                    cause = f"{path} holds results for other documents, settings or scores."
+                    raise Conflict(cause, "Choose another --out, or pass --fresh to replace them.")
                 file.truncate(0 if fresh else file.tell() - len(unfinished))
         except OSError as error:
-            raise InvalidInput(
-                f"{path} cannot be written: {error.strerror}.", "Choose another --out."
-            ) from None
+            cause = f"{path} cannot be written: {error.strerror}."
+            raise InvalidInput(cause, "Choose another --out.") from None
         finished = (row for row in rows if not (row.status == "failed" or row.mark_failed))
         kept = [] if fresh else list(finished)
         self.results = {row.key: row for row in kept}

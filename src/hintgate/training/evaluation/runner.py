@@ -49,12 +49,12 @@ class Evaluation:
         return await self.marked(example, stop, setup, time.monotonic() - started)
 
     async def ask(self, example: Example) -> Stop:
-        asked = {"question": example.question, "history": list(example.history)}
-        return await run_once(self._graph, self.template.model_copy(update=asked))
+        fields = {"question": example.question, "history": list(example.history)}
+        return await run_once(self._graph, self.template.model_copy(update=fields))
 
     async def marked(self, example: Example, stop: Stop, setup: str, seconds: float) -> Result:
         state, best = stop.state, stop.state.best
-        result = await asyncio.to_thread(self._searched, example, state, setup, seconds)
+        result = await asyncio.to_thread(self._search_result, example, state, setup, seconds)
         if state.evidence_only:
             return result
         result.status = "pending_review" if stop.waiting else routing.outcome(state)
@@ -81,13 +81,13 @@ class Evaluation:
         except NoReply as error:
             result.right, result.mark_reason, result.mark_failed = False, error.cause, True
 
-    def _searched(self, example: Example, state: State, setup: str, seconds: float) -> Result:
-        """The run's search, beside plain hybrid search, and what the run cost."""
+    def _search_result(self, example: Example, state: State, setup: str, seconds: float) -> Result:
+        """A result with the run's recall, that of plain hybrid search, and what the run cost."""
         corpus = self.agent.corpus
         hits = corpus.search(state.collection, state.question, QUESTION_DEPTH, state.scope)
         chunks = corpus.fetch(state.collection, [hit.chunk_id for hit in hits])
-        plain = [chunk.document_id for chunk in (chunks.get(hit.chunk_id) for hit in hits) if chunk]
-        found = [chunk.document_id for chunk, _ in ranked_chunks(corpus, state)]
+        hybrid = [chunks[hit.chunk_id].document_id for hit in hits if hit.chunk_id in chunks]
+        ranked = [chunk.document_id for chunk, _ in ranked_chunks(corpus, state)]
         kept = {item.document_id for step in state.steps for item in step.kept}
         return Result(
             setup=setup,
@@ -97,9 +97,9 @@ class Evaluation:
             question=example.question,
             answers=example.answers,
             answerable=example.answerable,
-            documents=list(dict.fromkeys(found))[:5],
-            recall=marking.recall_at(5, found, example),
-            hybrid_recall=marking.recall_at(5, plain, example),
+            documents=list(dict.fromkeys(ranked))[:5],
+            recall=marking.recall_at(5, ranked, example),
+            hybrid_recall=marking.recall_at(5, hybrid, example),
             sufficiency=state.path.sufficiency,
             sufficient=kept.issuperset(example.supporting_ids) if example.supporting_ids else None,
             steps=len(state.steps),
@@ -113,14 +113,14 @@ class Evaluation:
         )
 
     def _trace_loss(self, result: Result, example: Example, state: State) -> None:
-        """Whether the asker was served or helped, and if not served, at which stage."""
+        """Record whether the asker was served or helped, and if not served, at which stage."""
         released = result.status == "answered"
         result.served = released and bool(result.right)
         leads = [chunk for chunk, _ in closest(self.agent.corpus, state)]
         result.helped = result.served if released else marking.has_the_evidence(leads, example)
-        if result.helped is None:  # nothing says where the answer stands, so look for it
-            read = (Draft(answer=chunk.plain, short_answer=None, citations=[]) for chunk in leads)
-            result.helped = any(marking.is_right(lead, example) for lead in read)
+        if result.helped is None:  # no label says where the answer is, so look for it
+            drafts = (Draft(answer=chunk.plain, short_answer=None, citations=[]) for chunk in leads)
+            result.helped = any(marking.is_right(lead, example) for lead in drafts)
         if not result.served:
             result.lost_at = self._stage(result, example, state)
 
@@ -128,11 +128,11 @@ class Evaluation:
         if result.right:
             return "gate" if state.best and routing.backed(state.best.verdict) else "check"
         corpus = self.agent.corpus
-        ids = dict.fromkeys([*state.shown, *(found.id for found in state.likeliest)])
-        found = corpus.fetch(state.collection, list(ids))
-        if marking.has_the_evidence(list(found.values()), example) is False:
+        ids = dict.fromkeys([*state.shown, *(hit.id for hit in state.likeliest)])
+        chunks = corpus.fetch(state.collection, list(ids))
+        if marking.has_the_evidence(list(chunks.values()), example) is False:
             return "search"
-        chosen = [found[id_] for id_ in state.shown if id_ in found]
+        chosen = [chunks[id_] for id_ in state.shown if id_ in chunks]
         if state.best and not self.agent.policy.fluent:  # to quote a passage is to choose it
             quotes = [citation.quote for citation in state.best.draft.citations]
             chosen = [

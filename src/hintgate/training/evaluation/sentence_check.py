@@ -17,28 +17,29 @@ async def evaluate_check(
     """Figures for all cases, and for each type that has both kinds of answer."""
 
     async def check(case: Case) -> Grounding:
-        given = case.model_dump(include={"answer", "context", "question"})
-        return await scorer.ground(GroundingRequest(**given))
+        fields = case.model_dump(include={"answer", "context", "question"})
+        return await scorer.ground(GroundingRequest(**fields))
 
     checked = list(zip(cases, await each(check, cases, at_once, "Checking", report), strict=True))
-    types = sorted({case.type for case in cases if case.type})
-    groups = {"all": checked} | {kind: [x for x in checked if x[0].type == kind] for kind in types}
-    mixed = {name: x for name, x in groups.items() if len({case.grounded for case, _ in x}) == 2}
-    return {name: _figures(group) for name, group in mixed.items()}
+    groups = {"all": checked}
+    for kind in sorted({case.type for case in cases if case.type}):
+        groups[kind] = [(case, verdict) for case, verdict in checked if case.type == kind]
+    mixed = (name for name in groups if len({case.grounded for case, _ in groups[name]}) == 2)
+    return {name: _figures(groups[name]) for name in mixed}
 
 
 def _figures(checked: Sequence[tuple[Case, Grounding]]) -> dict[str, Figure]:
-    true = np.array([case.grounded for case, _ in checked])
-    passed = np.array([found.grounded for _, found in checked])
+    grounded = np.array([case.grounded for case, _ in checked])
+    passed = np.array([verdict.grounded for _, verdict in checked])
 
-    def f1(drawn: Any) -> float:
-        wrong, flagged = ~true[drawn.astype(int)], ~passed[drawn.astype(int)]
+    def f1(indices: Any) -> float:
+        wrong, flagged = ~grounded[indices.astype(int)], ~passed[indices.astype(int)]
         return float(2 * (wrong & flagged).sum() / max(1, wrong.sum() + flagged.sum()))
 
     figures = {
-        "f1_ungrounded": bootstrap(range(len(true)), f1),
-        "auroc": auroc((found.score, case.grounded) for case, found in checked),
-        "grounded_passed": bootstrap(passed[true]),
-        "ungrounded_caught": bootstrap(~passed[~true]),
+        "f1_ungrounded": bootstrap(range(len(grounded)), f1),
+        "auroc": auroc((verdict.score, case.grounded) for case, verdict in checked),
+        "grounded_passed": bootstrap(passed[grounded]),
+        "ungrounded_caught": bootstrap(~passed[~grounded]),
     }
     return {name: figure for name, figure in figures.items() if figure}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -23,74 +24,67 @@ class Figure(BaseModel):
 
 
 def summarise(results: Sequence[Result]) -> dict[str, Figure]:
-    """A figure that no question has the labels for is left out."""
-    drafted = [x for x in results if x.status]
-    released = [x for x in drafted if x.status == "answered"]
-    gains = (x.recall - (x.hybrid_recall or 0) for x in results if x.recall is not None)
-    costs = [x.cost_usd for x in results]
-    by_model = any(x.mark_reason is not None for x in results)
+    """All figures by name. One that no question has the labels for is left out."""
+    drafted = [row for row in results if row.status]
+    released = [row for row in drafted if row.status == "answered"]
+    marked = [row for row in drafted if row.right is not None or row.confidence is None]
+    gains = (row.recall - (row.hybrid_recall or 0) for row in results if row.recall is not None)
+    costs = [row.cost_usd for row in results]
+    by_model = any(row.mark_reason is not None for row in results)
+    unmarked = [row.mark_failed for row in drafted]
+    failed = [row.status == "failed" for row in drafted]
+    answerable = [row.status == "answered" for row in drafted if row.answerable]
+    unanswerable = [row.status == "answered" for row in drafted if not row.answerable]
     figures = {
         **_headline(drafted),
         "served_by_rule": share(
-            x.status == "answered" and bool(x.right_by_rule)
-            for x in drafted
-            if by_model and x.served is not None
+            row.status == "answered" and bool(row.right_by_rule)
+            for row in drafted
+            if by_model and row.served is not None
         ),
         "error_by_rule": share(
-            not x.right_by_rule for x in released if by_model and x.right_by_rule is not None
+            not row.right_by_rule for row in released if by_model and row.right_by_rule is not None
         ),
-        "unmarked": share(x.mark_failed for x in drafted)
-        if any(x.mark_failed for x in drafted)
-        else None,
-        "recall_at_5": share(x.recall for x in results),
-        "hybrid_recall_at_5": share(x.hybrid_recall for x in results),
+        "unmarked": share(unmarked) if any(unmarked) else None,
+        "recall_at_5": share(row.recall for row in results),
+        "hybrid_recall_at_5": share(row.hybrid_recall for row in results),
         "recall_gain": bootstrap(gains),
-        "exact_match": share(x.exact_match for x in results),
-        "f1": share(x.f1 for x in results),
-        "released": share(x.status == "answered" for x in drafted),
-        "released_at_target": _released_at_target(drafted),
-        "released_if_certified": _released_if_certified(drafted),
-        "abstained": share(x.status == "abstained" for x in drafted),
-        "failed": share(x.status == "failed" for x in drafted)
-        if any(x.status == "failed" for x in drafted)
-        else None,
-        "answerable_released": share(x.status == "answered" for x in drafted if x.answerable)
-        if not all(x.answerable for x in drafted)
-        else None,
-        "unanswerable_released": share(x.status == "answered" for x in drafted if not x.answerable),
-        "hint_search": share(x.searches > 1 for x in results),
-        "sufficiency_auroc": auroc((x.sufficiency, x.sufficient) for x in results),
-        "answer_auroc": auroc((x.confidence, x.right) for x in results),
-        "steps": bootstrap(x.steps for x in results),
-        "reranked": bootstrap((x.reranked for x in results), np.median),
-        "model_calls": bootstrap(x.model_calls for x in drafted),
+        "exact_match": share(row.exact_match for row in results),
+        "f1": share(row.f1 for row in results),
+        "released": share(row.status == "answered" for row in drafted),
+        "released_at_target": _released_at_target(marked),
+        "released_if_certified": _released_if_certified(marked),
+        "abstained": share(row.status == "abstained" for row in drafted),
+        "failed": share(failed) if any(failed) else None,
+        "answerable_released": share(answerable) if unanswerable else None,
+        "unanswerable_released": share(unanswerable),
+        "hint_search": share(row.searches > 1 for row in results),
+        "sufficiency_auroc": auroc((row.sufficiency, row.sufficient) for row in results),
+        "answer_auroc": auroc((row.confidence, row.right) for row in results),
+        "steps": bootstrap(row.steps for row in results),
+        "reranked": bootstrap((row.reranked for row in results), np.median),
+        "model_calls": bootstrap(row.model_calls for row in drafted),
         "cost_usd": bootstrap(costs) if None not in costs and any(costs) else None,
-        "median_seconds": bootstrap((x.seconds for x in results), np.median),
-        "p95_seconds": bootstrap((x.seconds for x in results), lambda x: np.quantile(x, 0.95)),
+        "median_seconds": bootstrap((row.seconds for row in results), np.median),
+        "p95_seconds": bootstrap((row.seconds for row in results), partial(np.quantile, q=0.95)),
     }
     return {name: figure for name, figure in figures.items() if figure}
 
 
 def by_type(results: Sequence[Result]) -> dict[str, dict[str, Figure]]:
     """Served, wrong, helped and reviews for each type of question, the commonest first."""
-    drafted = [result for result in results if result.status]
-    types = Counter(result.type for result in drafted if result.type)
-    return {
-        name: _headline([result for result in drafted if result.type == name])
-        for name, _ in types.most_common()
-    }
+    drafted = [row for row in results if row.status]
+    types = Counter(row.type for row in drafted if row.type).most_common()
+    return {name: _headline([row for row in drafted if row.type == name]) for name, _ in types}
 
 
 def losses(results: Sequence[Result]) -> dict[Stage, list[Result]]:
     """The answerable questions that were not served, by the stage that lost them, in its order."""
-    return {
-        stage: [result for result in results if result.lost_at == stage]
-        for stage in get_args(Stage)
-    }
+    return {stage: [row for row in results if row.lost_at == stage] for stage in get_args(Stage)}
 
 
 def _headline(results: Sequence[Result]) -> dict[str, Figure]:
-    """Always given together, since any one can be met by giving up the others."""
+    """The four main figures, always shown together: any one can be met at the others' cost."""
     released = [row for row in results if row.status == "answered" and row.right is not None]
     figures = {
         "served": share(row.served for row in results),
@@ -118,8 +112,8 @@ def auroc(scored: Iterable[tuple[float | None, bool | None]]) -> Figure | None:
     """How often a good case outscores a bad one. None unless there are both."""
     pairs = np.array([pair for pair in scored if None not in pair], dtype=float).reshape(-1, 2)
 
-    def area(drawn: Any) -> float:
-        scores, good = pairs[drawn.astype(int)].T
+    def area(indices: Any) -> float:
+        scores, good = pairs[indices.astype(int)].T
         goods, bads = good.sum(), (1 - good).sum()
         wins = rankdata(scores) @ good - goods * (goods + 1) / 2
         return float(wins / (goods * bads)) if goods and bads else 0.5
@@ -127,26 +121,25 @@ def auroc(scored: Iterable[tuple[float | None, bool | None]]) -> Figure | None:
     return bootstrap(range(len(pairs)), area) if len(set(pairs[:, 1])) == 2 else None
 
 
-def _released_at_target(results: Sequence[Result]) -> Figure | None:
-    """Read off these results' own curve, so it flatters what a threshold fixed beforehand gives."""
-    marked = [x for x in results if x.right is not None or x.confidence is None]
-    scores = np.array([(x.confidence or 0.0) if x.releasable else -1.0 for x in marked])
-    right = np.array([bool(x.right) for x in marked])
+def _released_at_target(marked: Sequence[Result]) -> Figure | None:
+    """The share released at the target error. Optimistic: its threshold is fitted to these."""
+    scores = np.array([(row.confidence or 0.0) if row.releasable else -1.0 for row in marked])
+    right = np.array([bool(row.right) for row in marked])
 
-    def released(drawn: Any) -> float:
-        some, good = scores[drawn.astype(int)], right[drawn.astype(int)]
-        return float((some >= thresholds.release(some[some >= 0], good[some >= 0])).mean())
+    def released(indices: Any) -> float:
+        drawn, good = scores[indices.astype(int)], right[indices.astype(int)]
+        return float((drawn >= thresholds.release(drawn[drawn >= 0], good[drawn >= 0])).mean())
 
     return bootstrap(range(len(marked)), released)
 
 
-def _released_if_certified(results: Sequence[Result]) -> Figure | None:
+def _released_if_certified(marked: Sequence[Result]) -> Figure | None:
     """What `calibrate` would certify on these same questions."""
-    marked = [x for x in results if x.right is not None or x.confidence is None]
-    eligible = [x for x in marked if x.releasable]
-    scores, right = [x.confidence or 0 for x in eligible], [bool(x.right) for x in eligible]
-    at = certify(scores, right, len(marked), thresholds.TARGET_ERROR).certified
-    return share(bool(at and x.releasable and (x.confidence or 0) >= at.threshold) for x in marked)
+    eligible = [row for row in marked if row.releasable]
+    scores, right = [row.confidence or 0 for row in eligible], [bool(row.right) for row in eligible]
+    point = certify(scores, right, len(marked), thresholds.TARGET_ERROR).certified
+    threshold = point.threshold if point else np.inf
+    return share(row.releasable and (row.confidence or 0) >= threshold for row in marked)
 
 
 def share(values: Iterable[float | None]) -> Figure | None:

@@ -9,14 +9,14 @@ TARGET_ERROR = 0.10
 _ANSWERABLE_LOST = 0.02
 _OFF_TOPIC_STOPPED = 0.75
 _RIGHT_DRAFTS_LOST = 0.05
-_MOST_REVIEWED = 0.2
+_MAX_REVIEWED = 0.2
 _PROSE_ERROR = 0.03
 _RIGHT_PROSE_LOST = 0.01
-_FEWEST_SURE = 30
+_MIN_SURE_DRAFTS = 30
 
 
 def relevant(answerable: NDArray[np.float64], off_topic: NDArray[np.float64]) -> float:
-    """From each run's best search score. No higher than is needed to stop most off-topic ones.
+    """The floor for a run's best search score: just high enough to stop most off-topic runs.
 
     Where many passages say the same thing they share the score, so a low one proves little, and
     the draft's own scores are the better judge.
@@ -27,9 +27,9 @@ def relevant(answerable: NDArray[np.float64], off_topic: NDArray[np.float64]) ->
 
 
 def junk(scores: NDArray[np.float64], right: NDArray[np.bool_], release: float) -> float:
-    """Dropping the drafts below it loses 5% of the right ones, or more to spare the reviewers."""
+    """The score below which drafts are dropped: 5% of right ones, or more to spare reviewers."""
     loses_few = np.quantile(scores[right], _RIGHT_DRAFTS_LOST) if right.any() else 0.0
-    spares = np.quantile(scores, max(0.0, (scores < release).mean() - _MOST_REVIEWED))
+    spares = np.quantile(scores, max(0.0, (scores < release).mean() - _MAX_REVIEWED))
     return float(min(release, max(loses_few, spares)))
 
 
@@ -38,14 +38,13 @@ def release(
 ) -> float:
     """The loosest threshold with at most that share wrong above it; 1 if there is none."""
     candidates = np.unique(scores)
-    released, wrong = (
-        len(x) - np.searchsorted(np.sort(x), candidates) for x in (scores, scores[~right])
-    )
+    released = len(scores) - np.searchsorted(np.sort(scores), candidates)
+    wrong = (~right).sum() - np.searchsorted(np.sort(scores[~right]), candidates)
     return float(candidates[wrong <= error * released].min(initial=1.0))
 
 
 def prose_release(scores: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
-    """From the drafts that passed their check: a half, unless over 3% of those above it are wrong.
+    """The threshold for checked prose: a half, unless over 3% of the drafts above it are wrong.
 
     Few of them are wrong, and the lowest score that one of them had is mere chance.
     """
@@ -58,12 +57,12 @@ def prose_release(scores: NDArray[np.float64], right: NDArray[np.bool_]) -> floa
 def prose_junk(
     scores: NDArray[np.float64], right: NDArray[np.bool_], backed: NDArray[np.bool_]
 ) -> float:
-    """Dropping the unbacked drafts below it loses 1% of all the right ones."""
+    """The score below which unbacked drafts are dropped, losing 1% of all the right ones."""
     at_risk, lost = np.sort(scores[right & ~backed]), int(_RIGHT_PROSE_LOST * right.sum())
     return float(at_risk[min(lost, len(at_risk) - 1)]) if len(at_risk) else 0.0
 
 
 def prose_sure(scores: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
-    """From scores given before the judge: the loosest with 3% wrong, if enough drafts show it."""
+    """The loosest score before the judge with at most 3% wrong, if enough drafts reach it."""
     loosest = release(scores, right, _PROSE_ERROR)
-    return loosest if (scores >= loosest).sum() >= _FEWEST_SURE else 1.0
+    return loosest if (scores >= loosest).sum() >= _MIN_SURE_DRAFTS else 1.0

@@ -1,1 +1,1 @@
-"""Teaches the writer. All but `recipe` and `material` need the `tune` extra."""
+"""Fine-tunes the writer. All but `recipe` and `material` need the `tune` extra."""

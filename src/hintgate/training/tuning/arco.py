@@ -24,10 +24,10 @@ _RUBRIC_KL = 0.05
 
 
 @dataclass(frozen=True)
-class _Played:
+class _Episodes:
     rollouts: list[Rollout]
     tokens: list[list[int]]
-    """What the writer wrote, for each search of each rollout in turn."""
+    """The ids that the writer generated, for each search of each rollout in turn."""
 
     @property
     def searches(self) -> list[Search]:
@@ -39,96 +39,88 @@ class _Played:
 
 
 def warm_up(
-    critic: TunableModel,
-    writer: TunableModel,
-    positions: Sequence[Position],
-    gym: Gym,
-    stage: Stage,
+    critic: TunableModel, writer: TunableModel, starts: Sequence[Position], gym: Gym, stage: Stage
 ) -> None:
-    """The sum constraint alone would not settle how credit is split. These scores do."""
+    """Fit the critic to the PRM's scores: the sum constraint alone cannot split the credit."""
     learner = Learner(critic, stage, max(stage.recipe.rate, RATE["sft"]))
-    batches = Batches(positions, stage.recipe, lambda at: len(at.prompt))
+    batches = Batches(starts, stage.recipe, lambda position: len(position.prompt))
     writer.to(stage.accelerator.device)
 
-    def take(number: int) -> Figures:
-        played = _play(writer, batches[number], gym, stage)
-        criteria, wanted = list[list[str]](), list[float]()
-        for rollout, outcome in zip(played.rollouts, played.outcomes, strict=True):
+    def train_step(number: int) -> Figures:
+        episodes = _play(writer, batches[number], gym, stage)
+        criteria, targets = list[list[str]](), list[float]()
+        for rollout, outcome in zip(episodes.rollouts, episodes.outcomes, strict=True):
             scored = [warm_up_criteria(search) for search in rollout.searches]
             criteria += [[text for text, _ in step] for step in scored]
-            shifted = credit.shifted_to_sum([[x for _, x in step] for step in scored], outcome)
-            wanted += [max(-1.0, min(1.0, x)) for step in shifted for x in step]
-        read = learner.read(*_rubrics(critic, played.searches, criteria))
+            values = [[value for _, value in step] for step in scored]
+            shifted = credit.shifted_to_sum(values, outcome)
+            targets += [max(-1.0, min(1.0, value)) for step in shifted for value in step]
+        read = learner.read(*_rubrics(critic, episodes.searches, criteria))
         scores = torch.cat(_scores(critic, read, criteria))
-        loss, error = losses.likelihood(read), (scores - scores.new_tensor(wanted)).square().mean()
+        loss, error = losses.likelihood(read), (scores - scores.new_tensor(targets)).square().mean()
         learner.update(loss + error)
         return {"loss": loss.item(), "score error": error.item()}
 
-    stage.run(take)
+    stage.run(train_step)
 
 
 def co_evolve(
-    critic: TunableModel,
-    writer: TunableModel,
-    positions: Sequence[Position],
-    gym: Gym,
-    stage: Stage,
+    critic: TunableModel, writer: TunableModel, starts: Sequence[Position], gym: Gym, stage: Stage
 ) -> None:
-    policy, judge = (Learner(x, stage, stage.recipe.rate, anchored=True) for x in (writer, critic))
-    batches = Batches(positions, stage.recipe, lambda at: len(at.prompt))
+    policy = Learner(writer, stage, stage.recipe.rate, anchored=True)
+    judge = Learner(critic, stage, stage.recipe.rate, anchored=True)
+    batches = Batches(starts, stage.recipe, lambda position: len(position.prompt))
 
-    def take(number: int) -> Figures:
-        played = _play(writer, batches[number], gym, stage)
-        searches = played.searches
-        written = judge.write([rubric.prompt_for(x) for x in searches], rubric.MAX_TOKENS)
+    def train_step(number: int) -> Figures:
+        episodes = _play(writer, batches[number], gym, stage)
+        searches = episodes.searches
+        written = judge.write(list(map(rubric.prompt_for, searches)), rubric.MAX_TOKENS)
         criteria = [rubric.read(critic.decode(ids)) for ids in written]
-        given = _rubrics(critic, searches, criteria)
-        reference, read = judge.reference(*given), judge.read(*given)
-        by_step = torch.stack([x.mean() for x in _scores(critic, read, criteria)])
-        lengths = [len(rollout.searches) for rollout in played.rollouts]
-        error = losses.sum_constraint(by_step.split(lengths), played.outcomes)
+        inputs = _rubrics(critic, searches, criteria)
+        reference, read = judge.reference(*inputs), judge.read(*inputs)
+        by_step = torch.stack([scores.mean() for scores in _scores(critic, read, criteria)])
+        lengths = [len(rollout.searches) for rollout in episodes.rollouts]
+        error = losses.sum_constraint(by_step.split(lengths), episodes.outcomes)
         judge.update(error + _RUBRIC_KL * losses.divergence(read, reference))
 
-        readable = by_step.new_tensor([bool(x.action.query) for x in searches]).bool()
-        rewards = [x.tolist() for x in by_step.detach().where(readable, -1).split(lengths)]
-        advantages = [x for steps in credit.position_advantages(rewards) for x in steps]
-        reinforce(policy, [x.prompt for x in searches], played.tokens, advantages)
-        return {
-            "reward": fmean(map(sum, rewards)),
-            "outcome": fmean(played.outcomes),
-            "sum error": error.item(),
-        }
+        readable = by_step.new_tensor([bool(search.action.query) for search in searches]).bool()
+        rewards = [row.tolist() for row in by_step.detach().where(readable, -1).split(lengths)]
+        advantages = [value for steps in credit.position_advantages(rewards) for value in steps]
+        reinforce(policy, [search.prompt for search in searches], episodes.tokens, advantages)
+        reward, outcome = fmean(map(sum, rewards)), fmean(episodes.outcomes)
+        return {"reward": reward, "outcome": outcome, "sum error": error.item()}
 
-    stage.run(take)
+    stage.run(train_step)
 
 
-def _play(writer: TunableModel, starts: Sequence[Position], gym: Gym, stage: Stage) -> _Played:
-    """The writer alone searches, for as long as the served routing would ask for a hint."""
-    reached, going = list(starts), list(range(len(starts)))
+def _play(writer: TunableModel, starts: Sequence[Position], gym: Gym, stage: Stage) -> _Episodes:
+    """Let the writer alone search, for as long as the served routing would ask for a hint."""
+    reached, active = list(starts), list(range(len(starts)))
     steps: list[list[tuple[Search, list[int]]]] = [[] for _ in starts]
-    while going:
+    while active:
         with stage.accelerator.autocast():
-            written = writer.write([reached[n].prompt for n in going], writing.MAX_TOKENS, 1)
-        for n, ids in zip(going, written, strict=True):
+            written = writer.write([reached[n].prompt for n in active], writing.MAX_TOKENS, 1)
+        for n, ids in zip(active, written, strict=True):
             search, reached[n] = gym.wait(gym.environment.step(reached[n], writer.decode(ids)))
             steps[n].append((search, ids))
-        going = [n for n in going if reached[n].goes_on]
+        active = [n for n in active if reached[n].goes_on]
+    outcomes = [gym.wait(gym.environment.outcome(end)) for end in reached]
     rollouts = [
-        Rollout(searches=[x for x, _ in taken], outcome=gym.wait(gym.environment.outcome(end)))
-        for taken, end in zip(steps, reached, strict=True)
+        Rollout(searches=[search for search, _ in taken], outcome=outcome)
+        for taken, outcome in zip(steps, outcomes, strict=True)
     ]
-    return _Played(rollouts, [ids for taken in steps for _, ids in taken])
+    return _Episodes(rollouts, [ids for taken in steps for _, ids in taken])
 
 
 def _rubrics(
     critic: TunableModel, searches: Sequence[Search], criteria: Sequence[Sequence[str]]
 ) -> tuple[list[str], list[list[int]]]:
     prompts = [rubric.prompt_for(search) for search in searches]
-    return prompts, [critic.encode(rubric.up_to_each(x)[-1]) for x in criteria]
+    return prompts, [critic.encode(rubric.up_to_each(step)[-1]) for step in criteria]
 
 
 def _scores(critic: TunableModel, read: Read, criteria: Sequence[Sequence[str]]) -> list[Tensor]:
     """For each step, the head's output at the end of each of its criteria."""
     assert read.heads is not None
-    ends = ([len(critic.encode(x)) - 1 for x in rubric.up_to_each(some)] for some in criteria)
-    return [heads[at, 0] for heads, at in zip(read.heads, ends, strict=True)]
+    ends = ([len(critic.encode(text)) - 1 for text in rubric.up_to_each(step)] for step in criteria)
+    return [heads[indices, 0] for heads, indices in zip(read.heads, ends, strict=True)]

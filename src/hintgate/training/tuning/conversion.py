@@ -14,14 +14,14 @@ QUANTIZATION = "int8"
 
 
 def add_serving_copy(tunable: TunableModel, folder: Path, role: Role) -> str | None:
-    """Gives the reason if CTranslate2 cannot run the architecture. It spoils `tunable`."""
+    """Return None, or why CTranslate2 cannot run the model. `tunable` is unusable afterwards."""
     serving = folder / SERVING
-    with tempfile.TemporaryDirectory(dir=folder) as changed:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
         if role == "rubric":
             _store_head_as_tokens(tunable)
-            tunable.save(Path(changed))
+            tunable.save(Path(scratch))
         try:
-            converter = TransformersConverter(changed if role == "rubric" else str(folder))
+            converter = TransformersConverter(scratch if role == "rubric" else str(folder))
             converter.convert(str(serving), quantization=QUANTIZATION, force=True)
         except (ValueError, NotImplementedError, KeyError, AttributeError) as error:
             return str(error).partition(" (")[0]

@@ -21,12 +21,13 @@ class Gym:
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self.loop).result()
 
-    def returns(self, at: Position, completions: Sequence[str]) -> list[float]:
-        values = {x: self.wait(self.rollout(at, x)).value for x in dict.fromkeys(completions)}
-        return [values[x] for x in completions]
+    def returns(self, position: Position, completions: Sequence[str]) -> list[float]:
+        distinct = dict.fromkeys(completions)
+        values = {text: self.wait(self.rollout(position, text)).value for text in distinct}
+        return [values[text] for text in completions]
 
-    async def rollout(self, at: Position, completion: str) -> Rollout:
-        search, reached = await self.environment.step(at, completion)
+    async def rollout(self, position: Position, completion: str) -> Rollout:
+        search, reached = await self.environment.step(position, completion)
         assessments = [await self.reward.assess(search)]
         outcome = await self.environment.outcome(reached) if self.reward.of_outcome else None
         value = self.reward.total(assessments, outcome)

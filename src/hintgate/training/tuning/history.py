@@ -14,7 +14,7 @@ from hintgate.training.progress import Progress
 
 LOG, PLOT = "history.jsonl", "history.png"
 
-_NOT_FIGURES = ("stage", "step", "seconds")
+_BOOKKEEPING = ("stage", "step", "seconds")
 _SAVES = 10
 
 
@@ -24,7 +24,7 @@ def saves_every(steps: int) -> int:
 
 class History:
     def __init__(self, folder: Path, report: Progress, writes: bool) -> None:
-        """Of several processes, one `writes`."""
+        """Only the main process `writes`, if there are several."""
         self._folder, self._report, self._writes = folder, report, writes
         lines = (folder / LOG).read_text().splitlines() if (folder / LOG).exists() else []
         self.rows: list[dict[str, Any]] = list(map(json.loads, lines))
@@ -32,30 +32,31 @@ class History:
 
     def resume(self, stage: str, done: int) -> None:
         """Forget the steps that were taken after the last saved one."""
-        self.rows = [x for x in self.rows if x["stage"] != stage or x["step"] <= done]
+        self.rows = [row for row in self.rows if row["stage"] != stage or row["step"] <= done]
         self._last = time.monotonic()
 
     def add(self, stage: str, step: int, steps: int, figures: Mapping[str, float]) -> None:
         seconds, self._last = time.monotonic() - self._last, time.monotonic()
         self.rows.append({"stage": stage, "step": step, "seconds": round(seconds, 3), **figures})
         if self._writes:
-            write_whole(self._folder / LOG, "".join(f"{json.dumps(x)}\n" for x in self.rows))
+            write_whole(self._folder / LOG, "".join(f"{json.dumps(row)}\n" for row in self.rows))
             self._report(f"Tuning ({stage})", step, steps)
 
     def series(self) -> dict[str, list[float]]:
         series: dict[str, list[float]] = {}
         for row in self.rows:
-            for name in (name for name in row if name not in _NOT_FIGURES):
+            for name in (name for name in row if name not in _BOOKKEEPING):
                 series.setdefault(f"{row['stage']} {name}", []).append(row[name])
         return series
 
     def summary(self) -> dict[str, dict[str, float]]:
         """Each figure's mean over the first and the last fifth of its steps."""
-        fifths = {name: (x, max(1, len(x) // 5)) for name, x in self.series().items()}
-        return {
-            name: {"first": float(np.mean(x[:some])), "last": float(np.mean(x[-some:]))}
-            for name, (x, some) in fifths.items()
-        }
+        means = {}
+        for name, values in self.series().items():
+            fifth = max(1, len(values) // 5)
+            first, last = np.mean(values[:fifth]), np.mean(values[-fifth:])
+            means[name] = {"first": float(first), "last": float(last)}
+        return means
 
     def plot(self) -> None:
         if not (self._writes and (series := self.series())):

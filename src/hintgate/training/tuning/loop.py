@@ -39,17 +39,17 @@ class Stage:
         )
         self._folder, self._history = folder / "state" / name, history
 
-    def run(self, take: Callable[[int], Figures]) -> None:
-        """`take` gets a number that no other step or process gets."""
+    def run(self, train_step: Callable[[int], Figures]) -> None:
+        """Run the remaining steps. `train_step` gets a number unique to its step and process."""
         accelerator = self.accelerator
-        done = max((int(x.name) for x in self._folder.glob("*") if x.name.isdigit()), default=0)
-        if done:
+        saved = (int(path.name) for path in self._folder.glob("*") if path.name.isdigit())
+        if done := max(saved, default=0):
             accelerator.load_state(str(self._folder / str(done)))
         self._history.resume(self.name, done)
         for step in range(done + 1, self.steps + 1):
             number = (step - 1) * accelerator.num_processes + accelerator.process_index
             torch.manual_seed(Random(f"{self.recipe.seed} {self.name} {number}").getrandbits(63))
-            self._history.add(self.name, step, self.steps, take(number))
+            self._history.add(self.name, step, self.steps, train_step(number))
             if step % saves_every(self.steps) == 0 and step < self.steps:
                 self._save(step)
 
@@ -57,7 +57,7 @@ class Stage:
         self.accelerator.save_state(str(new := self._folder / "new"))
         self.accelerator.wait_for_everyone()
         if self.accelerator.is_main_process:
-            older = [x for x in self._folder.iterdir() if x != new]
+            older = [path for path in self._folder.iterdir() if path != new]
             new.rename(self._folder / str(step))
             for folder in older:
                 shutil.rmtree(folder)
@@ -65,7 +65,7 @@ class Stage:
 
 
 class Learner:
-    """A model with its optimiser, and a frozen copy of what it began as."""
+    """A model with its optimiser, and if `anchored` a frozen copy of its initial weights."""
 
     def __init__(
         self, tunable: TunableModel, stage: Stage, rate: float, anchored: bool = False
@@ -73,7 +73,7 @@ class Learner:
         self.tunable, self._accelerator = tunable, stage.accelerator
         self._reference = copy.deepcopy(tunable).to(stage.accelerator.device) if anchored else None
         tunable.adapt(stage.recipe.lora).to(stage.accelerator.device)
-        weights = [x for x in tunable.parameters() if x.requires_grad]
+        weights = [weight for weight in tunable.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(weights, rate, weight_decay=0, fused=True)
         schedule = get_linear_schedule_with_warmup(optimiser, stage.steps // 20, stage.steps)
         prepared = stage.accelerator.prepare(tunable, optimiser, schedule)
@@ -95,9 +95,8 @@ class Learner:
 
     def update(self, loss: Tensor) -> float:
         if not loss.isfinite():
-            raise InvalidInput(
-                "The loss is no longer a number.", "Start again with a lower --learning-rate."
-            )
+            remedy = "Start again with a lower --learning-rate."
+            raise InvalidInput("The loss is no longer a number.", remedy)
         self._accelerator.backward(loss)
         self._accelerator.clip_grad_norm_(self._model.parameters(), 1.0)
         self._optimiser.step()
@@ -107,21 +106,21 @@ class Learner:
 
 
 class Batches(Generic[T]):
-    """By number, without end. Each pass over the items has an order of its own."""
+    """Batches by number, without end. Each epoch has an order of its own."""
 
     def __init__(self, items: Sequence[T], recipe: Recipe, length: Callable[[T], int]) -> None:
         self._items, self._length = items, length
         self._size, self._seed = recipe.batch, recipe.seed
-        self._pass = lru_cache(maxsize=1)(self._shuffled)
-        self.per_pass = -(-len(items) // recipe.batch)
+        self._epoch = lru_cache(maxsize=1)(self._shuffled)
+        self.per_epoch = -(-len(items) // recipe.batch)
 
     def __getitem__(self, number: int) -> list[T]:
-        return self._pass(number // self.per_pass)[number % self.per_pass]
+        return self._epoch(number // self.per_epoch)[number % self.per_epoch]
 
-    def _shuffled(self, number: int) -> list[list[T]]:
-        rng, size = Random(f"{self._seed} {number}"), self._size
+    def _shuffled(self, epoch: int) -> list[list[T]]:
+        rng, size = Random(f"{self._seed} {epoch}"), self._size
         items = rng.sample(self._items, len(self._items))
-        buckets = (items[at : at + _BUCKET * size] for at in range(0, len(items), _BUCKET * size))
+        buckets = (items[n : n + _BUCKET * size] for n in range(0, len(items), _BUCKET * size))
         items = [item for bucket in buckets for item in sorted(bucket, key=self._length)]
-        batches = [items[at : at + size] for at in range(0, len(items), size)]
+        batches = [items[n : n + size] for n in range(0, len(items), size)]
         return rng.sample(batches, len(batches))

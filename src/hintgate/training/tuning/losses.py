@@ -11,15 +11,15 @@ from hintgate.training.tuning.recipe import DPO_BETA, POLICY_KL
 
 
 def likelihood(read: Read, imitated: Tensor | None = None) -> Tensor:
-    """The mean over the tokens of the completions that are to be imitated."""
+    """The mean negative log-likelihood of a token, over the completions to be imitated."""
     mask = read.mask if imitated is None else read.mask * imitated[:, None]
     return -(read.written * mask).sum() / mask.sum().clamp(min=1)
 
 
 def margins(read: Read, reference: Read) -> Tensor:
     """DPO's implicit reward of each chosen row, less that of the rejected row after it."""
-    gained = DPO_BETA * (read.written - reference.written).sum(1)
-    return gained[0::2] - gained[1::2]
+    rewards = DPO_BETA * (read.written - reference.written).sum(1)
+    return rewards[0::2] - rewards[1::2]
 
 
 def preference(margin: Tensor) -> Tensor:
@@ -27,9 +27,9 @@ def preference(margin: Tensor) -> Tensor:
 
 
 def policy_gradient(read: Read, reference: Read, advantages: Tensor) -> Tensor:
-    """Each sample is used for one update, so GRPO's ratio is 1 and there is nothing to clip."""
-    behind = reference.written - read.written
-    by_token = -advantages[:, None] * read.written + POLICY_KL * (behind.exp() - behind - 1)
+    """GRPO's loss. Each sample serves one update, so the ratio is 1 and nothing is clipped."""
+    gap = reference.written - read.written
+    by_token = -advantages[:, None] * read.written + POLICY_KL * (gap.exp() - gap - 1)
     return by_token.sum() / read.mask.sum()
 
 
@@ -40,6 +40,6 @@ def divergence(read: Read, reference: Read) -> Tensor:
 
 
 def sum_constraint(rewards: Sequence[Tensor], outcomes: Sequence[float]) -> Tensor:
-    """ARCO's: the steps' rewards of a rollout should add up to its outcome."""
+    """ARCO's squared error between each rollout's outcome and the sum of its steps' rewards."""
     sums = torch.stack([steps.sum() for steps in rewards])
     return (sums - sums.new_tensor(outcomes)).square().mean()

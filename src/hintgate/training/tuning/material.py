@@ -21,6 +21,7 @@ from hintgate.training.tuning.steps.rows import Row
 from hintgate.training.tuning.steps.siblings import from_tree
 
 T = TypeVar("T")
+_Question = tuple[Example, State]
 
 _ROWS = TypeAdapter(list[Row])
 _POSITIONS = TypeAdapter(list[Position])
@@ -30,46 +31,43 @@ _POSITIONS = TypeAdapter(list[Position])
 class Lessons:
     environment: Environment
     reward: Reward
-    questions: Sequence[tuple[Example, State]]
+    questions: Sequence[_Question]
     """Each with the template for its collection, in a random order."""
 
     async def rows(self, recipe: Recipe, memo: Memo, report: Progress) -> list[Row]:
-        """A set's decompositions are imitated where it has any. All else is the tree search's."""
+        """Training rows, from a set's decompositions if it has any, else from the tree search."""
         imitating = recipe.method == "sft" and not recipe.value_heads
-        with_parts = {y.collection for x, y in self.questions if imitating and decomposed(x)}
+        with_parts = {state.collection for example, state in self.questions if decomposed(example)}
         form = rows.dpo if recipe.method == "dpo" else rows.sft if imitating else rows.with_values
 
         async def rows_of(example: Example, template: State) -> list[Row]:
-            if template.collection in with_parts:
+            if imitating and template.collection in with_parts:
                 corpus = self.environment.agent.corpus
                 return await imitated(corpus, example, template) if decomposed(example) else []
             groups = await from_tree(self.environment, self.reward, example, template)
             return [row for group in groups for row in form(group)]
 
-        async def kept(question: tuple[Example, State]) -> list[Row]:
-            return await _kept(memo, _ROWS, rows_of, *question)
+        async def cached_rows(question: _Question) -> list[Row]:
+            return await _memoized(memo, _ROWS, rows_of, question)
 
-        found = await each(kept, self.questions, 1, "Gathering steps", report)
-        if not any(found):
+        gathered = await each(cached_rows, self.questions, 1, "Gathering steps", report)
+        if not any(gathered):
             raise InvalidInput("The questions gave no step to learn from.", rows.MORE)
-        return [row for some in found for row in some]
+        return [row for part in gathered for row in part]
 
     async def positions(self, wanted: int, memo: Memo, report: Progress) -> list[Position]:
-        found: list[Position] = []
+        positions: list[Position] = []
         for question in self.questions:
-            if len(found) < wanted:
-                found += await _kept(memo, _POSITIONS, self.environment.positions, *question)
-                report("Finding where hints are needed", min(len(found), wanted), wanted)
-        return found[:wanted]
+            if len(positions) < wanted:
+                positions += await _memoized(memo, _POSITIONS, self.environment.positions, question)
+                report("Finding where hints are needed", min(len(positions), wanted), wanted)
+        return positions[:wanted]
 
 
-async def _kept(
-    memo: Memo,
-    kind: TypeAdapter[T],
-    work: Callable[[Example, State], Awaitable[T]],
-    example: Example,
-    template: State,
+async def _memoized(
+    memo: Memo, kind: TypeAdapter[T], work: Callable[..., Awaitable[T]], question: _Question
 ) -> T:
+    example, template = question
     key = digest(template.collection, example.model_dump_json())
     if (stored := memo.get(key)) is None:
         memo.put({key: (stored := kind.dump_json(await work(example, template)))})

@@ -22,22 +22,22 @@ _VALUE_WEIGHT = 0.1
 
 
 def sft(tunable: TunableModel, rows: Sequence[Row], stage: Stage) -> None:
-    learner, batches = Learner(tunable, stage, stage.recipe.rate), _batches(rows, stage)
+    learner, batches = Learner(tunable, stage, stage.recipe.rate), _row_batches(rows, stage)
 
-    def take(number: int) -> Figures:
+    def train_step(number: int) -> Figures:
         batch = batches[number]
         completions = [tunable.encode(_text(row["completion"])) for row in batch]
         read = learner.read([_text(row["prompt"]) for row in batch], completions)
         return {"loss": learner.update(losses.likelihood(read))}
 
-    stage.run(take)
+    stage.run(train_step)
 
 
 def sft_with_values(tunable: TunableModel, rows: Sequence[Row], stage: Stage) -> None:
-    """Both heads read at the action's end: one before its search, and one with what it found."""
-    learner, batches = Learner(tunable, stage, stage.recipe.rate), _batches(rows, stage)
+    """SFT with two value heads at the action's end: one before its search, and one after it."""
+    learner, batches = Learner(tunable, stage, stage.recipe.rate), _row_batches(rows, stage)
 
-    def take(number: int) -> Figures:
+    def train_step(number: int) -> Figures:
         batch = batches[number]
         prompts = [_text(row[name]) for name in ("prompt", "searched") for row in batch]
         completions = [tunable.encode(_text(row["completion"])) for row in batch] * 2
@@ -45,21 +45,21 @@ def sft_with_values(tunable: TunableModel, rows: Sequence[Row], stage: Stage) ->
         assert read.heads is not None
         ends = [len(ids) - 1 for ids in completions]
         values = read.heads[range(len(ends)), ends, [0] * len(batch) + [1] * len(batch)]
-        wanted = values.new_tensor([row[name] for name in VALUE_HEADS for row in batch])
-        plan, search = (values - wanted).square().view(2, -1).mean(1)
+        targets = values.new_tensor([row[name] for name in VALUE_HEADS for row in batch])
+        plan, search = (values - targets).square().view(2, -1).mean(1)
         imitated = values.new_tensor([row["imitate"] for row in batch] + [0] * len(batch))
         loss = losses.likelihood(read, imitated)
         learner.update(loss + _VALUE_WEIGHT * (plan + search))
         return {"loss": loss.item(), "plan error": plan.item(), "search error": search.item()}
 
-    stage.run(take)
+    stage.run(train_step)
 
 
 def dpo(tunable: TunableModel, rows: Sequence[Row], stage: Stage) -> None:
     learner = Learner(tunable, stage, stage.recipe.rate, anchored=True)
-    batches = _batches(rows, stage)
+    batches = _row_batches(rows, stage)
 
-    def take(number: int) -> Figures:
+    def train_step(number: int) -> Figures:
         sides = [(row, side) for row in batches[number] for side in ("chosen", "rejected")]
         prompts = [_text(row["prompt"]) for row, _ in sides]
         completions = [tunable.encode(_text(row[side])) for row, side in sides]
@@ -69,40 +69,39 @@ def dpo(tunable: TunableModel, rows: Sequence[Row], stage: Stage) -> None:
         loss = losses.preference(margins) + DPO_LIKELIHOOD * losses.likelihood(read, chosen)
         return {"loss": learner.update(loss), "margin": margins.mean().item()}
 
-    stage.run(take)
+    stage.run(train_step)
 
 
 def grpo(tunable: TunableModel, positions: Sequence[Position], gym: Gym, stage: Stage) -> None:
     learner, size = Learner(tunable, stage, stage.recipe.rate, anchored=True), stage.recipe.group
-    batches = Batches(positions, stage.recipe, lambda at: len(at.prompt))
+    batches = Batches(positions, stage.recipe, lambda position: len(position.prompt))
 
-    def take(number: int) -> Figures:
+    def train_step(number: int) -> Figures:
         batch = batches[number]
-        written = learner.write([at.prompt for at in batch], writing.MAX_TOKENS, size)
+        written = learner.write([start.prompt for start in batch], writing.MAX_TOKENS, size)
         texts = list(map(tunable.decode, written))
-        returns = [gym.returns(at, texts[n * size : (n + 1) * size]) for n, at in enumerate(batch)]
-        advantages = [x for group in returns for x in group_advantages(group)]
-        reinforce(learner, [at.prompt for at in batch for _ in range(size)], written, advantages)
-        return {"reward": fmean(x for group in returns for x in group)}
+        groups = (texts[n : n + size] for n in range(0, len(texts), size))
+        returns = list(map(gym.returns, batch, groups))
+        advantages = [value for group in returns for value in group_advantages(group)]
+        prompts = [start.prompt for start in batch for _ in range(size)]
+        reinforce(learner, prompts, written, advantages)
+        return {"reward": fmean(value for group in returns for value in group)}
 
-    stage.run(take)
+    stage.run(train_step)
 
 
 def reinforce(
-    learner: Learner,
-    prompts: Sequence[str],
-    completions: Sequence[Sequence[int]],
-    advantages: Sequence[float],
+    learner: Learner, prompts: Sequence[str], tokens: list[list[int]], advantages: Sequence[float]
 ) -> None:
-    reference, read = learner.reference(prompts, completions), learner.read(prompts, completions)
-    given = torch.tensor(advantages, device=read.written.device)
-    learner.update(losses.policy_gradient(read, reference, given))
+    reference, read = learner.reference(prompts, tokens), learner.read(prompts, tokens)
+    weights = torch.tensor(advantages, device=read.written.device)
+    learner.update(losses.policy_gradient(read, reference, weights))
 
 
-def _batches(rows: Sequence[Row], stage: Stage) -> Batches[Row]:
+def _row_batches(rows: Sequence[Row], stage: Stage) -> Batches[Row]:
     return Batches(rows, stage.recipe, lambda row: len(_text(row["prompt"])))
 
 
 def _text(cell: str | list[dict[str, Any]]) -> str:
-    """These models have no chat template, so a conversation is read as its texts."""
+    """A cell as text. These models have no chat template, so a conversation's turns are joined."""
     return cell if isinstance(cell, str) else "\n\n".join(turn["content"] for turn in cell)

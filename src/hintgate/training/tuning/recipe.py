@@ -26,7 +26,7 @@ class Recipe(BaseModel):
     model: str
     reward: str = "prm"
     material: str = ""
-    """Stands for the data."""
+    """Identifies the training data."""
     steps: int | None = None
     """Without it, one pass over the rows, or ONLINE_STEPS."""
     batch: int

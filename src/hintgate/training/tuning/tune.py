@@ -40,24 +40,24 @@ class Tuning:
     """Why the model has no copy for serving."""
 
     def __post_init__(self) -> None:
-        self._processes = Accelerator(
+        self._accelerator = Accelerator(
             mixed_precision="bf16" if self.recipe.bf16 else None,
             kwargs_handlers=[InitProcessGroupKwargs(timeout=_LONGEST_WAIT)],
         )
-        self.leads = bool(self._processes.is_main_process)
+        self.leads = bool(self._accelerator.is_main_process)
         self.history = History(self.folder, self.report, self.leads)
 
     async def run(self, source: Lessons | Sequence[Row]) -> None:
-        """It does nothing if the run has finished."""
-        talks = not isinstance(source, Lessons) and isinstance(source[0]["prompt"], list)
-        name = "judge" if talks else "writer"
+        """Tune and save the model, unless the run has already finished."""
+        is_chat = not isinstance(source, Lessons) and isinstance(source[0]["prompt"], list)
+        name = "judge" if is_chat else "writer"
         if (self.folder / name).exists():
             return
         recipe = self.recipe
         # Before the slow part, so that a wrong name shows at once.
         tunable = TunableModel.load(recipe.model, len(methods.VALUE_HEADS) * recipe.value_heads)
         ctranslate2.set_random_seed(recipe.seed)  # for a writer that samples in the tree search
-        per_step = recipe.batch * self._processes.num_processes
+        per_step = recipe.batch * self._accelerator.num_processes
         if isinstance(source, Lessons) and recipe.online:
             steps = recipe.steps or ONLINE_STEPS
             with self._gathering() as memo:
@@ -70,21 +70,21 @@ class Tuning:
                     source = await source.rows(recipe, memo, self.report)
             steps = recipe.steps or -(-len(source) // per_step)
             await asyncio.to_thread(self._offline, tunable, source, steps)
-        self._finish(tunable, name, None if talks else "writer")
+        self._save_model(tunable, name, None if is_chat else "writer")
         if self.leads:
             self.history.plot()
             shutil.rmtree(self.folder / "state", ignore_errors=True)
 
     @contextmanager
     def _gathering(self) -> Iterator[Memo]:
-        """The other processes wait, and then find what the first has gathered."""
-        with self._processes.main_process_first():
+        """Open the cache of steps. The other processes wait until the main one has filled it."""
+        with self._accelerator.main_process_first():
             self.recipe.save(self.folder)
             with closing(Memo(self.folder / "state" / "gathered.sqlite")) as memo:
                 yield memo
 
     def _offline(self, tunable: TunableModel, rows: Sequence[Row], steps: int) -> None:
-        self._begin()
+        self._prepare_thread()
         sft = self.recipe.method == "sft"
         if self.recipe.value_heads:
             methods.sft_with_values(tunable, rows, self._stage(steps))
@@ -97,23 +97,23 @@ class Tuning:
     def _online(
         self, tunable: TunableModel, positions: Sequence[Position], gym: Gym, steps: int
     ) -> None:
-        self._begin()
+        self._prepare_thread()
         if self.recipe.method == "arco":
             if not (warm := self.folder / "state" / "warm").exists():
                 critic = TunableModel.load(self.recipe.model, heads=1)
                 arco.warm_up(critic, tunable, positions, gym, self._stage(steps, "warm-up"))
-                self._finish(critic, "state/warm", None)
+                self._save_model(critic, "state/warm", None)
             critic = TunableModel.load(str(warm), heads=1)
-            self._begin()
+            self._prepare_thread()
             arco.co_evolve(critic, tunable, positions, gym, self._stage(steps))
-            self._finish(critic, "rubric", "rubric")
+            self._save_model(critic, "rubric", "rubric")
         elif tunable.causal:
             WithTRL(tunable, steps, self.recipe, self.folder, self.history).grpo(positions, gym)
         else:
             methods.grpo(tunable, positions, gym, self._stage(steps))
 
-    def _begin(self) -> None:
-        """In the thread that trains."""
+    def _prepare_thread(self) -> None:
+        """Set the seed and the thread count. Call it in the thread that trains."""
         torch.manual_seed(self.recipe.seed)
         if self.threads:
             torch.set_num_threads(self.threads)
@@ -121,8 +121,8 @@ class Tuning:
     def _stage(self, steps: int, name: str | None = None) -> Stage:
         return Stage(name or self.recipe.method, steps, self.recipe, self.folder, self.history)
 
-    def _finish(self, tunable: TunableModel, name: str, role: Role | None) -> None:
-        """The folder gets its name last, so that a part of it is never taken for a model."""
+    def _save_model(self, tunable: TunableModel, name: str, role: Role | None) -> None:
+        """Save, and rename the folder last, so that a partial one is never taken for a model."""
         if self.leads:
             new, target = self.folder / "state" / "saving", self.folder / name
             for old in (new, target):
@@ -130,4 +130,4 @@ class Tuning:
             tunable.cpu().save(new)
             self.unserved = role and add_serving_copy(tunable, new, role)
             new.rename(target)
-        self._processes.wait_for_everyone()
+        self._accelerator.wait_for_everyone()

@@ -21,7 +21,7 @@ class Card(BaseModel):
     role: Role
     engine: Literal["Translator", "Generator"]
     version: str
-    """Stands for the weights."""
+    """A hash of the weights."""
 
 
 def card_of(folder: Path, role: Role) -> Card:

@@ -24,16 +24,16 @@ _FIGURES = {
     "dpo": {"loss": "loss", "rewards/margins": "margin"},
     "grpo": {"reward": "reward"},
 }
-_WHOLE = "whole"  # marks a saved state that was written to its end
+_COMPLETE = "whole"  # marks a saved state that was written to its end
 
 
 class WithTRL:
     def __init__(
         self, tunable: TunableModel, steps: int, recipe: Recipe, folder: Path, history: History
     ) -> None:
-        self._scribe, self._recipe, self._history = tunable, recipe, history
+        self._tunable, self._recipe, self._history = tunable, recipe, history
         self._folder = folder / "state" / recipe.method
-        self._shared: dict[str, Any] = {
+        self._common: dict[str, Any] = {
             "output_dir": str(self._folder),
             "max_steps": steps,
             "learning_rate": recipe.rate,
@@ -52,21 +52,19 @@ class WithTRL:
         }
 
     def sft(self, rows: Sequence[Row]) -> None:
-        config = SFTConfig(completion_only_loss=True, max_length=None, **self._shared)
+        config = SFTConfig(completion_only_loss=True, max_length=None, **self._common)
         self._train(SFTTrainer, config, rows)
 
     def dpo(self, rows: Sequence[Row]) -> None:
         mixed = {"loss_type": ["sigmoid", "sft"], "loss_weights": [1, DPO_LIKELIHOOD]}
-        config = DPOConfig(beta=DPO_BETA, max_length=None, **mixed, **self._shared)
-        reference = None if self._recipe.lora else copy.deepcopy(self._scribe.model)
+        config = DPOConfig(beta=DPO_BETA, max_length=None, **mixed, **self._common)
+        reference = None if self._recipe.lora else copy.deepcopy(self._tunable.model)
         self._train(DPOTrainer, config, rows, ref_model=reference)
 
     def grpo(self, positions: Sequence[Position], gym: Gym) -> None:
         def returns(completions: list[str], position: list[int], **_: Any) -> list[float]:
-            return [
-                gym.returns(positions[at], [text])[0]
-                for at, text in zip(position, completions, strict=True)
-            ]
+            pairs = zip(position, completions, strict=True)
+            return [gym.returns(positions[index], [text])[0] for index, text in pairs]
 
         recipe = self._recipe
         config = GRPOConfig(
@@ -74,44 +72,43 @@ class WithTRL:
             max_completion_length=writing.MAX_TOKENS,
             beta=POLICY_KL,
             disable_dropout=True,
-            **self._shared | {"per_device_train_batch_size": recipe.batch * recipe.group},
+            **self._common | {"per_device_train_batch_size": recipe.batch * recipe.group},
         )
-        rows = [{"prompt": x.prompt, "position": at} for at, x in enumerate(positions)]
+        rows = [{"prompt": start.prompt, "position": n} for n, start in enumerate(positions)]
         # TRL drops a last batch that is short, even if it is the only one.
         rows *= -(-recipe.batch * config.world_size // len(rows))
         self._train(GRPOTrainer, config, rows, reward_funcs=returns)
 
-    def _train(self, kind: Any, config: Any, rows: Sequence[Row], **more: Any) -> None:
-        tunable, method = self._scribe.adapt(self._recipe.lora), self._recipe.method
+    def _train(self, trainer_class: Any, config: Any, rows: Sequence[Row], **options: Any) -> None:
+        tunable, method = self._tunable.adapt(self._recipe.lora), self._recipe.method
         if not (isinstance(rows[0]["prompt"], str) or tunable.tokenizer.chat_template):
-            raise InvalidInput(
-                f"The rows are conversations, and {self._recipe.model} has no chat template.",
-                "Choose a chat model.",
-            )
-        trainer = kind(
+            cause = f"The rows are conversations, and {self._recipe.model} has no chat template."
+            raise InvalidInput(cause, "Choose a chat model.")
+        trainer = trainer_class(
             model=tunable.model,
             args=config,
             train_dataset=Dataset.from_list(list(rows)),
             processing_class=tunable.tokenizer,
-            callbacks=[_Recording(self._history, method)],
-            **more,
+            callbacks=[_HistoryCallback(self._history, method)],
+            **options,
         )
         trainer.remove_callback(PrinterCallback)
-        saved = {int(x.parent.name.split("-")[1]): x for x in self._folder.glob(f"*/{_WHOLE}")}
+        folders = [marker.parent for marker in self._folder.glob(f"*/{_COMPLETE}")]
+        saved = {int(folder.name.split("-")[1]): str(folder) for folder in folders}
         self._history.resume(method, done := max(saved, default=0))
-        trainer.train(resume_from_checkpoint=str(saved[done].parent) if done else None)
+        trainer.train(resume_from_checkpoint=saved[done] if done else None)
 
 
-class _Recording(TrainerCallback):
+class _HistoryCallback(TrainerCallback):
     def __init__(self, history: History, method: str) -> None:
         self._history, self._method = history, method
 
-    def on_log(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        names, logs = _FIGURES[self._method], given["logs"]
+    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        names, logs = _FIGURES[self._method], kwargs["logs"]
         if names.keys() <= logs.keys():
-            figures = {ours: float(logs[theirs]) for theirs, ours in names.items()}
+            figures = {name: float(logs[key]) for key, name in names.items()}
             self._history.add(self._method, state.global_step, state.max_steps, figures)
 
-    def on_save(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        Path(args.output_dir, f"checkpoint-{state.global_step}", _WHOLE).touch()
+    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        Path(args.output_dir, f"checkpoint-{state.global_step}", _COMPLETE).touch()
         self._history.plot()

@@ -7,7 +7,7 @@ _WORDS = 8
 
 
 def warm_up_criteria(search: Search) -> list[tuple[str, float]]:
-    """Their words come from the history and the action, and never from the scores."""
+    """Criteria with their scores. Their text comes from the history and action, never a score."""
     query = search.action.query
     names = analyse(query).names
     subject = _short(names[0].text if names else query) or "something"

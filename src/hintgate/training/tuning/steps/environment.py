@@ -20,7 +20,7 @@ from hintgate.training.tuning.steps.rollout import Search
 
 _Node = Callable[[State, Agent, Meter], Awaitable[nodes.Transition]]
 
-_FOUND = 3
+_HITS_KEPT = 3
 _UNREADABLE = Action(hint="", query="")
 
 
@@ -45,14 +45,14 @@ class Environment:
         return build_graph(self.agent)
 
     async def begin(self, example: Example, template: State) -> Position:
-        """After the search for the question itself."""
+        """The position after the search for the question itself."""
         state = asked(example, template)
         if state.history:
-            state = await self._through(state, nodes.restate)
+            state = await self._run_nodes(state, nodes.restate)
         return await self.position(example, await self.searched(state, []))
 
     async def positions(self, example: Example, template: State) -> list[Position]:
-        """Wherever the served agent asks for a hint; if it never does, after its first search."""
+        """Each position where the served agent asks for a hint, or else its first one."""
         graded: list[State] = []
 
         async def watch(state: State) -> None:
@@ -61,7 +61,7 @@ class Environment:
 
         await run_once(self._graph, asked(example, template), watch)
         positions = [await self.position(example, state) for state in graded]
-        return [x for x in positions if x.goes_on] or positions[:1]
+        return [position for position in positions if position.goes_on] or positions[:1]
 
     async def position(self, example: Example, state: State) -> Position:
         prompt = writing.prompt_for(await self._situation(state))
@@ -70,11 +70,11 @@ class Environment:
     async def searched(self, state: State, queries: Sequence[Query]) -> State:
         path = state.path.model_copy(update={"queries": list(queries)})
         state = state.model_copy(update={"paths": [path]})
-        return await self._through(state, nodes.retrieve, nodes.grade)
+        return await self._run_nodes(state, nodes.retrieve, nodes.grade)
 
-    async def step(self, at: Position, completion: str) -> tuple[Search, Position]:
-        """As in serving, nothing is searched for an unreadable text or a repeated query."""
-        action, before = Action.read(completion) or _UNREADABLE, at.state
+    async def step(self, position: Position, completion: str) -> tuple[Search, Position]:
+        """Take one step. As in serving, an unreadable text or a repeated query is not searched."""
+        action, before = Action.read(completion) or _UNREADABLE, position.state
         situation = await self._situation(before)
         after, found = before.model_copy(update={"exhausted": True}), list[Passage]()
         scores = {"plan": 0.0, "search": 0.0}
@@ -85,48 +85,46 @@ class Environment:
             after = await self.searched(before, [query])
             found = await self.found(before, query)
             ids = {passage.id for passage in found}
-            best = next((x.score for x in after.likeliest if x.id in ids), 0.0)
+            best = next((hit.score for hit in after.likeliest if hit.id in ids), 0.0)
             scores = {"plan": planning.plans[0].queries[0], "search": best}
         reached = await self._situation(after)
         search = Search(
             question=before.topic,
             asked=before.path.asked,
-            before=[x.passage for x in situation.evidence],
+            before=[item.passage for item in situation.evidence],
             action=action,
             found=found,
-            prompt=at.prompt,
+            prompt=position.prompt,
             completion=completion,
-            answers=at.example.answers,
+            answers=position.example.answers,
             rarity=situation.asked.of,
             evidence=list(reached.evidence),
             scores={**scores, "sufficiency": after.path.sufficiency},
         )
-        return search, Position(example=at.example, state=after, prompt=writing.prompt_for(reached))
+        prompt = writing.prompt_for(reached)
+        return search, Position(example=position.example, state=after, prompt=prompt)
 
-    async def outcome(self, at: Position) -> float:
-        """The served agent goes on from here, and its draft is marked from 0 to 1."""
-        state, example = at.state, at.example
+    async def outcome(self, position: Position) -> float:
+        """The mark, from 0 to 1, of the draft that the served agent reaches from this position."""
+        state, example = position.state, position.example
         while _goes_on(state):
-            state = await self._through(state, nodes.hint_search, nodes.retrieve, nodes.grade)
+            state = await self._run_nodes(state, nodes.hint_search, nodes.retrieve, nodes.grade)
         if not example.markable:
-            found = await to_thread(retrieval.ranked_chunks, self.agent.corpus, state)
-            return marking.recall_at(5, [x.document_id for x, _ in found], example) or 0.0
+            ranked = await to_thread(retrieval.ranked_chunks, self.agent.corpus, state)
+            return marking.recall_at(5, [chunk.document_id for chunk, _ in ranked], example) or 0.0
         if not state.path.evidence:
             return 0.0
-        proposal = (await self._through(state, nodes.generate)).proposal
-        if proposal is None:
+        if (proposal := (await self._run_nodes(state, nodes.generate)).proposal) is None:
             return 0.0
         if example.required_phrases:
             return float(marking.is_right(proposal.draft, example))
         return marking.f1(proposal.draft, example)
 
-    async def _through(self, state: State, *steps: _Node) -> State:
+    async def _run_nodes(self, state: State, *steps: _Node) -> State:
         for node in steps:
-            taken = await node(state, self.agent, meter := self.agent.meter())
-            spent = state.spent + meter.usage
-            state = state.model_copy(
-                update={**taken.changes, "spent": spent, "steps": [taken.step]}
-            )
+            transition = await node(state, self.agent, meter := self.agent.meter())
+            update = {"spent": state.spent + meter.usage, "steps": [transition.step]}
+            state = state.model_copy(update={**transition.changes, **update})
         return state
 
     async def _situation(self, state: State) -> Situation:
@@ -134,9 +132,9 @@ class Environment:
 
     async def found(self, state: State, query: Query) -> list[Passage]:
         """The query's first hits that are not evidence already."""
-        corpus, kept = self.agent.corpus, {found.id for found in state.path.evidence}
+        corpus, kept = self.agent.corpus, {item.id for item in state.path.evidence}
         hits = await to_thread(retrieval.hits_for, corpus, state, query)
-        ids = [hit.chunk_id for hit in hits if hit.chunk_id not in kept][:_FOUND]
+        ids = [hit.chunk_id for hit in hits if hit.chunk_id not in kept][:_HITS_KEPT]
         chunks = await to_thread(corpus.fetch, state.collection, ids)
         return [Passage.of(chunks[id_]) for id_ in ids if id_ in chunks]
 
@@ -146,5 +144,5 @@ def _goes_on(state: State) -> bool:
 
 
 def asked(example: Example, template: State) -> State:
-    given = {"question": example.question, "history": list(example.history)}
-    return template.model_copy(update={**given, "strategy": "hint", "evidence_only": True})
+    fields = {"question": example.question, "history": list(example.history)}
+    return template.model_copy(update={**fields, "strategy": "hint", "evidence_only": True})

@@ -31,36 +31,38 @@ class LoggedRun:
 async def from_run(
     environment: Environment, reward: Reward, run: LoggedRun, template: State
 ) -> list[Group]:
-    """A reviewer's hint stands beside the last queries before the draft that was sent back."""
+    """A group for each hint. A reviewer's hint joins the last one before the draft sent back."""
     steps = run.steps
-    sent_back = next((at for at, x in enumerate(steps) if x.action == "retry"), len(steps))
+    sent_back = next((n for n, step in enumerate(steps) if step.action == "retry"), len(steps))
     # A later hint may be made from the draft, which a writer must not learn to show to askers.
-    drafted = next((at for at, x in enumerate(steps) if x.node == "generate"), len(steps) - 1)
-    hinted = [at for at, x in enumerate(steps[:drafted]) if x.node == "hint_search"]
+    drafted = next((n for n, step in enumerate(steps) if step.node == "generate"), len(steps) - 1)
+    hinted = [n for n, step in enumerate(steps[:drafted]) if step.node == "hint_search"]
     guidance = steps[sent_back + 1].hint if sent_back + 1 < len(steps) else None
-    if not (guidance or any(steps[at + 1].queries for at in hinted)):
+    if not (guidance or any(steps[n + 1].queries for n in hinted)):
         return []
     example = Example(id="", question=run.question)
-    at = await environment.begin(example, template.model_copy(update={"scope": run.scope}))
+    position = await environment.begin(example, template.model_copy(update={"scope": run.scope}))
     choices: list[tuple[Position, list[Candidate]]] = []
     for number in hinted:
         queries = [Query(text=text) for text in steps[number + 1].queries]
-        choices.append((at, [await _judged(environment, run, at, number, x) for x in queries]))
-        at = await environment.position(example, await environment.searched(at.state, queries))
+        judged = [await _candidate(environment, run, position, number, query) for query in queries]
+        choices.append((position, judged))
+        state = await environment.searched(position.state, queries)
+        position = await environment.position(example, state)
     if guidance:
-        choices = choices or [(at, [Candidate(run.question, run.question, -1.0)])]
+        choices = choices or [(position, [Candidate(run.question, run.question, -1.0)])]
         choices[-1][1].append(Candidate(guidance, guidance, 1.0))
     groups = [await valued(environment, reward, *choice) for choice in choices]
     return [group for group in groups if group]
 
 
-async def _judged(
-    environment: Environment, run: LoggedRun, at: Position, number: int, query: Query
+async def _candidate(
+    environment: Environment, run: LoggedRun, position: Position, number: int, query: Query
 ) -> Candidate:
-    """A mark on the hint or its search decides for the query that led; the answer for the rest."""
-    hint, led = run.steps[number].hint or "", query.text == run.steps[number + 1].queries[0]
-    marks = [run.marks[x] for x in (number, number + 1) if x in run.marks]
-    if led and marks:
+    """Value the first query by any mark on its hint or search, and the others by the answer."""
+    hint, first = run.steps[number].hint or "", run.steps[number + 1].queries[0]
+    marks = [run.marks[step] for step in (number, number + 1) if step in run.marks]
+    if query.text == first and marks:
         return Candidate(hint, query.text, 1.0 if all(marks) else -1.0)
-    found = {x.document_id for x in await environment.found(at.state, query)}
-    return Candidate(hint, query.text, run.verdict if found & run.cited else -run.verdict)
+    documents = {passage.document_id for passage in await environment.found(position.state, query)}
+    return Candidate(hint, query.text, run.verdict if documents & run.cited else -run.verdict)

@@ -20,7 +20,7 @@ from hintgate.training.tuning.steps.rollout import Assessment, Search
 
 log = logging.getLogger(__name__)
 
-_FAILURES_IN_A_ROW = 5
+_MAX_CONSECUTIVE_FAILURES = 5
 _PLAN_SHARE = 0.25
 _ANSWERS = 10
 _GOLD_FLOOR = 0.01
@@ -43,7 +43,7 @@ class Reward:
         return await self.source.assess(search) if search.action.query else Assessment(reward=-1)
 
     def total(self, assessments: Sequence[Assessment], outcome: float | None) -> float:
-        steps = sum(x.reward for x in assessments) / len(assessments)
+        steps = sum(assessment.reward for assessment in assessments) / len(assessments)
         return self.of_steps * steps + self.of_outcome * (outcome or 0.0)
 
 
@@ -53,7 +53,7 @@ class Nothing:
 
 
 class ProcessScores:
-    """RAG-Gym's: how good the query looked, and how good the best of its finds is."""
+    """RAG-Gym's reward: how good the query looked, and how good its best hit is."""
 
     async def assess(self, search: Search) -> Assessment:
         mixed = _PLAN_SHARE * search.scores["plan"] + (1 - _PLAN_SHARE) * search.scores["search"]
@@ -74,17 +74,17 @@ class InformationGain:
         return Assessment(reward=await to_thread(self._certainty, search, search.evidence) - before)
 
     def _certainty(self, search: Search, evidence: Sequence[Evidence]) -> float:
-        wanted, meaning = Weights(search.rarity, search.rarity), self._meaning(search.question)
-        reading = read(self._generator, search.question, evidence, wanted, _ANSWERS)
-        held = belief(reading, meaning)
+        weights, meaning = Weights(search.rarity, search.rarity), self._meaning(search.question)
+        reading = read(self._generator, search.question, evidence, weights, _ANSWERS)
+        distribution = belief(reading, meaning)
         if self._on_gold:
-            return math.log(max(_GOLD_FLOOR, held.share_of(search.answers, meaning)))
-        return -held.entropy
+            return math.log(max(_GOLD_FLOOR, distribution.share_of(search.answers, meaning)))
+        return -distribution.entropy
 
 
 @dataclass
-class Criticised:
-    """A step that the critic fails on is neutral, unless it keeps failing."""
+class CriticScores:
+    """A critic's reward. A step that it fails to judge is neutral, unless it keeps failing."""
 
     critic: Critic
     agent: Agent
@@ -95,7 +95,7 @@ class Criticised:
             remarks = await self.critic.remarks(search, self.agent.meter())
         except NoReply as error:
             self._failures += 1
-            if self._failures >= _FAILURES_IN_A_ROW:
+            if self._failures >= _MAX_CONSECUTIVE_FAILURES:
                 raise
             log.warning("A step was left unjudged: %s", error.cause)
             return Assessment(reward=0)
@@ -104,15 +104,15 @@ class Criticised:
 
 
 def reward_named(name: str, agent: Agent, models: Models) -> Reward:
-    """The weights are those of the methods' papers."""
+    """The reward of that name, with the weights of its method's paper."""
     if name == "outcome":
         return Reward(Nothing(), of_outcome=1)
     if name == "prm":
         return Reward(ProcessScores())
     if name in ("entropy", "gold-class"):
         return Reward(InformationGain(models, name == "gold-class"), of_steps=0.6, of_outcome=1)
-    critic = next((x for x in agent.critics if x.role == name), None)
+    critic = next((critic for critic in agent.critics if critic.role == name), None)
     if critic is None:
         raise InvalidInput(f"The {name} reward has no model.", f"Set {_SETTINGS[name]}.")
-    source = Criticised(critic, agent)
+    source = CriticScores(critic, agent)
     return Reward(source, of_steps=0.3, of_outcome=1) if name == "judge" else Reward(source)

@@ -20,16 +20,15 @@ def write_rows(path: Path, rows: Iterable[Row]) -> None:
 
 
 def read_rows(path: Path, method: str, value_heads: bool = False) -> list[Row]:
-    """All or nothing. Every cell is a text, or every cell a conversation."""
+    """Read all rows, or raise. Every cell must be a text, or every cell a conversation."""
     columns, rows = _COLUMNS[method], list[Row]()
-    option = " --values" * value_heads
+    option, values = (" --values", _VALUES) if value_heads else ("", {})
     remedy = f"Give rows as `hintgate export {method}{option}` writes them."
     for number, row in json_lines(read_text(path)):
         if isinstance(row, str):
             raise InvalidInput(f"{path} line {number}: {row}.", remedy)
         form = type((rows[0] if rows else row).get("prompt"))
-        wrong = [x for x in columns if not (isinstance(row.get(x), form) and _said(row.get(x)))]
-        values = _VALUES if value_heads else {}
+        wrong = [name for name in columns if not _has_content(row.get(name), form)]
         wrong += [name for name, kind in values.items() if not _is(row.get(name), kind)]
         if wrong:
             cause = f'"{wrong[0]}" is missing, empty or not of the kind expected'
@@ -40,12 +39,14 @@ def read_rows(path: Path, method: str, value_heads: bool = False) -> list[Row]:
     return rows
 
 
-def _said(cell: Any) -> bool:
-    if isinstance(cell, list):
-        turns = [x for x in cell if isinstance(x, dict)]
-        said = (_is(turn.get(x), str) for turn in turns for x in ("role", "content"))
-        return 0 < len(turns) == len(cell) and all(said)
-    return _is(cell, str)
+def _has_content(cell: Any, form: type) -> bool:
+    """Whether the cell is of that form, and is a text or a conversation with no blank turn."""
+    if form is list and isinstance(cell, list):
+        return bool(cell) and all(
+            isinstance(turn, dict) and _is(turn.get("role"), str) and _is(turn.get("content"), str)
+            for turn in cell
+        )
+    return form is str and _is(cell, str)
 
 
 def _is(cell: Any, kind: type) -> bool:

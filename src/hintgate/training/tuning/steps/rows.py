@@ -17,21 +17,18 @@ def sft(group: Group) -> Iterator[Row]:
     """The best sibling, if it is any good."""
     best = max(group, key=lambda rollout: rollout.value)
     if best.value > 0:
-        yield from ({"prompt": x.prompt, "completion": x.completion} for x in best.searches)
+        for search in best.searches:
+            yield {"prompt": search.prompt, "completion": search.completion}
 
 
 def dpo(group: Group) -> Iterator[Row]:
     for better, worse in credit.pairs([rollout.value for rollout in group]):
-        chosen, rejected = group[better].searches[0], group[worse].searches[0]
-        yield {
-            "prompt": chosen.prompt,
-            "chosen": chosen.completion,
-            "rejected": rejected.completion,
-        }
+        best, worst = group[better].searches[0], group[worse].searches[0]
+        yield {"prompt": best.prompt, "chosen": best.completion, "rejected": worst.completion}
 
 
 def grpo(group: Group) -> Iterator[Row]:
-    """TRL hands further columns to reward functions, so none may be called `completions`."""
+    """A row for the group. TRL passes extra columns to rewards, so none is named `completions`."""
     if len(group) > 1:
         values = [rollout.value for rollout in group]
         yield {
@@ -46,9 +43,9 @@ def judgements(prompt: Prompt, group: Group) -> Iterator[Row]:
     """Conversations, since a smaller judge is to be served as a chat model."""
     for rollout in group:
         for search, assessment in zip(rollout.searches, rollout.assessments, strict=True):
-            asked = [_turn("system", prompt.text), _turn("user", judge.message(search))]
+            messages = [_turn("system", prompt.text), _turn("user", judge.message(search))]
             for remark in assessment.remarks:
-                yield {"prompt": asked, "completion": [_turn("assistant", remark.text)]}
+                yield {"prompt": messages, "completion": [_turn("assistant", remark.text)]}
 
 
 def with_values(group: Group) -> Iterator[Row]:

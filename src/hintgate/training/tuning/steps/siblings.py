@@ -3,6 +3,7 @@
 from asyncio import to_thread
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from hintgate.graph.budget import Usage
 from hintgate.graph.state import State
@@ -26,7 +27,7 @@ class Candidate:
     hint: str
     query: str
     worth: float
-    """By the tree search or a reviewer, from -1 to 1."""
+    """Its value to the tree search or a reviewer, from -1 to 1."""
 
 
 async def from_tree(
@@ -43,35 +44,34 @@ async def from_tree(
         guess = await to_thread(holding_the_answer, example, agent.corpus, collection)
         judge = AnswerJudge(agent, start, guess)
     tree = Tree(judge)
-    while judge.gold.needed and not (tree.root.closed or _grown(tree)):
+    while judge.gold.needed and not tree.root.closed:
+        # A first choice may take more iterations, as an answer at the top closes its branch.
+        if tree.root.visits >= _ITERATIONS and tree.choices:
+            break
         await tree.grow(1)
     await tree.follow_the_agent()
-    groups = [await _siblings(environment, reward, example, judge, x) for x in tree.choices]
+    groups = [await _siblings(environment, reward, example, judge, step) for step in tree.choices]
     return [group for group in groups if group]
 
 
 async def valued(
-    environment: Environment, reward: Reward, at: Position, candidates: Sequence[Candidate]
+    environment: Environment, reward: Reward, position: Position, candidates: Sequence[Candidate]
 ) -> Group:
-    """Each is run alone. Of too many, it takes an even spread from the best to the worst."""
-    distinct = {x.query: x for x in sorted(candidates, key=lambda x: x.worth)}
-    ranked = sorted(distinct.values(), key=lambda x: -x.worth)
+    """Run and value each candidate alone. Of too many, take an even spread, best to worst."""
+    by_worth = attrgetter("worth")
+    distinct = {candidate.query: candidate for candidate in sorted(candidates, key=by_worth)}
+    ranked = sorted(distinct.values(), key=by_worth, reverse=True)
     if len(ranked) > _SIBLINGS:
         ranked = [ranked[n * (len(ranked) - 1) // (_SIBLINGS - 1)] for n in range(_SIBLINGS)]
     group = []
     for candidate in ranked:
         text = Action(hint=candidate.hint, query=candidate.query).text
-        search, _ = await environment.step(at, text)
+        search, _ = await environment.step(position, text)
         if search.action.query:
-            assessment = await reward.assess(search)
-            value = candidate.worth + _REWARD_SHARE * assessment.reward
+            assessment, worth = await reward.assess(search), candidate.worth
+            value = worth + _REWARD_SHARE * assessment.reward
             group.append(
-                Rollout(
-                    searches=[search],
-                    outcome=candidate.worth,
-                    assessments=[assessment],
-                    value=value,
-                )
+                Rollout(searches=[search], outcome=worth, assessments=[assessment], value=value)
             )
     return group
 
@@ -80,9 +80,9 @@ async def _siblings(
     environment: Environment, reward: Reward, example: Example, judge: Judge, choice: Choice
 ) -> Group:
     agent, path = environment.agent, choice.at.path
-    at = await environment.position(example, judge.state.model_copy(update={"paths": [path]}))
-    as_a_writers = [Query(text=x.text) for x in choice.queries]  # which is never by keywords only
-    worth = choice.values(await to_thread(judge.plan_rewards, path, as_a_writers))
+    position = await environment.position(example, judge.state.model_copy(update={"paths": [path]}))
+    queries = [Query(text=query.text) for query in choice.queries]  # a writer's: not keyword-only
+    worth = choice.values(await to_thread(judge.plan_rewards, path, queries))
     on_policy = agent.writer is not None and not agent.policy.fluent
     backed_up = {
         query.text: max(child.value for child in node.children)
@@ -92,29 +92,23 @@ async def _siblings(
     }
 
     def with_search_value(rollout: Rollout) -> Rollout:
-        search, kept = rollout.searches[0], [found.id for found in path.evidence]
-        unexplored = 1.0 if any(judge.gold.advances(x.id, kept) for x in search.found) else -1.0
+        search, kept = rollout.searches[0], [item.id for item in path.evidence]
+        unexplored = 1.0 if any(judge.gold.advances(hit.id, kept) for hit in search.found) else -1.0
         value = backed_up.get(search.action.query, unexplored)
         return rollout.model_copy(update={"search_value": value})
 
-    group = await valued(environment, reward, at, _candidates(choice, worth, on_policy))
+    group = await valued(environment, reward, position, _candidates(choice, worth, on_policy))
     return list(map(with_search_value, group))
 
 
-def _grown(tree: Tree) -> bool:
-    """A first choice may take more iterations, as an answer at the top closes its branch."""
-    return tree.root.visits >= _ITERATIONS and bool(tree.choices)
-
-
 def _candidates(choice: Choice, worth: Sequence[float], on_policy: bool) -> list[Candidate]:
-    """A tuned writer's siblings are its own: against the rules' it would learn only their style."""
+    """The valued queries. A tuned writer gets only its own, or it would learn the rules' style."""
     assert choice.hint is not None
     worth_of = dict(zip(choice.queries, worth, strict=True))
+    prefix = "" if on_policy else f"{choice.hint.text} "
     return [
-        Candidate(
-            plan.goal if on_policy else f"{choice.hint.text} {plan.goal}", x.text, worth_of[x]
-        )
+        Candidate(prefix + plan.goal, query.text, worth_of[query])
         for plan in choice.hint.plans
-        for x in plan.queries
-        if x in worth_of and (plan.paid_for or not on_policy)
+        for query in plan.queries
+        if query in worth_of and (plan.paid_for or not on_policy)
     ]
