@@ -1,1 +1,1 @@
-"""The ways in over HTTP. They call the services, and have no rules of their own."""
+"""The HTTP interfaces. They call the services, and have no rules of their own."""

@@ -72,5 +72,5 @@ def create_api(services: Services, probes_only: bool = False) -> FastAPI:
     return api
 
 
-def _problem_or_page(request: Request, *stated: Any) -> Response:
-    return (error_page if is_console(request.scope["path"]) else problem)(request, *stated)
+def _problem_or_page(request: Request, *args: Any) -> Response:
+    return (error_page if is_console(request.scope["path"]) else problem)(request, *args)

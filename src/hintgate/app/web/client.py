@@ -11,7 +11,7 @@ from hintgate.errors import HintgateError
 
 
 class Refused(HintgateError):
-    """The service said no, or did not answer."""
+    """The service returned an error, or did not answer."""
 
     def __init__(self, cause: str, remedy: str, status: int) -> None:
         super().__init__(cause, remedy)
@@ -20,12 +20,12 @@ class Refused(HintgateError):
 
 class Client:
     def __init__(self, http: httpx.AsyncClient, patient: bool = False) -> None:
-        """A `patient` one waits and tries again when the service is busy."""
+        """A `patient` client waits and retries when the service answers 429."""
         self._patient = patient
         self._http = http
 
     async def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
-        """The body is sent as it is if it is bytes, and otherwise as JSON."""
+        """Returns the parsed reply. A body of bytes is sent as it is, and any other as JSON."""
         params = {
             name: value.encode(errors="replace").decode() if isinstance(value, str) else value
             for name, value in query.items()
@@ -38,9 +38,9 @@ class Client:
         while True:
             response = await self._send(method, url, content=content, headers=headers)
             if not (self._patient and response.status_code == 429):
-                return _read(response)
-            pause = response.headers.get("retry-after", "")  # a gateway's refusal has none
-            await asyncio.sleep(int(pause) if pause.isdecimal() else 1)
+                return _parse(response)
+            retry_after = response.headers.get("retry-after", "")  # a gateway's refusal has none
+            await asyncio.sleep(int(retry_after) if retry_after.isdecimal() else 1)
 
     async def items(self, path: str, **query: Any) -> AsyncIterator[Any]:
         cursor = ""
@@ -50,9 +50,9 @@ class Client:
                 yield item
             cursor = page["next_cursor"]
 
-    async def _send(self, method: str, url: httpx.URL, **given: Any) -> httpx.Response:
+    async def _send(self, method: str, url: httpx.URL, **options: Any) -> httpx.Response:
         try:
-            return await self._http.request(method, url, **given)
+            return await self._http.request(method, url, **options)
         except httpx.TransportError as error:
             raise Refused(
                 f"The server at {self._http.base_url} does not answer ({type(error).__name__}).",
@@ -61,7 +61,7 @@ class Client:
             ) from None
 
 
-def _read(response: httpx.Response) -> Any:
+def _parse(response: httpx.Response) -> Any:
     try:
         body: Any = response.json() if response.content else None
         if response.is_success:

@@ -1,8 +1,7 @@
 """Where the console is, which the middleware must know too."""
 
 ROOT = "/console"
-SESSION = "hintgate_session"
-"""The name of its cookie."""
+SESSION = "hintgate_session"  # the name of its cookie
 
 
 def is_console(path: str) -> bool:

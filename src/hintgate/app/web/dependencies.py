@@ -1,4 +1,4 @@
-"""What every route is handed. The role that it asks for is also in its OpenAPI description."""
+"""Injects services and the caller into routes. OpenAPI shows the role that a route requires."""
 
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from urllib.parse import unquote
@@ -10,7 +10,6 @@ from hintgate.app.auth.principal import LOCAL, Principal, Role, named
 from hintgate.app.bootstrap.services import Services
 
 _BEARER = HTTPBearer(auto_error=False, scheme_name="bearer", description="A key or an OIDC token")
-
 
 T = TypeVar("T")
 
@@ -35,7 +34,7 @@ def service_of(request: Request, kind: type[T]) -> T:
 
 async def _caller(
     request: Request,
-    wanted: SecurityScopes,
+    required: SecurityScopes,
     _: Annotated[object, Depends(_BEARER)],
     hintgate_user: Annotated[
         str | None, Header(description="With no access control: a name, percent-encoded")
@@ -44,7 +43,7 @@ async def _caller(
     if not request.state.controlled:
         return named(unquote(hintgate_user)) if hintgate_user else LOCAL
     caller: Principal = request.state.caller
-    caller.require(Role[wanted.scopes[0].upper()])
+    caller.require(Role[required.scopes[0].upper()])
     return caller
 
 

@@ -23,15 +23,14 @@ def require_loopback(host: str, remedy: str) -> None:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Bound before anything slow happens, so that a busy port is reported at once."""
+    """Returns a bound socket. Call it before anything slow, to report a busy port at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         why = "another program is using it" if error.errno == errno.EADDRINUSE else error.strerror
-        raise Conflict(
-            f"Port {port} cannot be opened: {why}.", "Choose another with --port."
-        ) from None
+        cause = f"Port {port} cannot be opened: {why}."
+        raise Conflict(cause, "Choose another with --port.") from None
     # asyncio does not set it on a socket made like this, and each reply would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -48,7 +47,7 @@ async def serve(
     listener: socket.socket | None,
     until: asyncio.Task[None] | None = None,
 ) -> None:
-    """Until a signal, the end of that task, or the models turning out not to load."""
+    """Serves until a signal arrives, the task `until` ends, or the models fail to load."""
     server = Server(api, work.drain)
     if until:
         until.add_done_callback(lambda _: setattr(server, "should_exit", True))
@@ -60,11 +59,11 @@ async def serve(
             server.should_exit = True
             raise
 
-    readying = asyncio.create_task(get_ready())
+    warm_up = asyncio.create_task(get_ready())
     async with work.running():
         await server.serve([listener] if listener else [])
-    if not readying.cancel():
-        readying.result()
+    if not warm_up.cancel():
+        warm_up.result()
 
 
 class Server(uvicorn.Server):
@@ -82,24 +81,24 @@ class Server(uvicorn.Server):
         self._drain = drain
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Requests are still answered while it drains, so that askers get what they wait for."""
+        """Drains the worker first, still serving, so that askers get what they wait for."""
         if self._drain:
             await self._drain()
         await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """A second signal ends it at once, which loses nothing that was accepted."""
+        """Starts the shutdown. A second signal exits at once, and loses no accepted work."""
         if self.should_exit:
             os._exit(128 + sig)
         self.should_exit = True
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Uvicorn's own raises the signal again afterwards, which would skip our shutdown."""
+        """Like Uvicorn's, but does not re-raise the signal, which would skip our shutdown."""
         signals = (signal.SIGINT, signal.SIGTERM)
-        before = [signal.signal(number, self.handle_exit) for number in signals]
+        previous = [signal.signal(number, self.handle_exit) for number in signals]
         try:
             yield
         finally:
-            for number, handler in zip(signals, before, strict=True):
+            for number, handler in zip(signals, previous, strict=True):
                 signal.signal(number, handler)

@@ -15,6 +15,5 @@ async def get_dashboard(
     collection: str | None = None,
 ) -> Dashboard:
     """Quality and cost, by the hour over 24h and otherwise by the UTC day."""
-    return await database.read(
-        lambda session: dashboard(session, caller, period, collection or None)
-    )
+    collection = collection or None
+    return await database.read(lambda session: dashboard(session, caller, period, collection))

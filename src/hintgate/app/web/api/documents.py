@@ -2,16 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from hintgate.app.documents.schemas import (
-    Batch,
-    BatchReport,
-    DocumentPage,
-    Given,
-    Ingested,
-    Put,
-    Selection,
-    StoredDocument,
-)
+from hintgate.app.documents import schemas
 from hintgate.app.documents.service import Documents
 from hintgate.app.web.dependencies import Admin, Asker, Inject
 from hintgate.app.web.problems import problems
@@ -24,25 +15,25 @@ _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "b
 
 @router.get("", responses=problems(404))
 async def list_documents(
-    wanted: Annotated[Selection, Query()], documents: Inject[Documents], caller: Asker
-) -> DocumentPage:
+    selection: Annotated[schemas.Selection, Query()], documents: Inject[Documents], caller: Asker
+) -> schemas.DocumentPage:
     """Those that the caller may read, by id."""
-    return await documents.page(caller, wanted)
+    return await documents.page(caller, selection)
 
 
-@router.post("", responses={202: {"model": BatchReport}, **problems(409, 413)})
+@router.post("", responses={202: {"model": schemas.BatchReport}, **problems(409, 413)})
 async def ingest_documents(
-    batch: Batch,
+    batch: schemas.Batch,
     response: Response,
     documents: Inject[Documents],
     caller: Admin,
-    given: Annotated[Given, Query()],
-) -> BatchReport:
+    options: Annotated[schemas.Given, Query()],
+) -> schemas.BatchReport:
     """Add or replace documents given as text. Returns once each is indexed or has failed."""
-    ingested = await documents.ingest(caller, batch, given)
-    if any(x.status == "indexing" for x in ingested):  # the server could wait no longer
+    ingested = await documents.ingest(caller, batch, options)
+    if any(document.status == "indexing" for document in ingested):  # the wait timed out
         response.status_code = 202
-    return BatchReport(documents=ingested)
+    return schemas.BatchReport(documents=ingested)
 
 
 @router.put(
@@ -56,21 +47,21 @@ async def put_document(
     request: Request,
     documents: Inject[Documents],
     caller: Admin,
-    given: Annotated[Put, Query()],
-) -> Ingested:
+    options: Annotated[schemas.Put, Query()],
+) -> schemas.Ingested:
     """Add or replace a file, creating the collection. The id's extension names the format."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):
         raise UnsupportedFormat(  # its fields, such as groups, would be taken for the file's text
             "The body is a form, not a file.",
             "Send the file's bytes alone, as with curl --data-binary, and attributes in the query.",
         )
-    return await documents.put(caller, id, await request.body(), given)
+    return await documents.put(caller, id, await request.body(), options)
 
 
 @router.get("/{id:path}", responses=problems(404))
 async def get_document(
     id: str, documents: Inject[Documents], caller: Asker, collection: str = "default"
-) -> StoredDocument:
+) -> schemas.StoredDocument:
     """The status of the newest upload, and the text that searches see."""
     return await documents.get(caller, collection, id)
 

@@ -21,8 +21,8 @@ async def list_gaps(
     limit: Limit = 50,
 ) -> Page[Gap]:
     """The questions that ended in an abstention, most often asked first."""
-    found = await gaps.commonest(caller, collection, now() - timedelta(days=days), limit)
-    return Page(items=found, next_cursor=None)
+    items = await gaps.commonest(caller, collection, now() - timedelta(days=days), limit)
+    return Page(items=items, next_cursor=None)
 
 
 @router.post("/{id}/answer", status_code=204, responses=problems(404))

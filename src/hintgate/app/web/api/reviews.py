@@ -16,10 +16,10 @@ router = APIRouter(tags=["reviews"])
 
 @router.get("/reviews")
 async def list_reviews(
-    wanted: Annotated[Selection, Query()], queue: Inject[Queue], caller: Reviewer
+    selection: Annotated[Selection, Query()], queue: Inject[Queue], caller: Reviewer
 ) -> Page[Review]:
     """The pending reviews, oldest first."""
-    return await queue.reviews(caller, wanted)
+    return await queue.reviews(caller, selection)
 
 
 @router.get("/reviews/{id}", responses=problems(404))

@@ -27,6 +27,9 @@ IdempotencyKey = Annotated[
     str | None,
     Header(pattern=r"^[ -~]{1,255}$", description="A repeat gets the same run, not a new one"),
 ]
+RunWait = Annotated[
+    float, Query(ge=0, le=LONGEST_WAIT, description="Seconds to wait while it is `running`")
+]
 
 
 def respond(run: Run, response: Response) -> Run:
@@ -51,20 +54,13 @@ async def ask(
     if last_event_id:
         run_id = Position.parse(last_event_id).run_id
     else:
-        at_once = request.model_copy(update={"wait": 0})
-        run_id = (await runs.ask(caller, at_once, idempotency_key)).id
+        no_wait = request.model_copy(update={"wait": 0})
+        run_id = (await runs.ask(caller, no_wait, idempotency_key)).id
     return await stream_run(run_id, runs, caller, request.wait, last_event_id)
 
 
 @router.get("/ask/{id}", responses=problems(404))
-async def get_run(
-    id: str,
-    runs: Inject[Runs],
-    caller: Asker,
-    wait: Annotated[
-        float, Query(ge=0, le=LONGEST_WAIT, description="Seconds to wait while it is `running`")
-    ] = 0,
-) -> Run:
+async def get_run(id: str, runs: Inject[Runs], caller: Asker, wait: RunWait = 0) -> Run:
     """A run as it stands, whatever its status."""
     return await runs.get(caller, id, wait)
 
@@ -81,15 +77,16 @@ async def stream_run(
 ) -> Response:
     """A run's steps and then its outcome, as server-sent events."""
     await runs.get(caller, id)
-    seen = Position.parse(last_event_id) if last_event_id else Position(id)
-    if seen.run_id != id:
+    position = Position.parse(last_event_id) if last_event_id else Position(id)
+    if position.run_id != id:
         raise InvalidInput("Last-Event-ID is of another run.", "Leave it out.")
-    if seen.ended:
+    if position.ended:
         return Response(status_code=204)  # which stops a browser from reconnecting
 
     async def events() -> AsyncIterator[ServerSentEvent]:
-        async for x in runs.follow(caller, seen, wait):
-            yield ServerSentEvent(x.data.model_dump_json(), event=x.name, id=str(x.position))
+        async for event in runs.follow(caller, position, wait):
+            data = event.data.model_dump_json()
+            yield ServerSentEvent(data, event=event.name, id=str(event.position))
 
     headers = {"Location": f"/ask/{id}"}
     return EventSourceResponse(events(), headers=headers, ping=HEARTBEAT_SECONDS, sep="\n")

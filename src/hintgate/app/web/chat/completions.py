@@ -15,43 +15,43 @@ from hintgate.graph.policy import Citation
 def completion(run: Run) -> Completion:
     if run.status == "failed":
         raise Unavailable(run.reason or "The run failed.", f"The run is {run.id}.")
-    usage = run.usage
     return Completion(
         id=f"chatcmpl-{run.id}",
         created=int(time.time()),
         model=run.collection,
-        choices=[Choice(message=Message(role="assistant", content=_said(run)))],
+        choices=[Choice(message=Message(role="assistant", content=_content(run)))],
         usage=TokenCounts(
-            prompt_tokens=usage.input_tokens,
-            completion_tokens=usage.output_tokens,
-            total_tokens=usage.tokens,
+            prompt_tokens=run.usage.input_tokens,
+            completion_tokens=run.usage.output_tokens,
+            total_tokens=run.usage.tokens,
         ),
         hintgate=run,
     )
 
 
-def chunks(whole: Completion, with_usage: bool) -> Iterator[dict[str, Any]]:
-    """The text comes in one piece, since none of it exists for the asker until all has passed."""
-    stated = whole.model_dump(mode="json")
-    head = {x: stated[x] for x in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
-    said = stated["choices"][0]["message"]
-    yield head | {"choices": [{"index": 0, "delta": said, "finish_reason": None}]}
+def chunks(reply: Completion, with_usage: bool) -> Iterator[dict[str, Any]]:
+    """Yields the stream's chunks. One holds all the text, which is released only as a whole."""
+    body = reply.model_dump(mode="json")
+    head = {key: body[key] for key in ("id", "created", "model")}
+    head["object"] = "chat.completion.chunk"
+    message = body["choices"][0]["message"]
+    yield head | {"choices": [{"index": 0, "delta": message, "finish_reason": None}]}
     ending = [{"index": 0, "delta": {}, "finish_reason": "stop"}]
-    yield head | {"choices": ending, "hintgate": stated["hintgate"]}
+    yield head | {"choices": ending, "hintgate": body["hintgate"]}
     if with_usage:
-        yield head | {"choices": [], "usage": stated["usage"]}
+        yield head | {"choices": [], "usage": body["usage"]}
 
 
-def _said(run: Run) -> str:
+def _content(run: Run) -> str:
     if run.answer is not None:
-        sources = [f"- [{n}] {_source(x)}" for n, x in enumerate(run.citations, 1)]
+        sources = [f"- [{n}] {_source(cited)}" for n, cited in enumerate(run.citations, 1)]
         answer = markdown.rewrite(run.answer)
         return "\n".join([answer, *(["", "Sources:", *sources] if sources else [])])
-    said = markdown.escape(run.reason or "")
+    reason = markdown.escape(run.reason or "")
     if run.status in ("pending_review", "running"):
-        said = f"{said or 'This is taking long.'} The outcome will be at /ask/{run.id}."
-    shown = [f"**{leads.LABEL}:**", *map(_lead, run.closest)] if run.closest else []
-    return "\n\n".join([said, *shown])
+        reason = f"{reason or 'This is taking long.'} The outcome will be at /ask/{run.id}."
+    closest = [f"**{leads.LABEL}:**", *map(_lead, run.closest)] if run.closest else []
+    return "\n\n".join([reason, *closest])
 
 
 def _lead(passage: FoundPassage) -> str:
@@ -59,6 +59,6 @@ def _lead(passage: FoundPassage) -> str:
     return f"{_source(passage)}\n\n{quoted}"
 
 
-def _source(cited: Citation | FoundPassage) -> str:
-    named = markdown.escape(f"{cited.title or cited.document_id}, {cited.location}")
-    return markdown.link(named, cited.url) if cited.url else named
+def _source(passage: Citation | FoundPassage) -> str:
+    label = markdown.escape(f"{passage.title or passage.document_id}, {passage.location}")
+    return markdown.link(label, passage.url) if passage.url else label

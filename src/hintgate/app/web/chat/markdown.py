@@ -23,28 +23,29 @@ _SPECIAL = re.compile(
     """,
     re.VERBOSE,
 )
+_WORDS_OR_SPACE = re.compile(r"\S(?:.*\S)?|\s+", re.DOTALL)
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def escape(text: str) -> str:
-    """As one line of text."""
-    line = _SPECIAL.sub(lambda found: found["mark"] or f"\\{found[0]}", " ".join(text.split()))
+    """Returns the text on one line, with whatever Markdown would interpret escaped."""
+    line = _SPECIAL.sub(lambda match: match["mark"] or f"\\{match[0]}", " ".join(text.split()))
     return _NUMBERED.sub(r"\1\\\2", line)
 
 
 def link(label: str, address: str) -> str:
-    """`label` is Markdown already."""
+    """Returns a link. `label` is Markdown already, and is not escaped."""
     return f"[{label}]({quote(address, safe=':/?#@&=+%,;')})"
 
 
 def rewrite(source: str) -> str:
     """The same Markdown without live HTML or images, and with its line breaks made hard."""
     tokens = parse(source)
-    written = _blocks(SyntaxTreeNode(tokens))
+    rewritten = _blocks(SyntaxTreeNode(tokens))
     # Taking a link or an image out can join its neighbours into new markup.
-    if _live(_FRONT_END.parse(written)) != _live(tokens):
+    if _live(_FRONT_END.parse(rewritten)) != _live(tokens):
         return _blocks(SyntaxTreeNode(as_plain(source)))
-    return written
+    return rewritten
 
 
 def block_quote(markdown: str) -> str:
@@ -96,14 +97,10 @@ def _inline(parent: SyntaxTreeNode) -> str:
     for is_text, nodes in groupby(parent.children, key=lambda node: node.type == "text"):
         if is_text:
             text = "".join(node.content for node in nodes)
-            parts.append(re.sub(r"\S(?:.*\S)?|\s+", _escaped, text, flags=re.DOTALL))
+            parts.append(_WORDS_OR_SPACE.sub(lambda match: escape(match[0]) or " ", text))
         else:
             parts += map(_span, nodes)
     return "".join(parts)
-
-
-def _escaped(found: re.Match[str]) -> str:
-    return escape(found[0]) or " "
 
 
 def _span(node: SyntaxTreeNode) -> str:
@@ -127,5 +124,5 @@ def _ancestors(node: SyntaxTreeNode) -> Iterator[SyntaxTreeNode]:
         yield (node := node.parent)
 
 
-def _backticks(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+def _backticks(code: str, minimum: int) -> str:
+    return "`" * max([minimum, *(len(run) + 1 for run in re.findall("`+", code))])

@@ -16,13 +16,13 @@ from hintgate.errors import HintgateError
 
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"])
 
-_PATIENCE = 540  # under the ten minutes after which OpenAI's client would ask again
+_WAIT_SECONDS = 540  # under the ten minutes after which OpenAI's client would ask again
 
 
 @router.get("/models")
 async def list_models(collections: Inject[Collections], caller: Asker) -> ModelList:
     """The collections."""
-    return ModelList(data=[_model(x) for x in await collections.all(caller)])
+    return ModelList(data=[_model(collection) for collection in await collections.all(caller)])
 
 
 @router.get("/models/{name}", responses=problems(404))
@@ -41,16 +41,16 @@ async def complete_chat(
     """Ask the last message, as a follow-up to those before it."""
     run = await runs.ask(caller, request.as_question(), idempotency_key)
     if not request.stream:
-        return completion(await runs.get(caller, run.id, _PATIENCE))
+        return completion(await runs.get(caller, run.id, _WAIT_SECONDS))
 
     async def events() -> AsyncIterator[str]:
         try:
-            whole = completion(await runs.get(caller, run.id, _PATIENCE))
+            reply = completion(await runs.get(caller, run.id, _WAIT_SECONDS))
         except HintgateError as error:
             yield json.dumps({"error": openai_error(error.status, str(error))})
             return
         options = request.stream_options
-        for chunk in chunks(whole, with_usage=bool(options and options.include_usage)):
+        for chunk in chunks(reply, with_usage=bool(options and options.include_usage)):
             yield json.dumps(chunk)
         yield "[DONE]"
 

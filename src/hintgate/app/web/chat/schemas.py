@@ -38,17 +38,17 @@ class Chat(BaseModel):
     n: Literal[1] | None = 1
 
     def as_question(self) -> Ask:
-        spoken = [x for x in self.messages if x.role in ("user", "assistant")]
-        if not spoken or spoken[-1].role != "user":
+        turns = [message for message in self.messages if message.role in ("user", "assistant")]
+        if not turns or turns[-1].role != "user":
             raise InvalidInput("The last message is not the user's.", "End with the question.")
-        earlier = [x for x in spoken[:-1] if x.text.strip()][-MOST_TURNS:]
+        earlier = [turn for turn in turns[:-1] if turn.text.strip()][-MOST_TURNS:]
         history = [
-            Turn.model_construct(role=x.role, text=x.text[:MAX_ANSWER_CHARS])  # type: ignore[arg-type]
-            for x in earlier
+            Turn.model_construct(role=turn.role, text=turn.text[:MAX_ANSWER_CHARS])  # type: ignore[arg-type]
+            for turn in earlier
         ]
         # Unvalidated, as the service checks the text itself and names what is wrong with it.
         return Ask.model_construct(
-            question=spoken[-1].text, collection=self.model, history=history, wait=0
+            question=turns[-1].text, collection=self.model, history=history, wait=0
         )
 
 

@@ -24,7 +24,7 @@ class Shape:
     """A bar, or a dot where it has no height."""
 
     series: Series
-    at: int
+    index: int
     x: float
     y: float
     height: float = 0
@@ -46,50 +46,47 @@ class Chart:
 
     @property
     def width(self) -> float:
-        """Of one period."""
+        """The width of one period."""
         return (RIGHT - LEFT) / len(self.series[0].values)
 
     @cached_property
     def top(self) -> float:
-        """A round number whose half is round too."""
+        """The top of the axis: a round number whose half is round too."""
         if self.unit == "score":
             return 1
         columns = zip(*(series.values for series in self.series), strict=True)
-        reach = sum if self.stacked else max
-        highs = [reach(x or 0 for x in column) for column in columns]
-        most = max(*highs, *(high or 0 for _, high in self.intervals), self.target or 0) or 1
-        step = _clock(most) if self.unit == "seconds" else 1
-        power = step * 10 ** math.floor(math.log10(most / step))
-        top = next(x * power for x in (1, 2, 4, 6, 8, 10) if x * power >= most)
+        combine = sum if self.stacked else max
+        highs = [combine(value or 0 for value in column) for column in columns]
+        highest = max(*highs, *(high or 0 for _, high in self.intervals), self.target or 0) or 1
+        units = (86_400, 3600, 60) if self.unit == "seconds" else ()
+        step = next((unit for unit in units if highest >= 2 * unit), 1)
+        power = step * 10 ** math.floor(math.log10(highest / step))
+        top = next(digit * power for digit in (1, 2, 4, 6, 8, 10) if digit * power >= highest)
         return float(max(top, 2) if self.unit == "count" else top)
 
-    def x(self, at: int) -> float:
-        return round(LEFT + (at + 0.5) * self.width, 1)
+    def x(self, index: int) -> float:
+        return round(LEFT + (index + 0.5) * self.width, 1)
 
     def y(self, value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * value / self.top, 1)
 
     def shapes(self) -> list[Shape]:
-        shapes, piled = [], [0.0] * len(self.series[0].values)
+        shapes, totals = [], [0.0] * len(self.series[0].values)
         for series in self.series:
-            for at, value in enumerate(series.values):
+            for index, value in enumerate(series.values):
                 if self.stacked and value:
-                    base, piled[at] = self.y(piled[at]), piled[at] + value
-                    y = self.y(piled[at])
-                    shapes.append(Shape(series, at, self.x(at), y, round(base - y, 1)))
+                    base, totals[index] = self.y(totals[index]), totals[index] + value
+                    y = self.y(totals[index])
+                    shapes.append(Shape(series, index, self.x(index), y, round(base - y, 1)))
                 elif not self.stacked and value is not None:
-                    shapes.append(Shape(series, at, self.x(at), self.y(value)))
+                    shapes.append(Shape(series, index, self.x(index), self.y(value)))
         return shapes
 
     def path(self, series: Series) -> str:
-        """Broken where nothing was measured."""
+        """Returns the series' SVG path, with a gap where nothing was measured."""
         pairs = enumerate(zip([None, *series.values], series.values, strict=False))
         return "".join(
-            f"{'M' if before is None else 'L'}{self.x(at)} {self.y(value)}"
-            for at, (before, value) in pairs
+            f"{'M' if before is None else 'L'}{self.x(index)} {self.y(value)}"
+            for index, (before, value) in pairs
             if value is not None
         )
-
-
-def _clock(seconds: float) -> int:
-    return next((unit for unit in (86_400, 3600, 60) if seconds >= 2 * unit), 1)

@@ -29,7 +29,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _YEAR = 365 * 24 * 3600
-_STRANGER = Principal("", Role.ASKER, collections=frozenset())
+_ANONYMOUS = Principal("", Role.ASKER, collections=frozenset())
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class PageContext:
         return RedirectResponse(link(*path, **query), 303)
 
     def redirect_back(self) -> Response:
-        """To the page that the form was on, and never to another site."""
-        return RedirectResponse(within_console(self.request.headers.get("referer", "")), 303)
+        """Redirects to the page that the form was on, and never to another site."""
+        return RedirectResponse(console_url(self.request.headers.get("referer", "")), 303)
 
     def set_cookie(self, response: Response, cookie: str, value: str, seconds: int = _YEAR) -> None:
         public = service_of(self.request, Access).public_url or ""  # a proxy may have ended TLS
@@ -69,7 +69,8 @@ class PageContext:
         response.set_cookie(cookie, value, seconds, path=ROOT, secure=secure, httponly=True)
 
 
-def within_console(address: str) -> str:
+def console_url(address: str) -> str:
+    """Returns the address without its host if it is in the console, else the home page's."""
     try:
         parts = urlsplit(address)
     except ValueError:
@@ -78,10 +79,10 @@ def within_console(address: str) -> str:
 
 
 async def require_csrf_token(request: Request) -> AsyncIterator[None]:
-    """A form must repeat the cookie, which another site's page cannot read."""
+    """Refuses a form that does not repeat the cookie, which another site's page cannot read."""
     async with request.form() as form:
-        sent, kept = str(form.get("csrf")).encode(errors="replace"), request.cookies.get(_CSRF)
-        if request.method != "GET" and not (kept and secrets.compare_digest(sent, kept.encode())):
+        sent, token = str(form.get("csrf")).encode(errors="replace"), request.cookies.get(_CSRF)
+        if request.method != "GET" and not (token and secrets.compare_digest(sent, token.encode())):
             raise Forbidden("The form is out of date.", "Reload the page, with cookies allowed.")
         yield
 
@@ -99,13 +100,13 @@ def error_page(
 
 
 def _context_of(request: Request) -> PageContext:
-    cookies = request.cookies
-    caller = request.state.caller or (_STRANGER if request.state.controlled else _named(request))
+    cookies, state = request.cookies, request.state
+    caller = state.caller or (_ANONYMOUS if state.controlled else _named_by_cookie(request))
     language = negotiate(cookies.get(LANGUAGE), request.headers.get("accept-language", ""))
     return PageContext(request, caller, language, cookies.get(_CSRF) or secrets.token_urlsafe(24))
 
 
-def _named(request: Request) -> Principal:
+def _named_by_cookie(request: Request) -> Principal:
     try:
         return named(unquote(request.cookies.get(NAME, "")))
     except InvalidInput:  # so that two browsers are two reviewers from the start

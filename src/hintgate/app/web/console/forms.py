@@ -18,7 +18,7 @@ M = TypeVar("M", bound=BaseModel)
 _PASSAGES = 6
 
 Field = Annotated[str, Form()]
-Typed = Annotated[str, BeforeValidator(lambda text: str(text).replace("\r\n", "\n")), Form()]
+TextArea = Annotated[str, BeforeValidator(lambda text: str(text).replace("\r\n", "\n")), Form()]
 
 
 def _small_json(text: object) -> object:
@@ -31,30 +31,25 @@ Quotes = Annotated[
 ]
 
 
-def checked(model: type[M], **stated: object) -> M:
-    """A request to a service, refused as the API would refuse it."""
+def validated(model: type[M], **fields: object) -> M:
+    """Builds a request to a service, and refuses it as the API would."""
     try:
-        return model.model_validate(stated)
+        return model.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         raise InvalidInput(f"{first['loc'][0]}: {first['msg']}.", "Correct it.") from None
 
 
-async def found(
-    searches: Searches,
-    context: PageContext,
-    query: str,
-    collection: str,
-    scope: Scope | None = None,
+async def search_passages(
+    searches: Searches, context: PageContext, query: str, collection: str, scope: Scope | None
 ) -> list[FoundPassage] | None:
-    """Among what the asker may be given, since nothing else can be cited. None without a query."""
+    """Searches what the asker may read, since nothing else can be cited. None without a query."""
     if not query.strip():
         return None
     search = Search(question=query, collection=collection, strategy="one-shot", k=_PASSAGES)
     if scope:
         as_of = None if scope.current else scope.as_of
         groups = context.caller.shared_with(scope)
-        search = search.model_copy(
-            update={"groups": groups, "filter": scope.filter, "as_of": as_of}
-        )
+        narrowed = {"groups": groups, "filter": scope.filter, "as_of": as_of}
+        search = search.model_copy(update=narrowed)
     return (await searches.search(context.caller, search)).passages

@@ -1,4 +1,4 @@
-"""The words for the service's identifiers."""
+"""The labels that pages show for the service's identifiers."""
 
 LABELS = {
     "create_key": "Created a key",

@@ -29,7 +29,7 @@ class _Renderer(RendererHTML):
 
 
 def to_html(source: str, sentences: Sequence[Claim] = ()) -> Markup:
-    """With the weak ones among its `sentences` marked and numbered."""
+    """Renders Markdown, with the weak ones among its `sentences` marked and numbered."""
     tokens = parse(source)
     for token in flattened(tokens):
         token.attrs.pop("style", None)  # a column's alignment: the pages allow no inline style
@@ -46,7 +46,7 @@ def to_html(source: str, sentences: Sequence[Claim] = ()) -> Markup:
 
 
 def _marked(piece: marking.Piece, numbered: set[int]) -> str:
-    """A sentence may span several elements, and only its first piece shows its number."""
+    """Returns a piece's HTML. Of a sentence's pieces, only the first shows its number."""
     if piece.note is None:
         return piece.text
     if piece.note in numbered:

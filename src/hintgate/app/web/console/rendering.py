@@ -1,4 +1,4 @@
-"""The templates, and what they may call. Everything is escaped, and only `markdown` gives HTML."""
+"""The templates, and what they may call. All is escaped, and only `markdown` returns HTML."""
 
 from datetime import datetime
 from functools import cache, partial
@@ -19,8 +19,8 @@ from hintgate.training.prm.reviews.kinds import ErrorKind
 
 
 def link(*path: str, **query: object) -> str:
-    stated = urlencode({name: value for name, value in query.items() if value}, doseq=True)
-    return "/".join([ROOT, *(quote(part, safe="") for part in path)]) + (stated and f"?{stated}")
+    encoded = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return "/".join([ROOT, *(quote(part, safe="") for part in path)]) + (encoded and f"?{encoded}")
 
 
 def render(language: Language, template: str, /, **values: Any) -> str:
@@ -48,7 +48,7 @@ def figure(translator: Translator, value: float | None, unit: str = "score") -> 
 
 
 def _from_now(translator: Translator, at: datetime) -> str:
-    """To the minute, so that a live page does not change at every look."""
+    """Returns a relative time, in minutes so that a live page does not change at each poll."""
     seconds = (at - now()).total_seconds()
     _ = translator.gettext
     span = _("{n} min", n=1) if abs(seconds) < 100 else duration(translator, abs(seconds))

@@ -5,25 +5,22 @@ from starlette.staticfiles import StaticFiles
 
 from hintgate.app.web.console.context import require_csrf_token
 from hintgate.app.web.console.pages import (
+    account,
     asking,
     audits,
     dashboard,
     documents,
     learning,
-    preferences,
     reviews,
-    signing_in,
 )
 from hintgate.app.web.console_paths import ROOT
 
 
 def router() -> APIRouter:
     pages = APIRouter(prefix=ROOT, dependencies=[Depends(require_csrf_token)])
-    for section in (reviews, audits, asking, documents, dashboard, learning):
+    for section in (reviews, audits, asking, documents, dashboard, learning, account):
         pages.include_router(section.router)
-    for personal in (preferences, signing_in):
-        pages.include_router(personal.router)
-    pages.add_api_route("", reviews.home)
+    pages.add_api_route("", reviews.queue_page)
     return pages
 
 

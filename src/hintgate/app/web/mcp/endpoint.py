@@ -9,28 +9,27 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from hintgate.app.web.client import Client
-from hintgate.app.web.middleware.guard import COUNTED
+from hintgate.app.web.middleware.guard import RATE_COUNTED
 
-_WHO = ("authorization", "hintgate-user")
+_IDENTITY_HEADERS = ("authorization", "hintgate-user")
 
 
 class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # Here, since inside the library's task group a refusal would become an internal error.
+        # Read here: inside the library's task group, refusing the body would become a 500.
         unread = [{"type": "http.request", "body": await Request(scope, receive).body()}]
 
-        async def again() -> Message:
+        async def replay_body() -> Message:
             return unread.pop() if unread else await receive()
 
-        tools = await asyncio.to_thread(
-            import_module, "hintgate.app.web.mcp.tools"
-        )  # takes a second
-        credentials = {x: y for x, y in Headers(scope=scope).items() if x in _WHO}
+        tools = await asyncio.to_thread(import_module, "hintgate.app.web.mcp.tools")  # ~1 s
+        headers = Headers(scope=scope).items()
+        credentials = {name: value for name, value in headers if name in _IDENTITY_HEADERS}
 
-        async def counted(inner: Scope, receive: Receive, send: Send) -> None:
-            await scope["app"]({**inner, COUNTED: True}, receive, send)
+        async def without_rate_limit(inner: Scope, receive: Receive, send: Send) -> None:
+            await scope["app"]({**inner, RATE_COUNTED: True}, receive, send)
 
-        transport = httpx.ASGITransport(counted, raise_app_exceptions=False)
+        transport = httpx.ASGITransport(without_rate_limit, raise_app_exceptions=False)
         async with httpx.AsyncClient(
             transport=transport, base_url="http://127.0.0.1", headers=credentials, trust_env=False
         ) as http:
@@ -39,4 +38,4 @@ class McpEndpoint:
                 stateless_http=True, json_response=True, transport_security=tools.BEHIND_THE_GUARD
             )
             async with server.session_manager.run():
-                await server.session_manager.handle_request(scope, again, send)
+                await server.session_manager.handle_request(scope, replay_body, send)

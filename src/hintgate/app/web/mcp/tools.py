@@ -28,6 +28,9 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
 Collection = Annotated[str, Field(description="Which collection of documents")]
+ConversationId = Annotated[
+    str | None, Field(description="Any name. Questions with the same one may be follow-ups")
+]
 
 
 class Result(BaseModel):
@@ -46,7 +49,7 @@ class Result(BaseModel):
 
     @model_validator(mode="after")
     def _label_the_leads(self) -> Self:
-        """In the result itself, since a client need not show its model the schema."""
+        """Marks `closest` as unchecked in the result, as a client may hide the schema."""
         self.closest_note = f"{leads.LABEL}." if self.closest else None
         for passage in self.closest:
             passage.text = leads.excerpt(passage.text)
@@ -75,15 +78,11 @@ def create_server(client: Client) -> MCPServer:
 
     @server.tool(annotations=_ADDS)
     async def ask(
-        question: str,
-        collection: Collection = "default",
-        conversation_id: Annotated[
-            str | None, Field(description="Any name. Questions with the same one may be follow-ups")
-        ] = None,
+        question: str, collection: Collection = "default", conversation_id: ConversationId = None
     ) -> Result:
         """Get a checked, cited answer. A doubtful one is withheld and goes to a reviewer."""
-        asked = {"question": question, "collection": collection, "conversation_id": conversation_id}
-        return Result.model_validate(await call("POST", "/ask", asked))
+        body = {"question": question, "collection": collection, "conversation_id": conversation_id}
+        return Result.model_validate(await call("POST", "/ask", body))
 
     @server.tool(annotations=_READS)
     async def search(
@@ -92,8 +91,8 @@ def create_server(client: Client) -> MCPServer:
         k: Annotated[int, Field(description="How many passages, up to 100")] = 5,
     ) -> Passages:
         """Find the passages that bear on a question, best first, without an answer."""
-        asked = {"question": question, "collection": collection, "k": k}
-        return Passages.model_validate(await call("POST", "/search", asked))
+        body = {"question": question, "collection": collection, "k": k}
+        return Passages.model_validate(await call("POST", "/search", body))
 
     @server.tool(annotations=_READS)
     async def fetch_result(id: Annotated[str, Field(pattern=r"^\w+$")]) -> Result:

@@ -17,9 +17,9 @@ class IdInQuery:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("path") in _PATHS:
             pairs = scope["query_string"].split(b"&")
-            if given := next((pair for pair in pairs if pair.startswith(b"id=")), None):
-                pairs.remove(given)
-                document_id = unquote_plus(given.removeprefix(b"id=").decode(errors="replace"))
+            if id_pair := next((pair for pair in pairs if pair.startswith(b"id=")), None):
+                pairs.remove(id_pair)
+                document_id = unquote_plus(id_pair.removeprefix(b"id=").decode(errors="replace"))
                 path = scope["path"].removesuffix("-") + document_id
                 scope = {**scope, "path": path, "query_string": b"&".join(pairs)}
         await self._app(scope, receive, send)

@@ -16,7 +16,7 @@ _COLLECTIONS = ("list", "tuple", "set", "frozenset", "dict")
 
 
 async def refuse_at_first_error(request: Request) -> None:
-    """A dependency, so it runs before FastAPI's own validation, which collects every error."""
+    """Validates a large body before FastAPI does, as FastAPI would collect every error."""
     check, field = request.scope.get(JSON_CHECK), request.scope["route"].body_field
     if not (check and field and check.values > _FEW_VALUES):
         return
@@ -33,12 +33,12 @@ async def refuse_at_first_error(request: Request) -> None:
 
 @cache
 def _validator(model: Any) -> SchemaValidator:
-    """A nested model's prebuilt validator would not fail fast."""
+    """Returns a validator that fails fast, which a nested model's prebuilt one would not."""
     return SchemaValidator(_failing_fast(TypeAdapter(model).core_schema), _use_prebuilt=False)
 
 
 def _failing_fast(schema: Any) -> Any:
-    """Pydantic has this option for one field at a time, and a new field must not be forgotten."""
+    """Sets `fail_fast` throughout. Pydantic sets it per field, where it could be forgotten."""
     if isinstance(schema, list):
         return [_failing_fast(part) for part in schema]
     if not isinstance(schema, dict):

@@ -1,4 +1,4 @@
-"""Stands before every route, so that a new one is closed, and no stranger's body is ever read."""
+"""Authenticates before routing, so a new route is closed and no anonymous body is ever read."""
 
 import re
 from collections.abc import Callable
@@ -18,9 +18,9 @@ from hintgate.app.web.middleware.origins import require_local_host, require_same
 from hintgate.errors import HintgateError, InvalidInput, Unauthorized
 
 PROBES = ("/healthz", "/readyz")
-COUNTED = "hintgate.counted"
-"""In the scope of a request made for another, which the rate limit has counted."""
-_MOST_PARAMETERS = 100  # FastAPI goes through the whole query for each unknown one
+RATE_COUNTED = "hintgate.counted"
+"""A scope key: the request is made for another, which the rate limit has already counted."""
+_MAX_PARAMETERS = 100  # FastAPI goes through the whole query for each unknown one
 _PUBLIC = re.compile(r"/docs|/openapi\.json|/console/(static/.*|sign-in(/\w+)?|language)")
 
 
@@ -30,7 +30,7 @@ class Guard:
         self._refuse = refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Leaves `controlled`, and the `caller` if one is proved, in the request's state."""
+        """Puts `controlled`, and the `caller` if authenticated, in the request's state."""
         if scope["type"] == "http" and scope["path"] not in PROBES:
             request = Request(scope)
             request.state.controlled, request.state.caller = True, None
@@ -40,18 +40,18 @@ class Guard:
                 await self._refuse(request, error)(scope, receive, send)
                 return
             if request.state.caller not in (None, LOCAL):
-                send = self._while_admitted(request, send)
+                send = self._while_authorized(request, send)
         await self._app(scope, receive, send)
 
-    def _while_admitted(self, request: Request, send: Send) -> Send:
-        """A stream may last an hour, so it ends once its key or token no longer works."""
+    def _while_authorized(self, request: Request, send: Send) -> Send:
+        """Wraps `send` to end a stream, which may last an hour, once its key or token fails."""
         streaming = ended = False
 
-        async def checked(message: Message) -> None:
+        async def checked_send(message: Message) -> None:
             nonlocal streaming, ended
             if message["type"] == "http.response.start":
-                kind = Headers(raw=message.get("headers", [])).get("content-type", "")
-                streaming = kind.startswith("text/event-stream")
+                content_type = Headers(raw=message.get("headers", [])).get("content-type", "")
+                streaming = content_type.startswith("text/event-stream")
             elif ended:
                 return
             elif streaming:
@@ -61,7 +61,7 @@ class Guard:
                     ended, message = True, {"type": "http.response.body"}
             await send(message)
 
-        return checked
+        return checked_send
 
     async def _admit(self, request: Request) -> None:
         path, access = request.scope["path"], service_of(request, Access)
@@ -71,16 +71,16 @@ class Guard:
         require_same_origin(request, access.public_url)
         if not _PUBLIC.fullmatch(path):
             request.state.caller = caller = await self._caller(request) if controlled else None
-            if caller is not LOCAL and COUNTED not in request.scope:  # LOCAL: the commands
+            if caller is not LOCAL and RATE_COUNTED not in request.scope:  # LOCAL: the CLI
                 await service_of(request, RateLimit).admit((caller or LOCAL).name, controlled)
         if "\0" in path + unquote(request.scope["query_string"].decode("latin-1")):
             raise InvalidInput("The address holds a NUL character.", "Remove it.")
-        if len(request.query_params) > _MOST_PARAMETERS:
-            cause = f"The query has more than {_MOST_PARAMETERS} different parameters."
+        if len(request.query_params) > _MAX_PARAMETERS:
+            cause = f"The query has more than {_MAX_PARAMETERS} different parameters."
             raise InvalidInput(cause, "Send only those that the route takes.")
 
     async def _caller(self, request: Request) -> Principal:
-        """A cookie counts only in the console, whose forms carry a CSRF token."""
+        """Authenticates. A cookie counts only in the console, whose forms carry a CSRF token."""
         access = service_of(request, Access)
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":

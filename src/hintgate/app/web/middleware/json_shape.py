@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from hintgate.errors import InvalidInput, TooLarge
 
-_DEEPEST = 200
-_LONGEST_LIST = 100_000
+_MAX_DEPTH = 200
+_MAX_LIST_ITEMS = 100_000
 _SLICE = 2**16
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b"[]{},"))
 _TOKEN = re.compile(rb"[\[\]{}]|,+")
@@ -17,18 +17,16 @@ class Shape:
     """The most that a body may hold."""
 
     values: int = 250_000
-    containers: int = 100_000
-    """Objects and lists."""
-    keys: int = 1000
-    """In one object."""
+    containers: int = 100_000  # objects and lists
+    keys: int = 1000  # in one object
 
 
 class ShapeCheck:
     """Takes a body piece by piece. Whether it is valid JSON is left to the parser."""
 
-    def __init__(self, most: Shape) -> None:
+    def __init__(self, limits: Shape) -> None:
         self.values = 0
-        self._most = most
+        self._limits = limits
         self._containers = 0
         self._in_string = False
         self._backslash = b""
@@ -57,8 +55,8 @@ class ShapeCheck:
             self._members.append(1)
             self._containers += 1
             self.values += 1
-            _require(self._containers, self._most.containers, "objects and lists")
-            if len(self._open) > _DEEPEST:
+            _require(self._containers, self._limits.containers, "objects and lists")
+            if len(self._open) > _MAX_DEPTH:
                 raise InvalidInput("The body's JSON is nested too deeply.", "Flatten it.")
         elif not self._open:
             raise InvalidInput("The body is not a valid JSON object.", "Send one.")
@@ -68,12 +66,12 @@ class ShapeCheck:
             self._members[-1] += len(token)
             self.values += len(token)
             if self._open[-1] == b"{":
-                _require(self._members[-1], self._most.keys, "keys in one object")
+                _require(self._members[-1], self._limits.keys, "keys in one object")
             else:
-                _require(self._members[-1], _LONGEST_LIST, "items in one list")
-        _require(self.values, self._most.values, "values")
+                _require(self._members[-1], _MAX_LIST_ITEMS, "items in one list")
+        _require(self.values, self._limits.values, "values")
 
 
-def _require(count: int, most: int, what: str) -> None:
-    if count > most:
-        raise TooLarge(f"The body's JSON has more than {most:,} {what}.", "Send less at once.")
+def _require(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise TooLarge(f"The body's JSON has more than {limit:,} {what}.", "Send less at once.")

@@ -9,7 +9,7 @@ from hintgate.errors import Forbidden
 
 
 def require_local_host(request: Request, public_url: str | None) -> None:
-    """A site can point its own name at 127.0.0.1, and is then its own origin."""
+    """Stops DNS rebinding: a site that points its name at 127.0.0.1 is its own origin."""
     name = _parts(f"//{request.headers.get('host', '')}").hostname
     if not (is_loopback(name) or (public_url and name == _parts(public_url).hostname)):
         raise Forbidden(
@@ -19,17 +19,16 @@ def require_local_host(request: Request, public_url: str | None) -> None:
 
 
 def require_same_origin(request: Request, public_url: str | None) -> None:
-    """A link from another site may be followed. It changes nothing, and sends no Origin."""
+    """Refuses cross-site requests, except a link, which changes nothing and sends no Origin."""
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
     if site and (origin or request.method not in ("GET", "HEAD")):
         foreign = site not in ("same-origin", "none")
     else:
-        ours = (request.headers.get("host"), public_url and _parts(public_url).netloc)
-        foreign = origin is not None and _parts(origin).netloc not in ours
+        own_hosts = (request.headers.get("host"), public_url and _parts(public_url).netloc)
+        foreign = origin is not None and _parts(origin).netloc not in own_hosts
     if foreign:
-        raise Forbidden(
-            "The request comes from a page of another site.", "Use the console's own pages."
-        )
+        cause = "The request comes from a page of another site."
+        raise Forbidden(cause, "Use the console's own pages.")
 
 
 def _parts(url: str) -> SplitResult:

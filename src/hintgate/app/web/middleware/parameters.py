@@ -1,4 +1,4 @@
-"""Refuses a query parameter that its route does not take, where passing over it could do harm."""
+"""Refuses a query parameter that its route does not take, where ignoring it could do harm."""
 
 from fastapi import Request
 from fastapi.routing import APIRoute
@@ -7,7 +7,7 @@ from hintgate.errors import InvalidInput
 
 
 async def only_known_parameters(request: Request) -> None:
-    """A misspelt `collection` would delete from the default one, and `groups` restrict nothing."""
+    """Checks writes: a misspelt `collection` would mean the default, and `groups` no limit."""
     if request.method == "GET":
         return
     route: APIRoute = request.scope["route"]

@@ -14,12 +14,12 @@ from hintgate.app.reviews.service import Reviews
 from hintgate.app.runs.schemas import Ask
 from hintgate.app.runs.service import Runs
 from hintgate.app.web.console.context import CurrentPage
-from hintgate.app.web.console.forms import Field, Typed, checked
+from hintgate.app.web.console.forms import Field, TextArea, validated
 from hintgate.app.web.dependencies import Inject
 
 router = APIRouter()
 
-_LISTED = 50
+_PAGE_SIZE = 50
 
 
 @router.get("/ask")
@@ -32,18 +32,17 @@ async def ask(
     collection: Field,
     runs: Inject[Runs],
     context: CurrentPage,
-    question: Typed = "",
+    question: TextArea = "",
     conversation_id: Field = "",
 ) -> Response:
     conversation = conversation_id or uuid.uuid4().hex
-    asked = checked(
-        Ask, question=question, collection=collection, conversation_id=conversation, wait=0
-    )
-    return context.redirect("ask", (await runs.ask(context.caller, asked)).id)
+    fields = {"question": question, "collection": collection, "conversation_id": conversation}
+    request = validated(Ask, wait=0, **fields)
+    return context.redirect("ask", (await runs.ask(context.caller, request)).id)
 
 
 @router.get("/ask/{id}")
-async def as_the_asker_sees_it(id: str, runs: Inject[Runs], context: CurrentPage) -> Response:
+async def run_for_asker(id: str, runs: Inject[Runs], context: CurrentPage) -> Response:
     run = await runs.get(context.caller, id)
     return context.render("run", run=run, steps=run.steps, marks=None)
 
@@ -54,7 +53,7 @@ async def send_feedback(
     helpful: Annotated[bool, Form()],
     audits: Inject[Audits],
     context: CurrentPage,
-    comment: Typed = "",
+    comment: TextArea = "",
 ) -> Response:
     await audits.feedback(context.caller, id, Feedback(helpful=helpful, comment=comment))
     return context.redirect("ask", id)
@@ -64,13 +63,13 @@ async def send_feedback(
 async def runs_page(
     runs: Inject[Runs], context: CurrentPage, before: UtcDatetime | None = None
 ) -> Response:
-    latest = await runs.latest(context.caller, _LISTED, before)
-    older = latest[-1].created_at.isoformat() if len(latest) == _LISTED else None
+    latest = await runs.latest(context.caller, _PAGE_SIZE, before)
+    older = latest[-1].created_at.isoformat() if len(latest) == _PAGE_SIZE else None
     return context.render("runs", runs=latest, older=older)
 
 
 @router.get("/runs/{id}")
-async def as_a_reviewer_sees_it(
+async def run_for_reviewer(
     id: str,
     journal: Inject[Journal],
     reviews: Inject[Reviews],

@@ -1,4 +1,4 @@
-"""The audit queue. Its pages show nothing of what the gate thought."""
+"""The audit queue. Its pages show none of the gate's scores."""
 
 from typing import Annotated
 
@@ -10,7 +10,7 @@ from hintgate.app.documents.collections import Collections
 from hintgate.app.reviews.queue import Queue
 from hintgate.app.runs.search import Searches
 from hintgate.app.web.console.context import CurrentPage
-from hintgate.app.web.console.forms import Field, checked, found
+from hintgate.app.web.console.forms import Field, search_passages, validated
 from hintgate.app.web.dependencies import Inject
 from hintgate.errors import InvalidInput
 
@@ -39,9 +39,8 @@ async def ask_list(
 ) -> Response:
     if not (lines := [line for line in questions.splitlines() if line.strip()]):
         raise InvalidInput("The list is empty.", "Write one question on each line.")
-    await audits.ask_list(
-        context.caller, checked(QuestionList, questions=lines, collection=collection)
-    )
+    request = validated(QuestionList, questions=lines, collection=collection)
+    await audits.ask_list(context.caller, request)
     return context.redirect("audits")
 
 
@@ -50,9 +49,8 @@ async def audit(
     id: str, audits: Inject[Audits], searches: Inject[Searches], context: CurrentPage, q: str = ""
 ) -> Response:
     item = await audits.get(context.caller, id)
-    return context.render(
-        "audit", audit=item, passages=await found(searches, context, q, item.collection, item.scope)
-    )
+    passages = await search_passages(searches, context, q, item.collection, item.scope)
+    return context.render("audit", audit=item, passages=passages)
 
 
 @router.post("/{id}/verdict")

@@ -12,7 +12,7 @@ from hintgate.app.reviews.gaps import GapAnswer, Gaps
 from hintgate.app.runs.search import Searches
 from hintgate.app.web.console.charts import Chart, Series
 from hintgate.app.web.console.context import CurrentPage
-from hintgate.app.web.console.forms import Quotes, Typed, checked, found
+from hintgate.app.web.console.forms import Quotes, TextArea, search_passages, validated
 from hintgate.app.web.console.language import Translator, translator_for
 from hintgate.app.web.dependencies import Inject
 
@@ -32,14 +32,15 @@ async def dashboard_page(
     collection: str = "",
 ) -> Response:
     figures = await database.read(
-        lambda x: dashboard(x, context.caller, period, collection or None)
+        lambda session: dashboard(session, context.caller, period, collection or None)
     )
+    time_format = "%H:%M" if period == "24h" else "%m-%d"
     return context.render(
         "dashboard",
         figures=figures,
         set_aside=await learning.warnings(context.caller),
         charts=_charts(figures, translator_for(context.language)),
-        times=[f"{x.start:{'%H:%M' if period == '24h' else '%m-%d'}}" for x in figures.points],
+        times=[point.start.strftime(time_format) for point in figures.points],
         gaps=await gaps.commonest(context.caller, collection, figures.total.start, _GAPS),
         periods=get_args(Period),
         collection=collection,
@@ -52,15 +53,15 @@ async def gap(
     id: str, gaps: Inject[Gaps], searches: Inject[Searches], context: CurrentPage, q: str = ""
 ) -> Response:
     item = await gaps.get(context.caller, id)
-    passages = await found(searches, context, q, item.collection, item.scope)
+    passages = await search_passages(searches, context, q, item.collection, item.scope)
     return context.render("gap", gap=item, passages=passages)
 
 
 @router.post("/gaps/{id}/answer")
 async def answer_gap(
-    id: str, citations: Quotes, gaps: Inject[Gaps], context: CurrentPage, answer: Typed = ""
+    id: str, citations: Quotes, gaps: Inject[Gaps], context: CurrentPage, answer: TextArea = ""
 ) -> Response:
-    await gaps.answer(context.caller, id, checked(GapAnswer, answer=answer, citations=citations))
+    await gaps.answer(context.caller, id, validated(GapAnswer, answer=answer, citations=citations))
     return context.redirect("dashboard", done="answer_gap")
 
 
@@ -92,15 +93,11 @@ def _charts(figures: Dashboard, translator: Translator) -> list[Chart]:
         of("prompt_cache_rate", _("Prompt tokens"), "amber"),
         of("reuse_rate", _("Saved answers"), "green"),
     ]
+    errors = [of("audited_error", _("Wrong among released, with its 95% interval"), "red")]
+    bounds = [(point.audited_error_low, point.audited_error_high) for point in figures.points]
     return [
         Chart(_("Outcomes"), "count", outcomes, stacked=True),
-        Chart(
-            _("Audited error"),
-            "share",
-            [of("audited_error", _("Wrong among released, with its 95% interval"), "red")],
-            intervals=[(x.audited_error_low, x.audited_error_high) for x in figures.points],
-            target=figures.target_error,
-        ),
+        Chart(_("Audited error"), "share", errors, intervals=bounds, target=figures.target_error),
         Chart(_("HintSearch trigger rate"), "share", [of("hint_rate", _("Of all runs"))]),
         Chart(_("Sufficiency before and after hints"), "score", sufficiency),
         Chart(_("Check failures"), "share", [of("check_failure_rate", _("Of drafts"), "red")]),

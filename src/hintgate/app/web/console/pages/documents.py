@@ -32,13 +32,13 @@ async def documents_page(
     cursor: str = "",
 ) -> Response:
     names = await collections.names(context.caller)
-    chosen = collection or next(iter(names), "default")
-    wanted = Selection(collection=chosen, prefix=prefix, status=status or None, cursor=cursor)
+    collection = collection or next(iter(names), "default")
+    search = Selection(collection=collection, prefix=prefix, status=status or None, cursor=cursor)
     page = DocumentPage(items=[], next_cursor=None)
     if names:
-        page = await documents.page(context.caller, wanted)
-    flagged = await _flagged(flags, context, chosen)
-    return context.render("documents", wanted=wanted, page=page, collections=names, flagged=flagged)
+        page = await documents.page(context.caller, search)
+    flagged = await _flagged(flags, context, collection)
+    return context.render("documents", search=search, page=page, collections=names, flagged=flagged)
 
 
 @router.post("/documents")
@@ -54,9 +54,9 @@ async def upload(
         raise InvalidInput("No file was chosen, or two have one name.", "Choose the files again.")
     for name in by_name:  # so that none is stored if one is refused
         format_of(check_id(name))
-    given = Put(collection=collection, groups=[*filter(str.strip, re.split("[,、，]", groups))])
+    options = Put(collection=collection, groups=[*filter(str.strip, re.split("[,、，]", groups))])
     for name, file in by_name.items():
-        await documents.put_in_place(context.caller, name, await file.read(), given)
+        await documents.put_in_place(context.caller, name, await file.read(), options)
     return context.redirect("documents", collection=collection)
 
 
@@ -89,7 +89,7 @@ async def source(
     flags: Inject[Flags],
     context: CurrentPage,
 ) -> Response:
-    """The passage to show is in the link's fragment, so it reaches no access log."""
+    """Shows a document. The cited passage is in the link's fragment, out of any access log."""
     document = await documents.get(context.caller, collection, id)
     flagged = await _flagged(flags, context, collection)
     return context.render("source", document=document, flagged=flagged)

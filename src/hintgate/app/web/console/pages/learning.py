@@ -1,17 +1,16 @@
-"""What reviews leave behind: checkpoints, certificates, saved answers and the journal."""
+"""What reviews produce: checkpoints, certificates, saved answers and the journal."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 
-from hintgate.app.calibration.certificates.schemas import Calibrate, Calibrated
-from hintgate.app.calibration.learning.schemas import Learned
+from hintgate.app.calibration.certificates.schemas import Calibrate
 from hintgate.app.calibration.learning.service import Learning
 from hintgate.app.documents.collections import Collections
 from hintgate.app.reviews.answers.service import Answers
 from hintgate.app.reviews.journal import Journal
 from hintgate.app.web.console.context import CurrentPage, PageContext
-from hintgate.app.web.console.forms import Field, checked
+from hintgate.app.web.console.forms import Field, validated
 from hintgate.app.web.dependencies import Inject
 
 router = APIRouter()
@@ -45,8 +44,8 @@ async def calibrate(
     learning: Inject[Learning],
     context: CurrentPage,
 ) -> Response:
-    wanted = checked(Calibrate, max_error=percent / 100)
-    calibrated = await learning.calibrate(context.caller, collection, wanted)
+    request = validated(Calibrate, max_error=percent / 100)
+    calibrated = await learning.calibrate(context.caller, collection, request)
     return await _page(collections, learning, context, calibrated=calibrated)
 
 
@@ -71,11 +70,7 @@ async def journal_page(
 
 
 async def _page(
-    collections: Collections,
-    learning: Learning,
-    context: PageContext,
-    learned: Learned | None = None,
-    calibrated: Calibrated | None = None,
+    collections: Collections, learning: Learning, context: PageContext, **outcome: Any
 ) -> Response:
     checkpoints = await learning.checkpoints(context.caller)
     return context.render(
@@ -83,6 +78,5 @@ async def _page(
         checkpoints=checkpoints,
         set_aside=checkpoints.warnings,
         collections=await collections.names(context.caller),
-        learned=learned,
-        calibrated=calibrated,
+        **outcome,
     )

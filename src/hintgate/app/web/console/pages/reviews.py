@@ -15,7 +15,8 @@ from hintgate.app.reviews.schemas import Decide, Mark, Selection
 from hintgate.app.reviews.service import Reviews
 from hintgate.app.runs.search import Searches
 from hintgate.app.web.console.context import CurrentPage, PageContext
-from hintgate.app.web.console.forms import Field, Quotes, Typed, checked, found
+from hintgate.app.web.console.forms import Field, Quotes, TextArea, search_passages, validated
+from hintgate.app.web.console_paths import ROOT
 from hintgate.app.web.dependencies import Inject
 from hintgate.training.prm.reviews.kinds import ErrorKind
 
@@ -24,30 +25,21 @@ router = APIRouter()
 Reuse = Annotated[Literal["", "true", "false"], Form()]
 
 
-async def home(
-    wanted: Annotated[Selection, Query()],
-    collections: Inject[Collections],
-    learning: Inject[Learning],
-    queue: Inject[Queue],
-    context: CurrentPage,
-) -> Response:
-    if context.caller.role < Role.REVIEWER:
-        return context.redirect("ask")
-    return await queue_page(wanted, collections, learning, queue, context)
-
-
 @router.get("/reviews")
 async def queue_page(
-    wanted: Annotated[Selection, Query()],
+    filters: Annotated[Selection, Query()],
     collections: Inject[Collections],
     learning: Inject[Learning],
     queue: Inject[Queue],
     context: CurrentPage,
 ) -> Response:
-    grouped = wanted.model_copy(update={"grouped": wanted.status == "pending"})
+    """Shows the queue. It is also the home page, from which an asker is sent on to ask."""
+    if context.request.scope["path"] == ROOT and context.caller.role < Role.REVIEWER:
+        return context.redirect("ask")
+    grouped = filters.model_copy(update={"grouped": filters.status == "pending"})
     return context.render(
         "queue",
-        wanted=wanted,
+        filters=filters,
         page=await queue.items(context.caller, grouped),
         gauges=await queue.gauges(context.caller),
         collections=await collections.names(context.caller),
@@ -73,7 +65,7 @@ async def review(
         "review",
         review=item,
         approval=await reviews.preview(context.caller, id, Decide(action="approve")),
-        passages=await found(searches, context, q, item.collection, item.scope),
+        passages=await search_passages(searches, context, q, item.collection, item.scope),
         flagged={flag.document_id for flag in flagged},
         marks=await reviews.marks(context.caller, item.run_id),
         journal=(await journal.page(context.caller, item.run_id)).items,
@@ -94,17 +86,17 @@ async def preview(
     citations: Quotes,
     reviews: Inject[Reviews],
     context: CurrentPage,
-    answer: Typed = "",
+    answer: TextArea = "",
     keep_citations: Annotated[bool, Form()] = False,
     reuse: Reuse = "",
 ) -> Response:
-    """What releasing the edit as it is now typed would come to."""
-    found = None
+    """Shows who would get the edit as it is now typed, and what it would cite."""
+    outcome = None
     if answer.strip():
         edit = {"answer": answer, "keep_citations": keep_citations, "citations": citations}
-        request = checked(Decide, action="edit", reuse=reuse or None, **edit)
-        found = await reviews.preview(context.caller, id, request)
-    return context.render("preview", preview=found, chosen=reuse)
+        request = validated(Decide, action="edit", reuse=reuse or None, **edit)
+        outcome = await reviews.preview(context.caller, id, request)
+    return context.render("preview", preview=outcome, chosen=reuse)
 
 
 @router.post("/reviews/{id}/decision")
@@ -115,23 +107,22 @@ async def decide(
     queue: Inject[Queue],
     reviews: Inject[Reviews],
     context: CurrentPage,
-    answer: Typed = "",
+    answer: TextArea = "",
     hint: Field = "",
     keep_citations: Annotated[bool, Form()] = False,
     reuse: Reuse = "",
     also: Field = "",
 ) -> Response:
-    """The form holds the fields of every action, and only the chosen one's count."""
-    reused = {"reuse": reuse or None}
-    own: dict[str, dict[str, object]] = {
-        "approve": {**reused},
-        "edit": {"answer": answer, "keep_citations": keep_citations, "citations": citations},
+    """Decides a review. The form has every action's fields; only the chosen action's count."""
+    edit = {"answer": answer, "keep_citations": keep_citations, "citations": citations}
+    fields: dict[str, dict[str, object]] = {
+        "approve": {"reuse": reuse or None},
+        "edit": {"reuse": reuse or None, **edit},
         "retry": {"hint": hint},
     }
-    own["edit"] |= reused
-    decision = checked(Decide, action=action, also=also.split(), wait=0, **own.get(action, {}))
+    decision = validated(Decide, action=action, also=also.split(), wait=0, **fields.get(action, {}))
     await reviews.decide(context.caller, id, decision, by_default=True)
-    return await _next(queue, context, done=action)
+    return await _redirect_to_next(queue, context, done=action)
 
 
 @router.post("/runs/{id}/steps/{step}/mark")
@@ -147,7 +138,7 @@ async def mark(
     return context.redirect_back()
 
 
-async def _next(queue: Queue, context: PageContext, done: str) -> Response:
+async def _redirect_to_next(queue: Queue, context: PageContext, done: str) -> Response:
     for only in ("mine", "unclaimed"):
         waiting = await queue.items(context.caller, Selection(only=only, limit=1))
         if waiting.items:

@@ -5,23 +5,23 @@ import { load, update } from "./live.js";
 const RENEW_CLAIM_MS = 30_000;
 
 const toast = document.getElementById("toast");
-let fading;
-let claimed = 0;
+let fadeTimer;
+let claimedAt = 0;
 
-function say(text, failed) {
+function notify(text, failed) {
   toast.textContent = text;
   toast.className = failed ? "alarm" : "";
-  clearTimeout(fading);
-  if (!failed) fading = setTimeout(() => (toast.textContent = ""), 4000);
+  clearTimeout(fadeTimer);
+  if (!failed) fadeTimer = setTimeout(() => (toast.textContent = ""), 4000);
 }
 
 async function send(address, options) {
   try {
     const loaded = await load(address, options);
     if (loaded.response.ok) return loaded;
-    say(loaded.page.getElementById("problem")?.textContent ?? loaded.response.statusText, true);
+    notify(loaded.page.getElementById("problem")?.textContent ?? loaded.response.statusText, true);
   } catch {
-    say(document.body.dataset.offline, true);
+    notify(document.body.dataset.offline, true);
   }
 }
 
@@ -48,15 +48,15 @@ document.addEventListener("submit", async (event) => {
   if (loaded && !stays) return location.assign(loaded.response.url);
   form.ariaBusy = null;
   if (!loaded) return;
-  say("");
+  notify("");
   update(loaded, form, form.dataset.into);
   if (!posts) document.querySelector(`#${form.dataset.into} [data-item]`)?.focus();
 });
 
 // Typing claims a review, and keeps the claim from expiring.
 document.addEventListener("input", async ({ target: { form } }) => {
-  if (!form?.dataset.claim || Date.now() - claimed < RENEW_CLAIM_MS) return;
-  claimed = Date.now();
+  if (!form?.dataset.claim || Date.now() - claimedAt < RENEW_CLAIM_MS) return;
+  claimedAt = Date.now();
   const body = new URLSearchParams({ csrf: form.elements.csrf.value, wanted: true });
   const loaded = await send(form.dataset.claim, { method: "POST", body });
   if (loaded) update(loaded);
@@ -67,10 +67,10 @@ addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
 
-toast.addEventListener("click", () => say(""));
+toast.addEventListener("click", () => notify(""));
 
 if (toast.textContent) {
-  say(toast.textContent);
+  notify(toast.textContent);
   const address = new URL(location.href);
   address.searchParams.delete("done");
   history.replaceState(null, "", address);

@@ -16,13 +16,13 @@ function move(by, extend) {
   if (!next) return;
   const selection = getSelection();
   const extending = extend && !selection.isCollapsed && items[at]?.parentNode === next.parentNode;
-  const kept = extending ? selection.getRangeAt(0).cloneRange() : null;
+  const previous = extending ? selection.getRangeAt(0).cloneRange() : null;
   next.focus();
   selection.removeAllRanges();
   if (!next.hasAttribute("data-sentence")) return;
-  const range = kept ?? document.createRange();
-  if (!kept || by < 0) range.setStart(next, 0);
-  if (!kept || by > 0) range.setEnd(next, next.childNodes.length);
+  const range = previous ?? document.createRange();
+  if (!previous || by < 0) range.setStart(next, 0);
+  if (!previous || by > 0) range.setEnd(next, next.childNodes.length);
   selection.addRange(range);
 }
 

@@ -1,29 +1,29 @@
 // An element with an id and `data-live` is kept as the server now renders it. The value is the
-// seconds between looks; with 0 it changes only when a form is sent.
+// seconds between polls; with 0 it changes only when a form is sent.
 
 const rendered = new Map(regions().map((region) => [region.id, region.outerHTML]));
 let timer;
-let asked = 0;
-let shown = 0;
+let lastRequested = 0;
+let lastShown = 0;
 
 function regions() {
   return [...document.querySelectorAll("[data-live]")];
 }
 
 export async function load(address, options) {
-  const turn = ++asked;
+  const sequence = ++lastRequested;
   const response = await fetch(address, options);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  return { response, page, turn };
+  return { response, page, sequence };
 }
 
-// `sender` is the form that was sent, and `also` one more id to take from the page.
-export function update({ page, turn }, sender, also) {
-  if (turn < shown && !sender) return; // a slow look, overtaken by a newer page
-  shown = asked;
-  for (const old of [...regions(), ...(also ? [document.getElementById(also)] : [])]) {
+// `sender` is the form that was sent, and `extraId` one more id to take from the page.
+export function update({ page, sequence }, sender, extraId) {
+  if (sequence < lastShown && !sender) return; // a slow poll, overtaken by a newer page
+  lastShown = lastRequested;
+  for (const old of [...regions(), ...(extraId ? [document.getElementById(extraId)] : [])]) {
     const fresh = page.getElementById(old.id);
-    const same = old.id !== also && fresh?.outerHTML === rendered.get(old.id);
+    const same = old.id !== extraId && fresh?.outerHTML === rendered.get(old.id);
     if (!fresh || same || (inUse(old) && !old.contains(sender))) continue;
     rendered.set(old.id, fresh.outerHTML);
     const focused = old.contains(document.activeElement) && document.activeElement.closest("[id]");
@@ -41,7 +41,7 @@ function inUse(region) {
   );
 }
 
-async function look() {
+async function poll() {
   try {
     const loaded = document.hidden ? null : await load(location.href);
     if (loaded?.response.ok) update(loaded);
@@ -53,8 +53,8 @@ async function look() {
 
 function schedule() {
   clearTimeout(timer);
-  const paces = regions().map((region) => Number(region.dataset.live)).filter(Boolean);
-  if (paces.length) timer = setTimeout(look, 1000 * Math.min(...paces));
+  const intervals = regions().map((region) => Number(region.dataset.live)).filter(Boolean);
+  if (intervals.length) timer = setTimeout(poll, 1000 * Math.min(...intervals));
 }
 
 schedule();

@@ -6,24 +6,24 @@ const PAUSE_MS = 700;
 
 const preview = document.getElementById("preview");
 const form = preview?.closest("form");
-let pause;
+let timer;
 let latest = 0;
 
-async function show(turn) {
-  let said = [document.body.dataset.offline];
+async function show(sequence) {
+  let content = [document.body.dataset.offline];
   try {
     const { page } = await load(preview.dataset.from, { method: "POST", body: new FormData(form) });
-    said = (page.getElementById("preview") ?? page.getElementById("problem")).childNodes;
+    content = (page.getElementById("preview") ?? page.getElementById("problem")).childNodes;
   } catch {
     // The server may be restarting.
   }
-  if (turn === latest) preview.replaceChildren(...said);
+  if (sequence === latest) preview.replaceChildren(...content);
 }
 
 function changed() {
   preview.textContent = preview.dataset.waiting;
-  clearTimeout(pause);
-  pause = setTimeout(show, PAUSE_MS, ++latest);
+  clearTimeout(timer);
+  timer = setTimeout(show, PAUSE_MS, ++latest);
 }
 
 form?.addEventListener("input", ({ target }) => target.id === "hint" || changed());
