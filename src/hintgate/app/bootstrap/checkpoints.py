@@ -53,9 +53,9 @@ def publish(settings: Settings, trained: Checkpoint, prefix: str) -> Published:
 
 
 @contextmanager
-def _folder(settings: Settings, address: str, named: str) -> Iterator[Files]:
+def _folder(settings: Settings, address: str, setting: str) -> Iterator[Files]:
     from hintgate.infra.aws.backends import S3Files
     from hintgate.infra.aws.session import Aws
 
     with closing(Aws(settings.aws_region, _SECONDS, connections=1)) as aws:
-        yield S3Files(aws, address, named)
+        yield S3Files(aws, address, setting)

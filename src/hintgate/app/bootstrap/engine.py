@@ -2,13 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import (
-    AsyncExitStack,
-    aclosing,
-    asynccontextmanager,
-    closing,
-    contextmanager,
-)
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -38,16 +32,16 @@ class Engine:
 
     agent: Agent
     policy_name: str
-    """With its models, prompts and any tuned writer. A certificate holds for one such."""
+    """Names its models, prompts and any tuned writer. A certificate is valid for one name."""
     load_models: Callable[[], None]
     embedders: Mapping[str, str]
     """For each name by which a collection may choose one, the model."""
     checkpoints: Checkpoints
     scoring: Models
-    """The PRM's, for the rewards that are built on them."""
+    """The PRM's models, for the rewards that are built on them."""
     batches: Batches | None = None
     hosted: Callable[[str], Caller] | None = None
-    """Any hosted model, by name."""
+    """Returns a caller for any hosted model, by name."""
     tracer: Tracer | None = None
     backends: Backends = field(default_factory=Backends)
 
@@ -56,13 +50,12 @@ class Engine:
 async def open_engine(
     settings: Settings, index_folder: Path, announce: Announce
 ) -> AsyncIterator[Engine]:
-    """The served agent. Models are loaded on first use."""
+    """Yield the served agent. Models are loaded on first use."""
     base = cache(lambda: base_checkpoint(settings))
     async with AsyncExitStack() as stack:
         models = stack.enter_context(closing(LocalModels(settings, announce)))
         hosted, stores = Hosted(settings, stack), Stores(settings, stack)
-        local = settings.policy == "local"
-        policy = models.policy if local else hosted.policy(stores.hints)
+        policy = models.policy if settings.policy == "local" else hosted.policy(stores.hints)
         scorer: RemoteScorer | SwitchablePRM
         if settings.scorer_url:
             scorer = await stack.enter_async_context(aclosing(remote_scorer(settings)))
@@ -71,15 +64,10 @@ async def open_engine(
         index = stores.index(index_folder)
         default = hosted.embedder(settings.embedder) or models.embedders[settings.embedder]
         corpus = Corpus(index, default, *models.embedders.values(), hosted=hosted.embedder)
+        writer = models.writer
         yield Engine(
-            agent=Agent(
-                corpus,
-                policy,
-                scorer,
-                writer=models.writer,
-                critics=models.critics(hosted),
-            ),
-            policy_name=f"{policy.name} {models.writer.name}" if models.writer else policy.name,
+            agent=Agent(corpus, policy, scorer, writer=writer, critics=models.critics(hosted)),
+            policy_name=f"{policy.name} {writer.name}" if writer else policy.name,
             scoring=models.for_scoring,
             load_models=lambda: load(*models.needed()),
             embedders={choice: model.name for choice, model in models.embedders.items()},
@@ -98,7 +86,7 @@ def remote_scorer(settings: Settings) -> RemoteScorer:
 
 @contextmanager
 def open_prm(settings: Settings, announce: Announce) -> Iterator[PRM]:
-    """The scorer alone, with its models loaded."""
+    """Yield the scorer alone, with its models loaded."""
     with closing(LocalModels(settings, announce)) as models:
         prm = models.prm(base_checkpoint(settings))
         unused = None if settings.policy == "local" else models.verifier  # only quotes need it

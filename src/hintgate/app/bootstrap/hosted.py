@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from hintgate.infra.aws.session import Aws
     from hintgate.infra.llm.openai_api import Server
 
-_BEFORE_THE_ANSWER = 0.5  # of a run's budget
-_CALLS_AT_ONCE = 128
+_HINT_SHARE = 0.5  # of a run's budget
+_MAX_CALLS = 128
 _SPARE_SECONDS = 20
 
 
@@ -37,7 +37,7 @@ class Hosted:
     def policy(self, cache: HintCache) -> ChatPolicy:
         names = self._settings.chat_models()
         return ChatPolicy(
-            hinter=self.caller(names["hint"], _BEFORE_THE_ANSWER),
+            hinter=self.caller(names["hint"], _HINT_SHARE),
             answerer=self.caller(names["answer"]),
             judge=self.caller(names["judge"]),
             prompts=self._prompts,
@@ -96,22 +96,17 @@ class Hosted:
 
     def batches(self) -> Batches | None:
         settings = self._settings
-        if not (settings.policy == "bedrock" and settings.batch_s3_uri and settings.batch_role_arn):
+        folder, role = settings.batch_s3_uri, settings.batch_role_arn
+        if not (settings.policy == "bedrock" and folder and role):
             return None
         from hintgate.infra.llm.bedrock_batch import BedrockBatches
 
         model = settings.chat_models()["hint"]
-        return BedrockBatches(
-            model,
-            self._aws,
-            settings.batch_s3_uri,
-            settings.batch_role_arn,
-            settings.reasoning_effort,
-        )
+        return BedrockBatches(model, self._aws, folder, role, settings.reasoning_effort)
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
-        pool = ThreadPoolExecutor(_CALLS_AT_ONCE, thread_name_prefix="hosted")
+        pool = ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="hosted")
         self._stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         return pool
 
@@ -119,7 +114,7 @@ class Hosted:
     def _aws(self) -> "Aws":
         from hintgate.infra.aws.session import Aws
 
-        aws = Aws(self._settings.aws_region, self._timeout, _CALLS_AT_ONCE)
+        aws = Aws(self._settings.aws_region, self._timeout, _MAX_CALLS)
         self._stack.callback(aws.close)
         return aws
 

@@ -35,18 +35,16 @@ Announce = Callable[[str], None]
 class LocalModels:
     def __init__(self, settings: Settings, announce: Announce) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        self._runtime = Runtime(ModelStore(settings.cache / "models", announce), settings.threads)
-        self.embedder = MiniLMEmbedder(self._runtime)
-        self.embedders = {
-            "english": self.embedder,
-            "multilingual": MultilingualEmbedder(self._runtime),
-        }
-        self.cross_encoder = MiniLMCrossEncoder(self._runtime)
-        self.reader = RobertaReader(self._runtime)
-        self.entailer = MiniLMEntailer(self._runtime)
-        self.generator = FlanT5Generator(self._runtime)
-        self.verifier = FlanT5Verifier(self._runtime)
-        self.multilingual_cross_encoder = MultilingualCrossEncoder(self._runtime)
+        store = ModelStore(settings.cache / "models", announce)
+        self._runtime = runtime = Runtime(store, settings.threads)
+        self.embedder = MiniLMEmbedder(runtime)
+        self.embedders = {"english": self.embedder, "multilingual": MultilingualEmbedder(runtime)}
+        self.cross_encoder = MiniLMCrossEncoder(runtime)
+        self.reader = RobertaReader(runtime)
+        self.entailer = MiniLMEntailer(runtime)
+        self.generator = FlanT5Generator(runtime)
+        self.verifier = FlanT5Verifier(runtime)
+        self.multilingual_cross_encoder = MultilingualCrossEncoder(runtime)
         self.reranker = ByScript(self.cross_encoder, self.multilingual_cross_encoder)
         self.scoring = (self.cross_encoder, self.reader, self.generator, self.verifier)
         self._settings = settings
@@ -63,7 +61,7 @@ class LocalModels:
         return TunedModel(self._runtime, folder, role, sampling) if folder else None
 
     def critics(self, hosted: Hosted) -> list[Critic]:
-        """The judge first, as only its calls can be refused by a run's budget."""
+        """Return the critics, the judge first, as a run's budget can refuse only its calls."""
         judge = self._settings.step_judge_model
         critics: list[Critic] = [hosted.step_judge(judge)] if judge else []
         return [*critics, Rubric(self.rubric)] if self.rubric else critics
@@ -81,12 +79,10 @@ class LocalModels:
         return PRM(trained.heads, self.for_scoring, trained.info, trained.seen)
 
     def needed(self) -> tuple[list[LocalModel], list[LocalModel]]:
-        """Those that a run needs, and those that only some do."""
+        """Return the models that every run needs, and those that only some do."""
         settings = self._settings
-        now: list[LocalModel] = [
-            x for name, x in self.embedders.items() if name == settings.embedder
-        ]
-        now += filter(None, (self.writer, self.rubric))
+        optional = (self.embedders.get(settings.embedder), self.writer, self.rubric)
+        now: list[LocalModel] = [model for model in optional if model is not None]
         if settings.policy == "local" and settings.scorer_url:
             return [*now, self.generator, self.cross_encoder], [self.verifier]  # for follow-ups
         if settings.scorer_url:
@@ -102,24 +98,21 @@ class LocalModels:
 def missing_models(settings: Settings) -> list[str]:
     with closing(LocalModels(settings, lambda message: None)) as models:
         now, later = models.needed()
-        return list(dict.fromkeys(x.name for x in (*now, *later) if not x.fetched))
+        return list(dict.fromkeys(model.name for model in (*now, *later) if not model.fetched))
 
 
 def fetch_models(settings: Settings, multilingual: bool, announce: Announce) -> list[str]:
-    """Those of every policy. Each is loaded too, so that a damaged one shows now."""
+    """Download every policy's models, and load each so that a damaged one shows now."""
     with closing(LocalModels(settings, announce)) as models:
-        embedders = (
-            models.embedders.values()
-            if multilingual or settings.embedder == "multilingual"
-            else [models.embedder]
-        )
+        both = multilingual or settings.embedder == "multilingual"
+        embedders = models.embedders.values() if both else [models.embedder]
         wanted = [*embedders, *models.scoring, models.entailer, models.multilingual_cross_encoder]
         load(wanted)
         return [model.name for model in wanted]
 
 
 def load(now: Iterable[LocalModel], later: Iterable[LocalModel] = ()) -> None:
-    """What is needed later is fetched all the same, so that no network is needed then."""
+    """Load `now`, and only download `later`, so that no network is needed then."""
     for model in now:
         model.load()
     for model in later:

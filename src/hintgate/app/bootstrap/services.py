@@ -65,7 +65,6 @@ from hintgate.errors import Conflict, Unavailable
 
 log = logging.getLogger(__name__)
 
-
 T = TypeVar("T")
 
 _HOOKS = Hooks(
@@ -99,8 +98,8 @@ async def open_services(
                 "Another process is using this database, and the two would not share an index.",
                 "Give every one the same HINTGATE_QDRANT_URL, or stop the other.",
             )
-        if not database.shared:  # this process holds the home, so their holders are dead
-            await database.write(leases.void_all)
+        if not database.shared:  # this process holds the home, so the leases' holders are dead
+            await database.write(leases.expire_all)
         notifier = Notifier(backends, database.shared)
         await stack.enter_async_context(in_background(notifier.relay))
         graph_state = await stack.enter_async_context(

@@ -49,7 +49,7 @@ class Stores:
         return Backends(self.hints, events, self._sqs, counters, self.files)
 
     def checks(self) -> dict[str, Callable[[], Awaitable[object]]]:
-        """For those that hide their failures in use."""
+        """Return a health check for each store that hides its failures in normal use."""
         checks: dict[str, Callable[[], Awaitable[object]]] = {}
         if redis := self._redis:
             checks["Redis"] = lambda: redis.insist(lambda client: client.ping())

@@ -36,7 +36,7 @@ from hintgate.training.prm.rollouts import Parts
 def open_training_parts(
     settings: Settings, index_folder: Path, memo_file: Path, announce: Announce
 ) -> Iterator[Parts]:
-    """The same models, remembering what they compute."""
+    """Yield the service's local models, with their results cached on disk."""
     with (
         closing(Memo(memo_file)) as memo,
         closing(EdgeIndex(index_folder)) as index,
@@ -49,10 +49,9 @@ def open_training_parts(
             for model in (models.cross_encoder, models.multilingual_cross_encoder)
         )
         reranker, verifier = ByScript(english, multilingual), models.verifier
+        embedders = (MemoEmbedder(model.name, model, memo) for model in models.embedders.values())
         yield Parts(
-            corpus=Corpus(
-                index, *(MemoEmbedder(x.name, x, memo) for x in models.embedders.values())
-            ),
+            corpus=Corpus(index, *embedders),
             policy=LocalPolicy(generator, reranker, MemoGenerator(verifier.name, verifier, memo)),
             models=Models(
                 reranker,
@@ -68,7 +67,7 @@ def open_training_parts(
 async def open_trainee(
     settings: Settings, parts: Parts, sampled: Path | None, announce: Announce
 ) -> AsyncIterator[Agent]:
-    """The local agent with the configured critics, and with a tuned writer that samples."""
+    """Yield the local agent with the configured critics, and a tuned writer that samples."""
     async with AsyncExitStack() as stack:
         models = stack.enter_context(closing(LocalModels(settings, announce)))
         trained = base_checkpoint(settings)
@@ -85,15 +84,14 @@ async def open_trainee(
 async def open_gatherer(
     settings: Settings, parts: Parts, base: Checkpoint, memo_file: Path, marker: str
 ) -> AsyncIterator[Gatherer]:
-    """The hosted agent, with a scorer that never spares the judge."""
+    """Yield a gatherer around the hosted agent, with a scorer that never skips the judge."""
     async with AsyncExitStack() as stack:
         hosted = Hosted(settings, stack)
         policy = hosted.policy(Stores(settings, stack).hints)
         database = stack.enter_context(closing(Database(settings.database)))
         thresholds = base.thresholds.model_copy(update={"prose_sure": 1.0})
-        scorer = PRM(
-            base.heads, parts.models, base.info.model_copy(update={"thresholds": thresholds})
-        )
+        info = base.info.model_copy(update={"thresholds": thresholds})
+        scorer = PRM(base.heads, parts.models, info)
         agent = Agent(parts.corpus, policy, scorer, DailyLedger(database, settings.daily_cost_usd))
         memo = stack.enter_context(closing(Memo(memo_file)))
         yield Gatherer(agent, policy, Marker(hosted.caller(marker)), memo)

@@ -1,1 +1,1 @@
-"""Stored documents, and keeping the index true to them."""
+"""Stored documents, and keeping the index in sync with them."""

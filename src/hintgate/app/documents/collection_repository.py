@@ -13,7 +13,7 @@ from hintgate.errors import NotFound
 def require_collection(
     session: Session, collection: str, caller: Principal | None = None
 ) -> CollectionRow:
-    """Given a caller, a refusal names the collections that they could use."""
+    """Return the collection. Given a caller, the error names those that they could use."""
     check_name(collection)
     if row := session.get(CollectionRow, collection):
         return row
@@ -33,11 +33,10 @@ def names_for(session: Session, caller: Principal) -> list[str]:
 def ensure_collection(
     session: Session, collection: str, embedder: str, chosen: bool
 ) -> CollectionRow:
-    """The embedder, and whether someone chose it, are for one that does not exist yet."""
+    """Return the collection, creating it with this embedder if it does not exist."""
     check_name(collection)
     if (row := session.get(CollectionRow, collection)) is None:
-        session.add(
-            row := CollectionRow(name=collection, embedder=embedder, embedder_chosen=chosen)
-        )
+        row = CollectionRow(name=collection, embedder=embedder, embedder_chosen=chosen)
+        session.add(row)
         session.flush()
     return row

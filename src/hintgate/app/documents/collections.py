@@ -2,6 +2,8 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
@@ -9,10 +11,7 @@ from sqlalchemy.orm import Session
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.config.settings import HOSTED_EMBEDDER
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import (
-    CollectionRow,
-    DocumentRow,
-)
+from hintgate.app.db.tables import CollectionRow, DocumentRow
 from hintgate.app.documents import repository
 from hintgate.app.documents.collection_repository import (
     ensure_collection,
@@ -31,57 +30,49 @@ from hintgate.errors import Conflict, InvalidInput
 _BEHIND = or_(DocumentRow.status == "indexing", ~DocumentRow.indexed, ~DocumentRow.rebuilt)
 
 
+@dataclass(frozen=True)
 class Collections:
-    def __init__(
-        self,
-        database: Database,
-        indexer: Indexer,
-        corpus: Corpus,
-        embedders: Mapping[str, str],
-        switch: EmbedderSwitch,
-        on_delete: Callable[[Session, str], None],
-    ) -> None:
-        self._on_delete = on_delete
-        self._database = database
-        self._indexer = indexer
-        self._corpus = corpus
-        self._embedders = embedders
-        self._switch = switch
+    database: Database
+    indexer: Indexer
+    corpus: Corpus
+    embedders: Mapping[str, str]
+    switch: EmbedderSwitch
+    on_delete: Callable[[Session, str], None]
 
     async def all(self, caller: Principal) -> list[Collection]:
         caller.require(Role.ASKER)
         rows = select(CollectionRow).where(within(caller, CollectionRow.name)).order_by("name")
-        return await self._database.read(
-            lambda x: [self._described(x, row) for row in x.scalars(rows)]
+        return await self.database.read(
+            lambda session: [self._describe(session, row) for row in session.scalars(rows)]
         )
 
     async def names(self, caller: Principal) -> list[str]:
         caller.require(Role.ASKER)
-        return await self._database.read(lambda session: names_for(session, caller))
+        return await self.database.read(lambda session: names_for(session, caller))
 
     async def get(self, caller: Principal, name: str, wait: float = 0) -> Collection:
-        """Once its index has caught up, or after `wait` seconds."""
+        """Return the collection once its index has caught up, or after `wait` seconds."""
         caller.require(Role.ASKER, name)
         behind = select(DocumentRow.id).filter_by(collection=name).where(_BEHIND).limit(1)
 
         def idle(session: Session) -> bool:
             row = require_collection(session, name, caller)
-            switching = self._switch.status(row) == "switching"
+            switching = self.switch.status(row) == "switching"
             return not (row.rebuilding_with or switching or session.scalar(behind))
 
         if wait:
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait):
-                    await self._indexer.wait_until(idle, for_request=True)
-        return await self._database.read(
-            lambda x: self._described(x, require_collection(x, name, caller))
+                    await self.indexer.wait_until(idle, for_request=True)
+        return await self.database.read(
+            lambda session: self._describe(session, require_collection(session, name, caller))
         )
 
     async def create(self, caller: Principal, name: str, choice: str | None) -> Collection:
-        """One that exists must have the model asked for, and keeps it from then on."""
+        """Create a collection. An existing one must have the chosen model, and then keeps it."""
         caller.require(Role.ADMIN, name)
         check_name(name)
-        embedder = await self._working(choice)
+        embedder = await self._loaded_embedder(choice)
 
         def overrules_switch(row: CollectionRow | None) -> bool:
             """Whether the choice is the very embedder that an automatic rebuild is replacing."""
@@ -90,13 +81,13 @@ class Collections:
             return row.rebuilding_with not in (None, embedder)
 
         def clear() -> None:
-            row = self._database.transaction(lambda x: x.get(CollectionRow, name), "read")
+            row = self.database.transaction(lambda db: db.get(CollectionRow, name), "read")
             if overrules_switch(row):
-                self._corpus.index.drop(rebuild_index_name(name))
+                self.corpus.index.drop(rebuild_index_name(name))
 
         def create(session: Session) -> Collection:
-            default = self._corpus.embedder.name
-            row = ensure_collection(session, name, embedder or default, not self._switch.enabled)
+            default = self.corpus.embedder.name
+            row = ensure_collection(session, name, embedder or default, not self.switch.enabled)
             if overrules_switch(row):
                 repository.cancel_rebuild(session, row)
             if embedder not in (None, row.rebuilding_with or row.embedder):
@@ -105,21 +96,21 @@ class Collections:
                     "Change its model with `hintgate reindex`, or use another collection.",
                 )
             row.embedder_chosen |= embedder is not None
-            return self._described(session, row)
+            return self._describe(session, row)
 
-        return await self._indexer.change(create, clear)
+        return await self.indexer.change(create, clear)
 
     async def reindex(self, caller: Principal, name: str, choice: str | None) -> Collection:
         caller.require(Role.ADMIN, name)
-        await self._database.read(lambda session: require_collection(session, name, caller))
-        embedder, index = await self._working(choice), self._corpus.index
+        await self.database.read(lambda session: require_collection(session, name, caller))
+        embedder, index = await self._loaded_embedder(choice), self.corpus.index
 
         def wanted(row: CollectionRow) -> str:
-            return self._corpus.model(embedder or row.rebuilding_with or row.embedder).name
+            return self.corpus.model(embedder or row.rebuilding_with or row.embedder).name
 
         def clear() -> None:
-            row = self._database.transaction(lambda x: require_collection(x, name), "read")
-            if row.rebuilding_with != wanted(row):  # otherwise it goes on where it was
+            row = self.database.transaction(partial(require_collection, collection=name), "read")
+            if row.rebuilding_with != wanted(row):  # otherwise it resumes where it was
                 index.drop(rebuild_index_name(name))
 
         def begin(session: Session) -> Collection:
@@ -127,42 +118,42 @@ class Collections:
             if row.rebuilding_with != wanted(row):
                 repository.begin_rebuild(session, row, wanted(row))
             row.embedder_chosen |= embedder is not None
-            return self._described(session, row)
+            return self._describe(session, row)
 
-        return await self._indexer.change(begin, clear)
+        return await self.indexer.change(begin, clear)
 
     async def delete(self, caller: Principal, name: str) -> None:
-        """With its documents, certificates and saved answers. Its runs and reviews stay."""
+        """Delete it with its documents, certificates and saved answers. Runs and reviews stay."""
         caller.require(Role.ADMIN, name)
         check_name(name)
 
         def drop() -> None:
-            """First: after a crash in between it is rebuilt, and nothing is orphaned."""
+            """Drop the index first: after a crash in between it is rebuilt, and not orphaned."""
             for shard in (rebuild_index_name(name), name):
-                self._corpus.index.drop(shard)
+                self.corpus.index.drop(shard)
 
         def remove(session: Session) -> None:
             row = require_collection(session, name, caller)
             repository.remove(session, DocumentRow.collection == name)
-            self._on_delete(session, name)
+            self.on_delete(session, name)
             session.delete(row)
 
-        await self._indexer.change(remove, drop)
+        await self.indexer.change(remove, drop)
 
-    async def _working(self, choice: str | None) -> str | None:
-        """The model's name, once it is known to load: the queue must not wait on one that won't."""
+    async def _loaded_embedder(self, choice: str | None) -> str | None:
+        """Return the model's name once it has loaded. One that cannot would block the queue."""
         if choice is None:
             return None
-        if not (choice in self._embedders or re.fullmatch(HOSTED_EMBEDDER, choice)):
+        if not (choice in self.embedders or re.fullmatch(HOSTED_EMBEDDER, choice)):
             raise InvalidInput(
                 f"There is no embedder called {choice[:80]!r}.",
-                f"Choose from {', '.join(self._embedders)}, bedrock:MODEL and openai:MODEL.",
+                f"Choose from {', '.join(self.embedders)}, bedrock:MODEL and openai:MODEL.",
             )
-        name = self._embedders.get(choice, choice)
-        await asyncio.to_thread(lambda: self._corpus.model(name).embed(["Ready?"]))
+        name = self.embedders.get(choice, choice)
+        await asyncio.to_thread(lambda: self.corpus.model(name).embed(["Ready?"]))
         return name
 
-    def _described(self, session: Session, row: CollectionRow) -> Collection:
+    def _describe(self, session: Session, row: CollectionRow) -> Collection:
         counts = select(
             func.count().label("documents"),
             func.coalesce(func.sum(DocumentRow.chunks), 0).label("chunks"),
@@ -172,7 +163,7 @@ class Collections:
         return Collection(
             name=row.name,
             embedder=row.embedder,
-            embedder_status=self._switch.status(row),
+            embedder_status=self.switch.status(row),
             rebuilding_with=row.rebuilding_with,
             created_at=row.created_at,
             **session.execute(counts).one()._asdict(),

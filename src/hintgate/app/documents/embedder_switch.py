@@ -15,7 +15,7 @@ from hintgate.app.documents.schemas import EmbedderStatus
 from hintgate.app.events.failures import log_failure
 from hintgate.corpus.search import Corpus
 
-# A switch is for good, so it waits for uploads to pause, or an ingestion's first file would decide.
+# A switch is permanent. It waits for uploads to pause, or an ingestion's first file would decide.
 QUIET = timedelta(seconds=3)
 
 _RETRY_SECONDS = 3600  # a download that fails can hold up indexing for as long as its timeouts
@@ -46,21 +46,21 @@ class EmbedderSwitch:
         return "unavailable" if row.switch_failed else "switching"
 
     def next_due(self) -> tuple[CollectionRow, float] | None:
-        """The collection whose rebuild is the next to begin, and the seconds until it may."""
-        return self._database.transaction(lambda x: next(iter(self._waiting(x)), None), "read")
+        """Return the collection to rebuild next, and the seconds until it may begin."""
+        return next(iter(self._database.transaction(self._waiting, "read")), None)
 
     def begin(self, collection: CollectionRow, change: Change) -> None:
-        """Start its rebuild through `change`, or note that the model is unavailable."""
+        """Start its rebuild through `change`, or record that the model is unavailable."""
         name, embedder = collection.name, self._needed(collection)
         loads = self._loads(embedder, collection)
 
         def clear() -> None:
-            row = self._database.transaction(lambda x: x.get(CollectionRow, name), "read")
+            row = self._database.transaction(lambda db: db.get(CollectionRow, name), "read")
             if row and not row.rebuilding_with:
                 self._corpus.index.drop(rebuild_index_name(name))
 
         def begin(session: Session) -> None:
-            """Unless it was changed, chosen for or deleted while the model was being fetched."""
+            """Skips a collection changed, deleted or given a model during the download."""
             for row, seconds in self._waiting(session):
                 if row.name == name and not loads:
                     row.switch_failed = True

@@ -1,4 +1,4 @@
-"""Runs the index's upkeep in the background, and lets others wait for it."""
+"""Runs the IndexUpdater in the background, and lets others wait for it."""
 
 import asyncio
 from collections.abc import Callable
@@ -62,24 +62,24 @@ class Indexer:
         await asyncio.to_thread(self._updater.forget_deleted, collection)
 
     async def wait_until(self, done: Callable[[Session], bool], for_request: bool = False) -> None:
-        """It raises what keeps this process from indexing, if that happens meanwhile."""
+        """Wait until `done`. Raises any error that stops this process from indexing meanwhile."""
         before = self._failure
-        with self._notifier.watch(_PROGRESS) as news:
+        with self._notifier.watch(_PROGRESS) as wait:
             while not await self._database.read(done):
                 if self._failure and self._failure is not before:
                     raise self._failure
                 if for_request and self._notifier.closing:
                     return
-                await news(_LOOK_EVERY)
+                await wait(_LOOK_EVERY)
 
     async def wait_for_none(self, *where: ColumnElement[bool], for_request: bool = False) -> None:
-        some = select(DocumentRow.id).where(*where).limit(1)
-        await self.wait_until(lambda session: session.scalar(some) is None, for_request)
+        first = select(DocumentRow.id).where(*where).limit(1)
+        await self.wait_until(lambda session: session.scalar(first) is None, for_request)
 
     async def catch_up(self) -> None:
-        """Do all that waits, and stay for a switch of embedder that is about to be due."""
+        """Index all that is queued, and wait for any switch of embedder that is nearly due."""
         touched: set[str] = set()
-        with self._notifier.watch(TOPIC) as news:
+        with self._notifier.watch(TOPIC) as wait:
             while not self._stopping:
                 switch_in = await self._begin_switch()
                 if collection := await asyncio.to_thread(self._updater.step):
@@ -89,12 +89,12 @@ class Indexer:
                 elif switch_in is None:
                     break
                 else:
-                    await news(switch_in)
+                    await wait(switch_in)
         while touched and not self._stopping:
             await asyncio.to_thread(self._index.optimize, touched.pop())
 
     async def _begin_switch(self) -> float | None:
-        """Begin one that is due. Gives the seconds until the next look, or None if none waits."""
+        """Begin a switch that is due. Return the seconds until the next check, or None if none."""
         if (due := await asyncio.to_thread(self._switch.next_due)) is None:
             return None
         collection, seconds = due
@@ -104,7 +104,7 @@ class Indexer:
         return seconds
 
     async def run(self) -> None:
-        with self._notifier.watch(TOPIC) as news:
+        with self._notifier.watch(TOPIC) as wait:
             while not self._stopping:
                 try:
                     await self.catch_up()
@@ -113,10 +113,10 @@ class Indexer:
                         log_failure("Indexing will be tried again", error)
                     self._failure = error
                 self._notifier.wake(_PROGRESS)
-                await news(_LOOK_EVERY)
+                await wait(_LOOK_EVERY)
 
     def stop(self) -> None:
-        """`run` returns after the batch in hand, but does not wait for a parser."""
+        """Have `run` return after the current batch, without waiting for a parser."""
         self._stopping = True
         self._parser.close()
         self._notifier.wake(TOPIC)

@@ -1,7 +1,7 @@
 """Uploaded files, where they are kept outside the database. All of it blocks.
 
-Each has a key of its own, which is listed as litter whenever no document has it. So a crash at any
-point leaves nothing behind for good.
+Each has a key of its own, which is listed as an orphan whenever no document has it. So a crash at
+any point leaves nothing behind for good.
 """
 
 import uuid
@@ -17,7 +17,7 @@ from hintgate.app.db.tables import OrphanFileRow
 from hintgate.app.documents.uploads import Upload
 from hintgate.errors import Unavailable
 
-_TO_CLAIM = timedelta(hours=1)
+_ORPHAN_AFTER = timedelta(hours=1)
 
 
 class Originals:
@@ -28,30 +28,30 @@ class Originals:
     def keep(self, upload: Upload) -> Upload:
         if self._files is None:
             return upload
-        orphan = OrphanFileRow(key=uuid.uuid4().hex, due_at=now() + _TO_CLAIM)
+        orphan = OrphanFileRow(key=uuid.uuid4().hex, due_at=now() + _ORPHAN_AFTER)
         self._database.transaction(lambda session: session.add(orphan))
         self._files.put(orphan.key, upload.content)
         return replace(upload, key=orphan.key)
 
-    def whole(self, upload: Upload) -> Upload | None:
-        """None if its file is gone."""
+    def with_content(self, upload: Upload) -> Upload | None:
+        """Return the upload with its content, or None if its file is gone."""
         if upload.key is None:
             return upload
-        content = self._required().get(upload.key)
+        content = self._require_files().get(upload.key)
         return None if content is None else replace(upload, content=content)
 
     def sweep(self) -> None:
         due = select(OrphanFileRow.key).where(OrphanFileRow.due_at <= now()).limit(100)
-        while keys := self._database.transaction(lambda x: x.scalars(due).all(), "read"):
+        while keys := self._database.transaction(lambda session: [*session.scalars(due)], "read"):
             self._delete(keys)
 
     def _delete(self, keys: Sequence[str]) -> None:
         for key in keys:
-            self._required().delete(key)
+            self._require_files().delete(key)
         done = delete(OrphanFileRow).where(OrphanFileRow.key.in_(keys))
         self._database.transaction(lambda session: session.execute(done))
 
-    def _required(self) -> Files:
+    def _require_files(self) -> Files:
         if self._files is None:
             raise Unavailable("Uploads were stored in S3.", "Set HINTGATE_DOCUMENTS_S3_URI again.")
         return self._files

@@ -27,10 +27,11 @@ class ParsedBatch:
 
     @property
     def chunked(self) -> list[tuple[Document, Sequence[Chunk]]]:
-        return [(x.document, x.chunks) for x in self._parsed.values() if x.document]
+        results = self._parsed.values()
+        return [(result.document, result.chunks) for result in results if result.document]
 
     def write_texts(self, session: Session) -> set[str]:
-        """Gives the ids of the documents that the index is to get."""
+        """Store the parsed texts, and return the ids of the documents to index."""
         written = set()
         for row, result in self._current(session):
             if result.own:
@@ -54,12 +55,13 @@ class ParsedBatch:
         return {row.id for row, _ in done}
 
     def _current(self, session: Session) -> list[tuple[DocumentRow, Parsed]]:
-        """Less those that were replaced or deleted in the meantime."""
-        now = session.get(CollectionRow, name := self._collection.name)
-        if now is None or now.embedder != self._collection.embedder:
+        """Return each row with its result, less those replaced or deleted in the meantime."""
+        collection = session.get(CollectionRow, self._collection.name)
+        if collection is None or collection.embedder != self._collection.embedder:
             return []
-        rows = ((session.get(DocumentRow, (name, id_)), sent) for id_, sent in self._parsed)
-        unchanged = (x for x, sent in rows if x and x.upload_digest == sent)
         return [
-            (x, self._parsed[x.id, x.upload_digest]) for x in unchanged if x.status != "deleting"
+            (row, result)
+            for (id_, digest), result in self._parsed.items()
+            if (row := session.get(DocumentRow, (collection.name, id_)))
+            if row.upload_digest == digest and row.status != "deleting"
         ]

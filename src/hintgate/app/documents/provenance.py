@@ -1,4 +1,4 @@
-"""Records readings and filters by them, inside the caller's transaction."""
+"""Records which documents a run or saved answer used, and filters by who may read them."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -29,30 +29,29 @@ _NOBODY = "\n"
 def record(
     session: Session, subject: str, collection: str, read: Iterable[tuple[str, str]], scope: Scope
 ) -> None:
-    """`read` is ids and versions. They were found in `scope`."""
+    """Record the ids and versions in `read`, which were found in `scope`, as its sources."""
     known = select(ProvenanceRow.document_id, ProvenanceRow.version)
     recorded = session.execute(known.filter_by(subject=subject, collection=collection))
-    if not (new := set(read) - {(x.document_id, x.version) for x in recorded}):
+    if not (new := set(read) - {(row.document_id, row.version) for row in recorded}):
         return
-    stated = select(
-        DocumentRow.id, DocumentRow.version, DocumentRow.part_of, DocumentRow.attributes
-    )
-    named = stated.filter_by(collection=collection).where(DocumentRow.id.in_([x for x, _ in new]))
-    documents, rows = {row.id: row for row in session.execute(named)}, []
+    query = select(DocumentRow.id, DocumentRow.version, DocumentRow.part_of, DocumentRow.attributes)
+    ids = [document_id for document_id, _ in new]
+    query = query.filter_by(collection=collection).where(DocumentRow.id.in_(ids))
+    documents, rows = {row.id: row for row in session.execute(query)}, []
     for document_id, version in new:
         row = documents.get(document_id)
         now = _readers(row.attributes.get("groups", [])) if row else ""
         part_of = row.part_of if row else None
         rows.append(_row(subject, collection, document_id, version, part_of, now, now, not row))
-        if row is None or row.version != version:  # so its groups of then are not known
-            confine(session, subject, collection, scope.groups)
+        if row is None or row.version != version:  # so its groups at the time are unknown
+            restrict(session, subject, collection, scope.groups)
     session.connection().execute(insert(ProvenanceRow), rows)
 
 
-def confine(
+def restrict(
     session: Session, subject: str, collection: str, groups: Collection[str] | None
 ) -> None:
-    """For words that may come from any document of these groups. It then takes all of them."""
+    """Require all these groups of a reader, for text that may come from any of their documents."""
     for readers in [_NOBODY] if groups is None else [_readers([group]) for group in groups]:
         row = _row(subject, collection, "", readers, None, readers, "", False)
         session.execute(upsert(session, ProvenanceRow).values(row).on_conflict_do_nothing())
@@ -60,30 +59,30 @@ def confine(
 
 def inherit(session: Session, subject: str, earlier: Collection[str]) -> None:
     if earlier:
-        own, *others = ProvenanceRow.__table__.columns
-        rows = select(literal(subject), *others).where(own.in_(earlier)).distinct()
-        copied = upsert(session, ProvenanceRow).from_select([own, *others], rows)
+        key, *others = ProvenanceRow.__table__.columns
+        rows = select(literal(subject), *others).where(key.in_(earlier)).distinct()
+        copied = upsert(session, ProvenanceRow).from_select([key, *others], rows)
         session.execute(copied.on_conflict_do_nothing())
 
 
-def regroup(
+def update_groups(
     session: Session, collection: str, document_id: str, version: str, groups: Collection[str]
 ) -> None:
-    """Notes the version and groups that a document has from now on."""
+    """Record the version and groups that a document has from now on."""
     rows = update(ProvenanceRow).filter_by(collection=collection, document_id=document_id)
-    now = _readers(groups)
-    session.execute(rows.where(ProvenanceRow.readers_now != now).values(readers_now=now))
+    readers = _readers(groups)
+    session.execute(rows.where(ProvenanceRow.readers_now != readers).values(readers_now=readers))
     session.execute(rows.filter_by(version=version, deleted=True).values(deleted=False))
 
 
 def mark_deleted(session: Session, *documents: ColumnElement[bool]) -> None:
-    doomed = select(DocumentRow.collection, DocumentRow.id).where(*documents)
-    named = tuple_(ProvenanceRow.collection, ProvenanceRow.document_id).in_(doomed)
+    deleted = select(DocumentRow.collection, DocumentRow.id).where(*documents)
+    named = tuple_(ProvenanceRow.collection, ProvenanceRow.document_id).in_(deleted)
     session.execute(update(ProvenanceRow).where(named).values(deleted=True))
 
 
 def deleted_since(session: Session, subject: str) -> set[str]:
-    """The ids of the documents that it drew on and that have been deleted."""
+    """Return the ids of the subject's sources that have been deleted."""
     rows = select(ProvenanceRow.document_id).filter_by(subject=subject, deleted=True)
     return set(session.scalars(rows))
 
@@ -119,7 +118,7 @@ def within(caller: Principal, collection: Any) -> ColumnElement[bool]:
 
 
 def drawn_on(collection: str, document_id: str) -> Select[str]:
-    """The subjects that have read it, or a row of it."""
+    """Select the subjects that used the document, or a row of it."""
     named = (ProvenanceRow.document_id == document_id) | (ProvenanceRow.part_of == document_id)
     return select(ProvenanceRow.subject).where(ProvenanceRow.collection == collection, named)
 

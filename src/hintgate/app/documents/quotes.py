@@ -18,7 +18,7 @@ from hintgate.errors import InvalidInput
 from hintgate.graph.policy import Citation
 from hintgate.graph.quoting import Quote
 
-MOST_QUOTES = 20
+MAX_QUOTES = 20
 
 
 class ChosenQuote(BaseModel):
@@ -29,17 +29,14 @@ class ChosenQuote(BaseModel):
 
 
 def citations_of(
-    session: Session,
-    caller: Principal,
-    collection: str,
-    asker: Scope,
-    chosen: Sequence[ChosenQuote],
+    session: Session, caller: Principal, collection: str, asker: Scope, quotes: list[ChosenQuote]
 ) -> list[Citation]:
-    return [_citation(session, collection, (asker.now(), caller.scope()), one) for one in chosen]
+    readers = (asker.now(), caller.scope())
+    return [_citation(session, collection, readers, quote) for quote in quotes]
 
 
 def locate(quote: str, text: str) -> re.Match[str] | None:
-    """A browser changes line ends and spaces in what it copies."""
+    """Find the quote whatever its white space, which a browser changes in what it copies."""
     words = quote.split()
     return re.search(r"\s+".join(map(re.escape, words)), text) if words else None
 
@@ -54,8 +51,8 @@ def _citation(
             f"{chosen.document_id!r} is not a document that the asker may be given.",
             "Cite another.",
         )
-    if (found := locate(chosen.quote, document.text)) is None:
+    if (match := locate(chosen.quote, document.text)) is None:
         raise InvalidInput(f"The quote is not in {document.id}.", "Copy it from the current text.")
     blocks = [(piece, block) for piece in chunk(document) for block in piece.blocks]
-    piece, block = next((x for x in blocks if x[1].end > found.start()), blocks[-1])
-    return Quote(piece, replace(block, quote=found[0])).citation()
+    piece, block = next((pair for pair in blocks if pair[1].end > match.start()), blocks[-1])
+    return Quote(piece, replace(block, quote=match[0])).citation()

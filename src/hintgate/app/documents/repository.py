@@ -28,7 +28,7 @@ def has_rows(row: DocumentRow) -> bool:
 def write_text(
     session: Session, row: DocumentRow, document: Document, chunks: int, by: str
 ) -> None:
-    """From here on, this is the text that the index must come to hold."""
+    """Store the parsed text, and mark it as waiting to be indexed."""
     before, after = Attributes(**row.attributes), document.attributes
     change = {"before": access.restrictions(before), "after": access.restrictions(after)}
     if row.version and change["before"] != change["after"]:
@@ -39,11 +39,11 @@ def write_text(
     row.attributes, row.version = document.attributes.stated(), document.version
     row.chunks, row.indexed = chunks, False
     row.rebuilt = not require_collection(session, row.collection).rebuilding_with
-    provenance.regroup(session, row.collection, row.id, row.version, after.groups)
+    provenance.update_groups(session, row.collection, row.id, row.version, after.groups)
 
 
 def write_sizes(session: Session, row: DocumentRow, latin: int, other: int) -> None:
-    """Note the bytes of its new text in Latin script and in others, and the collection's sums."""
+    """Store the bytes of its new text in Latin script and in others, and the collection's sums."""
     collection = require_collection(session, row.collection)
     _add_bytes(collection, latin - row.latin_bytes, other - row.other_bytes)
     row.latin_bytes, row.other_bytes = latin, other
@@ -56,15 +56,15 @@ def _add_bytes(collection: CollectionRow, latin: int, other: int) -> None:
 
 
 def text_of(row: DocumentRow) -> Document:
-    """The last upload that could be read."""
-    stated = {name: getattr(row, name) for name in ("id", "title", "text", "markup", "attributes")}
-    return DOCUMENT.validate_python({**stated, "layout": [Region(*x) for x in row.layout]})
+    """Return the document from the last upload that could be parsed."""
+    fields = {name: getattr(row, name) for name in ("id", "title", "text", "markup", "attributes")}
+    return DOCUMENT.validate_python(fields | {"layout": [Region(*region) for region in row.layout]})
 
 
-def narrow(session: Session, row: DocumentRow, coming: Attributes, by: str) -> None:
-    """Takes from the text that searches see whatever access `coming` does not give."""
+def narrow(session: Session, row: DocumentRow, incoming: Attributes, by: str) -> None:
+    """Remove from the searchable text any access that the `incoming` attributes do not grant."""
     present = Attributes(**row.attributes) if row.version else None
-    if present and (attributes := access.narrowed(present, coming)) != present:
+    if present and (attributes := access.narrowed(present, incoming)) != present:
         write_text(session, row, replace(text_of(row), attributes=attributes), row.chunks, by)
         row.narrowed = True
 
@@ -79,15 +79,16 @@ def remove(session: Session, *where: ColumnElement[bool]) -> None:
     provenance.mark_deleted(session, *where)
     sizes = (DocumentRow.collection, DocumentRow.latin_bytes, DocumentRow.other_bytes)
     rows = delete(DocumentRow).where(*where).returning(DocumentRow.upload_key, *sizes)
-    gone = session.execute(rows).all()
-    collections = {name: require_collection(session, name) for name in {x.collection for x in gone}}
-    for row in gone:
+    deleted = session.execute(rows).all()
+    names = {row.collection for row in deleted}
+    collections = {name: require_collection(session, name) for name in names}
+    for row in deleted:
         _add_bytes(collections[row.collection], -row.latin_bytes, -row.other_bytes)
-    session.add_all([OrphanFileRow(key=row.upload_key) for row in gone if row.upload_key])
+    session.add_all([OrphanFileRow(key=row.upload_key) for row in deleted if row.upload_key])
 
 
 def begin_rebuild(session: Session, collection: CollectionRow, embedder: str) -> None:
-    """The caller has dropped whatever was left beside its index."""
+    """Queue a rebuild. The caller must have dropped any leftover rebuild index."""
     collection.rebuilding_with = embedder
     mark_unindexed(session, collection.name, "rebuilt")
 
@@ -101,7 +102,7 @@ def cancel_rebuild(session: Session, collection: CollectionRow) -> None:
 def mark_unindexed(
     session: Session, collection: str, flag: str, *where: ColumnElement[bool]
 ) -> None:
-    """`flag` is "indexed" or "rebuilt"."""
+    """Clear `flag`, which is "indexed" or "rebuilt", so that the documents are indexed again."""
     rows = update(DocumentRow).filter_by(collection=collection).where(DocumentRow.chunks > 0)
     session.execute(rows.where(*where).values({flag: False}))
 
@@ -114,18 +115,18 @@ def parts_of(session: Session, collection: str, document_id: str) -> Sequence[Do
 def outdated(
     session: Session, collection: str, scope: Scope, citations: Sequence[Citation]
 ) -> list[Citation]:
-    """The citations whose documents have changed or are about to, or are no longer in force."""
+    """Return the citations whose documents have changed, are about to, or are not in force."""
 
-    def stands(citation: Citation) -> bool:
+    def is_current(citation: Citation) -> bool:
         row = session.get(DocumentRow, (collection, citation.document_id))
         if row is None or row.version != citation.version:
             return False
         if scope.now().bars(Attributes(**row.attributes)):
             return False
-        whole = session.get(DocumentRow, (collection, row.part_of)) if row.part_of else None
-        return all(x.status in ("ready", "failed") for x in (row, whole) if x)
+        file = session.get(DocumentRow, (collection, row.part_of)) if row.part_of else None
+        return all(document.status in ("ready", "failed") for document in (row, file) if document)
 
-    return [citation for citation in citations if not stands(citation)]
+    return [citation for citation in citations if not is_current(citation)]
 
 
 def fingerprint(session: Session, collection: str) -> str:

@@ -61,12 +61,12 @@ class Given(BaseModel):
     replace: bool = Field(False, description="With a `source`: replace another source's document")
 
     def attributes(self) -> Attributes:
-        stated: dict[str, Any] = self.model_dump(include=set(Attributes.model_fields))
-        return Attributes.parse(stated | {"metadata": metadata_of(self.metadata)}, "the query")
+        fields: dict[str, Any] = self.model_dump(include=set(Attributes.model_fields))
+        return Attributes.parse(fields | {"metadata": metadata_of(self.metadata)}, "the query")
 
     @classmethod
     def query_for(cls, attributes: Attributes) -> dict[str, Any]:
-        pairs = [f"{key}={value}" for key, some in attributes.metadata.items() for value in some]
+        pairs = [f"{key}={item}" for key, items in attributes.metadata.items() for item in items]
         return attributes.stated() | {"metadata": pairs}
 
 

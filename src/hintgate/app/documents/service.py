@@ -1,6 +1,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -36,22 +37,14 @@ from hintgate.text.validation import is_text
 _PART = aliased(DocumentRow)
 
 
+@dataclass(frozen=True)
 class Documents:
-    def __init__(
-        self,
-        database: Database,
-        indexer: Indexer,
-        originals: Originals,
-        embedder: str,
-        embedder_chosen: bool,
-        encodings: Sequence[str],
-    ) -> None:
-        self._encodings = encodings
-        self._originals = originals
-        self._database = database
-        self._indexer = indexer
-        self._embedder = embedder
-        self._embedder_chosen = embedder_chosen
+    database: Database
+    indexer: Indexer
+    originals: Originals
+    embedder: str
+    embedder_chosen: bool
+    encodings: Sequence[str]
 
     async def put(
         self, caller: Principal, document_id: str, content: bytes, given: Put
@@ -61,41 +54,42 @@ class Documents:
         check_name(given.collection)
         format_of(check_id(document_id))
         _require_text("The source or stamp", given.source or "", given.stamp or "")
-        own = await asyncio.to_thread(stated_attributes, document_id, content, self._encodings)
+        own = await asyncio.to_thread(stated_attributes, document_id, content, self.encodings)
         upload = Upload(document_id, "file", content, given.attributes(), own)
-        of_rows = await self._stated_by_rows(given.collection, upload)
-        upload = await asyncio.to_thread(self._originals.keep, upload)
+        by_row = await self._row_attributes(given.collection, upload)
+        upload = await asyncio.to_thread(self.originals.keep, upload)
         origin = Origin(caller.name, given.source, given.stamp, replaces=given.replace)
 
         def store(session: Session) -> Ingested:
-            ensure_collection(session, given.collection, self._embedder, self._embedder_chosen)
+            ensure_collection(session, given.collection, self.embedder, self.embedder_chosen)
             change = upload_queue.store(session, given.collection, upload, origin)
             row = session.get_one(DocumentRow, (given.collection, document_id))
             if repository.has_rows(row):
-                upload_queue.prepare_rows(session, row, origin, upload.given, of_rows)
+                upload_queue.prepare_rows(session, row, origin, upload.given, by_row)
             return Ingested(**_status(session, row), change=change)
 
-        return await self._indexer.change(store)
+        return await self.indexer.change(store)
 
     async def put_in_place(
         self, caller: Principal, document_id: str, content: bytes, given: Put
     ) -> Ingested:
-        """For a form that has no field for a url or metadata, and so keeps the stored ones."""
+        """Store a file but keep its url and metadata, for a form that has no fields for them."""
         caller.require(Role.ADMIN, given.collection)
         key = (given.collection, check_id(document_id))
-        if row := await self._database.read(lambda session: session.get(DocumentRow, key)):
+        if row := await self.database.read(lambda session: session.get(DocumentRow, key)):
             kept = row.upload_attributes if row.upload_kind == "file" else row.attributes
             details = Attributes(url=kept.get("url"), metadata=kept.get("metadata", {}))
             given = given.model_copy(update=Put.query_for(details))
         return await self.put(caller, document_id, content, given)
 
-    async def _stated_by_rows(self, collection: str, upload: Upload) -> dict[str, Attributes]:
-        """If it replaces rows, whose narrower access must not wait for the indexer."""
+    async def _row_attributes(self, collection: str, upload: Upload) -> dict[str, Attributes]:
+        """Read each row's attributes if it replaces rows, as narrower access must not wait."""
         parts = select(DocumentRow.id).filter_by(collection=collection, part_of=upload.id).limit(1)
-        if format_of(upload.id) == "jsonl" and await self._database.read(lambda x: x.scalar(parts)):
+        is_jsonl = format_of(upload.id) == "jsonl"
+        if is_jsonl and await self.database.read(lambda session: session.scalar(parts)):
             with suppress(InvalidInput):  # the indexer reports it
-                reading = await asyncio.to_thread(read, upload.id, upload.content, self._encodings)
-                return {document.id: document.attributes for document in reading.documents}
+                parsed = await asyncio.to_thread(read, upload.id, upload.content, self.encodings)
+                return {document.id: document.attributes for document in parsed.documents}
         return {}
 
     async def ingest(self, caller: Principal, batch: Batch, given: Given) -> list[Ingested]:
@@ -110,17 +104,17 @@ class Documents:
         for document in documents:
             _require_text(document.id, document.title, document.text)
         uploads = await asyncio.to_thread(
-            lambda: [Upload.of(with_front_matter(one), attributes) for one in documents]
+            lambda: [Upload.of(with_front_matter(document), attributes) for document in documents]
         )
 
         def store(session: Session) -> dict[str, Change]:
-            ensure_collection(session, collection, self._embedder, self._embedder_chosen)
-            return {x.id: upload_queue.store(session, collection, x, origin) for x in uploads}
+            ensure_collection(session, collection, self.embedder, self.embedder_chosen)
+            return {new.id: upload_queue.store(session, collection, new, origin) for new in uploads}
 
-        changes = await self._indexer.change(store)
+        changes = await self.indexer.change(store)
         await self.wait_until_indexed(collection, ids, for_request=True)
         rows = select(DocumentRow).filter_by(collection=collection).where(DocumentRow.id.in_(ids))
-        return await self._database.read(
+        return await self.database.read(
             lambda session: [
                 Ingested(**_status(session, row), change=changes[row.id])
                 for row in session.scalars(rows)
@@ -132,13 +126,12 @@ class Documents:
 
         def read(session: Session) -> StoredDocument:
             row = visible_row(session, caller, collection, document_id)
-            parts = [
-                x for x in repository.parts_of(session, collection, row.id) if is_visible(caller, x)
-            ]
+            parts = repository.parts_of(session, collection, row.id)
+            parts = [part for part in parts if is_visible(caller, part)]
             text = "\n\n".join(part.text or "" for part in parts) if parts else row.text
             return StoredDocument(**_listed(session, row), text=text)
 
-        return await self._database.read(read)
+        return await self.database.read(read)
 
     async def page(self, caller: Principal, wanted: Selection) -> DocumentPage:
         caller.require(Role.ASKER, wanted.collection)
@@ -153,22 +146,23 @@ class Documents:
 
         def read(session: Session) -> DocumentPage:
             require_collection(session, wanted.collection, caller)
-            with session.scalars(rows.execution_options(yield_per=wanted.limit + 1)) as found:
-                some = list(islice((x for x in found if is_visible(caller, x)), wanted.limit + 1))
-            items = [ListedDocument(**_listed(session, row)) for row in some[: wanted.limit]]
-            return DocumentPage(
-                items=items, next_cursor=items[-1].id if some[len(items) :] else None
-            )
+            with session.scalars(rows.execution_options(yield_per=wanted.limit + 1)) as result:
+                visible = (row for row in result if is_visible(caller, row))
+                page = list(islice(visible, wanted.limit + 1))
+            items = [ListedDocument(**_listed(session, row)) for row in page[: wanted.limit]]
+            cursor = items[-1].id if len(page) > len(items) else None
+            return DocumentPage(items=items, next_cursor=cursor)
 
-        return await self._database.read(read)
+        return await self.database.read(read)
 
     async def delete(self, caller: Principal, collection: str, document_id: str) -> None:
         caller.require(Role.ADMIN, collection)
-        await self._indexer.change(
-            lambda x: repository.mark_deleted(
-                x, collection, visible_row(x, caller, collection, document_id).id
-            )
-        )
+
+        def mark(session: Session) -> None:
+            row = visible_row(session, caller, collection, document_id)
+            repository.mark_deleted(session, collection, row.id)
+
+        await self.indexer.change(mark)
 
     async def wait_until_indexed(
         self, collection: str, ids: Sequence[str] | None = None, for_request: bool = False
@@ -177,7 +171,7 @@ class Documents:
         files = select(_PART.part_of).where(_PART.collection == collection, _PART.id.in_(ids or []))
         named = [] if ids is None else [DocumentRow.id.in_(ids) | DocumentRow.id.in_(files)]
         indexing = (DocumentRow.collection == collection, DocumentRow.status == "indexing", *named)
-        await self._indexer.wait_for_none(*indexing, for_request=for_request)
+        await self.indexer.wait_for_none(*indexing, for_request=for_request)
 
 
 def _require_text(what: str, *values: str) -> None:
@@ -186,7 +180,7 @@ def _require_text(what: str, *values: str) -> None:
 
 
 def is_visible(caller: Principal, row: DocumentRow) -> bool:
-    """Until a file has been read, its front matter may yet restrict it."""
+    """Whether the caller may see it. An unparsed file is hidden: it may restrict itself."""
     if caller.role == Role.ADMIN:
         return True
     return bool(row.version) and not caller.scope().bars(Attributes(**row.attributes))
@@ -217,5 +211,5 @@ def _status(session: Session, row: DocumentRow) -> dict[str, Any]:
 
 
 def _listed(session: Session, row: DocumentRow) -> dict[str, Any]:
-    own = ("title", "chunks", "part_of", "source", "stamp", "updated_at")
-    return _status(session, row) | row.attributes | {name: getattr(row, name) for name in own}
+    fields = ("title", "chunks", "part_of", "source", "stamp", "updated_at")
+    return _status(session, row) | row.attributes | {name: getattr(row, name) for name in fields}

@@ -19,13 +19,13 @@ from hintgate.errors import Conflict, InvalidInput
 
 
 def store(session: Session, collection: str, upload: Upload, origin: Origin) -> Change:
-    """Narrower access holds at once, and wider once the upload has been read.
+    """Queue an upload. Narrower access applies at once, and wider once it has been parsed.
 
     If it raises, nothing has changed.
     """
     row = session.get(DocumentRow, (collection, upload.id))
-    given, own = _statements(row, upload.given, upload.own)
-    coming, digest = access.in_effect(own, given, upload.id), upload.digest_with(given)
+    given, own = _with_earlier(row, upload.given, upload.own)
+    incoming, digest = access.in_effect(own, given, upload.id), upload.digest_with(given)
     change: Change = "replaced" if row and row.version else "added"
     if row is None:
         session.add(row := DocumentRow(collection=collection, id=upload.id))
@@ -33,8 +33,8 @@ def store(session: Session, collection: str, upload: Upload, origin: Origin) -> 
         origin = _origin_after(row, origin, digest)
     row.source, row.stamp, row.part_of = origin.source, origin.stamp, origin.part_of
     # A file of rows is always read again: one of them may have been changed on its own since.
-    read_alike = row.reader == READER_VERSION and not repository.has_rows(row)
-    if row.status == "ready" and row.upload_digest == digest and read_alike:
+    same_reader = row.reader == READER_VERSION and not repository.has_rows(row)
+    if row.status == "ready" and row.upload_digest == digest and same_reader:
         session.execute(update(OrphanFileRow).filter_by(key=upload.key or "").values(due_at=now()))
         return "unchanged"
     if row.upload_key:
@@ -46,7 +46,7 @@ def store(session: Session, collection: str, upload: Upload, origin: Origin) -> 
     row.uploaded_by = origin.by
     if upload.key:
         session.execute(delete(OrphanFileRow).filter_by(key=upload.key))
-    repository.narrow(session, row, coming, origin.by)
+    repository.narrow(session, row, incoming, origin.by)
     return change
 
 
@@ -54,29 +54,29 @@ def prepare_rows(
     session: Session,
     file: DocumentRow,
     origin: Origin,
-    said: Attributes,
-    stated: Mapping[str, Attributes],
+    of_file: Attributes,
+    of_rows: Mapping[str, Attributes],
 ) -> None:
-    """What the upload of a JSON Lines file does to its rows at once.
+    """Apply a JSON Lines upload's source and restrictions to its stored rows at once.
 
-    `said` is what this very upload says of the file, and `stated` what each row says, by id.
+    `of_file` is this upload's attributes for the file, and `of_rows` each row's own, by id.
     """
     given = access.in_effect(Attributes(), Attributes(**file.upload_attributes), file.id)
     for part in repository.parts_of(session, file.collection, file.id):
         if origin.replaces:
             part.source = file.source
-        if part.source == file.source or part.id in stated:
-            own = access.in_effect(stated.get(part.id, Attributes()), Attributes(), part.id)
+        if part.source == file.source or part.id in of_rows:
+            own = access.in_effect(of_rows.get(part.id, Attributes()), Attributes(), part.id)
             repository.narrow(session, part, access.narrowed(own, given), origin.by)
         if part.source == file.source:
-            uploaders, kept = _statements(part, said, Attributes())
+            uploaders, kept = _with_earlier(part, of_file, Attributes())
             part.upload_attributes = part.upload_attributes | access.restrictions(uploaders)
             part.own_restrictions = access.restrictions(kept)
 
 
 def store_rows(session: Session, file: DocumentRow, parsed: Parsed) -> None:
-    """Make the rows of a JSON Lines file the collection's, as far as that harms no other."""
-    problems, ours = [], Origin(file.uploaded_by, file.source, part_of=file.id)
+    """Queue each row of a JSON Lines file as a document, skipping those that conflict."""
+    problems, origin = [], Origin(file.uploaded_by, file.source, part_of=file.id)
     given = Attributes(**file.upload_attributes)
     for document in parsed.rows:
         row = session.get(DocumentRow, (file.collection, document.id))
@@ -89,16 +89,16 @@ def store_rows(session: Session, file: DocumentRow, parsed: Parsed) -> None:
             # A row may have been restricted on its own since the file last said anything.
             kept = present.upload_attributes if present and present.source == file.source else {}
             limits = access.restrictions(Attributes(**kept))
-            said = Attributes.parse(given.stated() | limits, document.id)
-            store(session, file.collection, Upload.of(document, said), ours)
+            attributes = Attributes.parse(given.stated() | limits, document.id)
+            store(session, file.collection, Upload.of(document, attributes), origin)
         except (Conflict, InvalidInput) as error:
             problems.append(f"{skipped} {error}")
     ids = {document.id for document in parsed.rows}
     parts = repository.parts_of(session, file.collection, file.id)
-    gone = [part for part in parts if part.id not in ids and part.source == file.source]
-    if gone and parsed.skipped:
+    removed = [part for part in parts if part.id not in ids and part.source == file.source]
+    if removed and parsed.skipped:
         problems.append(f"No row was removed, as {file.id} has lines that could not be read.")
-    for part in [] if parsed.skipped else gone:
+    for part in [] if parsed.skipped else removed:
         part.status = "deleting"
     if file.upload_key:
         session.add(OrphanFileRow(key=file.upload_key))
@@ -107,18 +107,18 @@ def store_rows(session: Session, file: DocumentRow, parsed: Parsed) -> None:
         file.warnings, file.stamp = [*file.warnings, *problems[:100]], None
 
 
-def _statements(
+def _with_earlier(
     row: DocumentRow | None, given: Attributes, own: Attributes
 ) -> tuple[Attributes, Attributes]:
-    """The uploader's and the document's own, each with what it said before where it is silent.
+    """Return the uploader's and the document's own attributes, with omitted restrictions kept.
 
     A restriction that the document no longer states also ends when the uploader says something new.
     """
     if row is None or row.status == "deleting":
         return given, own
-    stated = access.restrictions(given)
-    news = {name for name, value in stated.items() if row.upload_attributes.get(name) != value}
-    kept = {name: value for name, value in row.own_restrictions.items() if name not in news}
+    limits = access.restrictions(given)
+    changed = {name for name, value in limits.items() if row.upload_attributes.get(name) != value}
+    kept = {name: value for name, value in row.own_restrictions.items() if name not in changed}
     return (
         access.keeping(Attributes(**row.upload_attributes), given, row.id),
         access.keeping(Attributes(**kept), own, row.id),
@@ -126,7 +126,7 @@ def _statements(
 
 
 def _origin_after(row: DocumentRow, origin: Origin, digest: str) -> Origin:
-    """A caller who names no source has named the very document that they mean to replace."""
+    """Return the origin to store, or raise a conflict. Without a source, it always replaces."""
     if row.status == "deleting" or origin.replaces:
         return origin
     if row.upload_digest == digest and row.source and row.source != origin.source:

@@ -1,4 +1,4 @@
-"""What is handed in to be stored, and where it came from."""
+"""What is uploaded to be stored, and where it came from."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -44,9 +44,8 @@ class Upload:
 
     @classmethod
     def of(cls, document: Document, given: Attributes) -> Self:
-        return cls(
-            document.id, "document", DOCUMENT.dump_json(document), given, document.attributes
-        )
+        content = DOCUMENT.dump_json(document)
+        return cls(document.id, "document", content, given, document.attributes)
 
     @classmethod
     def stored(cls, row: DocumentRow) -> Self:

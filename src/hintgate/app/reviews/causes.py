@@ -43,17 +43,17 @@ def why_escalated(state: State, best: Checked) -> tuple[Cause, str]:
 
 
 def _judges_fault(judgement: Judgement) -> tuple[Cause, str]:
-    for objection in sorted(judgement.objections, key=lambda found: found.kind):
-        said = f'{objection.document_id} says "{objection.quote}"'
+    for objection in sorted(judgement.objections, key=lambda objection: objection.kind):
+        quoted = f'{objection.document_id} says "{objection.quote}"'
         if objection.kind == "contradicts":
-            return "disagreement", f"The sources disagree: {said}"
-        return "other", f"It may leave out a condition: {said}"
+            return "disagreement", f"The sources disagree: {quoted}"
+        return "other", f"It may leave out a condition: {quoted}"
     if judgement.question == "partly":
         return "other", "It may answer only a part of the question."
     return "other", "It may answer another question than the one asked."
 
 
 def _about_the_short_answer(best: Checked) -> str | None:
-    """Above a quote, the short answer's verdict only repeats the support score."""
+    """Return the reason for a short answer above a quote, which only repeats the support score."""
     above = best.draft.answer.partition("\n")[0] == best.draft.short_answer
     return best.verdict.reasons.get("support") if above else None

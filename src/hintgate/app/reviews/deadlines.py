@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from typing import Literal
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
@@ -19,15 +18,11 @@ from hintgate.app.reviews.repository import close, queue_gauges
 from hintgate.app.runs.worker import Worker
 from hintgate.graph.state import Expire
 
-DEADLINE = "(deadline)"  # which no key can be called
+DEADLINE = "(deadline)"  # the decider's name, which no key may have
 
 _SWEEP_SECONDS = 5
 _REPORT_SECONDS = 60
-_AT_ONCE = 50
-_OUTCOMES: dict[str, Literal["abstained", "rejected"]] = {
-    "abstain": "abstained",
-    "reject": "rejected",
-}
+_BATCH_SIZE = 50
 
 
 class Deadlines:
@@ -51,31 +46,31 @@ class Deadlines:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def sweep(self) -> None:
-        if await self._database.read(self._waiting):
+        if await self._database.read(self._overdue):
             await self._worker.schedule(await self._database.write(self._apply))
 
     async def report(self) -> None:
-        gauges = await self._database.read(lambda x: queue_gauges(x, LOCAL, self._allowed))
+        gauges = await self._database.read(lambda db: queue_gauges(db, LOCAL, self._allowed))
         self._reporter.report(Event("queue", None, gauges))
 
-    def _waiting(self, session: Session) -> list[ReviewRow]:
+    def _overdue(self, session: Session) -> list[ReviewRow]:
         late = select(ReviewRow).filter_by(status="pending")
         late = late.where(ReviewRow.created_at < now() - self._allowed)
         if self._rule == "keep":
             late = late.filter_by(found_overdue=False)
-        else:  # somebody who is at work on it may finish
+        else:  # a reviewer who has claimed it may finish
             late = late.where(or_(ReviewRow.claimed_by.is_(None), ReviewRow.claimed_until <= now()))
-        return list(session.scalars(late.order_by("number").limit(_AT_ONCE)))
+        return list(session.scalars(late.order_by("number").limit(_BATCH_SIZE)))
 
     def _apply(self, session: Session) -> list[str]:
-        rows, told = self._waiting(session), set[str]()
+        rows, notified = self._overdue(session), set[str]()
         for row in rows:
-            if not (row.found_overdue or row.twins in told):
+            if not (row.found_overdue or row.twins in notified):
                 outbox.queue(session, "review.overdue", row.id)
             row.found_overdue = True
-            told.add(row.twins)
-            if self._rule != "keep":
-                close(
-                    session, row, Expire(action="expire", outcome=_OUTCOMES[self._rule]), DEADLINE
-                )
+            notified.add(row.twins)
+            if self._rule == "abstain":
+                close(session, row, Expire(action="expire", outcome="abstained"), DEADLINE)
+            elif self._rule == "reject":
+                close(session, row, Expire(action="expire", outcome="rejected"), DEADLINE)
         return [row.run_id for row in rows if row.status == "decided"]

@@ -10,7 +10,7 @@ from hintgate.graph.state import Edit
 _REFERENCE = re.compile(r"(\s|(?<=\]))\[(\d{1,2})\]")
 
 
-async def checked(
+async def check_edit(
     backing: BackingCheck,
     question: str,
     edit: Edit,
@@ -18,12 +18,12 @@ async def checked(
     outdated: Sequence[Citation],
     pruned: bool,
 ) -> Edit:
-    """`drafted` are the draft's citations. `pruned` keeps only those of them that back the edit."""
+    """Return the edit, checked. `pruned` drops the `drafted` citations it does not need."""
     drafted = drafted if edit.keep_citations else []
-    standing = [cited for cited in drafted if cited not in outdated]
-    found = await backing.of(question, edit.answer, [*standing, *edit.citations])
-    changes: dict[str, object] = {"backed": bool(found.whole)}
-    kept = [cited for at, cited in enumerate(standing) if at in found.useful]
+    current = [cited for cited in drafted if cited not in outdated]
+    result = await backing.of(question, edit.answer, [*current, *edit.citations])
+    changes: dict[str, object] = {"backed": bool(result.whole)}
+    kept = [cited for at, cited in enumerate(current) if at in result.useful]
     if pruned and kept != drafted:
         changes |= {
             "answer": _renumbered(edit.answer, drafted, kept),
@@ -34,12 +34,12 @@ async def checked(
 
 
 def _renumbered(answer: str, before: Sequence[Citation], kept: Sequence[Citation]) -> str:
-    """A mark such as [2] follows its citation, or goes with it."""
+    """Renumber each mark such as [2] to match its citation, or remove it with its citation."""
 
-    def mark(found: re.Match[str]) -> str:
-        at = int(found[2]) - 1
-        if not 0 <= at < len(before) or any(found[0] in cited.quote for cited in before):
-            return found[0]
-        return f"{found[1]}[{kept.index(before[at]) + 1}]" if before[at] in kept else ""
+    def mark(match: re.Match[str]) -> str:
+        at = int(match[2]) - 1
+        if not 0 <= at < len(before) or any(match[0] in cited.quote for cited in before):
+            return match[0]
+        return f"{match[1]}[{kept.index(before[at]) + 1}]" if before[at] in kept else ""
 
     return _REFERENCE.sub(mark, answer)

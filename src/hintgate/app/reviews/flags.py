@@ -41,7 +41,7 @@ class Flags:
         on: bool,
         seen: str | None = None,
     ) -> None:
-        """`seen` is the version that the caller means."""
+        """Flag or unflag a document. `seen` is the version that the caller means."""
         caller.require(Role.REVIEWER, collection)
         key = {"collection": collection, "document_id": document_id}
 
@@ -55,8 +55,7 @@ class Flags:
                 session.merge(FlagRow(**key, version=version, flagged_by=caller.name))
             else:
                 session.execute(delete(FlagRow).filter_by(**key))
-            note(
-                session, caller.name, "flag" if on else "unflag", document_id, collection=collection
-            )
+            action = "flag" if on else "unflag"
+            note(session, caller.name, action, document_id, collection=collection)
 
         await self._database.write(change)

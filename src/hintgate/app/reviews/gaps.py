@@ -13,7 +13,7 @@ from hintgate.app.db.signatures import signature_of
 from hintgate.app.db.tables import GapRow, RunRow
 from hintgate.app.documents import provenance
 from hintgate.app.documents.provenance import open_to
-from hintgate.app.documents.quotes import MOST_QUOTES, ChosenQuote, citations_of
+from hintgate.app.documents.quotes import MAX_QUOTES, ChosenQuote, citations_of
 from hintgate.app.events.journal import note
 from hintgate.app.reviews.answers import repository as answers
 from hintgate.corpus.attributes import Scope
@@ -40,7 +40,7 @@ class GapAnswer(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     answer: str
-    citations: list[ChosenQuote] = Field([], max_length=MOST_QUOTES)
+    citations: list[ChosenQuote] = Field([], max_length=MAX_QUOTES)
 
 
 class Gaps:
@@ -54,16 +54,16 @@ class Gaps:
         rows = _open_to(caller).where(GapRow.last_asked_at >= since)
         rows = rows.filter_by(collection=collection) if collection else rows
         ranked = rows.order_by(GapRow.times.desc(), GapRow.last_asked_at.desc()).limit(limit)
-        return await self._database.read(lambda x: list(map(Gap.model_validate, x.scalars(ranked))))
+        gaps = await self._database.read(lambda session: session.scalars(ranked).all())
+        return [Gap.model_validate(gap) for gap in gaps]
 
     async def get(self, caller: Principal, gap_id: str) -> Gap:
         caller.require(Role.REVIEWER)
-        return await self._database.read(
-            lambda session: Gap.model_validate(_row(session, caller, gap_id))
-        )
+        row = await self._database.read(lambda session: _row(session, caller, gap_id))
+        return Gap.model_validate(row)
 
     async def answer(self, caller: Principal, gap_id: str, given: GapAnswer) -> None:
-        """Whoever asks next, with the groups of those who asked, gets this answer."""
+        """Save an answer for whoever asks next with the groups of those who asked."""
         caller.require(Role.REVIEWER)
         text = check_text(given.answer, "answer", MAX_ANSWER_CHARS)
 
@@ -76,7 +76,7 @@ class Gaps:
                 session, row.collection, row.question, scope, draft, caller.name, written=True
             )
             provenance.inherit(session, saved.id, [row.run_id])
-            provenance.confine(session, saved.id, row.collection, caller.shared_with(scope))
+            provenance.restrict(session, saved.id, row.collection, caller.shared_with(scope))
             note(session, caller.name, "answer_gap", saved.id, row.run_id)
             session.delete(row)
 
@@ -103,14 +103,14 @@ def _row(session: Session, caller: Principal, gap_id: str) -> GapRow:
 
 
 def question_group(state: State) -> str:
-    """The same for runs that one answer would serve."""
-    asked = signature_of(_asked(state), state.scope)
-    return digest(state.collection, asked, json.dumps(state.scope.groups))
+    """Return a key shared by the runs that one answer would serve."""
+    signature = signature_of(_question(state), state.scope)
+    return digest(state.collection, signature, json.dumps(state.scope.groups))
 
 
 def count_question(session: Session, run: RunRow, state: State) -> None:
     if (row := session.get(GapRow, gap_id := question_group(state))) is None:
-        row = GapRow(id=gap_id, collection=state.collection, question=_asked(state), times=0)
+        row = GapRow(id=gap_id, collection=state.collection, question=_question(state), times=0)
         session.add(row)
     row.times, row.last_asked_at, row.run_id = row.times + 1, now(), run.id
     row.scope = state.scope.model_dump(mode="json")
@@ -120,6 +120,6 @@ def close(session: Session, state: State) -> None:
     session.execute(delete(GapRow).filter_by(id=question_group(state)))
 
 
-def _asked(state: State) -> str:
-    """Not its translation: a saved answer is looked up by the asker's own words."""
+def _question(state: State) -> str:
+    """Return the question untranslated, as a saved answer is found by the asker's own words."""
     return state.standalone if state.history else state.question

@@ -19,9 +19,9 @@ def on_release(session: Session, run: RunRow, state: State, released: Draft) -> 
 
 
 def _save(session: Session, run: RunRow, state: State, released: Draft, whole: bool) -> None:
-    """`whole` is whether all its citations still stand.
+    """Save a reviewed answer for reuse. `whole` is whether all its citations are still current.
 
-    Not a follow-up's answer: a reviewer may have read more into it than its restatement says.
+    Never a follow-up's: a reviewer may have read more into it than its restatement says.
     """
     review = review_row(session, LOCAL, run.review_id or "")
     decision = DECISION.validate_python(review.decision)
@@ -29,10 +29,10 @@ def _save(session: Session, run: RunRow, state: State, released: Draft, whole: b
         return
     written = isinstance(decision, Edit)
     drafted = State.model_validate(review.state).best
-    cited = drafted.draft.citations if drafted else []
-    seen = answers.as_they_stand(session, run.collection, state.scope, cited) if written else []
-    asked, by = (run.collection, run.question, state.scope), review.decided_by or ""
-    answers.save(session, *asked, released, by, written=written, run_id=run.id, instead_of=seen)
+    cited = drafted.draft.citations if drafted and written else []
+    seen = answers.current_citations(session, run.collection, state.scope, cited)
+    key, by = (run.collection, run.question, state.scope), review.decided_by or ""
+    answers.save(session, *key, released, by, written=written, run_id=run.id, instead_of=seen)
 
 
 def _is_for_others(decision: Decision, whole: bool) -> bool:

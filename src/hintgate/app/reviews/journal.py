@@ -29,7 +29,7 @@ class Journal:
     async def page(
         self, caller: Principal, run_id: str | None, cursor: str | None = None, limit: int = 50
     ) -> Page[Entry]:
-        """All for an admin of everything. Others get their own, and those of runs they may see."""
+        """List entries: all for an unrestricted admin, else one's own and those of visible runs."""
         caller.require(Role.REVIEWER)
         rows = select(EntryRow).filter_by(run_id=run_id) if run_id else select(EntryRow)
         if caller.role < Role.ADMIN or caller.collections is not None:
@@ -37,5 +37,7 @@ class Journal:
             own = or_(EntryRow.actor == caller.name, EntryRow.actor.in_(aliases_of(caller.name)))
             rows = rows.where(or_(own, seen))
         return await self._database.read(
-            lambda x: page_of(x, rows, EntryRow.number, cursor, limit, Entry.model_validate, True)
+            lambda session: page_of(
+                session, rows, EntryRow.number, cursor, limit, Entry.model_validate, newest=True
+            )
         )

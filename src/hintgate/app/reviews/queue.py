@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, exists, or_, select
 from sqlalchemy.orm import Session, aliased
@@ -14,10 +15,11 @@ from hintgate.app.db.tables import ReviewRow
 from hintgate.app.documents.provenance import open_to
 from hintgate.app.documents.repository import outdated
 from hintgate.app.reviews.repository import claimant, duplicates, queue_gauges, review_row
-from hintgate.app.reviews.schemas import MOST_DUPLICATES, QueueItem, Review, Selection
+from hintgate.app.reviews.schemas import MAX_DUPLICATES, QueueItem, Review, Selection
 from hintgate.graph.state import State
 
 T = TypeVar("T")
+_View = Callable[[Session, Principal, ReviewRow], T]
 
 
 class Queue:
@@ -27,38 +29,35 @@ class Queue:
         self._allowed = allowed
 
     async def reviews(self, caller: Principal, wanted: Selection) -> Page[Review]:
-        return await self._page(caller, wanted, lambda x, row: self._review(x, caller, row))
+        return await self._page(caller, wanted, self._review)
 
     async def items(self, caller: Principal, wanted: Selection) -> Page[QueueItem]:
-        """Without the drafts, which makes it much quicker."""
-        return await self._page(
-            caller, wanted, lambda x, row: QueueItem(**self._item(x, caller, row))
-        )
+        """Return a page of reviews without their drafts, which is much quicker."""
+        return await self._page(caller, wanted, self._item)
 
     async def get(self, caller: Principal, review_id: str) -> Review:
         caller.require(Role.REVIEWER)
         return await self._database.read(
-            lambda x: self._review(x, caller, review_row(x, caller, review_id))
+            lambda session: self._review(session, caller, review_row(session, caller, review_id))
         )
 
     async def gauges(self, caller: Principal) -> dict[str, float]:
         caller.require(Role.REVIEWER)
-        return await self._database.read(lambda x: queue_gauges(x, caller, self._allowed))
+        return await self._database.read(lambda db: queue_gauges(db, caller, self._allowed))
 
-    async def _page(
-        self, caller: Principal, wanted: Selection, convert: Callable[[Session, ReviewRow], T]
-    ) -> Page[T]:
+    async def _page(self, caller: Principal, wanted: Selection, view: _View[T]) -> Page[T]:
         caller.require(Role.REVIEWER)
         rows = select(ReviewRow).where(*self._matching(ReviewRow, caller, wanted))
         if wanted.grouped:
             other = aliased(ReviewRow)
             older = (other.twins == ReviewRow.twins, other.number < ReviewRow.number)
             rows = rows.where(~exists().where(*older, *self._matching(other, caller, wanted)))
-        return await self._database.read(
-            lambda x: page_of(
-                x, rows, ReviewRow.number, wanted.cursor, wanted.limit, lambda row: convert(x, row)
-            )
-        )
+
+        def read(session: Session) -> Page[T]:
+            convert = partial(view, session, caller)
+            return page_of(session, rows, ReviewRow.number, wanted.cursor, wanted.limit, convert)
+
+        return await self._database.read(read)
 
     def _matching(
         self, row: type[ReviewRow], caller: Principal, wanted: Selection
@@ -76,27 +75,26 @@ class Queue:
             *([row.question.icontains(wanted.text, autoescape=True)] if wanted.text else []),
         ]
 
-    def _item(self, session: Session, caller: Principal, row: ReviewRow) -> dict[str, Any]:
+    def _item(self, session: Session, caller: Principal, row: ReviewRow) -> QueueItem:
         deadline, pending = as_utc(row.created_at) + self._allowed, row.status == "pending"
-        return {
-            **{name: getattr(row, name, None) for name in QueueItem.model_fields},
+        stored = {name: getattr(row, name, None) for name in QueueItem.model_fields}
+        derived = {
             "deadline": deadline,
             "overdue": pending and deadline < now(),
             "claimed_by": claimant(row),
             "claimed_until": row.claimed_until if claimant(row) else None,
-            "duplicates": duplicates(session, caller, row, MOST_DUPLICATES) if pending else [],
+            "duplicates": duplicates(session, caller, row, MAX_DUPLICATES) if pending else [],
         }
+        return QueueItem.model_validate(stored | derived)
 
     def _review(self, session: Session, caller: Principal, row: ReviewRow) -> Review:
         state = State.model_validate(row.state)
         assert state.best is not None
         draft = state.best.draft
+        decision = ("decision", "judges_draft", "decided_by", "decided_at")
         return Review(
-            **self._item(session, caller, row),
-            **{
-                name: getattr(row, name)
-                for name in ("decision", "judges_draft", "decided_by", "decided_at")
-            },
+            **dict(self._item(session, caller, row)),
+            **{name: getattr(row, name) for name in decision},
             resolved_question=state.standalone if state.standalone != state.question else None,
             scope=state.scope,
             draft=draft,

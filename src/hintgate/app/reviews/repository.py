@@ -27,7 +27,7 @@ from hintgate.text.digest import digest
 
 
 def open_review(session: Session, run: RunRow, state: State) -> str:
-    """Returns its id."""
+    """Queue the run's best draft for review, and return the review's id."""
     best = state.best
     assert best is not None
     cause, reason = why_escalated(state, best)
@@ -50,7 +50,7 @@ def open_review(session: Session, run: RunRow, state: State) -> str:
 
 
 def close(session: Session, row: ReviewRow, decision: Decision, by: str) -> None:
-    """Stores the decision and sets the run going again. The caller then has it driven."""
+    """Store the decision and set the run `running` again. The caller then schedules it."""
     lane = "asked" if decision.action == "retry" else "decided"
     if row.status != "pending" or not move(
         session, row.run_id, "pending_review", status="running", lane=lane, reason=None
@@ -65,20 +65,19 @@ def close(session: Session, row: ReviewRow, decision: Decision, by: str) -> None
     state = State.model_validate(row.state)
     assert state.best is not None
     forced = outdated(session, row.collection, state.scope, state.best.draft.citations)
-    row.judges_draft = decision.action != "expire" and not forced
-    _remember(session, session.get_one(RunRow, row.run_id), state.best.draft, decision)
-    if state.hold and state.hold.answer_id and decision.action != "expire":
+    expired = decision.action == "expire"
+    row.judges_draft = not expired and not forced
+    _record_verdict(session, session.get_one(RunRow, row.run_id), state.best.draft, decision)
+    if state.hold and state.hold.answer_id and not expired:
         retire(session, state.hold.answer_id, "A newer document contradicted it.")
-    waited = None
-    if decision.action != "expire":
-        waited = (now() - as_utc(row.created_at)).total_seconds()
+    waited = None if expired else (now() - as_utc(row.created_at)).total_seconds()
     about = {"run_id": row.run_id, "review_id": row.id, "action": decision.action}
     metrics = {"reviews_closed": 1, "decision_seconds": waited}
     emit(session, Event("decision", row.collection, metrics, about))
 
 
-def _remember(session: Session, run: RunRow, draft: Draft, decision: Decision) -> None:
-    """An approval for one asker says nothing of what others may be given."""
+def _record_verdict(session: Session, run: RunRow, draft: Draft, decision: Decision) -> None:
+    """Record the verdict, except for an approval that was meant for one asker only."""
     if isinstance(decision, Reject):
         retire_alike(session, run, draft.answer, "A reviewer rejected the same draft.")
         verdicts.record(session, run, "reject", draft)
@@ -102,10 +101,10 @@ def claimant(row: ReviewRow) -> str | None:
     return row.claimed_by if row.claimed_until and as_utc(row.claimed_until) > now() else None
 
 
-def duplicates(session: Session, caller: Principal, row: ReviewRow, most: int) -> Sequence[str]:
+def duplicates(session: Session, caller: Principal, row: ReviewRow, limit: int) -> Sequence[str]:
     alike = reviews_for(caller).filter_by(status="pending", twins=row.twins)
-    twins = alike.with_only_columns(ReviewRow.id)
-    return session.scalars(twins.where(ReviewRow.id != row.id).order_by("number").limit(most)).all()
+    ids = alike.with_only_columns(ReviewRow.id)
+    return session.scalars(ids.where(ReviewRow.id != row.id).order_by("number").limit(limit)).all()
 
 
 def queue_gauges(session: Session, caller: Principal, allowed: timedelta) -> dict[str, float]:

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hintgate.app.db.database import UtcDatetime
 from hintgate.app.db.paging import Limit
-from hintgate.app.documents.quotes import MOST_QUOTES, ChosenQuote
+from hintgate.app.documents.quotes import MAX_QUOTES, ChosenQuote
 from hintgate.app.reviews.causes import Cause
 from hintgate.app.runs.schemas import DEFAULT_WAIT, Wait
 from hintgate.corpus.attributes import Scope
@@ -13,7 +13,7 @@ from hintgate.graph.state import Decision, Step
 from hintgate.reward.scorer import Claim
 from hintgate.training.prm.reviews.kinds import ErrorKind
 
-MOST_DUPLICATES = 200
+MAX_DUPLICATES = 200
 
 
 class Mark(BaseModel):
@@ -80,7 +80,7 @@ class Decide(BaseModel):
     action: Literal["approve", "edit", "reject", "retry"]
     answer: str | None = Field(None, description="With `edit`: the answer to release")
     keep_citations: bool = Field(False, description="With `edit`: the draft's quotes still apply")
-    citations: list[ChosenQuote] = Field([], max_length=MOST_QUOTES, description="With `edit`")
+    citations: list[ChosenQuote] = Field([], max_length=MAX_QUOTES, description="With `edit`")
     reuse: bool | None = Field(
         None,
         description="Whether others who ask this get the answer. By default an approved one is "
@@ -88,6 +88,6 @@ class Decide(BaseModel):
     )
     hint: str | None = Field(None, description="With `retry`: what to search for")
     also: list[str] = Field(
-        [], max_length=MOST_DUPLICATES, description="Those of its duplicates to decide with it"
+        [], max_length=MAX_DUPLICATES, description="Those of its duplicates to decide with it"
     )
     wait: Wait = DEFAULT_WAIT

@@ -1,6 +1,7 @@
 """What a reviewer does to a review or a step."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import select
@@ -14,8 +15,8 @@ from hintgate.app.documents import provenance
 from hintgate.app.documents.quotes import citations_of
 from hintgate.app.documents.repository import outdated
 from hintgate.app.events.journal import note
-from hintgate.app.reviews import edits
 from hintgate.app.reviews.answers.backing import BackingCheck
+from hintgate.app.reviews.edits import check_edit
 from hintgate.app.reviews.repository import claimant, close, review_row, reviews_for
 from hintgate.app.reviews.schemas import Decide, DecisionPreview, Mark
 from hintgate.app.runs.release import Candidate, refusal
@@ -29,61 +30,54 @@ from hintgate.graph.state import Approve, Decision, Edit, Reject, Retry, State
 from hintgate.text.validation import MAX_ANSWER_CHARS, check_text
 
 
+@dataclass(frozen=True)
 class Reviews:
-    def __init__(
-        self,
-        database: Database,
-        runs: Runs,
-        backing: BackingCheck,
-        settings: Settings,
-        on_decision: Callable[[Session, ReviewRow, Decision, str], None],
-    ) -> None:
-        """`on_decision` is called in the decision's transaction, with the reviewer's name."""
-        self._on_decision = on_decision
-        self._database = database
-        self._runs = runs
-        self._backing = backing
-        self._claim_lasts = timedelta(minutes=settings.review_claim_minutes)
-        self._reuses = settings.reuse_days > 0
+    database: Database
+    runs: Runs
+    backing: BackingCheck
+    settings: Settings
+    on_decision: Callable[[Session, ReviewRow, Decision, str], None]
+    """Called in the decision's transaction, with the reviewer's name."""
 
     async def claim(self, caller: Principal, review_id: str, wanted: bool = True) -> None:
-        """Claiming again extends the claim."""
+        """Claim the review, or give the claim up. Claiming again extends it."""
         caller.require(Role.REVIEWER)
 
         def store(session: Session) -> None:
-            row = _free_for(caller, review_row(session, caller, review_id))
+            row = _unless_claimed(caller, review_row(session, caller, review_id))
             if row.status != "pending":
                 raise Conflict(f"{row.decided_by} has decided this already.", "Go on to the next.")
             if wanted != (claimant(row) == caller.name):
                 note(session, caller.name, "claim" if wanted else "unclaim", row.id, row.run_id)
-            row.claimed_by = caller.name if wanted else None
-            row.claimed_until = now() + self._claim_lasts if wanted else None
+            until = now() + timedelta(minutes=self.settings.review_claim_minutes)
+            row.claimed_by, row.claimed_until = (caller.name, until) if wanted else (None, None)
 
-        await self._database.write(store)
+        await self.database.write(store)
 
     async def preview(self, caller: Principal, review_id: str, request: Decide) -> DecisionPreview:
-        """Of deciding so in the console. It changes nothing."""
+        """Return what this decision would do in the console, without changing anything."""
         caller.require(Role.REVIEWER)
         edit = await self._edit(caller, review_id, request, pruned=True)
 
         def read(session: Session) -> DecisionPreview:
             row = review_row(session, caller, review_id)
-            possible = self._reuses and not session.get_one(RunRow, row.run_id).follow_up
-            wanted, cited = request.reuse is not False, _drafted(State.model_validate(row.state))
+            follow_up = session.get_one(RunRow, row.run_id).follow_up
+            possible = self.settings.reuse_days > 0 and not follow_up
+            wanted, cited = request.reuse is not False, _cited_by(State.model_validate(row.state))
             if edit:
                 wanted = edit.for_others
                 cited = [*(cited if edit.keep_citations else []), *edit.citations]
             return DecisionPreview(reused=possible and wanted, possible=possible, citations=cited)
 
-        return await self._database.read(read)
+        return await self.database.read(read)
 
     async def decide(
         self, caller: Principal, review_id: str, request: Decide, by_default: bool = False
     ) -> Run:
-        """The decision is stored before the graph resumes, so a crash only delays its effect.
+        """Store the decision and then resume the run, so that a crash only delays its effect.
 
-        `by_default` says that `keep_citations` and `also` are a form's defaults and nobody's
-        word. Then only citations that back an edit stay, and an answer that is not for others
+        `by_default` says that `keep_citations` and `also` are a form's defaults, which nobody
+        chose. Then only citations that back an edit stay, and an answer that is not for others
         does not reach the duplicates.
         """
         caller.require(Role.REVIEWER)
@@ -93,30 +87,27 @@ class Reviews:
             request = request.model_copy(update={"also": []})
 
         def store(session: Session) -> list[str]:
-            row = _free_for(caller, review_row(session, caller, review_id))
+            row = _unless_claimed(caller, review_row(session, caller, review_id))
             decision = _decision(session, caller, request, row)
             if edit:
                 if _erased(session, row, edit):
                     raise Conflict("A cited document has just been removed.", "Decide again.")
                 decision = edit
-            twins = reviews_for(caller).where(ReviewRow.id.in_(set(request.also) - {row.id}))
-            found = session.scalars(twins).all()
-            if len(found) < len(set(request.also) - {row.id}) or any(
-                x.twins != row.twins for x in found
-            ):
+            ids = set(request.also) - {row.id}
+            others = session.scalars(reviews_for(caller).where(ReviewRow.id.in_(ids))).all()
+            if len(others) < len(ids) or any(other.twins != row.twins for other in others):
                 raise InvalidInput('"also" names a review that is no duplicate.', "Leave it out.")
-            # One that somebody else has taken or decided meanwhile is theirs.
-            free = [
-                x for x in found if x.status == "pending" and claimant(x) in (None, caller.name)
-            ]
-            for one in (row, *free):
-                close(session, one, decision, caller.name)
-                self._on_decision(session, one, decision, caller.name)
+            # Skip those that somebody else has claimed or decided meanwhile.
+            pending = (other for other in others if other.status == "pending")
+            rows = [row, *(other for other in pending if claimant(other) in (None, caller.name))]
+            for review in rows:
+                close(session, review, decision, caller.name)
+                self.on_decision(session, review, decision, caller.name)
                 if isinstance(decision, Edit | Retry):
-                    _note_sources(session, caller, one, decision)
-            return [one.run_id for one in (row, *free)]
+                    _record_sources(session, caller, review, decision)
+            return [review.run_id for review in rows]
 
-        return await self._runs.start(caller, store, request.wait)
+        return await self.runs.start(caller, store, request.wait)
 
     async def mark(self, caller: Principal, run_id: str, step: int, mark: Mark) -> None:
         caller.require(Role.REVIEWER)
@@ -129,59 +120,59 @@ class Reviews:
             session.merge(MarkRow(run_id=run_id, step=step, marked_by=caller.name, **dict(mark)))
             note(session, caller.name, "mark", run_id, run_id, step=step, **dict(mark))
 
-        await self._database.write(store)
+        await self.database.write(store)
 
     async def marks(self, caller: Principal, run_id: str) -> dict[int, Mark]:
         caller.require(Role.REVIEWER)
         rows = select(MarkRow).filter_by(run_id=run_id)
-        return await self._database.read(
+        return await self.database.read(
             lambda session: {row.step: Mark.model_validate(row) for row in session.scalars(rows)}
         )
 
     async def _edit(
         self, caller: Principal, review_id: str, request: Decide, pruned: bool
     ) -> Edit | None:
-        """The decision, if it is an edit, once a model has checked it against its citations."""
+        """Return the decision if it is an edit, checked by a model against its citations."""
         if request.action != "edit":
             return None
 
         def read(session: Session) -> tuple[Decision, State, list[Citation]]:
             row = review_row(session, caller, review_id)
             state = State.model_validate(row.state)
-            lapsed = outdated(session, row.collection, state.scope, _drafted(state))
-            return _decision(session, caller, request, row), state, lapsed
+            stale = outdated(session, row.collection, state.scope, _cited_by(state))
+            return _decision(session, caller, request, row), state, stale
 
-        edit, state, lapsed = await self._database.read(read)
+        edit, state, stale = await self.database.read(read)
         assert isinstance(edit, Edit)
-        question = state.standalone
-        return await edits.checked(self._backing, question, edit, _drafted(state), lapsed, pruned)
+        drafted = _cited_by(state)
+        return await check_edit(self.backing, state.standalone, edit, drafted, stale, pruned)
 
 
-def _drafted(state: State) -> list[Citation]:
+def _cited_by(state: State) -> list[Citation]:
     return state.best.draft.citations if state.best else []
 
 
 def _erased(session: Session, row: ReviewRow, edit: Edit) -> bool:
-    """While the edit was being checked. Storing its quotes would bring the text back."""
+    """Whether a cited document was erased during the check. Its quotes would restore its text."""
     cited = {(row.collection, citation.document_id) for citation in edit.citations}
     return any(session.get(DocumentRow, key) is None for key in cited)
 
 
-def _free_for(caller: Principal, row: ReviewRow) -> ReviewRow:
+def _unless_claimed(caller: Principal, row: ReviewRow) -> ReviewRow:
     if (holder := claimant(row)) not in (None, caller.name):
         raise Conflict(f"{holder} has claimed this review.", "Wait until the claim expires.")
     return row
 
 
-def _note_sources(
+def _record_sources(
     session: Session, caller: Principal, row: ReviewRow, decision: Edit | Retry
 ) -> None:
-    """A reviewer's own words may come from anything that they and the asker can read."""
+    """Record provenance: a reviewer's text may come from all that they and the asker can read."""
     scope = Scope(**row.state["scope"])
     cited = decision.citations if isinstance(decision, Edit) else []
-    read = [(x.document_id, x.version) for x in cited]
+    read = [(citation.document_id, citation.version) for citation in cited]
     provenance.record(session, row.run_id, row.collection, read, scope)
-    provenance.confine(session, row.run_id, row.collection, caller.shared_with(scope))
+    provenance.restrict(session, row.run_id, row.collection, caller.shared_with(scope))
 
 
 def _require_matching_fields(request: Decide) -> None:
@@ -214,14 +205,9 @@ def _decision(session: Session, caller: Principal, request: Decide, row: ReviewR
         case "reject":
             return Reject(action="reject")
         case "edit":
-            return Edit(
-                action="edit",
-                answer=check_text(request.answer or "", "answer", MAX_ANSWER_CHARS),
-                keep_citations=request.keep_citations,
-                reuse=request.reuse,
-                citations=citations_of(
-                    session, caller, row.collection, state.scope, request.citations
-                ),
-            )
+            answer = check_text(request.answer or "", "answer", MAX_ANSWER_CHARS)
+            cited = citations_of(session, caller, row.collection, state.scope, request.citations)
+            options = request.model_dump(include={"keep_citations", "reuse"})
+            return Edit(action="edit", answer=answer, citations=cited, **options)
         case "retry":
             return Retry(action="retry", hint=check_text(request.hint or "", "hint"))

@@ -1,4 +1,4 @@
-"""Has the scorer use the checkpoint that the records name, so a promotion needs no restart."""
+"""Has the scorer use the checkpoint named in the database, so a promotion needs no restart."""
 
 import asyncio
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from hintgate.reward.checkpoint import Checkpoint
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """The scorer's side of it."""
+    """How to load the base checkpoint, and to have the scorer use another."""
 
     load_base: Callable[[], Checkpoint]
     adopt: Callable[[Checkpoint | None], None]
@@ -36,8 +36,8 @@ class PromotedCheckpoint:
         return self._checkpoints.load_base()
 
     def in_use(self, session: Session) -> CheckpointRow | None:
-        standing = select(CheckpointRow).filter_by(rolled_back=False)
-        rows = session.scalars(standing.order_by(CheckpointRow.number.desc()))
+        promoted = select(CheckpointRow).filter_by(rolled_back=False)
+        rows = session.scalars(promoted.order_by(CheckpointRow.number.desc()))
         return next((row for row in rows if row.base == self.base.version), None)
 
     def version(self, session: Session) -> str:

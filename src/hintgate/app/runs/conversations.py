@@ -12,40 +12,41 @@ from hintgate.app.runs.schemas import Question, Run
 from hintgate.app.runs.views import for_asker
 from hintgate.graph.policy import WHICH_IS_MEANT, Turn
 
-_RUNS = 5
-_LOOKED_THROUGH = 50
+_MAX_RUNS = 5
+_MAX_SCANNED = 50
 
 
 def history_of(
-    session: Session, caller: Principal, asked: Question
+    session: Session, caller: Principal, request: Question
 ) -> tuple[list[Turn], list[str]]:
-    """The turns, and the runs whose text is in them.
+    """Return the earlier turns, and the runs whose text is in them.
 
     Only the asker's own, asked with the same groups. A withheld draft is never part of it.
     """
-    if asked.conversation_id is None:
-        return asked.history, _repeated(session, caller, asked) if asked.history else []
-    groups = asked.scope(caller).groups
-    same = select(RunRow).filter_by(conversation_id=asked.conversation_id, asker=caller.name)
-    same = same.filter_by(collection=asked.collection).where(readable(groups, RunRow.id))
-    newest = session.scalars(same.order_by(RunRow.created_at.desc()).limit(_RUNS))
+    if request.conversation_id is None:
+        return request.history, _quoted_runs(session, caller, request) if request.history else []
+    groups = request.scope(caller).groups
+    runs = select(RunRow).filter_by(conversation_id=request.conversation_id, asker=caller.name)
+    runs = runs.filter_by(collection=request.collection).where(readable(groups, RunRow.id))
+    newest = session.scalars(runs.order_by(RunRow.created_at.desc()).limit(_MAX_RUNS))
     rows = [row for row in newest if row.scope["groups"] == groups][::-1]
     turns = [turn for row in rows for turn in _turns(for_asker(session, row))]
     return turns, [row.id for row in rows]
 
 
 def _turns(run: Run) -> Sequence[Turn]:
-    asked = Turn(role="user", text=run.resolved_question or run.question)
+    question = Turn(role="user", text=run.resolved_question or run.question)
     if run.status == "abstained" and not run.usage.searches:  # small talk
         return ()
-    asks_back = run.reason if (run.reason or "").startswith(WHICH_IS_MEANT) else None
-    said = run.answer or asks_back
-    return (asked, Turn(role="assistant", text=said)) if said else (asked,)
+    clarification = run.reason if (run.reason or "").startswith(WHICH_IS_MEANT) else None
+    reply = run.answer or clarification
+    return (question, Turn(role="assistant", text=reply)) if reply else (question,)
 
 
-def _repeated(session: Session, caller: Principal, asked: Question) -> list[str]:
-    """A chat front end sends our own answers back."""
+def _quoted_runs(session: Session, caller: Principal, request: Question) -> list[str]:
+    """Return the runs whose answers are in the history, as a chat front end sends them back."""
     answered = select(RunRow.id, RunRow.released).filter_by(asker=caller.name, status="answered")
-    latest = session.execute(answered.order_by(RunRow.created_at.desc()).limit(_LOOKED_THROUGH))
-    said = [turn.text for turn in asked.history]
-    return [id_ for id_, x in latest if x and any(x["answer"] in text for text in said)]
+    latest = session.execute(answered.order_by(RunRow.created_at.desc()).limit(_MAX_SCANNED))
+    history = [turn.text for turn in request.history]
+    answers = {id_: draft["answer"] for id_, draft in latest if draft}
+    return [id_ for id_, answer in answers.items() if any(answer in text for text in history)]

@@ -8,30 +8,30 @@ from hintgate.graph.state import State
 from hintgate.text.analysis import analyse
 from hintgate.text.terms import is_latin, terms, words
 
-_DEEPEST = 1000
+_MAX_RANK = 1000
 
 
 def diagnose(corpus: Corpus, state: State, document: StoredDocument) -> Diagnosis:
-    """`state` is that of a finished search."""
-    chunks = {x.id: x for x, _ in corpus.index.vectors(state.collection, [document.id])}
+    """Explain how far the document got in the finished search whose state is given."""
+    chunks = {chunk.id: chunk for chunk, _ in corpus.index.vectors(state.collection, [document.id])}
     if not chunks:
         return _unindexed(document)
     if barred := state.scope.bars(document):
         return Diagnosis(stage="out_of_scope", reason=barred)
 
     keyword, dense = (
-        next(((rank, chunks[id_]) for rank, id_ in enumerate(found, 1) if id_ in chunks), None)
-        for found in corpus.rankings(state.collection, state.question, _DEEPEST, state.scope)
+        next(((rank, chunks[id_]) for rank, id_ in enumerate(ids, 1) if id_ in chunks), None)
+        for ids in corpus.rankings(state.collection, state.question, _MAX_RANK, state.scope)
     )
     ranked = enumerate(ranked_chunks(corpus, state), 1)
     position, (best, score) = next(
-        ((at, found) for at, found in ranked if found[0].id in chunks), (None, (None, 0.0))
+        ((at, hit) for at, hit in ranked if hit[0].id in chunks), (None, (None, 0.0))
     )
-    nearest = min(filter(None, (keyword, dense)), key=lambda found: found[0], default=None)
+    nearest = min(filter(None, (keyword, dense)), key=lambda hit: hit[0], default=None)
     best = best or (nearest[1] if nearest else next(iter(chunks.values())))
     vocabulary = analyse(best.searchable).vocabulary
-    asked = dict.fromkeys(match[0] for match in words(state.question) if terms(match[0]))
-    missing = [word for word in asked if vocabulary.isdisjoint(terms(word))]
+    question_words = dict.fromkeys(match[0] for match in words(state.question) if terms(match[0]))
+    missing = [word for word in question_words if vocabulary.isdisjoint(terms(word))]
 
     stage: Stage
     if position and position <= state.passages:

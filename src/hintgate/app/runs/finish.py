@@ -38,7 +38,7 @@ def finish_run(
     closest: Closest,
     hooks: Hooks,
 ) -> str:
-    """Returns the run's status. Raises NotReleasable if its answer may no longer be given."""
+    """Store the stop and return the status. Raises NotReleasable if the answer is now refused."""
     record_progress(session, run, state := stop.state)
     if run.review_id is None:
         hooks.on_first_stop(session, run, state)
@@ -122,4 +122,4 @@ def _abstain(
 def _leads(session: Session, run: RunRow, state: State, closest: Closest) -> dict[str, Any]:
     shown = [(chunk.document_id, chunk.version) for chunk, _ in closest]
     provenance.record(session, run.id, run.collection, shown, state.scope)
-    return {"closest": [FoundPassage.of(*x).model_dump() for x in closest]}
+    return {"closest": [FoundPassage.of(chunk, score).model_dump() for chunk, score in closest]}

@@ -1,8 +1,9 @@
-"""Gives each run its first state, with the thresholds that it is held to."""
+"""Builds each run's first state, with the thresholds that it is held to."""
 
 import asyncio
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from hintgate.app.config.settings import Settings
@@ -26,20 +27,13 @@ _BUDGETED = {"searches", "paths", "drafts", "model_calls", "tokens", "cost_usd",
 _SCORER_SECONDS = 3
 
 
+@dataclass(frozen=True)
 class Gatekeeper:
-    def __init__(
-        self,
-        database: Database,
-        agent: Agent,
-        policy: str,
-        promoted: PromotedCheckpoint,
-        settings: Settings,
-    ) -> None:
-        self._promoted = promoted
-        self._database = database
-        self._agent = agent
-        self._policy = policy
-        self._settings = settings
+    database: Database
+    agent: Agent
+    policy_name: str
+    promoted: PromotedCheckpoint
+    settings: Settings
 
     async def first_state(
         self,
@@ -50,16 +44,13 @@ class Gatekeeper:
         scope: Scope | None = None,
         history: Sequence[Turn] = (),
     ) -> State:
-        """With the release threshold that was set, or else certified, or else the default."""
-        await self._promoted.refresh()
-        info = await self._agent.scorer.describe()
-        if self._agent.policy.fluent:
+        """Return a first state. Its release threshold is as set, else certified, else default."""
+        await self.promoted.refresh()
+        info = await self.agent.scorer.describe()
+        if self.agent.policy.fluent:
             info = info.model_copy(update={"thresholds": info.thresholds.for_prose()})
-        settings = self._settings
-        limits = {
-            "sufficiency": settings.sufficiency_threshold,
-            "entropy": settings.entropy_threshold,
-        }
+        settings = self.settings
+        sufficiency, entropy = settings.sufficiency_threshold, settings.entropy_threshold
         start = State.model_validate(
             {
                 "question": question,
@@ -68,63 +59,55 @@ class Gatekeeper:
                 "budget": budget or settings.budget,
                 "scope": (scope or Scope(current=True)).now(),
                 "history": history,
-                "gates": Gates(**dict(info), **limits),
+                "gates": Gates(**dict(info), sufficiency=sufficiency, entropy=entropy),
             }
         )
         key = setup_key(await self.setup_of(start))
-        flags, certificate = await self._database.read(
+        flags, certificate = await self.database.read(
             lambda session: (current_flags(session, collection), session.get(CertificateRow, key))
         )
-        known: dict[str, object] = {"setup": key, "outdated": [flag.version for flag in flags]}
-        if certificate and settings.release_threshold is None:
-            known["calibrated_on_generated"] = certificate.generated_by is not None
-        start = start.model_copy(update={"gates": start.gates.model_copy(update=known)})
-        if (threshold := settings.release_threshold) is not None:
-            return _releasing_from(start, threshold, calibrated=False)
-        if certificate:
-            return _releasing_from(start, certificate.threshold, calibrated=True)
-        return start
+        gates: dict[str, object] = {"setup": key, "outdated": [flag.version for flag in flags]}
+        release = settings.release_threshold
+        if release is None and certificate:
+            release, generated = certificate.threshold, certificate.generated_by is not None
+            gates |= {"calibrated": True, "calibrated_on_generated": generated}
+        if release is not None:
+            limits = {"release": release, "junk": min(info.thresholds.junk, release)}
+            gates["thresholds"] = info.thresholds.model_copy(update=limits)
+        return start.model_copy(update={"gates": start.gates.model_copy(update=gates)})
 
     async def scorer_checkpoint(self) -> str:
-        """Raises if the database or the scorer does not answer."""
-        await self._promoted.refresh()
-        return (await self._agent.scorer.describe()).checkpoint
+        """Return the scorer's checkpoint. Raises if the database or the scorer is unavailable."""
+        await self.promoted.refresh()
+        return (await self.agent.scorer.describe()).checkpoint
 
     async def current_checkpoint(self) -> str:
-        """The scorer's, or while that cannot be asked, the one that the records name."""
+        """Return the scorer's checkpoint or, while it is unavailable, the one in the database."""
         try:
             async with asyncio.timeout(_SCORER_SECONDS):
                 return await self.scorer_checkpoint()
         except (Unavailable, TimeoutError):
-            return await self._database.read(self._promoted.version)
+            return await self.database.read(self.promoted.version)
 
     async def setup_of(self, start: State) -> Setup:
-        embedder = await asyncio.to_thread(self._agent.corpus.embedder_of, start.collection)
-        return self.setup(
-            start.gates.checkpoint, embedder, start.collection, start.strategy, start.budget
-        )
+        embedder = await asyncio.to_thread(self.agent.corpus.embedder_of, start.collection)
+        checkpoint = start.gates.checkpoint
+        return self.setup(checkpoint, embedder, start.collection, start.strategy, start.budget)
 
     def setup(
         self, checkpoint: str, embedder: str, collection: str, strategy: str, budget: Budget
     ) -> Setup:
         return {
             "checkpoint": checkpoint,
-            "policy": self._policy,
+            "policy": self.policy_name,
             "embedder": embedder,
             "collection": collection,
             "strategy": strategy,
-            "sufficiency": self._settings.sufficiency_threshold,
-            "entropy": self._settings.entropy_threshold,
+            "sufficiency": self.settings.sufficiency_threshold,
+            "entropy": self.settings.entropy_threshold,
             "budget": budget.model_dump(include=_BUDGETED),
         }
 
 
 def setup_key(setup: Setup) -> str:
     return digest(json.dumps(setup, sort_keys=True))
-
-
-def _releasing_from(start: State, release: float, calibrated: bool) -> State:
-    shipped = start.gates.thresholds
-    thresholds = shipped.model_copy(update={"release": release, "junk": min(shipped.junk, release)})
-    gates = start.gates.model_copy(update={"thresholds": thresholds, "calibrated": calibrated})
-    return start.model_copy(update={"gates": gates})

@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,29 +24,24 @@ def thread_of(run_id: str, lease: int) -> str:
     return f"{run_id}.{lease}"
 
 
+@dataclass(frozen=True)
 class GraphState:
-    def __init__(
-        self,
-        saver: BaseCheckpointSaver[Any],
-        failure: tuple[type[Exception], ...],
-        file: Path | None = None,
-    ) -> None:
-        self.saver = saver
-        self._failure = failure
-        self._file = file
+    saver: BaseCheckpointSaver[Any]
+    outages: tuple[type[Exception], ...]
+    file: Path | None = None
 
     @contextmanager
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except self._failure as error:
+        except self.outages as error:
             raise StorageFailure(
                 f"The graph state cannot be read or saved ({type(error).__name__}).",
                 "Check the database and its disk.",
             ) from error
 
-    async def hand_on(self, run_id: str, old: int, new: int) -> None:
-        """The latest checkpoint is all that a run goes on from."""
+    async def copy_thread(self, run_id: str, old: int, new: int) -> None:
+        """Copy the latest checkpoint, all that a run resumes from, to the new lease's thread."""
         with self.explained():
             if (saved := await self.saver.aget_tuple(_config(run_id, old))) is None:
                 return
@@ -55,7 +51,8 @@ class GraphState:
             )
             writes = saved.pending_writes or []
             for task in dict.fromkeys(task for task, _, _ in writes):
-                await self.saver.aput_writes(copy, [x[1:] for x in writes if x[0] == task], task)
+                values = [(channel, value) for owner, channel, value in writes if owner == task]
+                await self.saver.aput_writes(copy, values, task)
 
     async def discard(self, run_id: str, lease: int) -> None:
         with self.explained():
@@ -66,12 +63,12 @@ class GraphState:
             await self.discard(run_id, lease)
 
     async def forget_deleted(self) -> None:
-        def cut(file: Path) -> None:
+        def truncate_log(file: Path) -> None:
             with self.explained(), closing(sqlite3.connect(file, timeout=30)) as connection:
                 empty_log(connection)
 
-        if self._file:
-            await asyncio.to_thread(cut, self._file)
+        if self.file:
+            await asyncio.to_thread(truncate_log, self.file)
 
 
 @asynccontextmanager
@@ -98,10 +95,10 @@ async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
     from psycopg.rows import dict_row
     from psycopg_pool import AsyncConnectionPool
 
-    class WholeSaver(AsyncPostgresSaver):
-        """The library writes only what a step changed, and goes on after a write has failed.
+    class FullSnapshotSaver(AsyncPostgresSaver):
+        """Writes every channel. The library writes only changes, and ignores a failed write.
 
-        The next checkpoint would then lack those fields, and a run would go on with their defaults.
+        The next checkpoint would lack those fields, and a run would resume with their defaults.
         """
 
         async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
@@ -119,7 +116,7 @@ async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
     )
     async with pool:
         outages = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
-        state = GraphState(saver := WholeSaver(pool), outages)
+        state = GraphState(saver := FullSnapshotSaver(pool), outages)
         with state.explained(), ExitStack() as stack:
             await asyncio.to_thread(stack.enter_context, database.lock("graph state"))
             await saver.setup()
@@ -131,7 +128,7 @@ def _config(run_id: str, lease: int) -> RunnableConfig:
 
 
 def _discard_if_damaged(graph_state: Path) -> None:
-    """Nothing is lost with it: running runs start again, and reviews hold their own copy."""
+    """Set a damaged file aside. Nothing is lost: runs restart, and reviews hold their own copy."""
     try:
         with closing(sqlite3.connect(graph_state)) as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):

@@ -1,4 +1,4 @@
-"""What a run sets off in the features above it. The bootstrap connects them."""
+"""What a run triggers in the features above it. The bootstrap connects them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class SavedAnswers(Protocol):
     def find(self, session: Session, run: RunRow) -> AnswerRow | None: ...
 
     async def examine(self, run: RunRow, saved: AnswerRow) -> Candidate | Hold | None:
-        """A hold if the question must go back to a reviewer, and None if it is asked afresh."""
+        """Return it screened, a hold if a reviewer must decide, or None to answer afresh."""
 
 
 @dataclass(frozen=True)

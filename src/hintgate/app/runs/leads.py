@@ -9,6 +9,6 @@ _OPENING = re.compile(rf"\s*(?:\S+\s+){{{MOST_WORDS}}}(?=\S)")
 
 
 def excerpt(text: str) -> str:
-    """The text, or its first words and an ellipsis."""
+    """Return the text, or its first words and an ellipsis."""
     opening = _OPENING.match(text)
     return f"{opening[0].rstrip()} …" if opening else text

@@ -1,6 +1,6 @@
 """Who may work on a run. Each lease has a higher number, which fences off the holders before it.
 
-Clocks decide only when a run is handed on, so a wrong one costs time and never correctness.
+Clocks decide only when a run is reassigned, so a wrong one costs time and never correctness.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -36,58 +36,57 @@ class Lease:
 
 
 def waiting(
-    session: Session, room: Mapping[Lane, int], *where: ColumnElement[bool]
+    session: Session, capacity: Mapping[Lane, int], *where: ColumnElement[bool]
 ) -> dict[str, Lane]:
-    """The oldest of each lane, as far as there is room."""
+    """Return the oldest unleased runs of each lane, up to its free capacity."""
     place = func.row_number().over(partition_by=_LANE, order_by=RunRow.created_at)
     queue = select(RunRow.id, _LANE.label("lane"), place.label("place"))
-    ranked = queue.where(*_free(), *where).subquery()
-    fits = ranked.c.place <= case(dict(room), value=ranked.c.lane)
+    ranked = queue.where(*_unleased(), *where).subquery()
+    fits = ranked.c.place <= case(dict(capacity), value=ranked.c.lane)
     rows = session.execute(select(ranked.c.id, ranked.c.lane).where(fits).order_by(ranked.c.place))
     return dict(rows.all())
 
 
 def take(session: Session, wanted: Mapping[str, Lane], until: datetime) -> list[Lease]:
-    """Those that no other worker has taken meanwhile."""
-    taken = update(RunRow).where(RunRow.id.in_(wanted), *_free())
+    """Lease those of the runs that no other worker has taken meanwhile."""
+    taken = update(RunRow).where(RunRow.id.in_(wanted), *_unleased())
     taken = taken.values(lease=RunRow.lease + 1, leased_until=until, starts=RunRow.starts + 1)
     numbers = dict(session.execute(taken.returning(RunRow.id, RunRow.lease)).all())
-    return [Lease(x, numbers[x], lane) for x, lane in wanted.items() if x in numbers]
+    return [Lease(id_, numbers[id_], lane) for id_, lane in wanted.items() if id_ in numbers]
 
 
 def renew(session: Session, held: Collection[Lease], until: datetime) -> Sequence[Lease]:
-    """Gives those that another has now. It waits for no row, so it cannot deadlock."""
-    unlocked = select(RunRow.id).where(*_of(held)).with_for_update(skip_locked=True)
+    """Extend the leases and return the lost ones. It skips locked rows, so cannot deadlock."""
+    unlocked = select(RunRow.id).where(*_held_by(held)).with_for_update(skip_locked=True)
     session.execute(update(RunRow).where(RunRow.id.in_(unlocked)).values(leased_until=until))
-    latest = select(RunRow.id, RunRow.lease).where(RunRow.id.in_([x.run_id for x in held]))
-    numbers = dict(session.execute(latest).all())
-    return [x for x in held if numbers.get(x.run_id) != x.number]
+    same_runs = RunRow.id.in_([lease.run_id for lease in held])
+    numbers = dict(session.execute(select(RunRow.id, RunRow.lease).where(same_runs)).all())
+    return [lease for lease in held if numbers.get(lease.run_id) != lease.number]
 
 
-def give_back(session: Session, held: Collection[Lease]) -> None:
-    """A worker that stops in good order holds nothing against its runs."""
-    session.execute(
-        update(RunRow).where(*_of(held)).values(leased_until=None, starts=RunRow.starts - 1)
-    )
+def relinquish(session: Session, held: Collection[Lease]) -> None:
+    """End the leases at a clean shutdown, which does not count as a start of their runs."""
+    rows = update(RunRow).where(*_held_by(held))
+    session.execute(rows.values(leased_until=None, starts=RunRow.starts - 1))
 
 
-def void_all(session: Session) -> None:
+def expire_all(session: Session) -> None:
     session.execute(update(RunRow).filter_by(status="running").values(leased_until=None))
 
 
 def fenced(session: Session, lease: Lease) -> RunRow:
-    """Every write of a worker's starts with this."""
+    """Return the run if the lease still holds. Every write by a worker starts with this."""
     row = session.get(RunRow, lease.run_id)
     if row is None or row.status != "running" or row.lease != lease.number:
         raise LeaseLost
     return row
 
 
-def _free() -> tuple[ColumnElement[bool], ...]:
-    lapsed = or_(RunRow.leased_until.is_(None), RunRow.leased_until < now())
-    return RunRow.status == "running", lapsed
+def _unleased() -> tuple[ColumnElement[bool], ...]:
+    expired = or_(RunRow.leased_until.is_(None), RunRow.leased_until < now())
+    return RunRow.status == "running", expired
 
 
-def _of(held: Collection[Lease]) -> tuple[Any, ...]:
-    ours = tuple_(RunRow.id, RunRow.lease).in_([(x.run_id, x.number) for x in held])
-    return ours, RunRow.status == "running", RunRow.leased_until.is_not(None)
+def _held_by(held: Collection[Lease]) -> tuple[Any, ...]:
+    matches = tuple_(RunRow.id, RunRow.lease).in_([(lease.run_id, lease.number) for lease in held])
+    return matches, RunRow.status == "running", RunRow.leased_until.is_not(None)

@@ -9,20 +9,14 @@ from hintgate.graph.budget import Usage
 from hintgate.graph.state import Step
 from hintgate.reward.scorer import LIKELY
 
-_OUTCOMES = {
-    "answered": "answered",
-    "reused": "reused",
-    "pending_review": "escalated",
-    "abstained": "abstained",
-    "failed": "failed",
-}
+_OUTCOMES = ("answered", "reused", "escalated", "abstained", "failed")
 
 
 def stopped(row: RunRow, resumed: bool) -> Event:
-    """A run has one "run" event. What a reviewer sets going again is a "resume"."""
+    """Return the event for a stop: "run" for the first, "resume" after a reviewer's decision."""
     steps = [Step.model_validate(step) for step in row.steps]
     since = max((at for at, step in enumerate(steps) if step.node == "review"), default=len(steps))
-    metrics = _spent(steps[since:] if resumed else steps)
+    metrics = _usage_metrics(steps[since:] if resumed else steps)
     metrics["reviews_opened"] = int(row.status == "pending_review")
     name = "resume" if resumed else "audit_run" if row.audit == "list" else "run"
     if name == "run":
@@ -33,21 +27,24 @@ def stopped(row: RunRow, resumed: bool) -> Event:
 
 
 def searched(collection: str, steps: Sequence[Step]) -> Event:
-    return Event("search", collection, _spent(steps))
+    return Event("search", collection, _usage_metrics(steps))
 
 
 def _quality(row: RunRow, steps: Sequence[Step]) -> dict[str, float | None]:
-    outcome = _OUTCOMES["reused" if row.reused_from else row.status]
+    status = "escalated" if row.status == "pending_review" else row.status
+    outcome = "reused" if row.reused_from else status
     nodes = [step.node for step in steps if step.node != "critique"]
     hinted = "hint_search" in nodes
-    grades = [(at, x.scores["sufficiency"]) for at, x in enumerate(steps) if x.node == "grade"]
-    unhinted = [x for at, x in grades if not hinted or at < nodes.index("hint_search")]
+    grades = [
+        (at, step.scores["sufficiency"]) for at, step in enumerate(steps) if step.node == "grade"
+    ]
+    unhinted = [score for at, score in grades if not hinted or at < nodes.index("hint_search")]
     before, after = (unhinted[-1], grades[-1][1]) if unhinted else (None, None)
-    supports = [x.scores["support"] for x in steps if x.node == "check" and x.scores]
-    redrafted = bool(supports) and nodes[-1] == "check" and len(supports) > 1
+    supports = [step.scores["support"] for step in steps if step.node == "check" and step.scores]
+    redrafted = len(supports) > 1 and nodes[-1] == "check"
     return {
         "runs": 1,
-        **{name: int(name == outcome) for name in _OUTCOMES.values()},
+        **{name: int(name == outcome) for name in _OUTCOMES},
         "hint_generated": int(hinted),
         "retrieval_quality_before": before,
         "retrieval_quality_after": after,
@@ -60,11 +57,11 @@ def _quality(row: RunRow, steps: Sequence[Step]) -> dict[str, float | None]:
     }
 
 
-def _spent(steps: Sequence[Step]) -> dict[str, float | None]:
+def _usage_metrics(steps: Sequence[Step]) -> dict[str, float | None]:
     usage = sum((step.usage for step in steps), Usage())
-    same = ("model_calls", "unpriced_calls", "input_tokens", "cached_tokens", "output_tokens")
+    copied = ("model_calls", "unpriced_calls", "input_tokens", "cached_tokens", "output_tokens")
     return {
-        **{name: getattr(usage, name) for name in (*same, "hint_cache_hits")},
+        **{name: getattr(usage, name) for name in (*copied, "hint_cache_hits")},
         "cost_usd": usage.priced_usd,
         "hints": sum(step.node == "hint_search" for step in steps),
     }

@@ -30,7 +30,7 @@ class NotReleasable(Exception):
 
 @dataclass(frozen=True)
 class Candidate:
-    """An answer that is up for release, and what speaks for it."""
+    """An answer that is up for release, and what has passed it so far."""
 
     passed_by: Literal["gate", "approval", "edit", "saved_answer"] | None
     collection: str
@@ -42,16 +42,15 @@ class Candidate:
 
     @classmethod
     def of_run(cls, state: State) -> Self:
-        """The draft with which the graph has stopped."""
+        """Return the candidate for the draft with which the graph has stopped."""
         assert state.best is not None
         candidate = cls(None, state.collection, state.scope, state.best.draft)
         if routing.outcome(state) != "answered":
             return candidate
         if not state.outcome:
             return replace(candidate, passed_by="gate")
-        return replace(
-            candidate, passed_by="edit" if state.steps[-1].action == "edit" else "approval"
-        )
+        edited = state.steps[-1].action == "edit"
+        return replace(candidate, passed_by="edit" if edited else "approval")
 
     @classmethod
     def if_approved(cls, state: State) -> Self:
@@ -63,7 +62,7 @@ class Candidate:
 
     @property
     def sources(self) -> Sequence[Citation]:
-        """A saved edit also rests on what the draft that it replaced cited."""
+        """Its citations and, for a saved edit, those of the draft that it replaced."""
         if self.saved:
             return [Citation(**cited) for cited in self.saved.sources]
         return self.draft.citations
@@ -74,7 +73,7 @@ class Candidate:
 
 
 async def screen(holds: Holds, candidate: Candidate, question: str) -> Candidate | Hold:
-    """The candidate, marked as screened, or a hold if an answer like it was judged wrong."""
+    """Return the candidate, marked as screened, or a hold if one like it was judged wrong."""
     saved, newest = candidate.saved, await holds.newest_verdict(candidate.collection)
     hold = await holds.on(
         candidate.collection,
@@ -88,14 +87,14 @@ async def screen(holds: Holds, candidate: Candidate, question: str) -> Candidate
 
 
 def refusal(session: Session, candidate: Candidate) -> Refusal | None:
-    """Why it may not be released now, if there is a reason."""
+    """Return why the candidate may not be released now, or None if it may."""
     collection, scope, saved = candidate.collection, candidate.scope, candidate.saved
     if candidate.passed_by is None:
         return "not_passed"
     screened = candidate.newest_verdict
     if screened is not None and screened != newest_against(session, collection):
         return "new_verdict"
-    # A reviewer's own words stand without the quotes.
+    # An edit is the reviewer's own text, and is valid without its citations.
     if candidate.passed_by != "edit" and outdated(session, collection, scope, candidate.sources):
         return "source_changed"
     if not candidate.just_reviewed and _is_flagged(session, candidate):
@@ -120,7 +119,7 @@ def release(session: Session, run: RunRow, candidate: Candidate) -> Draft:
 
 
 def _is_flagged(session: Session, candidate: Candidate) -> bool:
-    """A reviewer's own words stand against their own flag, or one that they could see."""
+    """Whether a source is flagged. An edit ignores its reviewer's own flags, and earlier ones."""
     flags, saved = current_flags(session, candidate.collection), candidate.saved
     if saved is None:
         return any(flag.version == cited.version for flag in flags for cited in candidate.sources)
@@ -134,5 +133,5 @@ def _is_flagged(session: Session, candidate: Candidate) -> bool:
 
 
 def _has_all(groups: Sequence[str] | None, required: Sequence[str] | None) -> bool:
-    """None reads everything."""
+    """Whether `groups` include all those required. None means every group."""
     return groups is None or (required is not None and set(groups) >= set(required))

@@ -1,4 +1,4 @@
-"""Reads and changes run records, inside the caller's transaction."""
+"""Reads and changes runs, inside the caller's transaction."""
 
 from collections.abc import Set
 from typing import Any
@@ -15,7 +15,7 @@ from hintgate.graph.thread import Ruling
 
 
 def move(session: Session, run_id: str, expected: Status, **values: Any) -> bool:
-    """Compare and set: the only way that a record's status changes."""
+    """Compare and set: the only way that a run's status changes."""
     change = update(RunRow).filter_by(id=run_id, status=expected).values(**values)
     return session.scalar(change.returning(RunRow.id)) is not None
 
@@ -26,8 +26,8 @@ def record_progress(
     if read := set(state.read) - recorded:
         provenance.record(session, run.id, run.collection, read, state.scope)
     run.resolved_question = state.standalone if state.standalone != state.question else None
-    stated = state.model_dump(mode="json", include={"steps", "usage"})
-    run.steps, run.usage = stated["steps"], stated["usage"]
+    dumped = state.model_dump(mode="json", include={"steps", "usage"})
+    run.steps, run.usage = dumped["steps"], dumped["usage"]
 
 
 DECISION: TypeAdapter[Decision] = TypeAdapter(Decision)

@@ -36,14 +36,16 @@ from hintgate.graph.state import Hold, Retry, State
 from hintgate.graph.thread import Ruling, Stop, advance
 
 T = TypeVar("T")
-_Taken = tuple[RunRow, Ruling | None, AnswerRow | None]
+_Claimed = tuple[RunRow, Ruling | None, AnswerRow | None]
 
 log = logging.getLogger(__name__)
 
-_SHOWN_WITH_THE_NEXT = ("retrieve", "check", "critique", "review")  # a write less each
-_ATTEMPTS = 3  # at a draft whose sources hold still
-_MOST_STARTS = 5  # without reaching a stop: the run itself may be what kills the process
+_PUBLISHED_WITH_NEXT = ("retrieve", "check", "critique", "review")  # saves a write each
+_ATTEMPTS = 3  # to get a draft whose sources do not change meanwhile
+_MAX_STARTS = 5  # without reaching a stop: the run itself may be what kills the process
 _GRACE_SECONDS = 240  # past its budget, a run still writes and checks one draft
+_TOO_MANY_STARTS = "The service stopped several times during this run."
+_INTERNAL_ERROR = "An internal error ended the run. See the service's log."
 
 
 @dataclass(frozen=True)
@@ -65,38 +67,38 @@ class Runner:
         return build_graph(self.agent, self.graph_state.saver)
 
     async def drive(self, lease: Lease) -> None:
-        """It waits out an outage. If it raises, the run goes on under a later lease."""
+        """Execute the run, waiting out any outage. If this raises, a later lease resumes it."""
         while True:
             try:
                 with suppress(LeaseLost):
                     row = await self.database.read(lambda session: fenced(session, lease))
                     with self.reporter.trace(row.collection, after=row.trace):
-                        return await self._to_next_stop(lease, *await self._take_up(lease, row))
+                        return await self._to_next_stop(lease, *await self._claim(lease, row))
                 return await self.abandon(lease)
             except StorageFailure as error:
                 log.warning("Run %s waits: %s", lease.run_id, error.cause)
                 await asyncio.sleep(error.retry_after)
 
     async def abandon(self, lease: Lease) -> None:
-        """Drop what was saved under a lost lease, unless the next holder has yet to take it on."""
+        """Drop what was saved under a lost lease, unless the next holder has yet to copy it."""
         row = await self.database.read(lambda session: session.get(RunRow, lease.run_id))
         if row is None or row.thread != lease.number:
             await self.graph_state.discard(lease.run_id, lease.number)
             await self.graph_state.forget_deleted()  # an erasure may be what took the lease
 
-    async def _take_up(self, lease: Lease, found: RunRow) -> _Taken:
-        """Make any earlier holder's graph state ours."""
+    async def _claim(self, lease: Lease, run: RunRow) -> _Claimed:
+        """Take over the run and any earlier holder's graph state."""
 
-        def own(session: Session, row: RunRow) -> _Taken:
+        def claim(session: Session, row: RunRow) -> _Claimed:
             row.thread, row.trace = lease.number, tracing.address()
             ruling = latest_ruling(session, row.id) if row.review_id else None
             return row, ruling, self.saved_answers.find(session, row)
 
-        if found.thread and found.thread != lease.number:
-            await self.graph_state.hand_on(found.id, found.thread, lease.number)
-        owned = await self._write(lease, own)
-        await self.graph_state.discard_up_to(found.id, lease.number - 1)
-        return owned
+        if run.thread and run.thread != lease.number:
+            await self.graph_state.copy_thread(run.id, run.thread, lease.number)
+        claimed = await self._write(lease, claim)
+        await self.graph_state.discard_up_to(run.id, lease.number - 1)
+        return claimed
 
     async def _to_next_stop(
         self, lease: Lease, row: RunRow, ruling: Ruling | None, saved: AnswerRow | None
@@ -111,13 +113,11 @@ class Runner:
             if await self._try_to_finish(lease, last, last_try=True):
                 return
         try:
-            if row.starts > _MOST_STARTS:
-                raise Unavailable(
-                    "The service stopped several times during this run.", "Ask again."
-                )
-            found = await self._try_saved(lease, row, saved)
-            if not isinstance(found, Candidate):
-                await self._answer(lease, row, ruling, last, found)
+            if row.starts > _MAX_STARTS:
+                raise Unavailable(_TOO_MANY_STARTS, "Ask again.")
+            result = await self._try_saved(lease, row, saved)
+            if not isinstance(result, Candidate):
+                await self._answer(lease, row, ruling, last, result)
         except (LeaseLost, StorageFailure):
             raise
         except Exception as error:
@@ -126,22 +126,22 @@ class Runner:
     async def _try_saved(
         self, lease: Lease, row: RunRow, saved: AnswerRow | None
     ) -> Candidate | Hold | None:
-        """A candidate if a saved answer has ended the run."""
+        """Return a candidate if a saved answer has ended the run, or else any hold on it."""
         while saved:
-            found = await self.saved_answers.examine(row, saved)
-            if not isinstance(found, Candidate):
-                return found
+            result = await self.saved_answers.examine(row, saved)
+            if not isinstance(result, Candidate):
+                return result
             if row.steps:  # its asker may have seen them
                 break
-            given, saved = await self._write(lease, partial(self._give, found))
-            if given:
-                return found
+            reused, saved = await self._write(lease, partial(self._reuse, result))
+            if reused:
+                return result
         return None
 
-    def _give(
+    def _reuse(
         self, screened: Candidate, session: Session, row: RunRow
     ) -> tuple[bool, AnswerRow | None]:
-        """Unless it was replaced, or some draft judged wrong, while it was being examined."""
+        """Release the saved answer, unless it was replaced or a verdict came since screening."""
         saved, examined = self.saved_answers.find(session, row), screened.saved
         if not (saved and examined and saved.id == examined.id) or refusal(session, screened):
             return False, saved
@@ -151,18 +151,17 @@ class Runner:
     async def _answer(
         self, lease: Lease, row: RunRow, ruling: Ruling | None, last: Stop | None, hold: Hold | None
     ) -> None:
-        """`last` is an attempt that came to nothing because its sources changed."""
+        """Run the graph and finish. `last` is an attempt that failed as its sources changed."""
         await self.warm_up()
-        asked = (row.question, row.collection, row.strategy, Budget.model_validate(row.budget))
-        history = [Turn(**x) for x in row.history]
+        request = (row.question, row.collection, row.strategy, Budget.model_validate(row.budget))
+        history = [Turn(**turn) for turn in row.history]
         for attempt in range(1, _ATTEMPTS + 1):
-            start = await self.gatekeeper.first_state(*asked, Scope(**row.scope), history)
+            start = await self.gatekeeper.first_state(*request, Scope(**row.scope), history)
             if last:
                 start, ruling = last.state.afresh(start.gates), None
-                cited = last.state.best.draft.citations if last.state.best else []
-                indexed = self.documents.wait_until_indexed(
-                    row.collection, [x.document_id for x in cited]
-                )
+                citations = last.state.best.draft.citations if last.state.best else []
+                ids = [cited.document_id for cited in citations]
+                indexed = self.documents.wait_until_indexed(row.collection, ids)
                 with suppress(TimeoutError):  # behind a long ingestion, go on without them
                     await asyncio.wait_for(indexed, start.budget.seconds)
             last = await self._advance(lease, start, ruling)
@@ -174,8 +173,8 @@ class Runner:
         recorded: set[tuple[str, str]] = set()
 
         async def publish(state: State) -> None:
-            if state.steps and state.steps[-1].node not in _SHOWN_WITH_THE_NEXT:
-                await self._write(lease, lambda x, row: record_progress(x, row, state, recorded))
+            if state.steps and state.steps[-1].node not in _PUBLISHED_WITH_NEXT:
+                await self._write(lease, partial(record_progress, state=state, recorded=recorded))
                 recorded.update(state.read)
                 self.notifier.announce(f"step {lease.run_id}")
 
@@ -193,7 +192,7 @@ class Runner:
     async def _try_to_finish(
         self, lease: Lease, stop: Stop, last_try: bool, hold: Hold | None = None
     ) -> bool:
-        """False if the documents changed under the run, which must then start again."""
+        """Finish the run. Return False if its documents changed, so that it must start again."""
         status = None
         while status is None and (last_try or not stop.state.stale):
             try:
@@ -206,15 +205,15 @@ class Runner:
         return status is not None
 
     async def _finish(self, lease: Lease, stop: Stop, hold: Hold | None) -> str:
-        """Returns the run's status."""
+        """Screen the draft, store the outcome and return the run's status."""
         state, leads = stop.state, []
         candidate = Candidate.of_run(state) if state.best else None
         if candidate and not state.outcome:
             if not hold and (stop.waiting or candidate.passed_by):
-                found = await screen(self.holds, candidate, state.standalone)
-                hold, candidate = (found, None) if isinstance(found, Hold) else (None, found)
+                result = await screen(self.holds, candidate, state.standalone)
+                hold, candidate = (result, None) if isinstance(result, Hold) else (None, result)
             if hold:
-                # Its graph may have ended, so a decision will go on from the review's copy.
+                # Its graph may have ended, so a decision will resume from the review's copy.
                 await self.graph_state.discard(lease.run_id, lease.number)
                 read = sorted({*state.read, *hold.read})
                 stop = Stop(state.model_copy(update={"hold": hold, "read": read}), waiting=True)
@@ -228,9 +227,7 @@ class Runner:
         expected = isinstance(error, HintgateError)
         if not expected or (isinstance(error, ScorerFailure) and error.__cause__):
             log.error("Run %s failed", lease.run_id, exc_info=error)
-        reason = (
-            str(error) if expected else "An internal error ended the run. See the service's log."
-        )
+        reason = str(error) if expected else _INTERNAL_ERROR
         await self._write(lease, lambda session, row: fail(session, row, reason))
         await self.graph_state.discard(lease.run_id, lease.number)
 

@@ -30,7 +30,7 @@ class Question(BaseModel):
     history: list[Turn] = Field([], max_length=MOST_TURNS, description="Or else give the turns")
 
     def checked(self, caller: Principal) -> str:
-        """The question's text, if the caller may ask it like this."""
+        """Validate the request and the caller's access, and return the question's text."""
         caller.require(Role.ASKER, self.collection)
         check_name(self.collection)
         question = check_text(self.question)
@@ -43,8 +43,8 @@ class Question(BaseModel):
         return question
 
     def scope(self, caller: Principal) -> Scope:
-        asked = {"filter": self.filter, "as_of": self.as_of, "current": self.as_of is None}
-        return caller.scope(self.groups).model_copy(update=asked).now()
+        requested = {"filter": self.filter, "as_of": self.as_of, "current": self.as_of is None}
+        return caller.scope(self.groups).model_copy(update=requested).now()
 
 
 class Search(Question):

@@ -1,5 +1,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy.orm import Session
 
@@ -21,10 +23,9 @@ from hintgate.app.runs.schemas import (
     Search,
     SearchResult,
 )
-from hintgate.corpus.search import Corpus
 from hintgate.errors import NotFound
 from hintgate.graph.agent import Agent
-from hintgate.graph.build import build_graph
+from hintgate.graph.build import Graph, build_graph
 from hintgate.graph.policy import Turn
 from hintgate.graph.retrieval import ranked_chunks
 from hintgate.graph.state import State
@@ -33,33 +34,28 @@ from hintgate.graph.thread import run_once
 _ATTEMPTS = 5
 
 
+@dataclass(frozen=True)
 class Searches:
-    def __init__(
-        self,
-        database: Database,
-        documents: Documents,
-        agent: Agent,
-        gatekeeper: Gatekeeper,
-        reporter: Reporter,
-        warm_up: Callable[[], Awaitable[None]],
-    ) -> None:
-        self._database = database
-        self._documents = documents
-        self._corpus = agent.corpus
-        self._graph = build_graph(agent)
-        self._gatekeeper = gatekeeper
-        self._reporter = reporter
-        self._warm_up = warm_up
+    database: Database
+    documents: Documents
+    agent: Agent
+    gatekeeper: Gatekeeper
+    reporter: Reporter
+    warm_up: Callable[[], Awaitable[None]]
+
+    @cached_property
+    def _graph(self) -> Graph:
+        return build_graph(self.agent)
 
     async def search(self, caller: Principal, request: Search) -> SearchResult:
         for _ in range(_ATTEMPTS):
             state = await self._run(caller, request)
-            passages = await _best_passages(self._corpus, state, request.k)
-            # A document replaced under the search is in it neither as it was nor as it is.
-            if not state.stale and len(passages) == min(request.k, len(state.likeliest)):
+            ranked = await asyncio.to_thread(ranked_chunks, self.agent.corpus, state, request.k)
+            # A document replaced during the search is missing from it in both versions.
+            if not state.stale and len(ranked) == min(request.k, len(state.likeliest)):
                 break
         return SearchResult(
-            passages=passages,
+            passages=[FoundPassage.of(chunk, score) for chunk, score in ranked],
             sufficiency=state.path.sufficiency,
             steps=state.steps,
             usage=state.usage,
@@ -68,10 +64,10 @@ class Searches:
     async def explain(self, caller: Principal, request: Explain) -> Diagnosis:
         state = await self._run(caller, request)
         try:
-            document = await self._documents.get(caller, request.collection, request.document_id)
+            document = await self.documents.get(caller, request.collection, request.document_id)
         except NotFound as error:
             return Diagnosis(stage="missing", reason=str(error))
-        return await asyncio.to_thread(diagnose, self._corpus, state, document)
+        return await asyncio.to_thread(diagnose, self.agent.corpus, state, document)
 
     async def first_state(self, caller: Principal, request: Question) -> State:
         question, scope = request.checked(caller), request.scope(caller)
@@ -80,22 +76,18 @@ class Searches:
             require_collection(session, request.collection, caller)
             return history_of(session, caller, request)[0]
 
-        turns = await self._database.read(read)
-        await self._warm_up()
-        return await self._gatekeeper.first_state(
+        turns = await self.database.read(read)
+        await self.warm_up()
+        return await self.gatekeeper.first_state(
             question, request.collection, request.strategy, scope=scope, history=turns
         )
 
     async def _run(self, caller: Principal, request: Search) -> State:
         start = await self.first_state(caller, request)
         start = start.model_copy(update={"evidence_only": True, "passages": request.k})
-        with self._reporter.trace(request.collection):
+        with self.reporter.trace(request.collection):
             state = (await run_once(self._graph, start)).state
         if state.usage.model_calls or state.usage.hint_cache_hits:
-            await self._database.write(lambda x: emit(x, searched(state.collection, state.steps)))
+            event = searched(state.collection, state.steps)
+            await self.database.write(lambda session: emit(session, event))
         return state
-
-
-async def _best_passages(corpus: Corpus, state: State, count: int) -> list[FoundPassage]:
-    ranked = await asyncio.to_thread(ranked_chunks, corpus, state, count)
-    return [FoundPassage.of(chunk, score) for chunk, score in ranked]

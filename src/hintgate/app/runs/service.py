@@ -3,6 +3,7 @@ import random
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import func, select
@@ -25,42 +26,40 @@ from hintgate.errors import Busy, InvalidInput
 from hintgate.graph.state import Step
 from hintgate.text.digest import digest
 
-_LOOK_EVERY = 5.0
-_RETRY_SECONDS = (5, 15)  # spread, so that those turned away do not all come back at once
+_POLL_SECONDS = 5.0
+_RETRY_SECONDS = (5, 15)  # spread, so that rejected callers do not all come back at once
 _LISTED_LIMIT = 10_000
 
 
+@dataclass(frozen=True)
 class Runs:
-    def __init__(
-        self, database: Database, worker: Worker, notifier: Notifier, settings: Settings
-    ) -> None:
-        self._database = database
-        self._worker = worker
-        self._notifier = notifier
-        self._settings = settings
+    database: Database
+    worker: Worker
+    notifier: Notifier
+    settings: Settings
 
     async def ask(self, caller: Principal, request: Ask, key: str | None = None) -> Run:
-        """A request with the `key` of an earlier one gets that one's run."""
+        """Start a run. A request with the idempotency `key` of an earlier one gets that run."""
         question = request.checked(caller)
-        asked = digest(request.model_dump_json(exclude={"wait", "stream"}, exclude_defaults=True))
+        hashed = digest(request.model_dump_json(exclude={"wait", "stream"}, exclude_defaults=True))
         repeated = select(RunRow).filter_by(asker=caller.name, idempotency_key=key)
 
         def store(session: Session) -> list[str]:
             require_collection(session, request.collection, caller)
             if key and (earlier := session.scalar(repeated)):
-                if earlier.request_digest != asked:
+                if earlier.request_digest != hashed:
                     raise InvalidInput(
                         "This Idempotency-Key was used for another request.", "Use a new key."
                     )
                 return [earlier.id]
-            _require_room(session, "asked", self._settings.queue_limit - 1)
-            row = self._new(caller, request, question)
+            _require_capacity(session, "asked", self.settings.queue_limit - 1)
+            row = self._new_row(caller, request, question)
             turns, earlier_runs = history_of(session, caller, request)
             row.history, row.follow_up = [turn.model_dump() for turn in turns], bool(turns)
             provenance.inherit(session, row.id, earlier_runs)
-            row.idempotency_key, row.request_digest = key, asked
+            row.idempotency_key, row.request_digest = key, hashed
             # Drawn before anything is known of the run, so nothing can bias the sample.
-            row.audit = "sample" if random.random() < self._settings.audit_rate else None
+            row.audit = "sample" if random.random() < self.settings.audit_rate else None
             session.add(row)
             return [row.id]
 
@@ -69,8 +68,9 @@ class Runs:
     async def ask_for_audit(self, caller: Principal, collection: str, questions: list[str]) -> None:
         def store(session: Session) -> list[str]:
             require_collection(session, collection, caller)
-            _require_room(session, "listed", _LISTED_LIMIT - len(questions))
-            rows = [self._new(caller, Ask(question=x, collection=collection), x) for x in questions]
+            _require_capacity(session, "listed", _LISTED_LIMIT - len(questions))
+            requests = [Ask(question=question, collection=collection) for question in questions]
+            rows = [self._new_row(caller, request, request.question) for request in requests]
             for row in rows:
                 row.audit, row.lane = "list", "listed"
             session.add_all(rows)
@@ -81,44 +81,44 @@ class Runs:
     async def start(
         self, caller: Principal, commit: Callable[[Session], list[str]], wait: float
     ) -> Run:
-        """`commit` makes records `running` and gives their ids. Drive them; wait for the first."""
+        """Schedule the runs that `commit` sets `running` and returns. Wait for the first."""
 
         async def commit_and_start() -> str:
-            run_ids = await self._database.write(commit)
-            await self._worker.schedule(run_ids)
+            run_ids = await self.database.write(commit)
+            await self.worker.schedule(run_ids)
             return run_ids[0]
 
-        # Shielded, or a caller who left in between would leave a record that nobody is told of.
+        # Shielded, or a caller who left in between would leave a run that no worker is told of.
         return await self.get(caller, await asyncio.shield(commit_and_start()), wait)
 
     async def latest(self, caller: Principal, limit: int, before: datetime | None) -> list[Run]:
         rows = select(RunRow).where(RunRow.audit.is_distinct_from("list"), visible(caller))
         rows = rows.where(RunRow.created_at < before) if before else rows
         newest = rows.order_by(RunRow.created_at.desc()).limit(limit)
-        return await self._database.read(
+        return await self.database.read(
             lambda session: [for_asker(session, row) for row in session.scalars(newest).all()]
         )
 
     async def all_steps(self, caller: Principal, run_id: str) -> list[Step]:
-        """With what was made from a draft."""
+        """Return the run's steps in full, with the text that was derived from a draft."""
         caller.require(Role.REVIEWER)
-        row = await self._database.read(lambda session: visible_run(session, caller, run_id))
+        row = await self.database.read(lambda session: visible_run(session, caller, run_id))
         return [Step.model_validate(step) for step in row.steps]
 
     async def get(self, caller: Principal, run_id: str, wait: float = 0) -> Run:
-        """Once it is no longer `running`, or after `wait` seconds."""
+        """Return the run once it is no longer `running`, or after `wait` seconds."""
         deadline = time.monotonic() + wait
-        with self._notifier.watch(f"stop {run_id}") as news:
+        with self.notifier.watch(f"stop {run_id}") as wait_for_change:
             while True:
                 run, left = await self._read(caller, run_id), deadline - time.monotonic()
-                if run.status != "running" or left <= 0 or self._notifier.closing:
+                if run.status != "running" or left <= 0 or self.notifier.closing:
                     return run
-                await news(min(left, _LOOK_EVERY))
+                await wait_for_change(min(left, _POLL_SECONDS))
 
     async def follow(self, caller: Principal, seen: Position, wait: float) -> AsyncIterator[Event]:
-        """Until the run ends, or has waited `wait` seconds for a reviewer."""
+        """Yield the run's events until it ends, or has waited `wait` seconds for a reviewer."""
         deadline = 0.0
-        with self._notifier.watch(f"step {seen.run_id}") as news:
+        with self.notifier.watch(f"step {seen.run_id}") as wait_for_change:
             while not seen.ended:
                 run, before = await self._read(caller, seen.run_id), seen
                 for event in events_after(run, before):
@@ -126,28 +126,28 @@ class Runs:
                     yield event
                 if seen != before or not deadline:
                     deadline = time.monotonic() + wait
-                left = deadline - time.monotonic() if run.status != "running" else _LOOK_EVERY
-                if seen.ended or left <= 0 or self._notifier.closing:
+                left = deadline - time.monotonic() if run.status != "running" else _POLL_SECONDS
+                if seen.ended or left <= 0 or self.notifier.closing:
                     return
-                await news(min(left, _LOOK_EVERY))
+                await wait_for_change(min(left, _POLL_SECONDS))
 
     async def _read(self, caller: Principal, run_id: str) -> Run:
-        return await self._database.read(lambda session: run_as_seen_by(session, caller, run_id))
+        return await self.database.read(lambda session: run_as_seen_by(session, caller, run_id))
 
-    def _new(self, caller: Principal, request: Ask, question: str) -> RunRow:
+    def _new_row(self, caller: Principal, request: Ask, question: str) -> RunRow:
         return RunRow(
             id=uuid.uuid4().hex,
             question=question,
             collection=request.collection,
-            strategy=request.strategy or self._settings.strategy,
-            budget=self._settings.budget.model_dump(),
+            strategy=request.strategy or self.settings.strategy,
+            budget=self.settings.budget.model_dump(),
             asker=caller.name,
             scope=request.scope(caller).model_dump(mode="json"),
             conversation_id=request.conversation_id,
         )
 
 
-def _require_room(session: Session, lane: str, most: int) -> None:
+def _require_capacity(session: Session, lane: str, limit: int) -> None:
     running = select(func.count()).select_from(RunRow).filter_by(status="running", lane=lane)
-    if (session.scalar(running) or 0) > most:
+    if (session.scalar(running) or 0) > limit:
         raise Busy("Too many questions are waiting.", random.randint(*_RETRY_SECONDS))

@@ -1,4 +1,4 @@
-"""A call's cost is set aside before it is made, so calls at once cannot pass the cap together."""
+"""Reserves a call's cost before it is made, so that concurrent calls cannot exceed the cap."""
 
 from sqlalchemy import update
 from sqlalchemy.orm import Session
@@ -36,5 +36,5 @@ class DailyLedger:
             await self._database.write(lambda session: session.execute(change))
 
     async def today(self) -> float:
-        row = await self._database.read(lambda x: x.get(SpendingRow, now().date().isoformat()))
+        row = await self._database.read(lambda db: db.get(SpendingRow, now().date().isoformat()))
         return row.usd if row else 0.0

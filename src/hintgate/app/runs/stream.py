@@ -1,4 +1,4 @@
-"""A run as a stream of events. They are read off its record, so any can be sent again."""
+"""A run as a stream of events. They are derived from its row, so any can be sent again."""
 
 import re
 from collections.abc import Iterator
@@ -23,8 +23,8 @@ class Position:
 
     @classmethod
     def parse(cls, event_id: str) -> Self:
-        if found := re.fullmatch(r"([0-9a-f]{32})\.([0-9]{1,6})\.([0-3])", event_id):
-            return cls(found[1], int(found[2]), int(found[3]))
+        if match := re.fullmatch(r"([0-9a-f]{32})\.([0-9]{1,6})\.([0-3])", event_id):
+            return cls(match[1], int(match[2]), int(match[3]))
         raise InvalidInput("Last-Event-ID is not an event's id.", "Send the last one received.")
 
     @property
@@ -47,10 +47,11 @@ class Started(BaseModel):
 
 
 def events_after(run: Run, seen: Position) -> Iterator[Event]:
-    """The answer is in the last event only, and so only once it has been released."""
+    """Return the events after `seen`. Only the last has the answer, so only once released."""
     steps = len(run.steps)
     events = [Event(Position(run.id, 0, _STARTED), "started", Started(id=run.id))]
-    events += [Event(Position(run.id, n, _STEPPED), "step", x) for n, x in enumerate(run.steps, 1)]
+    for number, step in enumerate(run.steps, 1):
+        events.append(Event(Position(run.id, number, _STEPPED), "step", step))
     if run.status == "pending_review":
         events.append(Event(Position(run.id, steps, _WAITING), "pending_review", run))
     elif run.status != "running":

@@ -12,10 +12,10 @@ from hintgate.graph.state import Step
 from hintgate.reward.grounding.source import claims
 from hintgate.text.answers import contains
 
-_OF_THE_REQUEST = ("id", "question", "conversation_id", "collection", "strategy", "scope")
-_OF_THE_OUTCOME = ("status", "confidence", "review_id", "reviewed", "reused_from", "helpful")
-_OF_THE_SERVICE = ("calibrated", "calibrated_on_generated", "created_at", "usage")
-_OF_A_STEP_BEFORE_A_DRAFT = {"reasons", "hint", "reasoning", "queries", "kept"}
+_REQUEST_FIELDS = ("id", "question", "conversation_id", "collection", "strategy", "scope")
+_OUTCOME_FIELDS = ("status", "confidence", "review_id", "reviewed", "reused_from", "helpful")
+_SERVICE_FIELDS = ("calibrated", "calibrated_on_generated", "created_at", "usage")
+_PRE_DRAFT_STEP_FIELDS = {"reasons", "hint", "reasoning", "queries", "kept"}
 
 _QUOTE_CHARS = 25  # fewer are a figure or a name, which anyone may write
 
@@ -25,9 +25,9 @@ _OUTDATED = "It asked which of several documents was meant, and one has been del
 
 
 def without_text(row: RunRow, reason: str = _RESTRICTED) -> Run:
-    """For someone who may know of the run, but may not read all that it drew on."""
+    """Return the run for someone who may know of it, but may not read all its sources."""
     steps = [Step.model_validate(step).bare() for step in row.steps]
-    allowed = (*_OF_THE_REQUEST, *_OF_THE_OUTCOME, *_OF_THE_SERVICE)
+    allowed = (*_REQUEST_FIELDS, *_OUTCOME_FIELDS, *_SERVICE_FIELDS)
     return Run.model_validate(
         {
             **{name: getattr(row, name) for name in allowed},
@@ -42,7 +42,7 @@ def without_text(row: RunRow, reason: str = _RESTRICTED) -> Run:
 
 
 def for_asker(session: Session, row: RunRow) -> Run:
-    """With no word of a withheld draft, or of a document that has been deleted."""
+    """Return the run with no text from a withheld draft or from a deleted document."""
     deleted = provenance.deleted_since(session, row.id)
     released = row.released if row.status == "answered" and row.released else {}
     if deleted and released and _quotes_any(released, row, deleted):
@@ -63,22 +63,20 @@ def for_asker(session: Session, row: RunRow) -> Run:
 
 
 def _quotes_any(released: dict[str, Any], row: RunRow, documents: set[str]) -> bool:
-    """By a citation, or by a sentence that a reviewer copied from a passage before them."""
-    passages = [one["text"] for one in row.closest if one["document_id"] in documents]
-    said = (sentence.words.text for sentence in claims(released["answer"]))
-    return any(cited["document_id"] in documents for cited in released["citations"]) or any(
-        contains(passage, text)
-        for text in said
-        if len(text) >= _QUOTE_CHARS
-        for passage in passages
-    )
+    """Whether the answer cites these documents, or has a sentence copied from a lead in them."""
+    if any(cited["document_id"] in documents for cited in released["citations"]):
+        return True
+    passages = [lead["text"] for lead in row.closest if lead["document_id"] in documents]
+    sentences = (sentence.words.text for sentence in claims(released["answer"]))
+    long_enough = (text for text in sentences if len(text) >= _QUOTE_CHARS)
+    return any(contains(passage, text) for text in long_enough for passage in passages)
 
 
 def _steps(row: RunRow) -> list[Step]:
-    """Any hint, query or reason after the first draft may have been made from it."""
+    """Return the steps, without the hints, queries and reasons that may derive from a draft."""
     steps = [Step.model_validate(step) for step in row.steps]
     drafted = next((at for at, step in enumerate(steps) if step.node == "generate"), len(steps))
     return [
-        step.bare(but=_OF_A_STEP_BEFORE_A_DRAFT if at < drafted else {"kept"})
+        step.bare(but=_PRE_DRAFT_STEP_FIELDS if at < drafted else {"kept"})
         for at, step in enumerate(steps)
     ]

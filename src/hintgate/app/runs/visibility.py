@@ -1,4 +1,4 @@
-"""Who may see a run: its asker, an admin, and a reviewer before whom it has come."""
+"""Who may see a run: its asker, an admin, and a reviewer if it has a review, audit or gap."""
 
 from sqlalchemy import ColumnElement, and_, exists, or_, select
 from sqlalchemy.orm import Session
@@ -12,13 +12,13 @@ from hintgate.errors import NotFound
 
 
 def visible(caller: Principal) -> ColumnElement[bool]:
-    """With all its text."""
-    whose = [RunRow.asker == caller.name]
+    """Return the condition that the caller may see a run with all its text."""
+    involved = [RunRow.asker == caller.name]
     if caller.role == Role.REVIEWER:
-        whose.append(RunRow.review_id.is_not(None))
-        whose += [exists().where(table.run_id == RunRow.id) for table in (AuditRow, GapRow)]
+        involved.append(RunRow.review_id.is_not(None))
+        involved += [exists().where(table.run_id == RunRow.id) for table in (AuditRow, GapRow)]
     allowed = open_to(caller, RunRow.id, RunRow.collection)
-    return allowed if caller.role == Role.ADMIN else and_(or_(*whose), allowed)
+    return allowed if caller.role == Role.ADMIN else and_(or_(*involved), allowed)
 
 
 def visible_run(session: Session, caller: Principal, run_id: str) -> RunRow:
@@ -28,15 +28,13 @@ def visible_run(session: Session, caller: Principal, run_id: str) -> RunRow:
 
 
 def run_as_seen_by(session: Session, caller: Principal, run_id: str) -> Run:
-    """Its asker, or one who decided on it, learns its status even if its text is not for them."""
+    """Return the run. Its asker or its reviewer gets its status even if they may not read it."""
     decided = exists().where(ReviewRow.run_id == RunRow.id, ReviewRow.decided_by == caller.name)
     party = or_(RunRow.asker == caller.name, *([decided] if caller.role >= Role.REVIEWER else []))
     known = or_(visible(caller), party & within(caller, RunRow.collection))
-    rows = select(RunRow, open_to(caller, RunRow.id, RunRow.collection)).where(
-        RunRow.id == run_id, known
-    )
-    for row, whole in session.execute(rows):
-        return for_asker(session, row) if whole else without_text(row)
+    rows = select(RunRow, open_to(caller, RunRow.id, RunRow.collection))
+    for row, readable in session.execute(rows.where(RunRow.id == run_id, known)):
+        return for_asker(session, row) if readable else without_text(row)
     raise no_run(run_id)
 
 

@@ -1,12 +1,10 @@
-"""Loads the models and waits for the index, once."""
+"""Loads the models and waits for the index, once and outside every run's time budget."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 
 
 class WarmUp:
-    """What must happen once before any question, outside every run's time budget."""
-
     def __init__(self, prepare: Callable[[], Awaitable[None]]) -> None:
         self._prepare = prepare
         self._lock = asyncio.Lock()

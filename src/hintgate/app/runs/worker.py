@@ -1,4 +1,4 @@
-"""Takes waiting runs, as many as it has room for, and keeps their leases while they are driven."""
+"""Takes waiting runs up to its capacity, and renews their leases while it executes them."""
 
 import asyncio
 from collections import Counter, deque
@@ -19,13 +19,13 @@ from hintgate.errors import HintgateError
 
 TOPIC = "runs"
 
-_LOOK_EVERY = 2.0  # nobody announces that a lease has lapsed
-_DECISIONS_AT_ONCE = 16
-_REMEMBERED = 3000  # more than a command ever has waiting
+_POLL_SECONDS = 2.0  # nobody announces that a lease has expired
+_FIXED_CAPACITY: dict[Lane, int] = {"decided": 16, "listed": 1, "suspect": 1}
+_MAX_LOCAL_RUNS = 3000  # more than a command ever has waiting
 
 
 class Worker:
-    """At first it takes only what this process set going, which is all that a command should."""
+    """Until `take_any`, it takes only the runs that this process started, as a command should."""
 
     def __init__(
         self, database: Database, runner: Runner, notifier: Notifier, settings: Settings
@@ -33,50 +33,46 @@ class Worker:
         self._database = database
         self._runner = runner
         self._notifier = notifier
-        self._lasts = timedelta(seconds=settings.lease_seconds)
-        self._room: dict[Lane, int] = {
-            "asked": settings.runs_at_once,
-            "decided": _DECISIONS_AT_ONCE,
-            "listed": 1,
-            "suspect": 1,
-        }
+        self._lease_time = timedelta(seconds=settings.lease_seconds)
+        self._capacity: dict[Lane, int] = {"asked": settings.runs_at_once, **_FIXED_CAPACITY}
         self._held: dict[Lease, asyncio.Task[None]] = {}
-        self._own: deque[str] | None = deque(maxlen=_REMEMBERED)
+        self._local_runs: deque[str] | None = deque(maxlen=_MAX_LOCAL_RUNS)
         self._taking = asyncio.Lock()
         self.draining = False
 
     async def schedule(self, run_ids: Collection[str]) -> None:
-        """Have these, whose records say `running`, driven here or elsewhere."""
-        if self._own is not None:
-            self._own.extend(run_ids)
+        """Have a worker, here or elsewhere, execute these runs, whose status is `running`."""
+        if self._local_runs is not None:
+            self._local_runs.extend(run_ids)
         await self._notifier.notify_workers(TOPIC)
 
     def take_any(self) -> None:
-        self._own = None
+        self._local_runs = None
         self._notifier.wake(TOPIC)
 
     async def run(self) -> None:
-        with self._notifier.watch(TOPIC) as news:
+        with self._notifier.watch(TOPIC) as wait:
             while True:
                 with logging_failures("No run could be taken"):
                     while await self._take():
                         pass
-                await news(_LOOK_EVERY)
+                await wait(_POLL_SECONDS)
 
     async def keep_leases(self) -> None:
         while True:
-            await asyncio.sleep(self._lasts.total_seconds() / 4)
+            await asyncio.sleep(self._lease_time.total_seconds() / 4)
             with logging_failures("The leases could not be renewed"):
-                await self._renew(dict(self._held))
+                if self._held:
+                    await self._renew(dict(self._held))
 
     async def until_idle(self) -> None:
-        """Until it holds no run, and none waits that it would take."""
+        """Wait until it holds no run, and none is waiting that it would take."""
         while await self._take() or self._held:
             if self._held:
                 await asyncio.wait(self._held.values(), return_when=asyncio.FIRST_COMPLETED)
 
     async def drain(self, seconds: float) -> None:
-        """Take no more. What does not finish in time is handed back, for another to go on with."""
+        """Take no more. Runs that do not finish in time are left for another worker to resume."""
         self.draining = True
         async with self._taking:  # what is being taken just now is held too
             pass
@@ -86,38 +82,40 @@ class Worker:
             for task in unfinished.values():
                 task.cancel()
             await asyncio.wait(unfinished.values())
-            with suppress(HintgateError):  # then the leases lapse instead
-                await self._database.write(lambda session: leases.give_back(session, unfinished))
+            with suppress(HintgateError):  # then the leases expire instead
+                await self._database.write(lambda session: leases.relinquish(session, unfinished))
                 await self._notifier.notify_workers(TOPIC)
 
     async def _take(self) -> bool:
-        """Whether it is worth looking again at once."""
+        """Lease and start waiting runs. Return whether to poll again at once."""
         async with self._taking:
-            if self.draining or self._own == deque():
+            if self.draining or self._local_runs == deque():
                 return False
             busy = Counter(lease.lane for lease in self._held)
-            room = {lane: most - busy[lane] for lane, most in self._room.items()}
-            only = [] if self._own is None else [RunRow.id.in_([*self._own])]
-            # One of ours whose lease has lapsed is renewed, not started again.
-            held = [lease.run_id for lease in self._held]
-            ours = RunRow.id.in_(held) & RunRow.leased_until.is_not(None)
-            wanted = await self._database.read(lambda x: leases.waiting(x, room, ~ours, *only))
+            free = {lane: limit - busy[lane] for lane, limit in self._capacity.items()}
+            # A run held here whose lease has expired is renewed, not started again.
+            held = RunRow.id.in_([lease.run_id for lease in self._held])
+            where = [~(held & RunRow.leased_until.is_not(None))]
+            if self._local_runs is not None:
+                where.append(RunRow.id.in_([*self._local_runs]))
+            wanted = await self._database.read(lambda db: leases.waiting(db, free, *where))
             if not wanted:
                 return False
             taken = await self._database.write(
-                lambda x: leases.take(x, wanted, now() + self._lasts)
+                lambda session: leases.take(session, wanted, now() + self._lease_time)
             )
             for lease in taken:
                 self._held[lease] = asyncio.create_task(self._drive(lease))
             return len(taken) < len(wanted)
 
     async def _renew(self, held: dict[Lease, asyncio.Task[None]]) -> None:
-        if held:
-            lost = await self._database.update(lambda x: leases.renew(x, held, now() + self._lasts))
-            for lease in lost:
-                held[lease].cancel()
-                await asyncio.wait([held[lease]])
-                await self._runner.abandon(lease)
+        lost = await self._database.update(
+            lambda session: leases.renew(session, held, now() + self._lease_time)
+        )
+        for lease in lost:
+            held[lease].cancel()
+            await asyncio.wait([held[lease]])
+            await self._runner.abandon(lease)
 
     async def _drive(self, lease: Lease) -> None:
         run_id = lease.run_id

@@ -23,14 +23,14 @@ from hintgate.text.terms import is_latin
 
 log = logging.getLogger(__name__)
 
-_REMEMBERED = 256
+_CACHE_SIZE = 256
 _ODDS = math.log(100)  # of being entailed against being contradicted
 
 
 @dataclass(frozen=True)
 class Backing:
     whole: bool | None
-    """Whether every sentence is backed. None if the check or the judge is down."""
+    """Whether every sentence is backed. None if the check or the judge is unavailable."""
     useful: frozenset[int] = frozenset()
     """The positions of the citations that back some sentence."""
 
@@ -39,36 +39,37 @@ class BackingCheck:
     def __init__(
         self, agent: Agent, promoted: PromotedCheckpoint, entailer: Entailer | None
     ) -> None:
-        """There is no `entailer` where the scorer is served apart."""
+        """There is no `entailer` where the scorer is a separate service."""
         self._entailer = entailer
         self._agent = agent
         self._promoted = promoted
         # So that a decision gets what its preview showed, and a judge is paid once.
-        self._found: OrderedDict[str, Backing] = OrderedDict()
+        self._cache: OrderedDict[str, Backing] = OrderedDict()
 
     async def of(self, question: str, answer: str, citations: Sequence[Citation]) -> Backing:
         if not citations:
             return Backing(False)
         key = digest(question, answer, *(cited.model_dump_json() for cited in citations))
-        if known := self._found.get(key):
-            return known
+        if cached := self._cache.get(key):
+            return cached
         try:
-            found = await self._checked(question, answer, citations)
+            backing = await self._check(question, answer, citations)
         except Unavailable as error:
             log.warning("A reviewer's answer could not be checked: %s", error.cause)
             return Backing(None)
-        if found.whole is not None:
-            self._found[key] = found
-            if len(self._found) > _REMEMBERED:
-                self._found.popitem(last=False)
-        return found
+        if backing.whole is not None:
+            self._cache[key] = backing
+            if len(self._cache) > _CACHE_SIZE:
+                self._cache.popitem(last=False)
+        return backing
 
-    async def _checked(self, question: str, answer: str, citations: Sequence[Citation]) -> Backing:
+    async def _check(self, question: str, answer: str, citations: Sequence[Citation]) -> Backing:
         if not self._agent.policy.fluent:
-            found = await self._by_sentence_check(answer, citations)
-            cited = "\n\n".join(f"{one.title}: {one.quote}" for one in citations)
-            adds = found.whole and await asyncio.to_thread(self._adds, question, answer, cited)
-            return Backing(False, found.useful) if adds else found
+            backing = await self._by_sentence_check(answer, citations)
+            cited = "\n\n".join(f"{source.title}: {source.quote}" for source in citations)
+            if backing.whole and await asyncio.to_thread(self._adds_claim, question, answer, cited):
+                return Backing(False, backing.useful)
+            return backing
         verdict = await judge_answer(self._agent, question, answer, passages_of(citations))
         if verdict.no_judge:
             return Backing(None, (await self._by_sentence_check(answer, citations)).useful)
@@ -80,35 +81,33 @@ class BackingCheck:
         await self._promoted.refresh()
         scorer = self._agent.scorer
         texts = [f"# {cited.title}\n\n{cited.quote}" for cited in citations]
-        apart = [await check_each(scorer, answer, text) for text in texts]
-        useful = {at for at, found in enumerate(apart) if any(map(_supported, found))}
-        whole = all(any(map(_supported, same)) for same in zip(*apart, strict=True))
-        if not whole and len(citations) > 1:  # a sentence may need two of them
+        by_citation = [await check_each(scorer, answer, text) for text in texts]
+        useful = {at for at, checked in enumerate(by_citation) if any(map(_supported, checked))}
+        by_sentence = zip(*by_citation, strict=True)
+        unbacked = [sentence for sentence in by_sentence if not any(map(_supported, sentence))]
+        whole = not unbacked
+        if unbacked and len(citations) > 1:  # a sentence may need two of them
             together = await check_each(scorer, answer, "\n\n".join(texts))
             if whole := all(map(_supported, together)):
-                useful |= {
-                    at
-                    for same in zip(*apart, strict=True)
-                    for at, claim in enumerate(same)
-                    if claim.source and not any(map(_supported, same))
-                }
+                for sentence in unbacked:
+                    useful |= {at for at, claim in enumerate(sentence) if claim.source}
         return Backing(whole, frozenset(useful))
 
-    def _adds(self, question: str, answer: str, cited: str) -> bool:
-        """The check passes a sentence that is mostly backed: "40 hours, and you were off sick"."""
+    def _adds_claim(self, question: str, answer: str, cited: str) -> bool:
+        """Whether it adds a clause, which the check misses: "40 hours, and you were off sick"."""
         source, known = Source(cited), analyse(f"{question}\n{cited}").vocabulary
         pairs = []
         for sentence in claims(answer, cited):
-            said = sentence.words
-            if any(not known.issuperset(name.terms) for name in said.names):
+            words = sentence.words
+            if any(not known.issuperset(name.terms) for name in words.names):
                 return True
-            if not (self._entailer and is_latin(said.text)):
-                if not known.issuperset(said.terms):
+            if not (self._entailer and is_latin(words.text)):
+                if not known.issuperset(words.terms):
                     return True
-            elif not contains(cited, said.text):
-                pairs.append((source.reading(source.premise(said)), said.text))
+            elif not contains(cited, words.text):
+                pairs.append((source.reading(source.premise(words)), words.text))
         inferred = self._entailer.infer(pairs) if self._entailer and pairs else []
-        return any(found.entails <= max(0, found.contradicts + _ODDS) for found in inferred)
+        return any(result.entails <= max(0, result.contradicts + _ODDS) for result in inferred)
 
 
 def _supported(claim: Claim) -> bool:

@@ -1,4 +1,4 @@
-"""Looks in newer documents for a passage that stands against a saved answer."""
+"""Looks in newer documents for a passage that contradicts a saved answer."""
 
 import asyncio
 from collections.abc import Container, Sequence
@@ -19,8 +19,8 @@ from hintgate.reward.grounding.source import claims
 from hintgate.reward.scorer import LIKELY, Evidence, Passage, Scorer
 from hintgate.text.answers import contains
 
-_MOST_PASSAGES = 4
-_ON_THE_SUBJECT = 0.35  # a cosine to the question
+_MAX_PASSAGES = 4
+_ON_TOPIC = 0.35  # a cosine to the question
 _CLOSE = 0.5  # that of a single sentence
 _ANSWERS = 0.3  # an answer score, well below that of release
 _RELEVANT = 2.0  # or the cross-encoder's logit
@@ -36,32 +36,31 @@ class Contradiction:
 async def newer_passages(
     agent: Agent, state: State, documents: Container[str]
 ) -> list[tuple[Found, Chunk]]:
-    """Those of these documents that the asker may read and that bear on the question."""
+    """Return the passages of these documents that are readable and bear on the question."""
     path = await asyncio.to_thread(retrieval.searched, agent.corpus, state, Path())
-    ids = [found.id for found in path.pool]
+    ids = [hit.id for hit in path.pool]
     chunks = await asyncio.to_thread(agent.corpus.fetch, state.collection, ids)
     newer = {id_ for id_, chunk in chunks.items() if chunk.document_id in documents}
     if not newer:
         return []
     path, _ = await score_pool(agent, state, path.among(newer), chunks)
-    return [
-        (found, chunks[found.id])
-        for found in path.pool
-        if found.score >= LIKELY or (found.signals.dense or 0) >= _ON_THE_SUBJECT
-    ][:_MOST_PASSAGES]
+    relevant = [
+        hit for hit in path.pool if hit.score >= LIKELY or (hit.signals.dense or 0) >= _ON_TOPIC
+    ]
+    return [(hit, chunks[hit.id]) for hit in relevant[:_MAX_PASSAGES]]
 
 
 async def contradiction(
     agent: Agent, state: State, saved: Draft, passages: Sequence[tuple[Found, Chunk]]
 ) -> Contradiction | None:
-    """By the judge where there is one. If that is down, the likeliest passage is taken for one."""
+    """Find one, by the judge if any. If the judge is unavailable, assume the likeliest passage."""
     if agent.policy.fluent:
         return await _by_judge(agent, state.question, saved, passages)
     old = Basis(saved)
-    core = await _to_the_point(agent, state, old)
-    for found, chunk in passages:
+    core = await _key_sentences(agent, state, old)
+    for hit, chunk in passages:
         quote = await _by_sentence(agent, state, old, core, chunk)
-        if quote := quote or await _by_drafting(agent, state, old, core, found, chunk):
+        if quote := quote or await _by_drafting(agent, state, old, core, hit, chunk):
             return Contradiction(chunk, quote[:_QUOTE_CHARS])
     return None
 
@@ -71,8 +70,8 @@ async def _by_judge(
 ) -> Contradiction | None:
     chunks = {chunk.id: chunk for _, chunk in passages}
     newer = [
-        Evidence(passage=Passage.of(chunk), signals=found.signals, score=found.score)
-        for found, chunk in passages
+        Evidence(passage=Passage.of(chunk), signals=hit.signals, score=hit.score)
+        for hit, chunk in passages
     ]
     verdict = await judge_answer(agent, question, saved.answer, passages_of(saved.citations), newer)
     if verdict.judgement is None:
@@ -84,61 +83,62 @@ async def _by_judge(
     return None
 
 
-async def _to_the_point(agent: Agent, state: State, basis: Basis) -> str:
-    """The sentences with its short answer; or else, of a whole section, the closest one."""
+async def _key_sentences(agent: Agent, state: State, basis: Basis) -> str:
+    """Return the sentences with its short answer, or else the one closest to the question."""
     if basis.answering or len(basis.core) < 2:
         return " ".join(basis.core)
     embedder = agent.corpus.model(agent.corpus.embedder_of(state.collection))
-    asked, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *basis.core])
-    return basis.core[int(np.argmax(np.array(vectors) @ asked))]
+    query, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *basis.core])
+    return basis.core[int(np.argmax(np.array(vectors) @ query))]
 
 
 async def _by_sentence(
-    agent: Agent, state: State, old: Basis, said: str, chunk: Chunk
+    agent: Agent, state: State, old: Basis, core: str, chunk: Chunk
 ) -> str | None:
-    """One that is close to the question and does not back the saved answer.
+    """Return a sentence that is close to the question and does not back the saved answer.
 
     The local models cannot tell "It has been abolished" from a harmless remark, so a person does.
     """
-    new = [x.words.text for x in claims(chunk.plain) if not contains(old.passage, x.words.text)]
+    sentences = (claim.words.text for claim in claims(chunk.plain))
+    new = [sentence for sentence in sentences if not contains(old.passage, sentence)]
     embedder = agent.corpus.model(agent.corpus.embedder_of(state.collection))
-    asked, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *new])
+    query, *vectors = await asyncio.to_thread(embedder.embed, [state.question, *new])
     for sentence, vector in zip(new, vectors, strict=True):
-        if np.dot(asked, vector) >= _CLOSE and not await is_backed(agent.scorer, said, sentence):
+        if np.dot(query, vector) >= _CLOSE and not await is_backed(agent.scorer, core, sentence):
             return sentence
     return None
 
 
 async def _by_drafting(
-    agent: Agent, state: State, old: Basis, core: str, found: Found, chunk: Chunk
+    agent: Agent, state: State, old: Basis, core: str, hit: Found, chunk: Chunk
 ) -> str | None:
-    """What the passage alone would answer, if it seems to answer and the saved answer differs."""
+    """Return the answer from this passage alone, if it has one and the saved answer differs."""
     # Alone, since among better passages the cross-encoder may not have read it.
-    alone, _ = await score_pool(agent, state, Path(pool=[found]), {chunk.id: chunk})
-    (found,) = alone.pool
-    path, _ = await score_pool(agent, state, alone.keeping(found), {chunk.id: chunk})
+    alone, _ = await score_pool(agent, state, Path(pool=[hit]), {chunk.id: chunk})
+    (hit,) = alone.pool
+    path, _ = await score_pool(agent, state, alone.keeping(hit), {chunk.id: chunk})
     path, _ = await score_choice(agent, state, path, {chunk.id: chunk})
-    (found,) = path.evidence
+    (hit,) = path.evidence
     state = state.model_copy(update={"paths": [path]})
-    situation = await asyncio.to_thread(retrieval.situation, agent.corpus, state, [found])
+    situation = await asyncio.to_thread(retrieval.situation, agent.corpus, state, [hit])
     if not situation.evidence:  # it has been replaced meanwhile
         return None
     proposal = await agent.policy.draft(situation, None, agent.meter())
     if not isinstance(proposal, Proposal):
         return None
     verdict, _, _ = await score_draft(agent, state, proposal)
-    answers = verdict.answer >= _ANSWERS or (found.signals.relevance or 0) >= _RELEVANT
+    answers = verdict.answer >= _ANSWERS or (hit.signals.relevance or 0) >= _RELEVANT
     new = Basis(proposal.draft.without_headline() if verdict.drops_short_answer else proposal.draft)
     if not answers or await _agree(agent.scorer, old, core, new):
         return None
-    return await _to_the_point(agent, state, new)
+    return await _key_sentences(agent, state, new)
 
 
 async def _agree(scorer: Scorer, old: Basis, core: str, new: Basis) -> bool:
     if not new.short:
         return await is_backed(scorer, core, new.passage)
-    said = old.short or old.draft.answer
-    if not (contains(said, new.short) or contains(new.short, said)):
+    answer = old.short or old.draft.answer
+    if not (contains(answer, new.short) or contains(new.short, answer)):
         return False
-    found = await check_each(scorer, "\n".join(new.core), f"{old.draft.answer}\n\n{old.passage}")
-    return all(claim.verdict != "contradicted" for claim in found)
+    results = await check_each(scorer, "\n".join(new.core), f"{old.draft.answer}\n\n{old.passage}")
+    return all(claim.verdict != "contradicted" for claim in results)

@@ -28,19 +28,15 @@ async def judge_answer(
     sources: Sequence[Passage],
     others: Sequence[Evidence] = (),
 ) -> Verdict:
-    """A sentence has a `source` only if the judge could quote one. See `no_judge` for a failure."""
+    """Return the verdict, with a `source` where the judge quoted one, or `no_judge` on failure."""
+    cites = list(range(len(sources)))
     statements = [
-        Statement(
-            text=sentence.words.text,
-            start=sentence.start,
-            end=sentence.end,
-            cites=list(range(len(sources))),
-        )
+        Statement(text=sentence.words.text, start=sentence.start, end=sentence.end, cites=cites)
         for sentence in claims(answer)
     ]
     unread = [
-        Claim(**said.model_dump(), verdict="undecided", score=0, source=None, reason="")
-        for said in statements
+        Claim(**statement.model_dump(), verdict="undecided", score=0, source=None, reason="")
+        for statement in statements
     ]
     return await agent.policy.judged(
         Situation(question, question, {}, others, {}),

@@ -30,14 +30,14 @@ def save(
     run_id: str | None = None,
     instead_of: Sequence[Citation] = (),
 ) -> AnswerRow:
-    """`written` is in a reviewer's own words, `instead_of` those that the draft cited."""
+    """Save an answer. If a reviewer has `written` it, `instead_of` is what the draft cited."""
     row = AnswerRow(
         id=uuid.uuid4().hex,
         collection=collection,
         signature=signature_of(question, scope),
         question=question,
         draft=draft.model_dump(),
-        sources=[x.model_dump() for x in (*draft.citations, *instead_of)],
+        sources=[source.model_dump() for source in (*draft.citations, *instead_of)],
         written=written,
         scope=scope.model_dump(mode="json"),
         run_id=run_id,
@@ -48,7 +48,7 @@ def save(
             earlier.retired = "A newer answer replaced it."
     session.add(row)
     provenance.inherit(session, row.id, [run_id] if run_id else [])
-    cited = [(x["document_id"], x["version"]) for x in row.sources]
+    cited = [(source["document_id"], source["version"]) for source in row.sources]
     provenance.record(session, row.id, collection, cited, scope)
     return row
 
@@ -56,11 +56,11 @@ def save(
 def find(
     session: Session, collection: str, question: str, scope: Scope, since: datetime
 ) -> AnswerRow | None:
-    """The newest that this asker may have. Those whose sources have changed are retired."""
-    same = _in_use(collection).filter_by(signature=signature_of(question, scope))
-    same = same.where(provenance.readable(scope.groups, AnswerRow.id))
-    same = same.where(AnswerRow.reusable.is_distinct_from(False))
-    for row in session.scalars(same.where(AnswerRow.saved_at > since).order_by(-AnswerRow.number)):
+    """Return the newest answer that this asker may have, retiring any whose sources changed."""
+    rows = _in_use(collection).filter_by(signature=signature_of(question, scope))
+    rows = rows.where(provenance.readable(scope.groups, AnswerRow.id))
+    rows = rows.where(AnswerRow.reusable.is_distinct_from(False))
+    for row in session.scalars(rows.where(AnswerRow.saved_at > since).order_by(-AnswerRow.number)):
         if has_changed(session, row):
             row.retired = SOURCE_CHANGED
         elif not refusal(session, Candidate.of_saved(row, scope)):
@@ -69,13 +69,13 @@ def find(
 
 
 def has_changed(session: Session, row: AnswerRow) -> bool:
-    now = (session.get(DocumentRow, (row.collection, x["document_id"])) for x in row.sources)
-    pairs = zip(now, row.sources, strict=True)
-    return any(document is None or document.version != x["version"] for document, x in pairs)
+    cited = ((source["document_id"], source["version"]) for source in row.sources)
+    rows = ((session.get(DocumentRow, (row.collection, id_)), version) for id_, version in cited)
+    return any(document is None or document.version != version for document, version in rows)
 
 
 def newer_documents(session: Session, row: AnswerRow, scope: Scope) -> set[str]:
-    """Those added, changed or come into force since the draft that its reviewer saw was written."""
+    """Return the documents added, changed or come into force since the reviewed draft."""
     drafted = select(func.max(ReviewRow.created_at)).filter_by(run_id=row.run_id)
     seen = session.scalar(drafted) or row.saved_at
     newer = DocumentRow.updated_at > seen
@@ -95,30 +95,31 @@ def retire(session: Session, answer_id: str, why: str) -> None:
     session.execute(update(AnswerRow).filter_by(id=answer_id, retired=None).values(retired=why))
 
 
-def as_they_stand(
-    session: Session, collection: str, scope: Scope, cited: Sequence[Citation]
+def current_citations(
+    session: Session, collection: str, scope: Scope, citations: Sequence[Citation]
 ) -> list[Citation]:
-    """A reviewer's words were written in sight of these documents' present versions."""
-    rows = ((x, session.get(DocumentRow, (collection, x.document_id))) for x in cited)
-    present = [x.model_copy(update={"version": row.version}) for x, row in rows if row]
-    lapsed = outdated(session, collection, scope, present)
-    return [x for x in present if x not in lapsed]
+    """Return those still in force, at the present versions, which the reviewer could see."""
+    present = []
+    for cited in citations:
+        if row := session.get(DocumentRow, (collection, cited.document_id)):
+            present.append(cited.model_copy(update={"version": row.version}))
+    stale = outdated(session, collection, scope, present)
+    return [cited for cited in present if cited not in stale]
 
 
 def retire_alike(session: Session, run: RunRow, answer: str, why: str) -> list[AnswerRow]:
-    """By its words, since a duplicate's review may have saved the same answer once more."""
+    """Retire the answers with this text, since a duplicate's review may have saved it again."""
     signature = signature_of(run.question, Scope(**run.scope))
-    same = session.scalars(_in_use(run.collection).filter_by(signature=signature))
-    retired = [row for row in same if row.draft["answer"] == answer]
+    rows = session.scalars(_in_use(run.collection).filter_by(signature=signature))
+    retired = [row for row in rows if row.draft["answer"] == answer]
     for row in retired:
         row.retired = why
     return retired
 
 
 def remove(session: Session, *where: ColumnElement[bool]) -> None:
-    """With the record of what they drew on."""
-    ids = session.scalars(delete(AnswerRow).where(*where).returning(AnswerRow.id)).all()
-    for answer_id in ids:
+    """Delete the answers with their provenance."""
+    for answer_id in session.scalars(delete(AnswerRow).where(*where).returning(AnswerRow.id)).all():
         session.execute(delete(ProvenanceRow).filter_by(subject=answer_id))
 
 

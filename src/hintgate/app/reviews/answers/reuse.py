@@ -22,7 +22,7 @@ from hintgate.graph.policy import Citation, Draft
 from hintgate.graph.state import Hold
 from hintgate.text.digest import digest
 
-_REMEMBERED = 4096
+_CACHE_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -33,26 +33,24 @@ class Reuse:
     holds: Holds
     backing: BackingCheck
     warm_up: Callable[[], Awaitable[None]]
-    kept: timedelta
-    _agreeing: OrderedDict[str, None] = field(default_factory=OrderedDict)
+    max_age: timedelta
+    _uncontradicted: OrderedDict[str, None] = field(default_factory=OrderedDict)
 
     def find(self, session: Session, run: RunRow) -> AnswerRow | None:
-        """A follow-up may mean anything."""
+        """Return the run's saved answer. A follow-up has none, as it may mean anything."""
         if run.follow_up or run.review_id or run.audit == "list":
             return None
-        asked = (run.collection, run.question, Scope(**run.scope))
-        return repository.find(session, *asked, now() - self.kept)
+        scope, since = Scope(**run.scope), now() - self.max_age
+        return repository.find(session, run.collection, run.question, scope, since)
 
     async def examine(self, run: RunRow, saved: AnswerRow) -> Candidate | Hold | None:
         scope = Scope(**run.scope)
-        newer = await self.database.read(
-            lambda session: repository.newer_documents(session, saved, scope)
-        )
+        newer = await self.database.read(lambda db: repository.newer_documents(db, saved, scope))
         if saved.reusable is None and not await self._is_backed(saved):
             return None
         screened = await screen(self.holds, Candidate.of_saved(saved, scope), run.question)
         if isinstance(screened, Hold):
-            await self._change(saved, retired="An answer like it was judged wrong.")
+            await self._update(saved, retired="An answer like it was judged wrong.")
             return None
         hold = await self._contradicted(run, saved, newer) if newer else None
         return hold or screened
@@ -60,32 +58,31 @@ class Reuse:
     async def _is_backed(self, saved: AnswerRow) -> bool:
         sources = [Citation(**cited) for cited in saved.sources]
         backing = await self.backing.of(saved.question, saved.draft["answer"], sources)
-        await self._change(saved, reusable=backing.whole)
+        await self._update(saved, reusable=backing.whole)
         return bool(backing.whole)
 
     async def _contradicted(self, run: RunRow, saved: AnswerRow, newer: set[str]) -> Hold | None:
         await self.warm_up()
-        state = await self.gatekeeper.first_state(
-            run.question, run.collection, scope=Scope(**run.scope)
-        )
+        scope = Scope(**run.scope)
+        state = await self.gatekeeper.first_state(run.question, run.collection, scope=scope)
         passages = await newer_passages(self.agent, state, newer)
         key = digest(saved.id, *(f"{chunk.id} {chunk.version}" for _, chunk in passages))
-        if not passages or key in self._agreeing:
+        if not passages or key in self._uncontradicted:
             return None
-        if found := await contradiction(self.agent, state, Draft(**saved.draft), passages):
-            source = found.chunk
+        if conflict := await contradiction(self.agent, state, Draft(**saved.draft), passages):
+            source = conflict.chunk
             return Hold(
                 cause="disagreement",
                 reason="A newer document may contradict the answer that a reviewer gave before: "
-                f'{source.document_id} says "{found.quote}"',
+                f'{source.document_id} says "{conflict.quote}"',
                 answer_id=saved.id,
                 read=[(source.document_id, source.version)],
             )
-        self._agreeing[key] = None  # so that a judge is not paid for every asker
-        if len(self._agreeing) > _REMEMBERED:
-            self._agreeing.popitem(last=False)
+        self._uncontradicted[key] = None  # so that a judge is not paid for every asker
+        if len(self._uncontradicted) > _CACHE_SIZE:
+            self._uncontradicted.popitem(last=False)
         return None
 
-    async def _change(self, saved: AnswerRow, **values: object) -> None:
+    async def _update(self, saved: AnswerRow, **values: object) -> None:
         change = update(AnswerRow).filter_by(id=saved.id, retired=None).values(**values)
         await self.database.write(lambda session: session.execute(change))

@@ -32,13 +32,12 @@ class SavedAnswer(BaseModel):
 class Answers:
     def __init__(self, database: Database, days: float) -> None:
         self._database = database
-        self._kept = timedelta(days=days)
+        self._max_age = timedelta(days=days)
 
     async def page(self, caller: Principal, cursor: str | None, limit: int) -> Page[SavedAnswer]:
         caller.require(Role.REVIEWER)
-        rows = (
-            _open_to(caller).filter_by(retired=None).where(AnswerRow.saved_at > now() - self._kept)
-        )
+        since = now() - self._max_age
+        rows = _open_to(caller).filter_by(retired=None).where(AnswerRow.saved_at > since)
 
         def read(session: Session) -> Page[SavedAnswer]:
             def shown(row: AnswerRow) -> SavedAnswer:

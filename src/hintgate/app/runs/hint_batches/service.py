@@ -3,7 +3,7 @@ import logging
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlalchemy import select, update
 
@@ -27,23 +27,21 @@ log = logging.getLogger(__name__)
 _DISCOUNT = 0.5
 
 
+@dataclass(frozen=True)
 class HintBatches:
-    def __init__(
-        self, database: Database, searches: Searches, agent: Agent, batches: Batches | None
-    ) -> None:
-        self._database = database
-        self._searches = searches
-        self._agent = agent
-        self._batches = batches
+    database: Database
+    searches: Searches
+    agent: Agent
+    batches: Batches | None
 
     async def prepare(self, caller: Principal, questions: Sequence[Question]) -> HintBatch:
         policy, batches = self._configured(caller)
         wanted: dict[str, Request] = {}
         for question in questions:
-            start = await self._searches.first_state(caller, question)
-            wanted |= await first_hint(self._agent, policy, start)
+            start = await self.searches.first_state(caller, question)
+            wanted |= await first_hint(self.agent, policy, start)
         unfinished = select(HintBatchRow).where(HintBatchRow.outcome.is_(None))
-        for row in await self._database.read(lambda session: session.scalars(unfinished).all()):
+        for row in await self.database.read(lambda session: session.scalars(unfinished).all()):
             if wanted and wanted.keys() <= set(row.keys):
                 return await self.collect(caller, row.id)
         if len(wanted) < batches.fewest:
@@ -53,7 +51,7 @@ class HintBatches:
 
     async def collect(self, caller: Principal, batch_id: str) -> HintBatch:
         policy, batches = self._configured(caller)
-        row = await self._database.read(lambda session: session.get(HintBatchRow, batch_id))
+        row = await self.database.read(lambda session: session.get(HintBatchRow, batch_id))
         if row is None:
             raise NotFound(
                 f"There is no batch {batch_id[:80]!r}.", "Use the id that you were given."
@@ -65,7 +63,7 @@ class HintBatches:
         (reason, replies), price = ended, policy.hinter.prices.of(row.model)
         usage, prepared = Usage(), 0
         for at, key in enumerate(row.keys):
-            if reply := replies.get(_record(at)):
+            if reply := replies.get(_record_id(at)):
                 usage += price.of_call(reply.tokens or Tokens(0, 0))
                 with suppress(Malformed):  # that question will ask for its own
                     hint = read_hint(usable(reply))
@@ -80,10 +78,10 @@ class HintBatches:
             cost_usd=None if usage.unpriced_calls else cost,
             reason=reason,
         )
-        first = update(HintBatchRow).filter_by(id=row.id).where(HintBatchRow.outcome.is_(None))
-        ending = first.values(outcome=outcome.model_dump()).returning(HintBatchRow.id)
-        if await self._database.write(lambda session: session.scalar(ending)):
-            await self._agent.ledger.correct(row.day, cost - row.reserved_usd)
+        unfinished = update(HintBatchRow).filter_by(id=row.id).where(HintBatchRow.outcome.is_(None))
+        finish = unfinished.values(outcome=outcome.model_dump()).returning(HintBatchRow.id)
+        if await self.database.write(lambda session: session.scalar(finish)):
+            await self.agent.ledger.correct(row.day, cost - row.reserved_usd)
             await _discard(batches, row.id)
         return outcome
 
@@ -93,34 +91,34 @@ class HintBatches:
         model, batch_id = policy.hinter.name, uuid.uuid4().hex
         headroom = policy.hinter.headroom
         wanted = {key: replace(request, headroom=headroom) for key, request in wanted.items()}
-        sent = sum(rough_tokens(x.prompt.text, *x.turns) for x in wanted.values())
-        most = Tokens(sent, sum(request.cap for request in wanted.values()))
-        usd = _DISCOUNT * policy.hinter.prices.of(model).of_call(most).priced_usd
-        day = await self._agent.ledger.reserve(usd)
-        records = {_record(at): request for at, request in enumerate(wanted.values())}
+        sent = sum(rough_tokens(request.prompt.text, *request.turns) for request in wanted.values())
+        worst_case = Tokens(sent, sum(request.cap for request in wanted.values()))
+        usd = _DISCOUNT * policy.hinter.prices.of(model).of_call(worst_case).priced_usd
+        day = await self.agent.ledger.reserve(usd)
+        records = {_record_id(at): request for at, request in enumerate(wanted.values())}
         try:
             job = await asyncio.to_thread(batches.submit, batch_id, records)
         except ModelUnavailable:
-            await self._agent.ledger.correct(day, -usd)
+            await self.agent.ledger.correct(day, -usd)
             await _discard(batches, batch_id)
             raise
         row = HintBatchRow(
             id=batch_id, job=job, model=model, keys=list(wanted), day=day, reserved_usd=usd
         )
-        await self._database.write(lambda session: session.add(row))
+        await self.database.write(lambda session: session.add(row))
         return HintBatch(id=batch_id, status="running", needed=len(wanted))
 
     def _configured(self, caller: Principal) -> tuple[ChatPolicy, Batches]:
         caller.require(Role.ADMIN)
-        if not (self._batches and isinstance(self._agent.policy, ChatPolicy)):
+        if not (self.batches and isinstance(self.agent.policy, ChatPolicy)):
             raise Conflict(
                 "Hints can be prepared only through Bedrock's batch API.",
                 "Set HINTGATE_POLICY=bedrock, HINTGATE_BATCH_S3_URI and HINTGATE_BATCH_ROLE_ARN.",
             )
-        return self._agent.policy, self._batches
+        return self.agent.policy, self.batches
 
 
-def _record(number: int) -> str:
+def _record_id(number: int) -> str:
     return f"H{number:010}"
 
 

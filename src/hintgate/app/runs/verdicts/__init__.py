@@ -1,1 +1,1 @@
-"""What reviewers have found drafts to be, so that a wrong one is not released again."""
+"""Reviewers' verdicts on drafts, kept so that a wrong one is not released again."""

@@ -14,7 +14,7 @@ class Basis:
 
     @cached_property
     def passage(self) -> str:
-        """A draft that cites nothing rests on itself."""
+        """The draft's quotes, or its own text if it cites nothing."""
         return "\n\n".join(cited.quote for cited in self.draft.citations) or self.draft.answer
 
     @cached_property
@@ -23,23 +23,23 @@ class Basis:
 
     @cached_property
     def used(self) -> list[str]:
-        """The closest to each of the draft's own, in its order. All, if words cannot tell."""
-        found = []
+        """The closest source sentence to each of the draft's, or all if none shares a word."""
+        matches = []
         for claim in claims(self.draft.answer):
             closest = self._source.sentences[self._source.premise(claim.words)[0]]
             if not closest.vocabulary.isdisjoint(claim.words.vocabulary):
-                found.append(closest.words.text)
-        return list(dict.fromkeys(found)) or self.sentences
+                matches.append(closest.words.text)
+        return list(dict.fromkeys(matches)) or self.sentences
 
     @cached_property
     def short(self) -> str | None:
-        """The short answer, unless it is a yes or no, which stands in no sentence."""
+        """The short answer, unless it is a yes or no, which no sentence contains."""
         short = self.draft.short_answer
         return None if not short or opening_yes_no(short) else short
 
     @cached_property
     def answering(self) -> list[str]:
-        """Those that hold the short answer."""
+        """The used sentences that contain the short answer."""
         return [text for text in self.used if self.short and contains(text, self.short)]
 
     @property

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from sqlalchemy.orm import Session
 
@@ -21,7 +22,7 @@ from hintgate.graph.state import Hold
 from hintgate.reward.grounding.source import claims
 from hintgate.text.answers import contains, normalise, numbers
 
-_SURELY = 0.7  # the sentence check's score from which two texts are taken to say the same
+_SAME_MEANING = 0.7  # the sentence check's score from which two texts count as equivalent
 _REASONS = {
     "complaint": "A complaint about an answer like this was upheld.",
     "audit": "An answer like this was found wrong in an audit.",
@@ -31,7 +32,7 @@ _REASONS = {
 
 
 @dataclass(frozen=True)
-class _Known:
+class _Verdicts:
     against: Sequence[VerdictRow]
     approvals: Sequence[VerdictRow]
     changed: dict[str, str]
@@ -44,9 +45,7 @@ class Holds:
         self._agent = agent
 
     async def newest_verdict(self, collection: str) -> int:
-        return await self._database.read(
-            lambda session: repository.newest_against(session, collection)
-        )
+        return await self._database.read(partial(repository.newest_against, collection=collection))
 
     async def on(
         self,
@@ -57,22 +56,22 @@ class Holds:
         since: datetime | None = None,
         written: bool = False,
     ) -> Hold | None:
-        """For a saved answer, `since` is when a reviewer stood behind it, or had `written` it."""
-        asked = signature_of(question, scope)
-        known = await self._database.read(
-            lambda session: _known(session, collection, asked, draft, since)
+        """Return the hold, if any. `since` is when a saved answer was approved or `written`."""
+        signature = signature_of(question, scope)
+        verdicts = await self._database.read(
+            lambda session: _load_verdicts(session, collection, signature, draft, since)
         )
         new = Basis(draft)
-        for verdict in known.against:
+        for verdict in verdicts.against:
             old = Basis(Draft(**verdict.draft))
-            gone = await asyncio.to_thread(_no_longer_quoted, old, new, known.changed)
+            dropped = await asyncio.to_thread(_no_longer_quoted, old, new, verdicts.changed)
             if (
-                gone is not None
+                dropped is not None
                 and await asyncio.to_thread(self._alike, verdict, question, old, new)
-                and await is_backed(self._agent.scorer, gone, new.passage)
-                and (not written or await self._either_says(draft, old.draft))
+                and await is_backed(self._agent.scorer, dropped, new.passage)
+                and (not written or await self._either_backs(draft, old.draft))
                 and not await self._only_reworded(verdict, old)
-                and not await self._approved_since(verdict, known.approvals, asked, draft)
+                and not await self._approved_since(verdict, verdicts.approvals, signature, draft)
             ):
                 return Hold(cause="judged_wrong", reason=_REASONS[verdict.kind])
         return None
@@ -82,31 +81,29 @@ class Holds:
         embedder = corpus.model(corpus.embedder_of(verdict.collection))
         return may_be_the_same(embedder, (verdict.question, question), (old, new), fluent)
 
-    async def _either_says(self, one: Draft, other: Draft) -> bool:
-        """A reviewer's correction may well cite the very sentence that a wrong draft did."""
-        for said, source in ((one, other), (other, one)):
-            if await is_backed(self._agent.scorer, said.answer, source.answer):
-                return True
-        return False
+    async def _either_backs(self, draft: Draft, other: Draft) -> bool:
+        """Whether one answer backs the other. A correction may cite what a wrong draft did."""
+        backed = partial(is_backed, self._agent.scorer)
+        return await backed(draft.answer, other.answer) or await backed(other.answer, draft.answer)
 
     async def _only_reworded(self, verdict: VerdictRow, old: Basis) -> bool:
-        """An edit that says anything beside the short answer may be its correction."""
+        """Whether an edit only reworded it. Text beside the short answer may be a correction."""
         if (edit := verdict.edited_to) is None:
             return False
         if short := old.short:
-            beside = [one for one in claims(edit) if not contains(one.words.text, short)]
+            beside = [claim for claim in claims(edit) if not contains(claim.words.text, short)]
             if beside or not numbers(edit) <= numbers(f"{short} {verdict.question}"):
                 return False
         return await self._says_the_same(edit, old.draft)
 
     async def _approved_since(
-        self, verdict: VerdictRow, approvals: Sequence[VerdictRow], asked: str, draft: Draft
+        self, verdict: VerdictRow, approvals: Sequence[VerdictRow], signature: str, draft: Draft
     ) -> bool:
-        """For this question or the verdict's. What is right for a look-alike proves nothing."""
+        """Whether it was approved later for this question or the verdict's, not a similar one."""
         later = {
             row.draft["answer"]
             for row in approvals
-            if row.number > verdict.number and row.signature in (asked, verdict.signature)
+            if row.number > verdict.number and row.signature in (signature, verdict.signature)
         }
         for approved in later:
             if await self._says_the_same(approved, draft):
@@ -114,36 +111,32 @@ class Holds:
         return False
 
     async def _says_the_same(self, text: str, draft: Draft) -> bool:
-        """It adds nothing, and leaves out nothing but the quote under a short answer."""
+        """Whether `text` adds nothing, and omits only the quote under a short answer."""
         scorer, short = self._agent.scorer, draft.short_answer
-        if not await is_backed(scorer, text, draft.answer, least=_SURELY):
+        if not await is_backed(scorer, text, draft.answer, least=_SAME_MEANING):
             return False
         if short and draft.answer.startswith(f"{short}\n"):
             return contains(text.partition("\n\n")[0], short)
-        return await is_backed(scorer, draft.answer, text, least=_SURELY)
+        return await is_backed(scorer, draft.answer, text, least=_SAME_MEANING)
 
 
-def _known(
-    session: Session, collection: str, asked: str, draft: Draft, since: datetime | None
-) -> _Known:
+def _load_verdicts(
+    session: Session, collection: str, signature: str, draft: Draft, since: datetime | None
+) -> _Verdicts:
     if not (against := repository.against(session, collection, draft, since)):
-        return _Known([], [], {})
-    quoted = {
-        (cited["document_id"], cited["version"])
-        for row in against
-        for cited in row.draft["citations"]
-    }
+        return _Verdicts([], [], {})
+    citations = [cited for row in against for cited in row.draft["citations"]]
     changed = {}
-    for document_id, version in quoted:
+    for document_id, version in {(cited["document_id"], cited["version"]) for cited in citations}:
         row = session.get(DocumentRow, (collection, document_id))
         if row is None or row.version != version:
             changed[document_id] = (row and row.text) or ""
-    signatures = {asked, *(row.signature for row in against)}
-    return _Known(against, repository.approvals(session, collection, signatures), changed)
+    signatures = {signature, *(row.signature for row in against)}
+    return _Verdicts(against, repository.approvals(session, collection, signatures), changed)
 
 
 def _no_longer_quoted(old: Basis, new: Basis, changed: dict[str, str]) -> str | None:
-    """What the old draft rested on that its sources have since dropped or reworded.
+    """Return what the old draft rested on that its sources have since dropped or reworded.
 
     None if the new draft says something else in any case.
     """
@@ -153,8 +146,8 @@ def _no_longer_quoted(old: Basis, new: Basis, changed: dict[str, str]) -> str | 
     if invented and invented.isdisjoint(numbers(new.draft.answer)):
         return None
     present = [changed.get(cited.document_id, cited.quote) for cited in old.draft.citations]
-    still_said = normalise(" ".join([new.passage, *(present or [old.passage])]))
-    gone = [text for text in old.core if normalise(text) not in still_said]
+    remaining = normalise(" ".join([new.passage, *(present or [old.passage])]))
+    dropped = [text for text in old.core if normalise(text) not in remaining]
     compared = new.answering if old.answering and new.answering else new.used
     shared = set(map(normalise, old.core)) & set(map(normalise, compared))
-    return "\n".join(gone) if gone or shared else None
+    return "\n".join(dropped) if dropped or shared else None

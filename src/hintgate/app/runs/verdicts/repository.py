@@ -35,7 +35,7 @@ def record(
 def against(
     session: Session, collection: str, draft: Draft, since: datetime | None
 ) -> list[VerdictRow]:
-    """Those against a draft that shares words or a source with this one, newest first."""
+    """Return the verdicts against drafts that share words or a source with this, newest first."""
     rows = _against(collection).order_by(VerdictRow.number.desc())
     distinct: dict[tuple[str, str, str | None], VerdictRow] = {}
     for row in session.scalars(rows.where(VerdictRow.given_at > since) if since else rows):
@@ -52,7 +52,7 @@ def approvals(
 
 
 def newest_against(session: Session, collection: str) -> int:
-    """Its number. While that stays the same, what was found of a draft still holds."""
+    """Return the newest negative verdict's number. A screening is valid while that is unchanged."""
     return session.scalar(_against(collection).with_only_columns(func.max(VerdictRow.number))) or 0
 
 
@@ -66,10 +66,10 @@ def _shares_anything(row: VerdictRow, draft: Draft) -> bool:
         judged["answer"] == draft.answer
         or (draft.short_answer is not None and judged["short_answer"] == draft.short_answer)
         or any(
-            theirs["document_id"] == ours.document_id
-            or theirs["quote"] in ours.quote
-            or ours.quote in theirs["quote"]
-            for theirs in judged["citations"]
-            for ours in draft.citations
+            old["document_id"] == new.document_id
+            or old["quote"] in new.quote
+            or new.quote in old["quote"]
+            for old in judged["citations"]
+            for new in draft.citations
         )
     )

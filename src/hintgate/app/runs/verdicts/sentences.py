@@ -6,21 +6,21 @@ from hintgate.text.answers import numbers
 
 
 async def check_each(scorer: Scorer, text: str, context: str) -> list[Claim]:
-    """Each sentence by itself: among many, the check forgives one that has no source at all."""
-    found = []
+    """Check each sentence alone: among many, the check passes one that has no source at all."""
+    results = []
     for sentence in claims(text, context):
-        said = sentence.words.text
-        grounding = await scorer.ground(GroundingRequest(answer=said, context=context))
+        words = sentence.words.text
+        grounding = await scorer.ground(GroundingRequest(answer=words, context=context))
         weakest = min(grounding.sentences, key=lambda claim: claim.score)
-        if weakest.verdict == "supported" and not numbers(said) <= numbers(context):
+        if weakest.verdict == "supported" and not numbers(words) <= numbers(context):
             weakest = weakest.model_copy(update={"verdict": "unsupported", "score": 0.0})
-        found.append(weakest)
-    return found
+        results.append(weakest)
+    return results
 
 
 async def is_backed(scorer: Scorer, text: str, context: str, least: float = LIKELY) -> bool:
-    """An empty text is."""
+    """Whether the context supports every sentence. An empty text counts as backed."""
     if not text or text == context:
         return True
-    found = await check_each(scorer, text, context)
-    return all(claim.verdict == "supported" and claim.score >= least for claim in found)
+    results = await check_each(scorer, text, context)
+    return all(claim.verdict == "supported" and claim.score >= least for claim in results)

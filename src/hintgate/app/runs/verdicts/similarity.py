@@ -16,18 +16,18 @@ from hintgate.text.terms import script, terms
 _CLOSE = 0.55
 _NEAR = 0.45
 _UNRELATED = 0.25
-_AS_GOOD = 0.03  # a sentence this near to the best is pointed to as well
-_MOST_SENTENCES = 40
+_TIE_MARGIN = 0.03  # a sentence this near to the best is pointed to as well
+_MAX_SENTENCES = 40
 
 
 def may_be_the_same(
     embedder: Embedder, questions: tuple[str, str], drafts: tuple[Basis, Basis], fluent: bool
 ) -> bool:
-    """`drafts` are those that the questions got. Blocking."""
-    one, other = drafts
+    """Whether the two questions, which got these `drafts`, may be the same. Blocking."""
+    old, new = drafts
     if questions[0] == questions[1] or script(questions[0]) != script(questions[1]):
         return True  # an embedder may know only one of two languages
-    sentences = list(dict.fromkeys([*one.used, *other.used, *one.sentences]))[:_MOST_SENTENCES]
+    sentences = list(dict.fromkeys([*old.used, *new.used, *old.sentences]))[:_MAX_SENTENCES]
     vectors = np.array(embedder.embed([*questions, *sentences]))
     closeness, fits = vectors[0] @ vectors[1], vectors[:2] @ vectors[2:].T
     best = fits.max(axis=1, keepdims=True)
@@ -35,16 +35,16 @@ def may_be_the_same(
         return True
     if max(closeness, best.min()) < _UNRELATED:
         return False
-    if closeness < _NEAR and _ask_for_other_things(one.short, other.short):
+    if closeness < _NEAR and _ask_for_other_things(old.short, new.short):
         return False
     # A writer leads with what answers. A quote begins wherever its paragraph does.
     leads = [basis.answering or basis.used[: int(fluent)] for basis in drafts]
-    pointed_to_by_both = (fits >= best - _AS_GOOD).all(axis=0)
+    pointed_to_by_both = (fits >= best - _TIE_MARGIN).all(axis=0)
     return bool(set(leads[0]) & set(leads[1]) or pointed_to_by_both.any())
 
 
-def _ask_for_other_things(one: str | None, other: str | None) -> bool:
-    """By their short answers. Two figures may be one amount in two units."""
-    if not (one and other) or (numbers(one) and numbers(other)):
+def _ask_for_other_things(old: str | None, new: str | None) -> bool:
+    """Whether the short answers share no term. Two figures may be one amount in two units."""
+    if not (old and new) or (numbers(old) and numbers(new)):
         return False
-    return set(terms(one)).isdisjoint(terms(other))
+    return set(terms(old)).isdisjoint(terms(new))
