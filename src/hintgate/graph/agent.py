@@ -24,11 +24,11 @@ class Agent:
     critics: Sequence[Critic] = ()
 
     def meter(self, budget: Budget | None = None) -> Meter:
-        """For work outside a run, which the daily cap covers all the same."""
+        """A meter for work outside a run, which the daily cap covers all the same."""
         return Meter(budget or Budget(), ledger=self.ledger)
 
     async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
-        """The policy's, with a tuned writer's plans before its own."""
+        """The policy's hint, with a tuned writer's plans before its own."""
         hint = await self.policy.hint(situation, unsupported, meter)
         if self.writer is None or meter.spent.model_calls + 2 > meter.budget.model_calls:
             return hint  # the last call is the answer's

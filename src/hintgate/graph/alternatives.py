@@ -18,8 +18,8 @@ def alternatives(
     """Those of `others` that the question fits as well as `best`, one for each scope."""
     asked = marks(question)
     parallel = _parallel(best, others, chunks)
-    fitting = (other for other, ours, _ in parallel if asked.isdisjoint(ours))
-    return list({scope_of(chunks[other.id]): other for other in list(fitting)[::-1]}.values())[::-1]
+    fitting = [other for other, best_only, _ in parallel if asked.isdisjoint(best_only)]
+    return list({scope_of(chunks[other.id]): other for other in fitting[::-1]}.values())[::-1]
 
 
 def named_instead(
@@ -27,8 +27,8 @@ def named_instead(
 ) -> Found | None:
     """The alternative whose scope the question names, if it does not name that of `best`."""
     asked = marks(question)
-    for other, ours, theirs in _parallel(best, others, chunks):
-        if asked.isdisjoint(ours) and theirs and theirs <= asked:
+    for other, best_only, other_only in _parallel(best, others, chunks):
+        if asked.isdisjoint(best_only) and other_only and other_only <= asked:
             return other
     return None
 
@@ -59,26 +59,26 @@ def _is_lone(word: str) -> bool:
 
 
 def _as_relevant(other: Found, best: Found) -> bool:
-    ours, theirs = best.signals.relevance, other.signals.relevance
-    return ours is not None and theirs is not None and theirs >= ours - _AS_RELEVANT
+    best_logit, logit = best.signals.relevance, other.signals.relevance
+    return best_logit is not None and logit is not None and logit >= best_logit - _AS_RELEVANT
 
 
-def _difference(ours: Chunk, theirs: Chunk) -> tuple[frozenset[str], frozenset[str]] | None:
+def _difference(first: Chunk, second: Chunk) -> tuple[frozenset[str], frozenset[str]] | None:
     """The terms that only each one's heading has, if the two are parallel.
 
     That is, their headings differ in one part, and their texts are alike but not the same. Two
     documents with nothing in common in their headings are not parallel: they disagree.
     """
-    paths = [chunk.heading.split(" > ") for chunk in (ours, theirs)]
-    if len(paths[0]) != len(paths[1]) or ours.plain == theirs.plain:
+    paths = [chunk.heading.split(" > ") for chunk in (first, second)]
+    if len(paths[0]) != len(paths[1]) or first.plain == second.plain:
         return None
-    differing = [at for at, (one, other) in enumerate(zip(*paths, strict=True)) if one != other]
-    mine, other = (marks(chunk.heading) for chunk in (ours, theirs))
-    if len(differing) != 1 or mine.isdisjoint(other):
+    differing = [at for at, part in enumerate(paths[0]) if part != paths[1][at]]
+    first_marks, second_marks = (marks(chunk.heading) for chunk in (first, second))
+    if len(differing) != 1 or first_marks.isdisjoint(second_marks):
         return None
-    texts = [analyse(chunk.plain) for chunk in (ours, theirs)]
-    one, another = (text.vocabulary - text.numbers for text in texts)
+    texts = [analyse(chunk.plain) for chunk in (first, second)]
+    first_words, second_words = (text.vocabulary - text.numbers for text in texts)
     same_last_heading = differing[0] < len(paths[0]) - 1
     least = _ALIKE_UNDER_ONE_HEADING if same_last_heading else _ALIKE
-    alike = len(one & another) >= least * len(one | another)
-    return (mine - other, other - mine) if alike else None
+    alike = len(first_words & second_words) >= least * len(first_words | second_words)
+    return (first_marks - second_marks, second_marks - first_marks) if alike else None

@@ -34,22 +34,17 @@ def build_graph(agent: Agent, saver: BaseCheckpointSaver[Any] | None = None) -> 
     ):
         graph.add_node(node.__name__, _recorded(node, agent))
 
-    graph.add_conditional_edges(START, routing.entry, ["restate", "retrieve", "review"])
-    graph.add_conditional_edges(
-        "restate", routing.after_restate, _to("retrieve", "hint_search", "generate")
-    )
-    graph.add_conditional_edges("retrieve", routing.after_retrieve, _to("grade"))
-    graph.add_conditional_edges(
-        "grade", routing.after_grade, _to("restate", "hint_search", "generate")
-    )
+    branch = graph.add_conditional_edges
+    branch(START, routing.entry, ["restate", "retrieve", "review"])
+    branch("restate", routing.after_restate, _to("retrieve", "hint_search", "generate"))
+    branch("retrieve", routing.after_retrieve, _to("grade"))
+    branch("grade", routing.after_grade, _to("restate", "hint_search", "generate"))
     graph.add_edge("hint_search", "retrieve")
     graph.add_edge("generate", "check")
     escalating = {"review": "critique" if agent.critics else "review"}
-    graph.add_conditional_edges(
-        "check", routing.after_check, _to("hint_search", "generate") | escalating
-    )
+    branch("check", routing.after_check, _to("hint_search", "generate") | escalating)
     graph.add_edge("critique", "review")
-    graph.add_conditional_edges("review", routing.after_review, _to("hint_search"))
+    branch("review", routing.after_review, _to("hint_search"))
     return graph.compile(checkpointer=saver)
 
 
@@ -68,10 +63,11 @@ def _recorded(node: Callable[[State, Agent, Meter], Awaitable[Transition]], agen
         usage = meter.usage + Usage(seconds=round(meter.seconds, 4))
         cost = {"usage": usage, "seconds": usage.seconds}
         used = {"models": meter.models, "prompts": meter.prompts}
+        read = ((chunk.document_id, chunk.version) for chunk in transition.read)
         update = {
             "steps": [*state.steps, transition.step.model_copy(update=cost | used)],
             "observed": [*state.observed, list(transition.observed)],
-            "read": sorted({*state.read, *((x.document_id, x.version) for x in transition.read)}),
+            "read": sorted({*state.read, *read}),
             "usage": state.usage + usage,
             "spent": state.spent + usage,
             **transition.changes,

@@ -14,7 +14,7 @@ from hintgate.graph.thread import run_once
 
 
 @dataclass(frozen=True)
-class _Rehearsal(ChatPolicy):
+class _DryRunPolicy(ChatPolicy):
     wanted: dict[str, Request] = field(default_factory=dict)
     fluent = False  # so that it does not translate
 
@@ -26,10 +26,10 @@ class _Rehearsal(ChatPolicy):
 
 
 async def first_hint(agent: Agent, policy: ChatPolicy, start: State) -> dict[str, Request]:
-    """By its key in the cache. Empty if no hint is needed, or it is there already."""
+    """The first hint's request, by its cache key. Empty if none is needed, or it is cached."""
     if start.history:  # its search depends on a model's restatement
         return {}
-    rehearsal = _Rehearsal(**vars(policy))
-    graph = build_graph(replace(agent, policy=rehearsal))
+    dry_run = _DryRunPolicy(**vars(policy))
+    graph = build_graph(replace(agent, policy=dry_run))
     await run_once(graph, start.model_copy(update={"evidence_only": True}))
-    return rehearsal.wanted
+    return dry_run.wanted

@@ -14,23 +14,23 @@ _SAMPLE = 12
 _LONGEST_WORD = 5
 
 
-def sample(question: str, rarity: Mapping[str, float], found: Sequence[str]) -> list[str]:
+def sample(question: str, rarity: Mapping[str, float], texts: Sequence[str]) -> list[str]:
     """Common words of the passages found, best first, if the question needs translating for them.
 
     A handful of short words names a language but cannot carry an instruction. So the model that
     rewrites the question, which every score then rests on, never reads a document.
     """
-    others = [text for text in found if script(text) != script(question)]
-    if 2 * len(others) > len(found):
+    others = [text for text in texts if script(text) != script(question)]
+    if 2 * len(others) > len(texts):
         return _commonest([text for text in others if script(text) == script(others[0])])
     asked = terms(question)
     unknown = sum(rarity.get(term) == 1 for term in asked)
-    foreign = found and unknown >= _MOSTLY * len(asked) and _differs(question, " ".join(found))
-    return _commonest(found) if foreign else []
+    foreign = texts and unknown >= _MOSTLY * len(asked) and _differs(question, " ".join(texts))
+    return _commonest(texts) if foreign else []
 
 
 def _differs(question: str, documents: str) -> bool:
-    """Unknown words alone prove nothing: they may be synonyms, typos or another subject."""
+    """Whether the languages differ. Unknown words may only be synonyms, typos or a new subject."""
     language, _ = _identifier().classify(documents)
     likelihoods = dict(_identifier().rank(question))
     return bool(likelihoods[language] < _FAR_LESS_LIKELY * max(likelihoods.values()))

@@ -16,10 +16,10 @@ class Ledger(Protocol):
     """What all runs together have spent today."""
 
     async def reserve(self, usd: float) -> str:
-        """Set a call's highest possible cost aside, or raise OverDailyCap. Gives the day."""
+        """Reserve a call's highest possible cost and return the day, or raise OverDailyCap."""
 
     async def correct(self, day: str, usd: float) -> None:
-        """Add the difference between a call's cost and what was set aside for it."""
+        """Add the difference between a call's cost and what was reserved for it."""
 
 
 class Unrecorded:
@@ -49,9 +49,9 @@ class Meter:
     @contextmanager
     def calling(self, provider: str, model: str, prompt: str) -> Iterator[Span]:
         """The span of a model call, with whatever is added meanwhile."""
-        about = {tracing.PROVIDER: provider, tracing.MODEL: model, tracing.PROMPT: prompt}
+        labels = {tracing.PROVIDER: provider, tracing.MODEL: model, tracing.PROMPT: prompt}
         before = self.usage
-        with tracing.span(f"chat {model}", {tracing.OPERATION: "chat", **about}, True) as span:
+        with tracing.span(f"chat {model}", {tracing.OPERATION: "chat", **labels}, True) as span:
             yield span
             counts = {
                 tracing.INPUT_TOKENS: self.usage.input_tokens - before.input_tokens,
@@ -66,7 +66,7 @@ class Meter:
 
     @property
     def spent(self) -> Usage:
-        """By the whole run, up to this moment."""
+        """What the whole run has spent, up to this moment."""
         return self.before + self.usage + Usage(seconds=self.seconds)
 
     def exceeded_by(self, call: Usage, share: float = 1) -> str | None:

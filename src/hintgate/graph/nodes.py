@@ -40,7 +40,7 @@ class _Graded:
 
 
 async def restate(state: State, agent: Agent, meter: Meter) -> Transition:
-    """A follow-up, before any search; or a question that turned out to be in another language."""
+    """Make a follow-up stand alone, or translate a question that proved to be foreign."""
     if not state.restated and await _is_small_talk(state, agent):
         return Transition(Step(node="restate"), {"small_talk": True})
     history = [] if state.restated else state.history
@@ -58,7 +58,7 @@ async def retrieve(state: State, agent: Agent, meter: Meter) -> Transition:
             return Transition(Step(node="retrieve"), {"small_talk": True})
         reworded, read = await to_thread(retrieval.reworded, agent.corpus, state)
         state = state.model_copy(update={"reworded": reworded})
-    paths = [await to_thread(retrieval.searched, agent.corpus, state, x) for x in state.paths]
+    paths = [await to_thread(retrieval.searched, agent.corpus, state, path) for path in state.paths]
     queries = [query.text for path in state.paths for query in path.queries]
     step = Step(node="retrieve", queries=queries if state.path.asked else [state.topic])
     meter.add(Usage(searches=1))
@@ -70,17 +70,17 @@ async def grade(state: State, agent: Agent, meter: Meter) -> Transition:
     chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
     state = state.model_copy(update={"fluent": agent.policy.fluent})
     graded = [await _grade_path(state, agent, path, chunks) for path in state.paths]
-    paths = branching.survivors([x.path for x in graded], state.budget.paths)
+    paths = branching.survivors([result.path for result in graded], state.budget.paths)
     changes = {
         "paths": paths,
         "exhausted": all(path.exhausted for path in paths),
         "stale": state.stale or len(chunks) < len(ids),
         "fluent": agent.policy.fluent,
     }
-    leading = next(x for x in graded if x.path.evidence == paths[0].evidence)
+    leading = next(result for result in graded if result.path.evidence == paths[0].evidence)
     if agent.policy.fluent and not state.translated and state.spent.searches == 1:
         changes["language"] = await _other_language(state.model_copy(update=changes), agent, chunks)
-    meter.add(Usage(reranked=sum(x.reranked for x in graded)))
+    meter.add(Usage(reranked=sum(result.reranked for result in graded)))
     kept = [chunks[found.id] for path in paths for found in path.evidence]
     return Transition(leading.step, changes, leading.observed, kept)
 
@@ -107,13 +107,13 @@ async def generate(state: State, agent: Agent, meter: Meter) -> Transition:
         listed = reading.for_chat_model(state)
         situation = await to_thread(retrieval.situation, agent.corpus, state, listed)
     else:
-        changes["paths"] = [await _chosen(state, agent), *state.paths[1:]]
+        changes["paths"] = [await _closely_read(state, agent), *state.paths[1:]]
         state = state.model_copy(update=changes)
         listed = reading.for_quoting(state)
         situation = await to_thread(retrieval.for_quoting, agent.corpus, state, listed)
     changes["stale"] = state.stale or len(situation.evidence) < len(listed)
     if fluent:
-        situation = replace(situation, evidence=reading.fitting_a_writer(situation.evidence))
+        situation = replace(situation, evidence=reading.within_prompt_limit(situation.evidence))
     ids = [item.passage.id for item in situation.evidence]
     feedback = routing.feedback(state) if fluent else None
     # The same passages would give the same draft, unless the writer can be told what was wrong.
@@ -162,11 +162,12 @@ async def check(state: State, agent: Agent, meter: Meter) -> Transition:
 
 
 async def critique(state: State, agent: Agent, meter: Meter) -> Transition:
-    """Only for a draft on its way to a reviewer, so a released one costs no more."""
-    ids = list(dict.fromkeys(x.id for path in state.paths for x in path.evidence))
+    """Collect the critics' remarks. Only a draft on its way to a reviewer pays for them."""
+    ids = list(dict.fromkeys(found.id for path in state.paths for found in path.evidence))
     chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
     meter.before = Usage()  # the hardest runs have spent their budget, and need remarks most
-    remarks = await remarks_on(agent.critics, state, [chunks[x] for x in ids if x in chunks], meter)
+    evidence = [chunks[id_] for id_ in ids if id_ in chunks]
+    remarks = await remarks_on(agent.critics, state, evidence, meter)
     return Transition(Step(node="critique", remarks=remarks))
 
 
@@ -185,11 +186,8 @@ async def review(state: State, agent: Agent, meter: Meter) -> Transition:
     else:
         changes = {"outcome": "rejected" if decision.action == "reject" else "answered"}
     if isinstance(decision, Edit):
-        citations = [
-            *(best.draft.citations if decision.keep_citations else []),
-            *decision.citations,
-        ]
-        draft = Draft(answer=decision.answer, short_answer=None, citations=citations)
+        cited = (best.draft.citations if decision.keep_citations else []) + decision.citations
+        draft = Draft(answer=decision.answer, short_answer=None, citations=cited)
         changes["best"] = Checked(draft=draft, verdict=best.verdict)
     changes["escalation"] = state.escalation + 1
     return Transition(Step(node="review", action=decision.action), changes)
@@ -210,18 +208,18 @@ async def _grade_path(
         kept.append(Kept(document_id=chunk.document_id, title=chunk.heading, score=best.score))
         path, last = await score_pool(agent, state, path.keeping(best), chunks)
     # The step shows the first pick's search score, and the sufficiency after the last.
-    reasons = last.reasons | {x: first.reasons[x] for x in first.reasons.keys() & {"search"}}
-    observed = [x for x in first.observed if kept and x.head != "sufficiency"]
-    observed += [x for x in last.observed if x.head == "sufficiency"]
+    reasons = last.reasons | {head: why for head, why in first.reasons.items() if head == "search"}
+    observed = [row for row in first.observed if kept and row.head != "sufficiency"]
+    observed += [row for row in last.observed if row.head == "sufficiency"]
     scores = {"search": search}
-    exhausted = routing.led_nowhere(path, [found.score for found in kept])
+    exhausted = routing.made_no_progress(path, [found.score for found in kept])
     path = path.with_signals({}) if kept else path
-    if path.evidence and routing.reads_now(state, path):
+    if path.evidence and routing.should_read_closely(state, path):
         path, choice = await score_choice(agent, state, path, chunks)
         scores["choice"] = max(candidate.choice for candidate in choice.candidates)
         reasons, observed = reasons | {"choice": choice.reason}, [*observed, *choice.observed]
     scores["sufficiency"] = path.sufficiency
-    pool = routing.worth_holding(path, state.passages)
+    pool = routing.trimmed_pool(path, state.passages)
     return _Graded(
         path.model_copy(update={"pool": pool, "exhausted": exhausted}),
         Step(node="grade", scores=scores, reasons=reasons, kept=kept),
@@ -230,12 +228,13 @@ async def _grade_path(
     )
 
 
-async def _chosen(state: State, agent: Agent) -> Path:
+async def _closely_read(state: State, agent: Agent) -> Path:
     """The best path, read closely now if the search did not do that."""
     path = state.path
     if path.chained:
         return path
-    chunks = await to_thread(agent.corpus.fetch, state.collection, [x.id for x in path.likeliest])
+    ids = [found.id for found in path.likeliest]
+    chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
     if not path.chosen and chunks:
         path, _ = await score_choice(agent, state, path.among(chunks), chunks)
     for best in path.chosen[:1]:
@@ -256,8 +255,8 @@ async def _other_language(state: State, agent: Agent, chunks: Mapping[str, Chunk
     if state.path.sufficiency >= state.gates.sufficiency and is_latin(state.standalone):
         return []
     rarity = await to_thread(agent.corpus.rarity, state.collection, terms(state.standalone))
-    found = [chunks[x.id].plain for x in state.likeliest if x.id in chunks]
-    return await to_thread(language.sample, state.standalone, rarity, found)
+    texts = [chunks[found.id].plain for found in state.likeliest if found.id in chunks]
+    return await to_thread(language.sample, state.standalone, rarity, texts)
 
 
 async def _hint_path(state: State, agent: Agent, path: Path, meter: Meter) -> Transition:
@@ -281,6 +280,5 @@ async def _hint_path(state: State, agent: Agent, path: Path, meter: Meter) -> Tr
             scores={**step.scores, "plan": best.score, **support},
             reasons={"plan": planning.reason},
         )
-    return Transition(
-        step, {"paths": branching.branches(state.strategy, path, ranked)}, planning.observed
-    )
+    paths = branching.branches(state.strategy, path, ranked)
+    return Transition(step, {"paths": paths}, planning.observed)

@@ -44,14 +44,14 @@ class Hint(Value):
     def written(
         cls, missing: str, queries: Sequence[str], reasoning: Reasoning | None = None
     ) -> Self:
-        """By a chat model."""
+        """A hint with one plan, from what a chat model wrote."""
         listed = [Query(text=text, by_model=True) for text in queries]
         plan = Plan(goal="Search for that.", reasoning=reasoning, queries=listed, paid_for=True)
         return cls(text=without_links(missing), plans=[plan])
 
 
 def without_links(hint: str) -> str:
-    """Askers see what a model wrote as a hint, and nothing checks it."""
+    """Strips links and images, since askers see a model's hint and nothing checks it."""
     return re.sub(r"!?\[[^\]]*\]\([^)]*\)|\S*//\S*", "", hint)
 
 
@@ -70,7 +70,7 @@ class Draft(Value):
     citations: list[Citation]
 
     def without_headline(self) -> "Draft":
-        """For a draft whose short answer stands above its quote."""
+        """The quote alone, for a draft whose short answer stands above its quote."""
         quote = self.answer.removeprefix(self.short_answer or "").lstrip("\n")
         return Draft(answer=quote, short_answer=None, citations=self.citations)
 
@@ -100,7 +100,7 @@ class Clarification(Value):
 
     @property
     def question(self) -> str:
-        """It names each option by the parts of its scope that not all of them have."""
+        """Asks which option is meant, naming each by the parts of its scope that differ."""
         paths = [scope.split(" > ") for scope in self.options.values()]
         *others, last = (
             " > ".join(part for part in path if not all(part in other for other in paths))
@@ -119,14 +119,14 @@ class Feedback(Value):
 @dataclass(frozen=True)
 class Situation:
     question: str
-    """As it stands alone."""
+    """Reworded, if need be, to stand without the conversation."""
     topic: str
     """The question, with any hint from a reviewer."""
     rarity: Mapping[str, float]
     evidence: Sequence[Evidence]
     chunks: Mapping[str, Chunk]
     original: str = ""
-    """In the asker's own words."""
+    """The question in the asker's own words."""
     guidance: str | None = None
     permissions: str = ""
     """The same for two runs only if they may read the same documents."""
@@ -148,7 +148,7 @@ class Situation:
 
     @property
     def dated(self) -> str | None:
-        """What "this year" means."""
+        """A sentence with today's date, so that a model knows what "this year" means."""
         return f"Today is {self.today.isoformat()}." if self.today else None
 
     @property
@@ -156,17 +156,15 @@ class Situation:
         return Weights(analyse(self.topic).terms, self.rarity)
 
     def readable(self) -> list[Evidence]:
-        """Without the rows that another row outmatches: a small model takes figures from any."""
+        """The evidence without rows that another outmatches: small models take figures from any."""
         wanted = self.asked.of.keys()
 
         def passage(chunk: Chunk) -> Passage:
-            rows = {
-                x: analyse(x.plain).vocabulary & wanted for x in chunk.blocks if x.kind == "row"
-            }
-            outmatched = {row for row in rows if any(rows[row] < other for other in rows.values())}
-            return Passage.of(
-                chunk, "\n".join(x.plain for x in chunk.blocks if x not in outmatched)
-            )
+            rows = [block for block in chunk.blocks if block.kind == "row"]
+            matched = {row: analyse(row.plain).vocabulary & wanted for row in rows}
+            worse = {row for row in rows if any(matched[row] < other for other in matched.values())}
+            text = "\n".join(block.plain for block in chunk.blocks if block not in worse)
+            return Passage.of(chunk, text)
 
         return [
             item.model_copy(update={"passage": passage(self.chunks[item.passage.id])})
@@ -177,12 +175,12 @@ class Situation:
 class Policy(Protocol):
     @property
     def fluent(self) -> bool:
-        """It has a chat model, so it can translate, read more at once, and mend a draft."""
+        """Whether it has a chat model, and so can translate, read more at once and fix a draft."""
 
     async def restate(
         self, question: str, history: Sequence[Turn], language: Sequence[str], meter: Meter
     ) -> Restatement:
-        """`language` is a few common words of the documents, if theirs is not the question's."""
+        """The question standing alone. `language` is sample words of a language to translate to."""
 
     async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
         """What to search for next. `unsupported` is the claim that just failed the check."""
@@ -190,7 +188,7 @@ class Policy(Protocol):
     async def draft(
         self, situation: Situation, feedback: Feedback | None, meter: Meter
     ) -> Proposal | Lack | Clarification:
-        """Raises NoReply if it can give none of these."""
+        """A draft, or why there is none. Raises NoReply if it can return neither."""
 
     async def judged(
         self, situation: Situation, prose: Prose, verdict: Verdict, meter: Meter

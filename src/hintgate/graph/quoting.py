@@ -37,5 +37,5 @@ class Quote:
 
 
 def without_images(text: str, plain: str) -> str:
-    """Nor comments. What `plain` still has was not markup: it stands in plain text or in code."""
-    return _UNSEEN.sub(lambda found: found[0] if found[0] in plain else "", text).strip()
+    """Strips images and comments. What `plain` still has was not markup, but text or code."""
+    return _UNSEEN.sub(lambda match: match[0] if match[0] in plain else "", text).strip()

@@ -42,8 +42,8 @@ def for_chat_model(state: State) -> list[Found]:
     return [by_id[id_] for id_ in dict.fromkeys([*first, *by_turns([ranked, leads])])]
 
 
-def fitting_a_writer(evidence: Sequence[Evidence]) -> list[Evidence]:
-    """As many as fit, from the front."""
+def within_prompt_limit(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """As many passages as fit a writer's prompt, from the front."""
     chosen, room = list[Evidence](), _WRITER_BYTES
     for item in evidence[:_WRITER_PASSAGES]:
         if room <= 0:

@@ -55,22 +55,17 @@ def _first_pool(corpus: Corpus, state: State) -> list[Found]:
     depth = max(QUESTION_DEPTH, state.passages)
     hits = corpus.search(state.collection, state.topic, depth, state.scope)
     if context := state.restated and state.restated.context:
-        query = f"{context} {state.topic}"
-        hits = _interleaved(
-            corpus, state, hits, corpus.search(state.collection, query, depth, state.scope)
-        )
+        in_context = corpus.search(state.collection, f"{context} {state.topic}", depth, state.scope)
+        hits = _interleaved(corpus, state, hits, in_context)
     if state.guidance:
-        hinted = {
-            hit.chunk_id
-            for hit in corpus.search(state.collection, state.guidance, depth, state.scope)
-        }
-        new = sorted(hinted - {hit.chunk_id for hit in hits})
+        hinted = corpus.search(state.collection, state.guidance, depth, state.scope)
+        new = sorted({hit.chunk_id for hit in hinted} - {hit.chunk_id for hit in hits})
         hits += corpus.score(state.collection, state.topic, new)
     return [_found(corpus, state, hit, rank) for rank, hit in enumerate(hits)]
 
 
 def _interleaved(corpus: Corpus, state: State, own: list[Hit], in_context: list[Hit]) -> list[Hit]:
-    """A follow-up's finds with and without the earlier turns, all scored against it alone."""
+    """A follow-up's hits with and without the earlier turns, all scored against it alone."""
     fused: defaultdict[str, float] = defaultdict(float)
     for hits in (own, in_context):
         for rank, hit in enumerate(hits):
@@ -85,10 +80,8 @@ def _extended_pool(
     kept = {found.id for found in path.evidence}
     results = [[hit for hit in hits if hit.chunk_id not in kept] for hits in results]
     pool = {found.id: found for found in path.pool}
-    new = dict.fromkeys(
-        hit.chunk_id for hits in results for hit in hits if hit.chunk_id not in pool
-    )
-    for hit in corpus.score(state.collection, state.topic, new):
+    new = (hit.chunk_id for hits in results for hit in hits if hit.chunk_id not in pool)
+    for hit in corpus.score(state.collection, state.topic, dict.fromkeys(new)):
         pool[hit.chunk_id] = _found(corpus, state, hit)
     for hits in results:
         best = max((hit.keyword for hit in hits), default=0.0) or 1.0
@@ -100,17 +93,14 @@ def _extended_pool(
 
 
 def situation(
-    corpus: Corpus,
-    state: State,
-    reading: Sequence[Found],
-    chunks: Mapping[str, Chunk] | None = None,
+    corpus: Corpus, state: State, listed: Sequence[Found], chunks: Mapping[str, Chunk] | None = None
 ) -> Situation:
-    """Passages whose documents have changed since they were found are left out."""
+    """What a policy sees of `listed`, less any passage whose document has changed since."""
     if chunks is None:
-        chunks = corpus.fetch(state.collection, [found.id for found in reading])
+        chunks = corpus.fetch(state.collection, [found.id for found in listed])
     evidence = [
         Evidence(passage=Passage.of(chunks[found.id]), signals=found.signals, score=found.score)
-        for found in reading
+        for found in listed
         if found.id in chunks
     ]
     wanted = [*analyse(state.topic).terms, *_name_terms(evidence)]
@@ -126,17 +116,17 @@ def for_quoting(corpus: Corpus, state: State, listed: Sequence[Found]) -> Situat
     """The situation, with each passage's section and with the best one's alternatives."""
     close = state.likeliest[:_RIVAL_SCOPES]
     chunks = corpus.fetch(state.collection, list({found.id for found in (*listed, *close)}))
-    found = situation(corpus, state, listed, chunks)
+    base = situation(corpus, state, listed, chunks)
     others: list[Found] = []
-    if found.evidence and listed[0].id in chunks and not found.chained and _may_answer(listed[0]):
+    if base.evidence and listed[0].id in chunks and not base.chained and _may_answer(listed[0]):
         others = alternatives(state.topic, listed[0], close, chunks)
-    quoted = [chunks[one.id] for one in (*listed, *others) if one.id in chunks]
+    quoted = [chunks[found.id] for found in (*listed, *others) if found.id in chunks]
     sections = {chunk.id: corpus.section(state.collection, chunk) for chunk in quoted}
-    return replace(found, sections=sections, alternatives=[chunks[one.id] for one in others])
+    return replace(base, sections=sections, alternatives=[chunks[found.id] for found in others])
 
 
 def _may_answer(found: Found) -> bool:
-    """Alternatives share the choice score, so the verifier's word on one of them counts too."""
+    """By the choice score or by the verifier's, since alternatives split the choice score."""
     return (found.signals.verified or 0) > 0 or (found.signals.choice or 0) >= _MAY_ANSWER
 
 
@@ -146,12 +136,11 @@ def ranking(state: State) -> dict[str, float]:
     The PRM's order counts as far as it is sure of its best passage, and hybrid search's makes up
     the rest. That keeps documents unlike any in training from faring worse than without it.
     """
-    found = state.likeliest
-    sure = found[0].score if found else 0.0
-    mixed = {
-        x.id: sure * x.score + (0 if x.signals.rank is None else (1 - sure) / (1 + x.signals.rank))
-        for x in found
-    }
+    sure = state.likeliest[0].score if state.likeliest else 0.0
+    mixed = {}
+    for found in state.likeliest:
+        rank = found.signals.rank
+        mixed[found.id] = sure * found.score + (0 if rank is None else (1 - sure) / (1 + rank))
     scale = sure / (max(mixed.values(), default=0.0) or 1.0)  # the best keeps the PRM's score
     return {id_: mixed[id_] * scale for id_ in sorted(mixed, key=lambda id_: -mixed[id_])}
 
@@ -159,7 +148,7 @@ def ranking(state: State) -> dict[str, float]:
 def ranked_chunks(
     corpus: Corpus, state: State, count: int | None = None
 ) -> list[tuple[Chunk, float]]:
-    """Those of the run's best finds that still exist, best first."""
+    """Those of the run's best passages that still exist, best first."""
     ranked = dict(list(ranking(state).items())[:count])
     chunks = corpus.fetch(state.collection, list(ranked))
     return [(chunks[id_], score) for id_, score in ranked.items() if id_ in chunks]
@@ -185,17 +174,15 @@ def _name_terms(evidence: Iterable[Evidence]) -> Iterable[str]:
 
 def _found(corpus: Corpus, state: State, hit: Hit, rank: int | None = None) -> Found:
     dense = hit.dense if corpus.can_embed(state.collection, state.topic) else None
-    signals = Signals(keyword=hit.keyword, dense=dense, rank=rank)
-    return Found(id=hit.chunk_id, signals=signals)
+    return Found(id=hit.chunk_id, signals=Signals(keyword=hit.keyword, dense=dense, rank=rank))
 
 
 def _credit(signals: Signals, rank: int, keyword: float, dense: float | None) -> Signals:
     cosines = [value for value in (signals.hint_dense, dense) if value is not None]
-    return signals.model_copy(
-        update={
-            "hint_finds": signals.hint_finds + 1,
-            "hint_rank": rank if signals.hint_rank is None else min(rank, signals.hint_rank),
-            "hint_keyword": max(keyword, signals.hint_keyword or 0.0),
-            "hint_dense": max(cosines, default=None),
-        }
-    )
+    changes = {
+        "hint_finds": signals.hint_finds + 1,
+        "hint_rank": rank if signals.hint_rank is None else min(rank, signals.hint_rank),
+        "hint_keyword": max(keyword, signals.hint_keyword or 0.0),
+        "hint_dense": max(cosines, default=None),
+    }
+    return signals.model_copy(update=changes)

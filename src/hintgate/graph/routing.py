@@ -15,15 +15,15 @@ _WORTH_GOING_ON = 0.3
 
 
 def keeps(evidence: list[Found], best: Found, kept_this_step: int) -> bool:
-    """Each search adds its best find unless that is hopeless, and then any other likely ones."""
+    """Whether to keep `best`. A search keeps its first unless hopeless, then only likely ones."""
     if not evidence:
         return True
     floor = LIKELY if kept_this_step else _WORTH_KEEPING
     return len(evidence) < _MOST_EVIDENCE and best.score >= floor
 
 
-def worth_holding(path: Path, wanted: int) -> list[Found]:
-    """Of the pool: the best by score, those that hybrid search put first, and a model's leads."""
+def trimmed_pool(path: Path, wanted: int) -> list[Found]:
+    """The best by score, those that hybrid search put first, and a chat model's leads."""
     return [
         found
         for at, found in enumerate(path.pool)
@@ -33,14 +33,14 @@ def worth_holding(path: Path, wanted: int) -> list[Found]:
     ]
 
 
-def reads_now(state: State, path: Path) -> bool:
+def should_read_closely(state: State, path: Path) -> bool:
     """Whether the evidence is close to enough, so that a close reading may end the search."""
     quotes = not (state.fluent or state.evidence_only)
     return quotes and not path.chained and path.sufficiency >= _WORTH_READING
 
 
-def led_nowhere(path: Path, kept: Sequence[float]) -> bool:
-    """Once the best passages have been read and found wanting, a poor find is no progress."""
+def made_no_progress(path: Path, kept: Sequence[float]) -> bool:
+    """Whether a search kept nothing, or only poor passages after the best were read in vain."""
     was_read = any(found.signals.verified is not None for found in path.likeliest)
     return not kept or (was_read and len(path.asked) > 1 and max(kept) < _WORTH_GOING_ON)
 
@@ -50,14 +50,14 @@ def relevant(state: State) -> bool:
 
 
 def entry(state: State) -> Literal["restate", "retrieve", "review"]:
-    """A run restored from its review already has a draft."""
+    """The first node. A run restored from its review already has a draft."""
     if state.best:
         return "review"
     return "restate" if state.history and not state.restated else "retrieve"
 
 
 def after_restate(state: State) -> Literal["retrieve", "hint_search", "generate", "end"]:
-    """If it came to the same question, the search that was done stands."""
+    """Searches next, unless the question is unchanged and has been searched for already."""
     return _after_search(state) if state.path.asked or state.small_talk else "retrieve"
 
 
@@ -79,7 +79,7 @@ def _after_search(state: State) -> Literal["hint_search", "generate", "end"]:
         if first and _may_retry(state):
             return "hint_search"
         return writes if state.fluent else "end"  # a low score is no veto on a chat model
-    if state.path.sufficiency < state.gates.sufficiency and _may_search_unasked(state):
+    if state.path.sufficiency < state.gates.sufficiency and _may_search_before_drafting(state):
         return "hint_search"
     return writes
 
@@ -118,13 +118,13 @@ def backed(verdict: Verdict) -> bool:
 
 
 def passes(verdict: Verdict) -> bool:
-    """It is backed, and nothing that was to be checked speaks against it."""
+    """Whether the draft is backed, and a judge, if it needed one, found no fault."""
     faulted = verdict.judgement and verdict.judgement.faults
     return backed(verdict) and not (faulted or verdict.no_judge)
 
 
 def needs_judge(state: State, verdict: Verdict) -> bool:
-    """For prose, unless it has a flaw that no judge can excuse or the local scores are sure."""
+    """True for prose, unless it has a flaw that no judge can excuse or local scores are sure."""
     if any(claim.verdict == "unsupported" for claim in verdict.sentences):
         return False
     if state.best and state.best.verdict.judgement:  # only the judge can clear what it faulted
@@ -133,14 +133,14 @@ def needs_judge(state: State, verdict: Verdict) -> bool:
 
 
 def better(old: Checked | None, new: Checked) -> Checked:
-    """By answer score, but a likely draft that passes the check beats one that does not."""
+    """The draft that scores higher, but a likely one that passes the check beats one that fails."""
 
-    def worth(checked: Checked) -> tuple[bool, bool, float]:
+    def sort_key(checked: Checked) -> tuple[bool, bool, float]:
         verdict = checked.verdict
         backed_prose = backed(verdict) and verdict.judgement is not None  # is never dropped
         return passes(verdict) and verdict.answer >= LIKELY, backed_prose, verdict.answer
 
-    return max([old, new] if old else [new], key=worth)
+    return max([old, new] if old else [new], key=sort_key)
 
 
 def lacking(state: State) -> bool:
@@ -163,12 +163,12 @@ def failed_claim(state: State) -> str | None:
 
 
 def feedback(state: State) -> Feedback | None:
-    """For the writer of a second draft."""
+    """What failed in the best draft, for the writer of the next."""
     if state.best is None:
         return None
     verdict = state.best.verdict
     failed = [claim.text for claim in verdict.sentences if claim.verdict != "supported"]
-    if not verdict.judgement:  # what is only undecided has not been judged
+    if not verdict.judgement:  # without a judge, only a definite flaw counts
         failed = [claim.text for claim in verdict.sentences if claim.verdict == "unsupported"]
     return Feedback(sentences=failed, judgement=verdict.judgement)
 
@@ -179,7 +179,7 @@ def releases(state: State) -> bool:
 
 
 def releasable(state: State) -> bool:
-    """Whether anything but too low an answer score stands in the way."""
+    """Whether nothing stands in the way of release, leaving the answer score aside."""
     if state.best is None or state.hold or state.best.draft.answer in state.sent_back:
         return False
     verdict = state.best.verdict
@@ -193,8 +193,8 @@ def releasable(state: State) -> bool:
 
 
 def wavers(state: State) -> bool:
-    most, entropy = state.gates.entropy, state.best.verdict.entropy if state.best else None
-    return most is not None and entropy is not None and entropy > most
+    limit, entropy = state.gates.entropy, state.best.verdict.entropy if state.best else None
+    return limit is not None and entropy is not None and entropy > limit
 
 
 def cites_outdated(state: State) -> bool:
@@ -219,8 +219,8 @@ def _may_retry(state: State) -> bool:
     )
 
 
-def _may_search_unasked(state: State) -> bool:
-    """The last search is kept for whatever a chat model, having read, finds missing."""
+def _may_search_before_drafting(state: State) -> bool:
+    """As `_may_retry`, but saves the last search for whatever a chat model finds missing."""
     if state.fluent and not state.evidence_only:
         spare = state.spent.searches + 1 < state.budget.searches
         return spare and not state.spent.drafts and _may_retry(state)
@@ -228,6 +228,6 @@ def _may_search_unasked(state: State) -> bool:
 
 
 def _may_rewrite(state: State) -> bool:
-    """From the same passages, which takes no search."""
+    """Whether the budget allows another draft from the same passages, which takes no search."""
     spent = state.spent.model_copy(update={"searches": 0})
     return state.strategy != "one-shot" and not state.exhausted and state.budget.allows_retry(spent)

@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Mapping
+from operator import attrgetter
 from typing import TypeVar
 
 from hintgate import tracing
@@ -39,19 +40,17 @@ async def score_plans(
     if not plans:
         return Planning(plans=[])
     wanted = [term for plan in plans for query in plan.queries for term in terms(query.text)]
+    query_rarity = await to_thread(agent.corpus.rarity, state.collection, wanted)
     request = PlanRequest(
         question=state.topic,
-        rarity={
-            **situation.rarity,
-            **await to_thread(agent.corpus.rarity, state.collection, wanted),
-        },
+        rarity={**situation.rarity, **query_rarity},
         evidence=list(situation.evidence),
         plans=plans,
         asked=path.asked,
     )
     reply = await _scored("plan", agent.scorer.plan(request), _best_query)
-    given = [(len(x.queries), x.support is None) for x in reply.plans]
-    if given != [(len(plan.queries), plan.reasoning is None) for plan in plans]:
+    shapes = [(len(score.queries), score.support is None) for score in reply.plans]
+    if shapes != [(len(plan.queries), plan.reasoning is None) for plan in plans]:
         raise ScorerFailure("The scorer did not score every plan.", _REMEDY)
     return reply
 
@@ -66,22 +65,19 @@ async def score_pool(
         rarity=dict(situation.rarity),
         evidence=list(situation.evidence),
         candidates=[
-            Candidate(passage=Passage.of(chunks[x.id]), signals=x.signals) for x in path.pool
+            Candidate(passage=Passage.of(chunks[found.id]), signals=found.signals)
+            for found in path.pool
         ],
         searches=state.spent.searches,
     )
-    reply = await _scored("sufficiency", agent.scorer.grade(request), lambda x: x.sufficiency)
+    reply = await _scored("sufficiency", agent.scorer.grade(request), attrgetter("sufficiency"))
     if len(reply.candidates) != len(path.pool):
         raise ScorerFailure("The scorer did not score every passage.", _REMEDY)
-    scored = [
-        Found(
-            id=found.id,
-            signals=found.signals.model_copy(update={"relevance": score.relevance}),
-            score=score.search,
-        )
-        for found, score in zip(path.pool, reply.candidates, strict=True)
-    ]
-    pool = sorted(scored, key=lambda found: -found.score)
+    pool = []
+    for found, score in zip(path.pool, reply.candidates, strict=True):
+        signals = found.signals.model_copy(update={"relevance": score.relevance})
+        pool.append(Found(id=found.id, signals=signals, score=score.search))
+    pool.sort(key=lambda found: -found.score)
     enough = dict.fromkeys(("sufficiency", "unread_sufficiency"), reply.sufficiency)
     if len(path.evidence) == 1:
         enough["first_sufficiency"] = reply.sufficiency
@@ -100,27 +96,24 @@ async def score_choice(
         candidates=list(situation.evidence),
         sufficiency=path.unread_sufficiency,
     )
-    reply = await _scored("choice", agent.scorer.choose(request), lambda x: x.sufficiency)
+    reply = await _scored("choice", agent.scorer.choose(request), attrgetter("sufficiency"))
     if len(reply.candidates) != len(best):
         raise ScorerFailure("The scorer did not score every passage.", _REMEDY)
     scored = {found.id: dict(score) for found, score in zip(best, reply.candidates, strict=True)}
-    changes = {"sufficiency": reply.sufficiency}
-    return path.with_signals(scored).model_copy(update=changes), reply
+    return path.with_signals(scored).model_copy(update={"sufficiency": reply.sufficiency}), reply
 
 
 async def score_draft(
     agent: Agent, state: State, proposal: Proposal
 ) -> tuple[Verdict, Situation, list[Chunk]]:
-    """With the evidence that it was scored on, and the passages that it was compared with."""
+    """The verdict, the evidence that it rests on, and the rivals that it was compared with."""
     prose = proposal.prose
     cited = {source.id for source in prose.sources} if prose else set()
     read = reading.for_judge(state, cited) if prose else reading.for_quoting(state)
-    rivals = await to_thread(retrieval.ranked_chunks, agent.corpus, state, _RIVALS)
-    if not prose:
-        read += [x for x in state.likeliest if x.id in proposal.alternatives and x not in read]
-        rivals = [
-            (chunk, score) for chunk, score in rivals if chunk.id not in proposal.alternatives
-        ]
+    ranked = await to_thread(retrieval.ranked_chunks, agent.corpus, state, _RIVALS)
+    alternatives = [] if prose else proposal.alternatives
+    read += [found for found in state.likeliest if found.id in alternatives and found not in read]
+    rivals = [chunk for chunk, _ in ranked if chunk.id not in alternatives]
     situation = await to_thread(retrieval.situation, agent.corpus, state, read)
     request = CheckRequest(
         question=situation.question,
@@ -130,21 +123,22 @@ async def score_draft(
         cited=proposal.cited,
         quotes=[*(citation.quote for citation in proposal.draft.citations), *proposal.copied],
         evidence=situation.readable(),
-        rivals=[Passage.of(chunk) for chunk, _ in rivals],
+        rivals=[Passage.of(chunk) for chunk in rivals],
         sufficiency=state.path.unread_sufficiency,
         chained=situation.chained,
         prose=prose,
         wants_entropy=state.gates.entropy is not None,
     )
-    verdict = await _scored("answer", agent.scorer.check(request), lambda x: x.answer)
-    if prose and [x.text for x in verdict.sentences] != [x.text for x in prose.statements]:
+    verdict = await _scored("answer", agent.scorer.check(request), attrgetter("answer"))
+    checked = [claim.text for claim in verdict.sentences]
+    if prose and checked != [statement.text for statement in prose.statements]:
         raise ScorerFailure("The scorer did not check every sentence.", _REMEDY)
-    return verdict, situation, [chunk for chunk, _ in rivals]
+    return verdict, situation, rivals
 
 
 async def score_judged(agent: Agent, judged: Verdict) -> Verdict:
-    """The scorer gives a new score, but cannot change what the judge found."""
-    reply = await _scored("answer", agent.scorer.weigh(judged), lambda verdict: verdict.answer)
+    """The verdict with a new answer score. The scorer cannot change what the judge found."""
+    reply = await _scored("answer", agent.scorer.weigh(judged), attrgetter("answer"))
     scores = ("answer", "doubts", "reasons", "observed", "checkpoint")
     return judged.model_copy(update={name: getattr(reply, name) for name in scores})
 

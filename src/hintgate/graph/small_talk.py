@@ -17,7 +17,7 @@ _PASSAGES = 5
 
 def is_small_talk(corpus: Corpus, collection: str, message: str, scope: Scope) -> bool:
     """Whether it is like an example of small talk, less like a question, and unlike any passage."""
-    talk, asks = _examples()
+    talk, _ = examples = _examples()
     if len(message) > _LONGEST:
         return False
     if not any(map(str.isalnum, message)) or normalise(message) in map(normalise, talk):
@@ -25,7 +25,7 @@ def is_small_talk(corpus: Corpus, collection: str, message: str, scope: Scope) -
     if not corpus.can_embed(collection, message):
         return False
     vector = corpus.vector(collection, message)
-    to_talk, to_asks = (np.max(corpus.vectors(collection, some) @ vector) for some in (talk, asks))
+    to_talk, to_asks = (np.max(corpus.vectors(collection, texts) @ vector) for texts in examples)
     if to_talk < max(_CLOSE, to_asks):
         return False
     hits = corpus.search(collection, message, _PASSAGES, scope)

@@ -33,7 +33,7 @@ Node = Literal[
 ]
 Outcome = Literal["answered", "abstained", "rejected", "failed"]
 
-_A_LINK = 0.3  # the search score from which a further passage makes a chain
+_LINK_SCORE = 0.3  # the search score from which a further passage makes a chain
 _FAR_FROM_ENOUGH = 0.1
 
 
@@ -79,18 +79,18 @@ class Path(Value):
 
     @property
     def chosen(self) -> list[Found]:
-        """Those that were scored for answering by themselves, best first."""
+        """The passages that have a choice score (for answering by themselves), best first."""
         scored = (found for found in self.likeliest if found.signals.choice is not None)
         return sorted(scored, key=lambda found: -(found.signals.choice or 0))
 
     @property
     def chained(self) -> bool:
-        """Several passages are needed, and none was found to answer by itself.
+        """Whether several passages are needed, and none was found to answer by itself.
 
         A passage with a low score is a link too if it made plainly lacking evidence enough.
         """
         alone = any((found.signals.choice or 0) >= LIKELY for found in self.chosen)
-        links = [found.score for found in self.evidence if found.score >= _A_LINK]
+        links = [found.score for found in self.evidence if found.score >= _LINK_SCORE]
         completed = self.first_sufficiency < _FAR_FROM_ENOUGH and self.unread_sufficiency >= LIKELY
         return not alone and (len(links) > 1 or completed) and max(links, default=0) >= LIKELY
 
@@ -99,20 +99,19 @@ class Path(Value):
         return self.model_copy(update={"evidence": [*self.evidence, chosen], "pool": pool})
 
     def with_signals(self, changes: Mapping[str, Mapping[str, Any]]) -> "Path":
-        """`changes` are by id. Any other passage loses its choice score, which is out of date."""
+        """A copy with signals changed by passage id. The others lose their stale choice scores."""
 
         def changed(found: Found) -> Found:
             signals = found.signals.model_copy(update=changes.get(found.id, {"choice": None}))
             return found.model_copy(update={"signals": signals})
 
-        evidence, pool = (list(map(changed, some)) for some in (self.evidence, self.pool))
+        evidence, pool = list(map(changed, self.evidence)), list(map(changed, self.pool))
         return self.model_copy(update={"evidence": evidence, "pool": pool})
 
     def among(self, existing: Container[str]) -> "Path":
-        """Without the chunks that have been replaced or deleted."""
-        evidence, pool = (
-            [x for x in some if x.id in existing] for some in (self.evidence, self.pool)
-        )
+        """A copy without the chunks that have been replaced or deleted."""
+        evidence = [found for found in self.evidence if found.id in existing]
+        pool = [found for found in self.pool if found.id in existing]
         return self.model_copy(update={"evidence": evidence, "pool": pool})
 
 
@@ -145,9 +144,9 @@ class Step(Value):
     seconds: float = 0.0
 
     def bare(self, but: Set[str] = frozenset()) -> "Step":
-        """With its scores and costs, and of its words only the fields that are named."""
-        wordless = {"node", "scores", "action", "models", "prompts", "usage", "seconds"}
-        return Step(**{name: getattr(self, name) for name in wordless | but})
+        """A copy with its scores and costs, and of its text fields only those in `but`."""
+        non_text = {"node", "scores", "action", "models", "prompts", "usage", "seconds"}
+        return Step(**{name: getattr(self, name) for name in non_text | but})
 
 
 class Approve(Value):
@@ -254,7 +253,7 @@ class State(Value):
     spent: Usage = Field(Usage(), description="The part of `usage` that counts against the budget")
 
     def afresh(self, gates: Gates) -> "State":
-        """With its steps, but with no evidence or draft and a new budget."""
+        """A state for starting over: the same steps, no evidence or draft, and a new budget."""
         kept = ("question", "collection", "strategy", "budget", "steps", "observed", "usage")
         understood = ("history", "restated", "language", "translated")
         from_reviews = ("escalation", "guidance", "sent_back", "read")

@@ -15,7 +15,7 @@ Watcher = Callable[[State], Awaitable[None]]
 
 @dataclass(frozen=True)
 class Stop:
-    """Where the graph came to rest: at its end, or waiting for a reviewer."""
+    """Where the graph stopped: at its end, or waiting for a reviewer."""
 
     state: State
     waiting: bool
@@ -30,7 +30,7 @@ class Ruling:
 
 
 async def run_once(graph: Graph, start: State, watch: Watcher | None = None) -> Stop:
-    """A run that nobody will resume: a search, an evaluation or a training rollout."""
+    """Run with no saved state, for a search, an evaluation or a training rollout."""
     return await _stream(graph, start.model_dump(mode="json"), _config(start, None), watch)
 
 
@@ -64,11 +64,11 @@ def _config(start: State, thread: str | None) -> RunnableConfig:
     return {"recursion_limit": limit, "configurable": {"thread_id": thread} if thread else {}}
 
 
-async def _stream(graph: Graph, given: Any, config: RunnableConfig, watch: Watcher | None) -> Stop:
+async def _stream(graph: Graph, start: Any, config: RunnableConfig, watch: Watcher | None) -> Stop:
     values: dict[str, Any] = {}
     # With anything but "sync", a crash repeats finished steps or loses the run.
     durability: Durability | None = "sync" if graph.checkpointer else None
-    async for values in graph.astream(given, config, stream_mode="values", durability=durability):
+    async for values in graph.astream(start, config, stream_mode="values", durability=durability):
         if watch:
             await watch(State.model_validate(values))
     return Stop(State.model_validate(values), waiting="__interrupt__" in values)

@@ -29,26 +29,26 @@ class Action(Value):
 
     @classmethod
     def read(cls, text: str) -> Self | None:
-        found = _WRITTEN.match(text)
-        if not (found and re.search(r"\w", found[2])):
+        match = _WRITTEN.match(text)
+        if not (match and re.search(r"\w", match[2])):
             return None
-        return cls(hint=_one_line(found[1]), query=_one_line(found[2].strip().partition("\n")[0]))
+        return cls(hint=_one_line(match[1]), query=_one_line(match[2].strip().partition("\n")[0]))
 
     @property
     def text(self) -> str:
-        """On one line, since some tokenizers have no line break."""
+        """The action as one line, since some tokenizers have no line break."""
         return f"Missing: {_one_line(self.hint)} Query: {_one_line(self.query)}"
 
 
 def prompt_for(situation: Situation) -> str:
-    """All document text stands here, and so none is in a loss."""
-    known = excerpts([x.passage for x in situation.evidence], situation.asked, _KNOWN_CHARS)
+    """The writer's prompt. All document text is here, so none counts in a training loss."""
+    known = excerpts([item.passage for item in situation.evidence], situation.asked, _KNOWN_CHARS)
     question = " ".join(situation.topic.split())[:_QUESTION_CHARS]
     return Template(PROMPT.text).substitute(question=question, known=known) + "\n"
 
 
 def excerpts(passages: Sequence[Passage], wanted: Weights, chars: int) -> str:
-    """Older ones get less room. What they leave over goes to the newest."""
+    """Excerpts on one line. Older passages get less room, and the newest what they leave over."""
     texts = []
     for at, passage in enumerate(passages):
         room = chars if at == len(passages) - 1 else chars // (len(passages) - at + 1)
@@ -59,14 +59,14 @@ def excerpts(passages: Sequence[Passage], wanted: Weights, chars: int) -> str:
 
 
 def written_plans(writer: Generator, situation: Situation, meter: Meter) -> list[Plan]:
-    """It blocks."""
+    """A plan for each of the writer's well-formed candidates. It blocks."""
     with meter.calling("local", writer.name, PROMPT.version):
         written = writer.complete(prompt_for(situation), MAX_TOKENS, _CANDIDATES)
         meter.add(Usage.of_local(written), writer.name, PROMPT.version)
     actions = filter(None, (Action.read(text) for text, _ in written.candidates))
     return [
-        Plan(goal=without_links(x.hint), queries=[Query(text=x.query)], paid_for=True)
-        for x in actions
+        Plan(goal=without_links(action.hint), queries=[Query(text=action.query)], paid_for=True)
+        for action in actions
     ]
 
 

@@ -1,7 +1,7 @@
 """A model's answers in classes of equal meaning, and the entropy over them (InfoReasoner)."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -26,34 +26,29 @@ class Meaning:
 @dataclass(frozen=True)
 class Belief:
     classes: dict[str, float]
-    """Each one's share, under its likeliest answer."""
+    """Each class's share, keyed by its likeliest answer."""
     refusal: float = 0.0
     """The share of "unanswerable", which is one more class."""
 
     @property
     def entropy(self) -> float:
-        """In nats."""
+        """The entropy over the classes, in nats."""
         shares = [*self.classes.values(), self.refusal]
         return max(0.0, -sum(share * math.log(share) for share in shares if share))
 
     def share_of(self, answers: Iterable[str], meaning: Meaning) -> float:
-        matching = {x for answer in answers for x in self.classes if meaning.same(x, answer)}
-        return sum(self.classes[x] for x in matching)
+        matching = {key for answer in answers for key in self.classes if meaning.same(key, answer)}
+        return sum(self.classes[key] for key in matching)
 
 
 def belief(reading: Reading, meaning: Meaning) -> Belief:
-    """The answers are a beam search's, so each counts by its probability and not by repeats."""
+    """Groups the answers by meaning. They are a beam search's, so each counts by probability."""
     total = reading.refusal + sum(weight for _, weight in reading.answers) or 1.0
-    classes = _classes(reading.answers, meaning)
-    return Belief({x: weight / total for x, weight in classes.items()}, reading.refusal / total)
-
-
-def _classes(answers: Sequence[tuple[str, float]], meaning: Meaning) -> dict[str, float]:
     classes: dict[str, float] = {}
-    for answer, weight in answers:
-        first = next((x for x in classes if meaning.same(x, answer)), answer)
+    for answer, weight in reading.answers:
+        first = next((key for key in classes if meaning.same(key, answer)), answer)
         classes[first] = classes.get(first, 0.0) + weight
-    return classes
+    return Belief({key: weight / total for key, weight in classes.items()}, reading.refusal / total)
 
 
 def _entailed(odds: Inference) -> bool:

@@ -34,13 +34,9 @@ PROSE_THRESHOLDS = {"prose_release", "prose_junk", "prose_sure"}
 
 MANIFEST, TREES = "manifest.json", "trees.npz"
 _MOST_UNPACKED = 2**27
-_PARTS = ("roots", "nodes")
 _FORMAT_1_FEATURES = {
-    *(
-        f"question.{x}"
-        for x in ("nesting", "nesting_left", "compares", "person", "place", "figure")
-    ),
-    *("state.compares", "coverage.form", "form.fits"),
+    *("question.nesting", "question.nesting_left", "question.compares", "question.person"),
+    *("question.place", "question.figure", "state.compares", "coverage.form", "form.fits"),
 }
 
 
@@ -67,7 +63,7 @@ class Manifest(Value):
 
     @property
     def text(self) -> str:
-        """As it was stored, so that a field added later changes no checkpoint's version."""
+        """The JSON as stored, so that a field added later changes no checkpoint's version."""
         return self.model_dump_json(exclude_unset=True)
 
 
@@ -86,7 +82,7 @@ class Checkpoint:
         return ScorerInfo(checkpoint=self.version, thresholds=self.thresholds)
 
     def require_models(self, in_use: Mapping[str, str]) -> None:
-        """Its trees read these models' scores, which mean something else for any other model."""
+        """Raises unless its base models are in use: the trees would misread any other's scores."""
         for role, name in self.manifest.provenance.base_models.items():
             if in_use.get(role, name) != name:
                 raise DamagedCheckpoint(
@@ -101,7 +97,7 @@ class Checkpoint:
 
 
 def question_key(question: str) -> int:
-    """Recognises a question without keeping its text."""
+    """A hash that recognises a question without keeping its text."""
     return int(digest(normalise(question))[:12], 16)
 
 
@@ -138,15 +134,15 @@ def pack(
 
 
 def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
-    """Raises ValueError with what is wrong."""
+    """The checkpoint in the two files' contents. Raises ValueError with what is wrong."""
     try:
-        stated = json.loads(manifest_json)
-        known = not isinstance(stated, dict) or stated.get("format", FORMAT) in (1, FORMAT)
-        manifest = Manifest.model_validate(stated) if known else None
+        fields = json.loads(manifest_json)
+        known = not isinstance(fields, dict) or fields.get("format", FORMAT) in (1, FORMAT)
+        manifest = Manifest.model_validate(fields) if known else None
     except ValueError:
         raise ValueError(f"{MANIFEST} is damaged") from None
     if manifest is None:
-        raise ValueError(f"it has format {stated['format']} and this version reads up to {FORMAT}")
+        raise ValueError(f"it has format {fields['format']} and this version reads up to {FORMAT}")
     if hashlib.sha256(content).hexdigest() != manifest.trees_sha256:
         raise ValueError(f"{TREES} is damaged (its checksum is not the manifest's)")
     try:
@@ -154,10 +150,10 @@ def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
             if sum(member.file_size for member in arrays.zip.infolist()) > _MOST_UNPACKED:
                 raise ValueError(f"{TREES} unpacks to more than {_MOST_UNPACKED >> 20} MB")
             seen = frozenset(arrays["seen"].tolist())
-            heads = {
-                name: Trees(x.features, x.bias, x.depth, *(arrays[f"{name}.{y}"] for y in _PARTS))
-                for name, x in manifest.heads.items()
-            }
+            heads: dict[HeadName, Trees] = {}
+            for name, info in manifest.heads.items():
+                roots, nodes = arrays[f"{name}.roots"], arrays[f"{name}.nodes"]
+                heads[name] = Trees(info.features, info.bias, info.depth, roots, nodes)
     except (KeyError, TypeError, EOFError, BadZipFile):
         raise ValueError(f"{TREES} is damaged") from None
     thresholds = manifest.thresholds
@@ -174,7 +170,7 @@ def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
 def _from_format_1(
     heads: Mapping[HeadName, Trees], thresholds: Thresholds
 ) -> tuple[dict[HeadName, Trees], Thresholds]:
-    """Its scores for drafts judged short answers, which drafts no longer are. The rest stay."""
+    """Upgrades format 1. Its draft heads scored bare short answers, so shipped ones are used."""
     kept = {name: trees.without(_FORMAT_1_FEATURES) for name, trees in heads.items()}
     return _borrowing(kept, thresholds, DRAFT_HEADS, {"release", "junk"})
 
@@ -192,10 +188,8 @@ def _borrowing(
 
 def save(folder: Path, packed: Checkpoint) -> Checkpoint:
     folder.mkdir(parents=True, exist_ok=True)
-    files = {
-        TREES: packed.arrays,
-        MANIFEST: f"{packed.manifest.model_dump_json(indent=1, exclude_unset=True)}\n".encode(),
-    }
+    manifest = packed.manifest.model_dump_json(indent=1, exclude_unset=True)
+    files = {TREES: packed.arrays, MANIFEST: f"{manifest}\n".encode()}
     for name, content in files.items():
         (folder / f"{name}.new").write_bytes(content)
     for name in files:
@@ -210,9 +204,7 @@ def load(folder: Path) -> Checkpoint:
         problem = f"{Path(error.filename).name} cannot be read ({error.strerror})"
     except ValueError as error:
         problem = str(error)
-    remedy = (
-        "Reinstall Hintgate."
-        if folder == SHIPPED
-        else "Restore it, run `hintgate train` again, or unset HINTGATE_CHECKPOINT."
-    )
+    remedy = "Restore it, run `hintgate train` again, or unset HINTGATE_CHECKPOINT."
+    if folder == SHIPPED:
+        remedy = "Reinstall Hintgate."
     raise DamagedCheckpoint(f"The checkpoint in {folder} cannot be used: {problem}.", remedy)

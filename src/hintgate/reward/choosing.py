@@ -1,11 +1,9 @@
 """Chooses among the best passages. The costly verifier reads two at a time, and stops when sure."""
 
-from collections.abc import Callable, Sequence
-
-from hintgate.reward.features import Features
 from hintgate.reward.features.choice import choice_features
 from hintgate.reward.neural import CrossEncoder
 from hintgate.reward.scorer import LIKELY, ChoiceRequest
+from hintgate.reward.trees import Head
 from hintgate.text.terms import is_latin
 
 _AT_ONCE = 2
@@ -14,22 +12,15 @@ _SECOND_FLOOR = 0.03  # of the search score: a second pass runs beside the first
 _LATER_FLOOR = 0.08
 
 
-def verified(
-    request: ChoiceRequest,
-    verifier: CrossEncoder,
-    predict: Callable[[Sequence[Features]], list[float]],
-) -> list[float | None]:
+def verified(request: ChoiceRequest, verifier: CrossEncoder, head: Head) -> list[float | None]:
     """The verifier's log-odds for each candidate, or None for one that was not worth reading."""
     candidates = request.candidates
     odds = [candidate.signals.verified for candidate in candidates]
-    legible = [
-        at
-        for at, candidate in enumerate(candidates[:_MOST_READ])
-        if is_latin(request.question) and is_latin(candidate.passage.text)
-    ]
+    best = candidates[:_MOST_READ] if is_latin(request.question) else []
+    legible = [at for at, candidate in enumerate(best) if is_latin(candidate.passage.text)]
     while True:
         if any(value is not None for value in odds):
-            if max(predict(choice_features(request, odds))) >= LIKELY:
+            if max(head.predict(choice_features(request, odds))) >= LIKELY:
                 return odds
             close = [at for at in legible if candidates[at].score >= _LATER_FLOOR]
         else:

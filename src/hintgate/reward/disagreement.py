@@ -22,31 +22,30 @@ def disagreement(request: CheckRequest) -> str | None:
 
     sentences = parts(quoted).body.sentences
     holding = [sentence for sentence in sentences if answer.terms and sentence.holds(answer.terms)]
-    ours = max(holding or sentences, key=lambda x: len(matched(quoted, x)), default=None)
-    if ours is None:
+    claim = max(holding or sentences, key=lambda text: len(matched(quoted, text)), default=None)
+    if claim is None:
         return None
     for passage in request.rivals:
         # Within one source, parallel sentences are a list of facts and not a dispute.
         others = parts(passage).body.sentences if passage.id != quoted.id else ()
-        for theirs in others:
-            if matched(passage, theirs) >= matched(quoted, ours) and _disputes(
-                ours, theirs, answer
-            ):
-                return f'{passage.document_id} says "{theirs.text[:200]}"'
+        for rival in others:
+            fits_as_well = matched(passage, rival) >= matched(quoted, claim)
+            if fits_as_well and _disputes(claim, rival, answer):
+                return f'{passage.document_id} says "{rival.text[:200]}"'
     return None
 
 
-def _disputes(ours: Analysis, theirs: Analysis, answer: Analysis) -> bool:
-    mine, other = details(ours.text), details(theirs.text)
-    frames = [x.vocabulary - x.numbers - answer.vocabulary for x in (ours, theirs)]
+def _disputes(claim: Analysis, rival: Analysis, answer: Analysis) -> bool:
+    in_claim, in_rival = details(claim.text), details(rival.text)
+    frames = [text.vocabulary - text.numbers - answer.vocabulary for text in (claim, rival)]
     if len(frames[0] & frames[1]) < max(2, _SAME_STATEMENT * min(map(len, frames))):
         return False
-    stated = details(answer.text or ours.text)
-    if stated.numbers - other.numbers and other.numbers - mine.numbers:
+    in_answer = details(answer.text or claim.text)
+    if in_answer.numbers - in_rival.numbers and in_rival.numbers - in_claim.numbers:
         return True
-    if stated.dates - other.dates and other.dates - mine.dates:
+    if in_answer.dates - in_rival.dates and in_rival.dates - in_claim.dates:
         return True
     if not answer.terms:
-        return mine.negations != other.negations and frames[0] - {"not"} <= theirs.vocabulary
-    new_names = any(ours.vocabulary.isdisjoint(name.terms) for name in theirs.names)
-    return bool(answer.names and new_names and theirs.vocabulary.isdisjoint(answer.vocabulary))
+        return in_claim.negations != in_rival.negations and frames[0] - {"not"} <= rival.vocabulary
+    new_names = any(claim.vocabulary.isdisjoint(name.terms) for name in rival.names)
+    return bool(answer.names and new_names and rival.vocabulary.isdisjoint(answer.vocabulary))

@@ -27,10 +27,9 @@ class ByScript:
         return self.english.name
 
     def relevance(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """One model reads all the pairs, so that their logits can be compared."""
-        latin = all(is_latin(query) for query, _ in pairs) and is_latin(
-            " ".join(passage for _, passage in pairs)
-        )
+        """A logit for each pair, all from one model so that they can be compared."""
+        passages = " ".join(passage for _, passage in pairs)
+        latin = all(is_latin(query) for query, _ in pairs) and is_latin(passages)
         return (self.english if latin else self.multilingual).relevance(pairs)
 
 
@@ -60,7 +59,7 @@ class Entailer(Protocol):
     def name(self) -> str: ...
 
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
-        """For each (premise, hypothesis)."""
+        """An inference for each (premise, hypothesis)."""
 
 
 @dataclass(frozen=True)
@@ -90,5 +89,5 @@ class Models:
 
     @property
     def names(self) -> dict[str, str]:
-        """By role, as a checkpoint's manifest lists them."""
+        """The models' names by role, as a checkpoint's manifest lists them."""
         return {role: model.name for role, model in vars(self).items()}

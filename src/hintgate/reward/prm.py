@@ -71,7 +71,7 @@ class PRM:
         return self.info
 
     async def trained_on(self, questions: list[str]) -> TrainedOn:
-        known = [any(key in self.seen for key in question_keys(x)) for x in questions]
+        known = [any(key in self.seen for key in question_keys(text)) for text in questions]
         return TrainedOn(questions=known)
 
     async def plan(self, request: PlanRequest) -> Planning:
@@ -110,7 +110,8 @@ class PRM:
         rows = plan_features(context, queries, request.asked)
         scores = self._score("plan", rows, [[query.text] for query in queries])
         reasoning = [plan.reasoning for plan in request.plans if plan.reasoning]
-        support = iter(self._checker.backing(reasoning, [x.passage for x in request.evidence]))
+        passages = [item.passage for item in request.evidence]
+        support = iter(self._checker.backing(reasoning, passages))
         in_order = iter(scores)
         plans = [
             PlanScore(
@@ -167,28 +168,20 @@ class PRM:
             (sufficiency,) = self._score("sufficiency", [row], [kept])
             observed.append(Observation.of("sufficiency", row))
             reasons["sufficiency"] = reason("sufficiency", self.heads["sufficiency"].explain(row))
-        return Grade(
-            candidates=[
-                CandidateScore(search=score, relevance=logit)
-                for score, logit in zip(scores, relevance, strict=True)
-            ],
-            sufficiency=sufficiency,
-            reasons=reasons,
-            observed=observed,
-        )
+        pairs = zip(scores, relevance, strict=True)
+        graded = [CandidateScore(search=score, relevance=logit) for score, logit in pairs]
+        return Grade(candidates=graded, sufficiency=sufficiency, reasons=reasons, observed=observed)
 
     def _choose(self, request: ChoiceRequest) -> Choice:
         head = self.heads["choice"]
-        odds = verified(request, self.models.verifier, head.predict)
+        odds = verified(request, self.models.verifier, head)
         rows = choice_features(request, odds)
         scores = self._score("choice", rows, [[item.passage.id] for item in request.candidates])
         best = rows[scores.index(max(scores))]
         was_read = any(value is not None for value in odds)
+        pairs = zip(scores, odds, strict=True)
         return Choice(
-            candidates=[
-                ChoiceScore(choice=score, verified=value)
-                for score, value in zip(scores, odds, strict=True)
-            ],
+            candidates=[ChoiceScore(choice=score, verified=value) for score, value in pairs],
             sufficiency=max(scores) if was_read else request.sufficiency,
             reason=reason("choice", head.explain(best)),
             observed=[Observation.of("choice", best)],
@@ -197,9 +190,8 @@ class PRM:
     def _check_prose(self, request: CheckRequest, prose: Prose) -> Verdict:
         asked = Weights(analyse(request.question).terms, request.rarity)
         legible = prose.sources[:_CONTENDERS] if is_latin(request.question) else []
-        verdict = self._prose.check(
-            request, prose, self._relevance(request.question, asked, legible)
-        )
+        relevance = self._relevance(request.question, asked, legible)
+        verdict = self._prose.check(request, prose, relevance)
         if request.wants_entropy and request.short_answer and legible:
             reading = read(self.models.generator, request.question, request.evidence, asked)
             entropy = belief(reading, Meaning(self.models.entailer, request.question)).entropy
@@ -207,7 +199,8 @@ class PRM:
         return verdict
 
     def _relevance(self, question: str, wanted: Weights, passages: list[Passage]) -> list[float]:
-        texts = (x.under_heading(excerpt(x.text, wanted, _CROSS_ENCODER_CHARS)) for x in passages)
+        chars = _CROSS_ENCODER_CHARS
+        texts = (item.under_heading(excerpt(item.text, wanted, chars)) for item in passages)
         return self.models.cross_encoder.relevance([(question, text) for text in texts])
 
     def _score(

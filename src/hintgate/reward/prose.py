@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hintgate.reward.disagreement import disagreement
-from hintgate.reward.features import UNKNOWN, Features
+from hintgate.reward.features import Features, known
 from hintgate.reward.features.prose import judge_features, prose_features
 from hintgate.reward.grounding.checker import Checker
 from hintgate.reward.grounding.prose import check_prose
@@ -33,8 +33,8 @@ class ProseScorer:
         return verdict.model_copy(update={"sure": sure})
 
     def weigh(self, verdict: Verdict) -> Verdict:
-        (seen,) = verdict.observed
-        row = {name: UNKNOWN if value is None else value for name, value in seen.features.items()}
+        (observation,) = verdict.observed
+        row = {name: known(value) for name, value in observation.features.items()}
         weighed = self._scored(verdict, row | judge_features(verdict.sentences, verdict.judgement))
         if verdict.checkpoint != self.info.checkpoint:  # then it is neither's score
             return weighed.model_copy(update={"checkpoint": ""})
@@ -62,10 +62,10 @@ class ProseScorer:
 
 
 def _restates_every_sentence(prose: Prose) -> bool:
-    """An exception may be three words of a long passage."""
-    said = analyse(" ".join(statement.text for statement in prose.statements)).vocabulary
+    """Whether it restates each sentence of its sources. An exception may be only three words."""
+    written = analyse(" ".join(statement.text for statement in prose.statements)).vocabulary
     sentences = (sentence for source in prose.sources for sentence in sentences_of(source.text))
     return all(
-        len(said & sentence.vocabulary) >= _NEARLY_ALL * len(sentence.vocabulary)
+        len(written & sentence.vocabulary) >= _NEARLY_ALL * len(sentence.vocabulary)
         for sentence in sentences
     )

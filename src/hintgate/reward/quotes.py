@@ -63,7 +63,7 @@ class QuoteScorer:
         )
 
     def _second_opinions(self, request: CheckRequest) -> tuple[Extraction | None, Reading | None]:
-        """For a short answer or a chain. To the verifier's word on one passage they add nothing."""
+        """Two more models' answers, for a short answer or a chain. Else the verifier is enough."""
         if not (is_latin(request.question) and (request.short_answer or request.chained)):
             return None, None
         wanted = analyse(f"{request.question} {request.short_answer or ''}").terms
@@ -71,13 +71,11 @@ class QuoteScorer:
         # The answering quote goes last, as it would come last in a chain of reasoning.
         quoted = request.cited[::-1] if request.chained else request.cited[:1]
         room = _READER_CHARS // len(quoted)
-        context = "\n".join(x.under_heading(excerpt(x.text, weights, room)) for x in quoted)
+        texts = (passage.under_heading(excerpt(passage.text, weights, room)) for passage in quoted)
         asked = Weights(analyse(request.question).terms, request.rarity)
         evidence = sources(request.evidence, request.chained)
-        return (
-            self.models.reader.extract(request.question, context),
-            read(self.models.generator, request.question, evidence, asked),
-        )
+        extraction = self.models.reader.extract(request.question, "\n".join(texts))
+        return extraction, read(self.models.generator, request.question, evidence, asked)
 
 
 def _without_short_answer(request: CheckRequest) -> CheckRequest:

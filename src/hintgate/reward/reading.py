@@ -49,7 +49,7 @@ def read(
     passages = [item.passage for item in evidence]
     room, texts = _CONTEXT_CHARS, {}
     # Shortest first, so that what they leave over goes to the long ones.
-    for left, passage in enumerate(sorted(passages, key=lambda x: len(x.text))):
+    for left, passage in enumerate(sorted(passages, key=lambda item: len(item.text))):
         text = excerpt(passage.text, asked, room // (len(passages) - left))
         texts[passage.id] = passage.under_heading(re.sub(r"(?<![.:!?])\n", ".\n", text))
         room -= len(text)
@@ -58,7 +58,7 @@ def read(
     completion = generator.complete(filled, _ANSWER_TOKENS, count)
     candidates = [(text.strip(" ."), share) for text, share in completion.candidates]
     return Reading(
-        answers=[x for x in candidates if x[0].lower() != _REFUSAL],
+        answers=[(text, share) for text, share in candidates if text.lower() != _REFUSAL],
         refusal=sum(share for text, share in candidates if text.lower() == _REFUSAL),
         completion=completion,
     )

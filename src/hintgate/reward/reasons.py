@@ -5,6 +5,16 @@ from collections.abc import Mapping
 
 _NOTICEABLE = 0.15  # of a logit
 
+_QUOTED_TEXT = {
+    "relevance": (
+        "the quoted text addresses the question",
+        "the quoted text does not closely address the question",
+    ),
+    "missing": (
+        "the quoted text has the question's names and numbers",
+        "the question has a name, number or word that the quoted text lacks",
+    ),
+}
 # For each score and aspect of its features: the words for a rise, and for a fall.
 _WORDS: dict[str, dict[str, tuple[str, str]]] = {
     "plan": {
@@ -67,6 +77,7 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
         "shape": ("it claims little", "it claims much"),
     },
     "prose": {
+        **_QUOTED_TEXT,
         "judge": ("the model judge passed it", "the model judge found a fault in it"),
         "wording": ("it keeps close to its passages", "it departs from its passages"),
         "contradiction": (
@@ -74,22 +85,15 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
             "its passages seem to contradict it",
         ),
         "numbers": ("its figures are in its passages", "it has a figure that its passages lack"),
-        "relevance": (
-            "the quoted text addresses the question",
-            "the quoted text does not closely address the question",
-        ),
         "coverage": (
             "its passages have the question's words",
             "its passages have few of the question's words",
-        ),
-        "missing": (
-            "the quoted text has the question's names and numbers",
-            "the question has a name, number or word that the quoted text lacks",
         ),
         "evidence": ("search ranks its passages high", "search ranks its passages low"),
         "uncited": ("no other passage competes", "another passage may answer differently"),
     },
     "answer": {
+        **_QUOTED_TEXT,
         "verifier": (
             "a model that reads the quoted text finds the answer there",
             "a model that reads the quoted text doubts that the answer is there",
@@ -110,10 +114,6 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
             "a model that reads the evidence settles on this answer",
             "a model that reads the evidence wavers between answers",
         ),
-        "relevance": (
-            "the quoted text addresses the question",
-            "the quoted text does not closely address the question",
-        ),
         "echo": (
             "the short answer adds to the question",
             "the short answer repeats the question or a heading",
@@ -126,10 +126,6 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
             "the question's wording stands near the answer",
             "little of the question's wording stands near the answer",
         ),
-        "missing": (
-            "the quoted text has the question's names and numbers",
-            "the question has a name, number or word that the quoted text lacks",
-        ),
         "evidence": ("the evidence looks complete", "the evidence may be incomplete"),
         "chain": (
             "it is clear which passage settles the question",
@@ -140,10 +136,10 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
 
 
 def reason(score: str, moved: Mapping[str, float]) -> str:
-    """`moved` is how far each feature moved the score's logit."""
+    """What spoke for and against a score. `moved` is how far each feature moved its logit."""
     sides = {"For": _strongest(score, moved, +1)[:2], "Against": doubts(score, moved)[:2]}
-    said = [f"{side}: {'; '.join(words)}." for side, words in sides.items() if words]
-    return " ".join(said) or "Nothing stands out."
+    sentences = [f"{side}: {'; '.join(words)}." for side, words in sides.items() if words]
+    return " ".join(sentences) or "Nothing stands out."
 
 
 def doubts(score: str, moved: Mapping[str, float]) -> list[str]:

@@ -55,8 +55,8 @@ class Observation(Value):
 
     @classmethod
     def of(cls, head: str, row: Mapping[str, float]) -> Self:
-        stated = {x: float(f"{y:.7g}") if math.isfinite(y) else None for x, y in row.items()}
-        return cls(head=head, features=stated)
+        known = {name: float(f"{value:.7g}") for name, value in row.items() if math.isfinite(value)}
+        return cls(head=head, features={name: known.get(name) for name in row})
 
 
 class Signals(Value):
@@ -248,18 +248,19 @@ class Verdict(Value):
 
     @property
     def unsupported(self) -> Claim | None:
-        weak = (claim for claim in self.sentences if claim.verdict != "supported")
-        return min(weak, key=lambda x: (x.verdict == "undecided", x.score), default=None)
+        weak = [claim for claim in self.sentences if claim.verdict != "supported"]
+        failed = [claim for claim in weak if claim.verdict != "undecided"]
+        return min(failed or weak, key=lambda claim: claim.score, default=None)
 
     def with_sentences(self, sentences: list[Claim]) -> Self:
-        """For prose, which is as well supported as its weakest sentence."""
+        """A copy with these sentences. Prose is as well supported as its weakest one."""
         weakest = min(sentences, key=lambda claim: claim.score)
         reasons = self.reasons | {"support": weakest.reason}
         changed = {"sentences": sentences, "support": weakest.score, "reasons": reasons}
         return self.model_copy(update=changed)
 
     def judged(self, sentences: list[Claim], judgement: Judgement) -> Self:
-        """With the judge's findings, which the answer score has yet to weigh."""
+        """A copy with the judge's findings, which the answer score has yet to weigh."""
         return self.with_sentences(sentences).model_copy(update={"judgement": judgement})
 
     def unjudged(self, why: str) -> Self:
@@ -293,7 +294,7 @@ class Thresholds(Value):
     prose_sure: Probability = Field(1.0, description="From this up, prose may go without a judge")
 
     def for_prose(self) -> Self:
-        """A fluent draft has a score of its own, and so thresholds of its own."""
+        """The thresholds for a fluent draft, which has a score of its own."""
         return self.model_copy(update={"release": self.prose_release, "junk": self.prose_junk})
 
 

@@ -17,22 +17,22 @@ log = logging.getLogger(__name__)
 async def remarks_on(
     critics: Sequence[Critic], state: State, chunks: Sequence[Chunk], meter: Meter
 ) -> list[Remark]:
-    """A critic that fails says so once, and keeps no draft from its review."""
+    """Each critic's remarks on each search. One that fails says so once, and blocks no review."""
     remarks = []
     for critic in critics:
         for step, move in _moves(state, chunks):
             try:
-                said = await critic.remarks(move, meter)
+                new = await critic.remarks(move, meter)
             except Unavailable as error:
                 log.warning("The %s gave no remarks: %s", critic.role, error.cause)
                 remarks.append(Remark(by=critic.role, text=str(error), score=None, step=step))
                 break
-            remarks += [x.model_copy(update={"step": step}) for x in said]
+            remarks += [remark.model_copy(update={"step": step}) for remark in new]
     return remarks
 
 
 def _moves(state: State, chunks: Sequence[Chunk]) -> Iterator[tuple[int, Move]]:
-    """Those since the run last began afresh, each with the number of its `retrieve` step."""
+    """The searches since the run last started over, each with its `retrieve` step's number."""
     steps = state.steps
     searches = [at for at, step in enumerate(steps) if step.node == "retrieve"]
     first = max((at for at in searches if steps[at].queries == [state.topic]), default=0)
@@ -40,8 +40,8 @@ def _moves(state: State, chunks: Sequence[Chunk]) -> Iterator[tuple[int, Move]]:
     for at in (at for at in searches if at >= first):
         found = []
         for kept in steps[at + 1].kept:
-            named = (kept.document_id, kept.title)
-            if chunk := next((x for x in unclaimed if (x.document_id, x.heading) == named), None):
+            siblings = (other for other in unclaimed if other.document_id == kept.document_id)
+            if chunk := next((other for other in siblings if other.heading == kept.title), None):
                 unclaimed.remove(chunk)
                 found.append(Passage.of(chunk))
         if queries := steps[at].queries:

@@ -35,11 +35,9 @@ class StepJudge:
 def message(move: Move) -> str:
     wanted = Weights(analyse(f"{move.question} {move.action.query}").terms, {})
 
-    def shown(label: str, some: Sequence[Passage]) -> list[str]:
-        tagged = [
-            passages.tagged("passage", excerpt(x.text, wanted, _PASSAGE_CHARS), title=x.heading)
-            for x in some
-        ]
+    def shown(label: str, group: Sequence[Passage]) -> list[str]:
+        cut = ((item.heading, excerpt(item.text, wanted, _PASSAGE_CHARS)) for item in group)
+        tagged = [passages.tagged("passage", text, title=heading) for heading, text in cut]
         return [f"{label}:", *(tagged or ["nothing"])]
 
     lines = [
@@ -54,12 +52,12 @@ def message(move: Move) -> str:
 
 
 def read(reply: str) -> Remark:
-    """Its text is the reply in the asked form, so that it can teach a smaller judge."""
-    found = fields(reply, "rationale", *_ASPECTS)
-    stated = [re.match(r"\W*(good|bad)\b(?! or)", " ".join(found[x]).lower()) for x in _ASPECTS]
-    labels = [x[1] for x in stated if x]
-    if not found["rationale"] or len(labels) != 2 or any(len(found[x]) != 1 for x in _ASPECTS):
+    """Parses a reply. The remark's text is in the asked form, so it can teach a smaller judge."""
+    values = fields(reply, "rationale", *_ASPECTS)
+    lines = [values[aspect][0].lower() for aspect in _ASPECTS if len(values[aspect]) == 1]
+    labels = [match[1] for line in lines if (match := re.match(r"\W*(good|bad)\b(?! or)", line))]
+    if not values["rationale"] or len(labels) != 2:
         raise Malformed('it needs one line each for "Rationale:", "Logic:" and "Grounding:"')
-    rationale = found["rationale"][0][:_RATIONALE_CHARS]
+    rationale = values["rationale"][0][:_RATIONALE_CHARS]
     text = f"Rationale: {rationale}\nLogic: {labels[0]}\nGrounding: {labels[1]}"
     return Remark(by="judge", text=text, score=labels.count("good") - 1)

@@ -46,7 +46,8 @@ class Rubric:
             meter.add(Usage.of_local(written), self.model.name, PROMPT.version)
         criteria = read(written.candidates[0][0])
         scores = map(math.tanh, self.model.head(prompt, up_to_each(criteria)))
-        return [Remark(by="rubric", text=x, score=y) for x, y in zip(criteria, scores, strict=True)]
+        scored = zip(criteria, scores, strict=True)
+        return [Remark(by="rubric", text=criterion, score=score) for criterion, score in scored]
 
 
 def prompt_for(move: Move) -> str:
@@ -61,12 +62,12 @@ def prompt_for(move: Move) -> str:
 
 
 def read(text: str) -> list[str]:
-    """Fewer than three if that is all it wrote, but never none: every step needs a score."""
-    criteria = filter(None, (" ".join(x.split()) for x in text.split(_SEPARATOR)))
+    """Up to three criteria from a completion, but never none: every step needs a score."""
+    criteria = filter(None, (" ".join(part.split()) for part in text.split(_SEPARATOR)))
     return list(criteria)[:CRITERIA] or [_UNWRITTEN]
 
 
 def up_to_each(criteria: Sequence[str]) -> list[str]:
     """The completion as far as each criterion's end, which is where the head reads it."""
-    plain = [" ".join(x.replace(_SEPARATOR, " ").split()) for x in criteria]
+    plain = [" ".join(criterion.replace(_SEPARATOR, " ").split()) for criterion in criteria]
     return [f" {_SEPARATOR} ".join(plain[: at + 1]) for at in range(len(plain))]

@@ -22,6 +22,13 @@ def flag(applies: object, value: bool) -> float:
     return float(value) if applies else UNKNOWN
 
 
+def best_margins(spans: Sequence[tuple[bool, float]]) -> tuple[float, float]:
+    """The reader's best margin for a span that agrees with the draft, and for one that does not."""
+    floor = spans[-1][1] - 2 if spans else UNKNOWN
+    agreeing = max((margin for agrees, margin in spans if agrees), default=floor)
+    return agreeing, max((margin for agrees, margin in spans if not agrees), default=floor)
+
+
 def lead(values: Sequence[float | None], at: int) -> float:
     """How far this value is ahead of the best other one. Trees cannot compare rows."""
     others = (value for value in (*values[:at], *values[at + 1 :]) if value is not None)

@@ -10,7 +10,7 @@ from hintgate.text.analysis import Weights, analyse
 
 
 def choice_features(request: ChoiceRequest, verified: Sequence[float | None]) -> list[Features]:
-    """`verified` is the verifier's log-odds for each candidate that it has read."""
+    """A row for each candidate. `verified` has the verifier's log-odds for those it has read."""
     asked = Weights(analyse(request.question).terms, request.rarity)
     scores = [candidate.score for candidate in request.candidates]
     relevance = [candidate.signals.relevance for candidate in request.candidates]

@@ -1,4 +1,4 @@
-"""What the question asks and what the evidence has settled: shared by all features of a grade."""
+"""What the question asks and what the evidence covers: shared by all features of a grade."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -24,8 +24,13 @@ class Parts:
 
 
 def root(term: str) -> str:
-    """Coarser than a stem, so that "manager" meets "managed by"."""
+    """The term's first letters: coarser than a stem, so that "manager" meets "managed by"."""
     return term[:5] if term.isalpha() else term
+
+
+def logits(evidence: Sequence[Evidence]) -> list[float]:
+    """The cross-encoder's logits, for the passages that it has read."""
+    return [item.signals.relevance for item in evidence if item.signals.relevance is not None]
 
 
 def parts(passage: Passage) -> Parts:
@@ -76,27 +81,27 @@ class Context:
         self.headings = frozenset[str]().union(*(kept.heading for kept in self.kept))
         self.asked = Weights(self.question.terms, rarity)
         self.gap = self.asked.without(self.seen)
-        self.open_names = [name for name in self.question.names if not self._settles(name)]
-        settled = (name for name in self.question.names if name not in self.open_names)
+        self.open_names = [name for name in self.question.names if not self._covers(name)]
+        covered = (name for name in self.question.names if name not in self.open_names)
         # The evidence may use a word like "born" about the wrong person, so it stays wanted.
-        self.rest = self.asked.without(self.headings.union(*(name.terms for name in settled)))
+        self.rest = self.asked.without(self.headings.union(*(name.terms for name in covered)))
         self._by_root = {root(term): term for term in self.rest.of}
         self.leads = self._leads()
 
     def mention(self, phrase: Sequence[str]) -> Mention | None:
         """The most telling place where the evidence holds the phrase."""
-        found = [
+        mentions = [
             self._mention(source, sentence, phrase)
             for source, kept in enumerate(self.kept)
             if phrase and kept.body.holds(phrase)
             for sentence in kept.body.sentences
             if sentence.holds(phrase)
         ]
-        return max(found, key=lambda at: (at.nearby, at.sentence), default=None)
+        return max(mentions, key=lambda at: (at.nearby, at.sentence), default=None)
 
     def is_followed(self, lead: Lead) -> bool:
         """Whether some evidence is already about it."""
-        return any((x.heading | x.opening).issuperset(lead.name.terms) for x in self.kept)
+        return any((kept.heading | kept.opening).issuperset(lead.name.terms) for kept in self.kept)
 
     def has_led_on(self, source: int) -> bool:
         """Whether other evidence is already about something that this piece names."""
@@ -117,7 +122,7 @@ class Context:
         share = self.asked.share_in(sentence.vocabulary)
         return Mention(source, nearby, share, before[0] or None if before else None, sentence.text)
 
-    def _settles(self, name: Name) -> bool:
+    def _covers(self, name: Name) -> bool:
         return any(kept.everything.issuperset(name.terms) for kept in self.kept)
 
     def _leads(self) -> list[Lead]:

@@ -2,8 +2,8 @@
 
 import math
 
-from hintgate.reward.features import UNKNOWN, Features, flag, known, share
-from hintgate.reward.features.context import parts
+from hintgate.reward.features import UNKNOWN, Features, best_margins, flag, known, share
+from hintgate.reward.features.context import logits, parts
 from hintgate.reward.neural import Extraction
 from hintgate.reward.reading import Reading
 from hintgate.reward.scorer import CheckRequest
@@ -15,25 +15,24 @@ from hintgate.text.details import NEGATION
 def answer_features(
     request: CheckRequest, extraction: Extraction | None, reading: Reading | None
 ) -> Features:
-    """Whether the quotes answer, with or without the short answer."""
+    """Features for whether the quotes answer, with or without the short answer."""
     cited = {passage.id for passage in request.cited}
     own = [item for item in request.evidence if item.passage.id in cited]
     scores = [item.score for item in own]
-    first = next((x.signals for x in own if x.passage.id == request.cited[0].id), None)
+    first = next((item.signals for item in own if item.passage.id == request.cited[0].id), None)
     verified = [item.signals.verified for item in own if item.signals.verified is not None]
-    relevance = [item.signals.relevance for item in own if item.signals.relevance is not None]
-    said = reading.answers[0][0] if reading and reading.answers else ""
+    generated = reading.answers[0][0] if reading and reading.answers else ""
     return {
         "verifier.first": known(first.verified if first else None),
         "verifier.best": max(verified, default=UNKNOWN),
-        "relevance.best": max(relevance, default=UNKNOWN),
+        "relevance.best": max(logits(own), default=UNKNOWN),
         "relevance.dense": known(first.dense if first else None),
         "evidence.strongest": max(scores, default=UNKNOWN),
         "evidence.sum": sum(scores),
         "evidence.weakest": min(scores, default=UNKNOWN) if request.chained else UNKNOWN,
         "evidence.sufficiency": request.sufficiency,
         "chain.cited": len(request.cited),
-        "chain.wants_yes_or_no": flag(request.chained, opening_yes_no(said) is not None),
+        "chain.wants_yes_or_no": flag(request.chained, opening_yes_no(generated) is not None),
         **_reader(request, extraction),
         **_reading(request, reading),
         **_coverage(request),
@@ -42,7 +41,7 @@ def answer_features(
 
 
 def support_features(request: CheckRequest, answer: Features) -> Features:
-    """Whether the short answer is sound: it is right, and it is all of the answer."""
+    """Features for whether the short answer is sound: it is right, and it is all of the answer."""
     short, quote = request.short_answer or "", request.cited[0]
     vocabulary = analyse(short).vocabulary
     line = next((line for line in quote.text.splitlines() if short in line), "")
@@ -58,36 +57,33 @@ def support_features(request: CheckRequest, answer: Features) -> Features:
 
 
 def _place_in_chain(request: CheckRequest) -> Features:
-    """The usual wrong answer to a question in steps is the answer to its first step."""
+    """Where the quote is in a chain. The usual mistake is to answer only the first step."""
     question, quote = analyse(request.question), parts(request.cited[0])
     answer = analyse(request.short_answer or "").terms
-    others = [parts(x.passage) for x in request.evidence if x.passage.id != request.cited[0].id]
-    others = others if request.chained else []
+    chain = [item.passage for item in request.evidence] if request.chained else []
+    others = [parts(passage) for passage in chain if passage.id != request.cited[0].id]
     applies = answer and others
+    is_bridge = any((other.heading | other.opening).issuperset(answer) for other in others)
+    leads_on = any(other.subject and quote.body.holds(other.subject) for other in others)
+    led_to = any(other.body.holds(quote.subject) for other in others)
     return {
-        "chain.answer_is_bridge": flag(
-            applies, any((x.heading | x.opening).issuperset(answer) for x in others)
-        ),
-        "chain.answer_elsewhere": flag(applies, any(x.body.holds(answer) for x in others)),
+        "chain.answer_is_bridge": flag(applies, is_bridge),
+        "chain.answer_elsewhere": flag(applies, any(other.body.holds(answer) for other in others)),
         "chain.quote_named": flag(others and quote.subject, question.holds(quote.subject)),
-        "chain.quote_leads_on": flag(
-            others, any(x.subject and quote.body.holds(x.subject) for x in others)
-        ),
-        "chain.quote_led_to": flag(
-            others and quote.subject, any(x.body.holds(quote.subject) for x in others)
-        ),
+        "chain.quote_leads_on": flag(others, leads_on),
+        "chain.quote_led_to": flag(others and quote.subject, led_to),
     }
 
 
 def _reading(request: CheckRequest, reading: Reading | None) -> Features:
     """How much of the generative model's belief falls on this answer, in any wording."""
     answers = [(_agreement(request, text), p) for text, p in (reading.answers if reading else ())]
-    ours = sum(share for agrees, share in answers if agrees >= 0.5)
-    other = max((share for agrees, share in answers if agrees < 0.5), default=0.0)
+    agreeing = sum(share for agrees, share in answers if agrees >= 0.5)
+    differing = max((share for agrees, share in answers if agrees < 0.5), default=0.0)
     row = {
-        "reading.belief": ours,
+        "reading.belief": agreeing,
         "reading.closeness": sum(agrees * share for agrees, share in answers),
-        "reading.lead": ours / ((ours + other) or 1),
+        "reading.lead": agreeing / ((agreeing + differing) or 1),
         "answerable.belief": 1 - reading.refusal if reading else UNKNOWN,
     }
     return row if reading else dict.fromkeys(row, UNKNOWN)
@@ -104,20 +100,16 @@ def _reader(request: CheckRequest, extraction: Extraction | None) -> Features:
     spans = extraction.spans if extraction else ()
     best, margin = spans[0] if spans else ("", UNKNOWN)
     agreement = [_agreement(request, text) for text, _ in spans]
-    scored = list(zip(agreement, (margin for _, margin in spans), strict=True))
+    scored = [(agreement[at] >= 0.5, other) for at, (_, other) in enumerate(spans)]
+    agreeing, differing = best_margins(scored)
     weights = [math.exp(other - margin) for _, other in spans]
-    floor = spans[-1][1] - 2 if spans else UNKNOWN
-    ours = max((margin for agrees, margin in scored if agrees >= 0.5), default=floor)
-    other = max((margin for agrees, margin in scored if agrees < 0.5), default=floor)
+    weighted = sum(agrees * weight for agrees, weight in zip(agreement, weights, strict=True))
     return {
         "reader.margin": margin,
-        "reader.draft_margin": ours,
+        "reader.draft_margin": agreeing,
         "agreement.best": agreement[0] if best else UNKNOWN,
-        "agreement.lead": ours - other,
-        "agreement.share": sum(x * w for x, w in zip(agreement, weights, strict=True))
-        / sum(weights)
-        if spans
-        else UNKNOWN,
+        "agreement.lead": agreeing - differing,
+        "agreement.share": weighted / sum(weights) if spans else UNKNOWN,
     }
 
 
@@ -127,14 +119,11 @@ def _coverage(request: CheckRequest) -> Features:
     cited = frozenset[str]().union(*(parts(passage).everything for passage in request.cited))
     answer = analyse(request.short_answer or "").terms
     holding = [sentence for sentence in quote.body.sentences if answer and sentence.holds(answer)]
-    sentence = max(
-        holding or quote.body.sentences or [quote.body],
-        key=lambda sentence: asked.share_in(sentence.vocabulary),
-    )
+    candidates = holding or quote.body.sentences or [quote.body]
+    sentence = max(candidates, key=lambda sentence: asked.share_in(sentence.vocabulary))
     around = sentence.vocabulary | quote.heading
-    best = max(
-        asked.share_in(x.vocabulary | quote.heading) for x in [sentence, *quote.body.sentences]
-    )
+    sentences = [sentence, *quote.body.sentences]
+    best = max(asked.share_in(other.vocabulary | quote.heading) for other in sentences)
     negated = bool(NEGATION.search(request.question)), bool(NEGATION.search(sentence.text))
     names = [cited.issuperset(name.terms) for name in question.names]
     return {

@@ -33,20 +33,21 @@ def _row(context: Context, query: Query, earlier: Sequence[frozenset[str]]) -> F
     new = own.without(context.question.vocabulary)
     named = [lead for lead in context.leads if words.issuperset(lead.name.terms)]
     lead = max(named, key=lambda lead: len(lead.name.terms), default=None)
+    overlaps = (len(words & other) / (len(words | other) or 1) for other in earlier)
     return {
         "query.by_meaning": float(not query.keywords_only),
         "query.terms": len(words) if context.latin else UNKNOWN,
         "query.new": new.total / (own.total or 1),
-        "query.new_rarest": max((x for x in new.of.values() if x < 1), default=0.0),
+        "query.new_rarest": max((weight for weight in new.of.values() if weight < 1), default=0.0),
         "query.new_commonest": min(new.of.values(), default=UNKNOWN),
         "query.absent": sum(weight == 1 for weight in own.of.values()) / (len(words) or 1),
         "gap.covered": context.gap.share_in(words),
         "gap.rest": context.rest.share_in(words),
         "gap.names": sum(words.issuperset(name.terms) for name in context.open_names),
         "gap.unseen": own.without(context.seen).total / (own.total or 1),
-        "repeat.query": max((len(words & x) / (len(words | x) or 1) for x in earlier), default=0.0),
+        "repeat.query": max(overlaps, default=0.0),
         "repeat.heading": share(words, context.headings),
-        **(_lead(context, lead) if lead else {f"lead.{x}": UNKNOWN for x in _LEAD_FEATURES}),
+        **(_lead(context, lead) if lead else {f"lead.{name}": UNKNOWN for name in _LEAD_FEATURES}),
     }
 
 
@@ -54,16 +55,17 @@ def _lead(context: Context, lead: Lead) -> Features:
     mention, terms = lead.mention, lead.name.terms
     source = context.kept[mention.source]
     place = source.body.position(terms)
+    sentences = (sentence for kept in context.kept for sentence in kept.body.sentences)
     return {
         "lead.rank": context.leads.index(lead),
         "lead.rarity": lead.rarity,
         "lead.nearby": mention.nearby,
-        "lead.nearby_behind": mention.nearby - max(x.mention.nearby for x in context.leads),
+        "lead.nearby_behind": mention.nearby - max(other.mention.nearby for other in context.leads),
         "lead.sentence": mention.sentence,
         "lead.introduced": float(mention.introduced_by is not None),
         "lead.terms": len(terms),
         "lead.place": UNKNOWN if place is None else place,
-        "lead.repeated": sum(x.holds(terms) for kept in context.kept for x in kept.body.sentences),
+        "lead.repeated": sum(sentence.holds(terms) for sentence in sentences),
         "lead.is_subject": flag(source.heading, source.heading.issuperset(terms)),
         "lead.followed": float(context.is_followed(lead)),
         "lead.source_age": len(context.kept) - mention.source,

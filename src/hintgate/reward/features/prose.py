@@ -23,8 +23,8 @@ def prose_features(
     relevance: Sequence[float],
     disputed: bool,
 ) -> Features:
-    """`relevance` is the cross-encoder's for each cited passage, if it can read them."""
-    question, said = analyse(request.question), " ".join(claim.text for claim in claims)
+    """One row for the draft. `relevance` has the cited passages' logits, if they can be read."""
+    question, answer = analyse(request.question), " ".join(claim.text for claim in claims)
     asked = Weights(question.terms, request.rarity)
     sources = [parts(source) for source in prose.sources]
     cited = frozenset[str]().union(*(source.everything for source in sources))
@@ -36,12 +36,12 @@ def prose_features(
     return {
         "wording.weakest": min(claim.score for claim in claims),
         "wording.mean": fmean(claim.score for claim in claims),
-        "wording.anywhere": share(analyse(said).vocabulary - question.vocabulary, cited),
+        "wording.anywhere": share(analyse(answer).vocabulary - question.vocabulary, cited),
         "contradiction.found": float(any(claim.verdict == "contradicted" for claim in claims)),
-        "numbers.absent": len(numbers(said) - figures - numbers(request.question)),
+        "numbers.absent": len(numbers(answer) - figures - numbers(request.question)),
         "relevance.cited": max(relevance, default=UNKNOWN),
         "coverage.cited": asked.share_in(cited),
-        "coverage.source_used": share(body, analyse(said).vocabulary),
+        "coverage.source_used": share(body, analyse(answer).vocabulary),
         "missing.rarest": max(asked.without(cited).of.values(), default=0.0),
         "missing.names": sum(not cited.issuperset(name.terms) for name in question.names),
         "missing.numbers": len(question.numbers - cited),
@@ -53,7 +53,7 @@ def prose_features(
 
 
 def judge_features(claims: Sequence[Claim], judgement: Judgement | None) -> Features:
-    """1 for a pass and -1 for a fault. Unasked is 0, so that it lies between them."""
+    """The judge's findings: 1 for a pass and -1 for a fault. Unasked is 0, between the two."""
     if judgement is None:
         return {f"judge.{name}": 0.0 for name in _JUDGE}
     verdicts = [claim.verdict for claim in claims]

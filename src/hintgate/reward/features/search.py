@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from hintgate.reward.features import UNKNOWN, Features, flag, known, lead, share
-from hintgate.reward.features.context import Context, Parts, parts
+from hintgate.reward.features.context import Context, Parts, logits, parts
 from hintgate.reward.scorer import Candidate, Evidence
 
 # Trees cannot compare rows, so each row also says how far it is from the best other one.
@@ -22,15 +22,15 @@ _COMPARED = (
 
 
 def search_features(context: Context, candidates: Sequence[Candidate]) -> list[Features]:
-    everyone = [item.signals for item in (*context.evidence, *candidates)]
-    best_keyword = max((signals.keyword for signals in everyone), default=0.0) or 1.0
-    cosines = [signals.dense for signals in everyone if signals.dense is not None]
+    all_signals = [item.signals for item in (*context.evidence, *candidates)]
+    best_keyword = max((signals.keyword for signals in all_signals), default=0.0) or 1.0
+    cosines = [signals.dense for signals in all_signals if signals.dense is not None]
     best_dense = max(cosines, default=UNKNOWN)
     state = _state(context) | {"state.best_dense": best_dense}
     rows = []
     for candidate in candidates:
         signals, passage = candidate.signals, parts(candidate.passage)
-        keyword_rank = sum(other.keyword > signals.keyword for other in everyone)
+        keyword_rank = sum(other.keyword > signals.keyword for other in all_signals)
         dense_rank = sum(cosine > known(signals.dense) for cosine in cosines)
         dense = {
             "retrieval.dense": known(signals.dense),
@@ -39,22 +39,21 @@ def search_features(context: Context, candidates: Sequence[Candidate]) -> list[F
             "retrieval.fused": 1 / (3 + keyword_rank) + 1 / (3 + dense_rank),
             "hint.dense": known(signals.hint_dense),
         }
-        rows.append(
-            {
-                "retrieval.keyword": signals.keyword / best_keyword,
-                "retrieval.keyword_rank": min(keyword_rank, 20),
-                "retrieval.rank": min(signals.rank, 20) if signals.rank is not None else 20,
-                "hint.finds": signals.hint_finds,
-                "hint.rank": known(signals.hint_rank),
-                "hint.keyword": known(signals.hint_keyword),
-                **(dense if cosines else dict.fromkeys(dense, UNKNOWN)),
-                **_question(context, passage),
-                **_gap(context, passage),
-                **_links(context, passage),
-                **_repetition(context, candidate, passage),
-                **state,
-            }
-        )
+        row: Features = {
+            "retrieval.keyword": signals.keyword / best_keyword,
+            "retrieval.keyword_rank": min(keyword_rank, 20),
+            "retrieval.rank": min(signals.rank, 20) if signals.rank is not None else 20,
+            "hint.finds": signals.hint_finds,
+            "hint.rank": known(signals.hint_rank),
+            "hint.keyword": known(signals.hint_keyword),
+            **(dense if cosines else dict.fromkeys(dense, UNKNOWN)),
+            **_question(context, passage),
+            **_gap(context, passage),
+            **_links(context, passage),
+            **_repetition(context, candidate, passage),
+            **state,
+        }
+        rows.append(row)
     _compare(rows)
     return rows
 
@@ -65,8 +64,8 @@ def rerank_features(
     relevance: Sequence[float],
     evidence: Sequence[Evidence],
 ) -> list[Features]:
-    """For the few contenders that the cross-encoder has read."""
-    kept = [item.signals.relevance for item in evidence if item.signals.relevance is not None]
+    """A row for each of the few contenders that the cross-encoder has read."""
+    kept = logits(evidence)
     return [
         {
             "first.score": score,
@@ -95,9 +94,9 @@ def _state(context: Context) -> Features:
 
 def _question(context: Context, passage: Parts) -> Features:
     question, asked = context.question, context.asked
-    in_question = question.vocabulary
     named = [passage.everything.issuperset(name.terms) for name in question.names]
     sentences = (passage.heading | sentence.vocabulary for sentence in passage.body.sentences)
+    is_name = any(name.terms == passage.subject for name in question.names)
     return {
         "question.anywhere": asked.share_in(passage.everything),
         "question.heading": asked.share_in(passage.heading),
@@ -107,11 +106,9 @@ def _question(context: Context, passage: Parts) -> Features:
         "question.numbers": share(question.numbers, passage.everything),
         "question.names": sum(named) / len(named) if named else UNKNOWN,
         "question.names_subject": flag(passage.subject, question.holds(passage.subject)),
-        "question.subject_is_name": flag(
-            passage.subject, any(name.terms == passage.subject for name in question.names)
-        ),
-        "question.subject_terms": len(in_question.intersection(passage.subject)),
-        "question.heading_asked": share(passage.heading, in_question),
+        "question.subject_is_name": flag(passage.subject, is_name),
+        "question.subject_terms": len(question.vocabulary.intersection(passage.subject)),
+        "question.heading_asked": share(passage.heading, question.vocabulary),
         "question.length": math.log1p(len(passage.body.terms)) if context.latin else UNKNOWN,
     }
 
@@ -124,17 +121,19 @@ def _gap(context: Context, passage: Parts) -> Features:
         "gap.anywhere": gap.share_in(passage.everything),
         "gap.gain": gap.share_in(passage.everything) * gap.total / (context.asked.total or 1),
         "gap.front": gap.share_in(front),
-        "gap.rarest": max((w for t, w in gap.of.items() if t in passage.everything), default=0.0),
+        "gap.rarest": max(
+            (gap.of[term] for term in gap.of.keys() & passage.everything), default=0.0
+        ),
         "gap.rest": rest.share_in(passage.everything),
         "gap.rest_sentence": max(map(rest.share_in, sentences), default=0.0),
-        "gap.names": sum(passage.everything.issuperset(n.terms) for n in context.open_names),
+        "gap.names": sum(passage.everything.issuperset(name.terms) for name in context.open_names),
         "gap.names_front": sum(front.issuperset(name.terms) for name in context.open_names),
         "gap.subject_new": share(frozenset(passage.subject) - context.headings, rest.of.keys()),
     }
 
 
 def _links(context: Context, passage: Parts) -> Features:
-    """A second hop is about something that the evidence names and the question does not."""
+    """How the evidence points here. A second hop is about a name that the question lacks."""
     own = frozenset(passage.subject) - context.question.vocabulary
     mention = context.mention(passage.subject) if own else None
     shared = [
@@ -151,11 +150,12 @@ def _links(context: Context, passage: Parts) -> Features:
         for sentence in (passage.body.sentences if shared else ())
         if any(sentence.holds(lead.name.terms) for _, lead in shared[:3])
     ]
+    subjects = [kept.subject for kept in context.kept if kept.subject]
     return {
         "link.subject": flag(own, mention is not None),
         "link.subject_terms": share(own, context.seen),
         "link.subject_rarity": sum(context.rarity.get(term, 0) for term in own) if mention else 0,
-        "link.subject_is_name": float(any(x.name.terms == passage.subject for _, x in fronted)),
+        "link.subject_is_name": float(passage.subject in [lead.name.terms for _, lead in fronted]),
         "link.nearby": max((at.nearby for at in mentions), default=0.0),
         "link.sentence": max((at.sentence for at in mentions), default=0.0),
         "link.name": max((lead.rarity for _, lead in shared), default=0.0),
@@ -168,16 +168,16 @@ def _links(context: Context, passage: Parts) -> Features:
         "link.source_age": len(context.kept) - source.source if source else UNKNOWN,
         "link.source_score": context.evidence[source.source].score if source else UNKNOWN,
         "link.source_followed": context.has_led_on(source.source) if source else UNKNOWN,
-        "link.back": float(any(k.subject and passage.body.holds(k.subject) for k in context.kept)),
+        "link.back": float(any(passage.body.holds(subject) for subject in subjects)),
     }
 
 
 def _repetition(context: Context, candidate: Candidate, passage: Parts) -> Features:
     kept = [item.passage for item in context.evidence]
-    ours = candidate.passage
+    new = candidate.passage
     return {
-        "repeat.document": float(any(other.document_id == ours.document_id for other in kept)),
-        "repeat.title": flag(ours.title, any(other.title == ours.title for other in kept)),
+        "repeat.document": float(any(other.document_id == new.document_id for other in kept)),
+        "repeat.title": flag(new.title, any(other.title == new.title for other in kept)),
         "repeat.heading": share(passage.heading, context.headings),
         "repeat.terms": share(passage.everything, context.seen),
     }

@@ -4,21 +4,19 @@ import math
 from collections.abc import Sequence
 
 from hintgate.reward.features import UNKNOWN, Features, flag, known, share
-from hintgate.reward.features.context import Context, root
+from hintgate.reward.features.context import Context, logits, root
 
 
 def sufficiency_features(context: Context, rivals: Sequence[float], searches: int) -> Features:
-    """`rivals` are the search scores of what was found but not kept."""
+    """One row for the evidence. `rivals` are the search scores of what was found but not kept."""
     question, asked, gap = context.question, context.asked, context.gap
     scores = [item.score for item in context.evidence]
-    relevance = [x.signals.relevance for x in context.evidence if x.signals.relevance is not None]
+    relevance = logits(context.evidence)
     best_rivals = [*sorted(rivals, reverse=True), 0.0, 0.0]
-    sentences = [
-        kept.heading | sentence.vocabulary
-        for kept in context.kept
-        for sentence in kept.body.sentences
-    ]
+    headed = ((kept.heading, sentence) for kept in context.kept for sentence in kept.body.sentences)
+    sentences = [heading | sentence.vocabulary for heading, sentence in headed]
     best_sentence = max(sentences, key=asked.share_in, default=frozenset())
+    pairs = {pair for kept in context.kept for pair in kept.body.pairs}
     subjects = [kept for kept in context.kept if kept.subject]
     named = sum(question.holds(kept.subject) for kept in subjects)
     return {
@@ -31,20 +29,20 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
         "steps.strongest": max(scores),
         "steps.sum": sum(scores),
         "steps.second": [*sorted(scores, reverse=True), UNKNOWN][1],
-        "steps.weakest_likely": min((x for x in scores if x >= 0.5), default=UNKNOWN),
+        "steps.weakest_likely": min((score for score in scores if score >= 0.5), default=UNKNOWN),
         "steps.all_right": math.prod(scores),
         "rivals.best": best_rivals[0],
         "rivals.second": best_rivals[1],
         "rivals.sum": sum(rivals),
         "relevance.best": max(relevance, default=UNKNOWN),
         "relevance.worst": min(relevance, default=UNKNOWN),
-        "relevance.dense": max(known(x.signals.dense) for x in context.evidence),
+        "relevance.dense": max(known(item.signals.dense) for item in context.evidence),
         "coverage.all": asked.share_in(context.seen),
         "coverage.passage": max(asked.share_in(kept.everything) for kept in context.kept),
         "coverage.sentence": asked.share_in(best_sentence),
         "coverage.rest_sentence": max(map(context.rest.share_in, sentences), default=0.0),
         "coverage.rest_last": context.rest.share_in(context.kept[-1].everything),
-        "coverage.pairs": share(question.pairs, {p for k in context.kept for p in k.body.pairs}),
+        "coverage.pairs": share(question.pairs, pairs),
         "coverage.numbers": share(question.numbers, context.seen),
         "gap.terms": len(gap.of) if context.latin else UNKNOWN,
         "gap.rarest": max(gap.of.values(), default=0.0),
@@ -60,12 +58,14 @@ def sufficiency_features(context: Context, rivals: Sequence[float], searches: in
 
 
 def _loose_ends(context: Context) -> Features:
-    """Asked where its owner sits, "owned by Kestrel" is a pointer and not yet an answer."""
+    """Leads left open. Asked where its owner sits, "owned by Kestrel" is only a pointer."""
     followed = context.is_followed
     unfollowed = [lead for lead in context.leads if not followed(lead)]
     pointers = [lead for lead in context.leads if lead.mention.introduced_by]
-    settled = {lead.mention.source for lead in pointers if followed(lead)}
-    loose = [lead for lead in pointers if lead.mention.source not in settled]
+    followed_sources = {lead.mention.source for lead in pointers if followed(lead)}
+    loose = [lead for lead in pointers if lead.mention.source not in followed_sources]
+    followed_terms = {lead.mention.introduced_by for lead in pointers if followed(lead)}
+    same_as_followed = any(lead.mention.introduced_by in followed_terms for lead in loose)
     used = {lead.mention.introduced_by for lead in pointers}
     named = {term for name in context.question.names for term in name.terms}
     wanted = {term: weight for term, weight in context.rest.of.items() if term not in named}
@@ -77,15 +77,8 @@ def _loose_ends(context: Context) -> Features:
         "loose.pointers": len({lead.mention.source for lead in loose}),
         "loose.pointer_rarity": max((lead.rarity for lead in loose), default=0.0),
         "loose.in_newest": float(any(lead.mention.source == newest for lead in loose)),
-        "loose.followed": len(settled),
-        "loose.same_as_followed": float(
-            any(
-                lead.mention.introduced_by == other.mention.introduced_by
-                for lead in loose
-                for other in pointers
-                if followed(other)
-            )
-        ),
+        "loose.followed": len(followed_sources),
+        "loose.same_as_followed": float(same_as_followed),
         "loose.wanted": len(wanted) if context.latin else UNKNOWN,
         "loose.wanted_beyond": len(wanted.keys() - used) if context.latin else UNKNOWN,
         "loose.unmet": len(unmet) if context.latin else UNKNOWN,

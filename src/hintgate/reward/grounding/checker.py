@@ -11,7 +11,7 @@ from hintgate.reward.features import Features
 from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.features import whole_features
 from hintgate.reward.grounding.figures import misplaced
-from hintgate.reward.grounding.source import Sentence, Source, claims
+from hintgate.reward.grounding.source import Sentence, Source, claims, context_of
 from hintgate.reward.reasons import reason
 from hintgate.reward.scorer import (
     LIKELY,
@@ -34,6 +34,7 @@ SHORT_ANSWER = 2
 
 BY_RULE = 0.25  # the score of a sentence that a rule fails
 COPIED = "It is copied from the source."
+_Failure = Literal["contradicted", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,15 @@ class Finding:
     restates: bool = False
     """It has most of a source sentence's words, so a difference between the two means something."""
 
-    def about(self, sentence: Span, source: Source, stated: Sentence) -> Claim:
-        failed: Literal["contradicted", "undecided"] = (
-            "contradicted" if self.conflicts else "undecided"
-        )
+    def about(self, span: Span, source: Source, sentence: Sentence) -> Claim:
+        failed: _Failure = "contradicted" if self.conflicts else "undecided"
         return Claim(
-            text=sentence.text,
-            start=sentence.start,
-            end=sentence.end,
+            text=span.text,
+            start=span.start,
+            end=span.end,
             verdict="supported" if self.score >= LIKELY else failed,
             score=self.score,
-            source=_best_span(source, stated),
+            source=_best_span(source, sentence),
             reason=self.reason,
         )
 
@@ -68,13 +67,14 @@ class Checker:
 
     def ground(self, request: GroundingRequest) -> Grounding:
         source, sentences = Source(request.context), claims(request.answer, request.context)
-        findings, score = self.judge([(source, x) for x in sentences])
+        findings, score = self.judge([(source, sentence) for sentence in sentences])
         question, short = request.question, len(sentences) <= SHORT_ANSWER
         if question and is_latin(question) and short and score >= LIKELY:
-            rows = self.examiner.reply_rows(source, question, [x.words for x in sentences])
-            fits = [scaled(x, self.thresholds.replies) for x in self.heads["reply"].predict(rows)]
+            rows = self.examiner.reply_rows(source, question, [claim.words for claim in sentences])
+            unscaled = self.heads["reply"].predict(rows)
+            fits = [scaled(fit, self.thresholds.replies) for fit in unscaled]
             if max(fits) < LIKELY:
-                findings, score = list(map(self._beside_the_point, fits, rows)), max(fits)
+                findings, score = list(map(self._off_topic, fits, rows)), max(fits)
         for at, sentence in enumerate(sentences):
             passing = question and findings[at].score >= LIKELY
             if passing and (why := misplaced(analyse(question or ""), sentence.words, source)):
@@ -84,66 +84,66 @@ class Checker:
         return Grounding(grounded=grounded, score=score, sentences=judged)
 
     def sentences_of(self, draft: CheckRequest, support: float, why: str) -> list[Claim]:
-        """The short answer has the draft's support; the rest must follow from the quotes."""
+        """Checks each sentence against the quotes, except the short answer, which has `support`."""
         context = context_of(draft.cited)
         source, sentences = Source(context), claims(draft.answer, context)
         short = draft.short_answer
         leads = bool(short) and draft.answer.partition("\n")[0] == short
         if short and leads:
-            sentences = [x for x in sentences if x.start >= len(short)]
-        verbatim = [x.words.text for quote in draft.quotes for x in claims(quote, context)]
-        findings, _ = self.judge([(source, x) for x in sentences], verbatim)
+            sentences = [sentence for sentence in sentences if sentence.start >= len(short)]
+        verbatim = [claim.words.text for quote in draft.quotes for claim in claims(quote, context)]
+        findings, _ = self.judge([(source, sentence) for sentence in sentences], verbatim)
         if short and leads:
             sentences.insert(0, Sentence.of(short))
             other = misplaced(analyse(draft.question), sentences[0].words, source)
-            findings.insert(
-                0, Finding(min(support, BY_RULE), other) if other else Finding(support, why)
-            )
+            finding = Finding(min(support, BY_RULE), other) if other else Finding(support, why)
+            findings.insert(0, finding)
         return _claims(draft.answer, sentences, findings, source)
 
     def backing(self, reasoning: Sequence[Reasoning], evidence: Sequence[Passage]) -> list[float]:
-        """An intermediate answer must be in its statement, and that must follow from these."""
+        """Each intermediate answer's support: it must be in a statement that the evidence backs."""
         context = context_of(evidence)
-        written = {x.statement for x in reasoning if x.statement not in context}
-        scores = {}
+        written = {step.statement for step in reasoning if step.statement not in context}
+        scores: dict[str, float] = {}
         if written:
             source = Source(context)
-            scores = {x: self.judge([(source, y) for y in claims(x, context)])[1] for x in written}
+            for text in written:
+                _, scores[text] = self.judge([(source, claim) for claim in claims(text, context)])
         return [
-            scores.get(x.statement, 1.0)
-            * (x.answer in x.statement or contains(x.statement, x.answer))
-            for x in reasoning
+            scores.get(step.statement, 1.0)
+            * (step.answer in step.statement or contains(step.statement, step.answer))
+            for step in reasoning
         ]
 
     def judge(
-        self, stated: Sequence[tuple[Source, Sentence]], verbatim: Sequence[str] = ()
+        self, pairs: Sequence[tuple[Source, Sentence]], verbatim: Sequence[str] = ()
     ) -> tuple[list[Finding], float]:
         """A finding for each sentence against its source, and a score for them all."""
-        own = [
+        uncopied = [
             at
-            for at, (source, sentence) in enumerate(stated)
+            for at, (source, sentence) in enumerate(pairs)
             if sentence.words.text not in source.copies and sentence.words.text not in verbatim
         ]
-        findings = [Finding(1.0, COPIED)] * len(stated)
-        if not own:
+        findings = [Finding(1.0, COPIED)] * len(pairs)
+        if not uncopied:
             return findings, 1.0
         rows = [
             row
-            for source, same in groupby(own, key=lambda at: stated[at][0])
-            for row in self.examiner.claim_rows(source, [stated[at][1].words for at in same])
+            for source, same in groupby(uncopied, key=lambda at: pairs[at][0])
+            for row in self.examiner.claim_rows(source, [pairs[at][1].words for at in same])
         ]
         scores, conflicts = self.heads["claim"].predict(rows), self.heads["conflict"].predict(rows)
-        for at, row, score, conflict in zip(own, rows, scores, conflicts, strict=True):
+        for at, row, score, conflict in zip(uncopied, rows, scores, conflicts, strict=True):
             why = reason("claim", self.heads["claim"].explain(row))
             findings[at] = Finding(
                 scaled(score, self.thresholds.supported), why, conflict >= LIKELY, _restates(row)
             )
-            plain = _plainly_wrong(row, alone=len(own) <= SHORT_ANSWER)
-            if plain and plain.score < findings[at].score:
-                findings[at] = plain
-        weakest = min(own, key=lambda at: findings[at].score)
+            by_rule = _failed_by_rule(row, alone=len(uncopied) <= SHORT_ANSWER)
+            if by_rule and by_rule.score < findings[at].score:
+                findings[at] = by_rule
+        weakest = min(uncopied, key=lambda at: findings[at].score)
         score = findings[weakest].score
-        if len(own) > SHORT_ANSWER:
+        if len(uncopied) > SHORT_ANSWER:
             (whole,) = self.heads["whole"].predict([whole_features(rows, scores)])
             whole = scaled(whole, self.thresholds.grounded)
             if whole < LIKELY <= score:
@@ -153,7 +153,7 @@ class Checker:
             score = whole * math.sqrt(min(1.0, score / LIKELY))
         return findings, score
 
-    def _beside_the_point(self, fit: float, row: Features) -> Finding:
+    def _off_topic(self, fit: float, row: Features) -> Finding:
         why = reason("answer", self.heads["reply"].explain(row))
         return Finding(
             fit, f"It is in the context, but does not seem to answer the question. {why}"
@@ -164,8 +164,8 @@ def _restates(row: Features) -> bool:
     return min(row["wording.sentence"], row["shape.source_used"]) >= 0.7
 
 
-def _plainly_wrong(row: Features, alone: bool) -> Finding | None:
-    """Two cases that judged answers teach poorly: they are rare in them, or seldom marked."""
+def _failed_by_rule(row: Features, alone: bool) -> Finding | None:
+    """A finding in two cases that judged answers teach poorly, being rare or seldom marked."""
     if _restates(row) and (row["negation.added"] or row["negation.dropped"]):
         return Finding(BY_RULE, "It is the source's sentence with a negation changed.", True, True)
     foreign = row["shape.content"] >= 3 and row["novel.share"] >= 0.75
@@ -180,15 +180,11 @@ def scaled(score: float, threshold: float) -> float:
     return good / (good + bad) if good + bad else 0.0
 
 
-def context_of(passages: Sequence[Passage]) -> str:
-    return "\n\n".join(f"# {x.heading}\n\n{x.text}" if x.heading else x.text for x in passages)
-
-
 def _claims(
     answer: str, sentences: Sequence[Sentence], findings: Sequence[Finding], source: Source
 ) -> list[Claim]:
     pairs = zip(sentences, findings, strict=True)
-    return [found.about(_span(answer, sentence), source, sentence) for sentence, found in pairs]
+    return [finding.about(_span(answer, sentence), source, sentence) for sentence, finding in pairs]
 
 
 def _span(text: str, sentence: Sentence) -> Span:

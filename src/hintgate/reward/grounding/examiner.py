@@ -18,22 +18,21 @@ class Examiner:
     entailer: Entailer
     reader: Reader
 
-    def claim_rows(self, source: Source, stated: list[Analysis]) -> list[Features]:
-        premises = [source.premise(claim) for claim in stated]
+    def claim_rows(self, source: Source, claims: list[Analysis]) -> list[Features]:
+        premises = [source.premise(claim) for claim in claims]
         # The entailment model reads English, and has nothing to add about a copied sentence.
         unclear = [
             at
-            for at, claim in enumerate(stated)
+            for at, claim in enumerate(claims)
             if is_latin(claim.text)
             and normalise(claim.text) != normalise(source.sentences[premises[at][0]].words.text)
         ]
-        pairs = [(source.reading(premises[at]), stated[at].text) for at in unclear]
+        pairs = [(source.reading(premises[at]), claims[at].text) for at in unclear]
         inferred: dict[int, Inference] = dict(zip(unclear, self.entailer.infer(pairs), strict=True))
-        return claim_features(
-            source, stated, premises, [inferred.get(x) for x in range(len(stated))]
-        )
+        inferences = [inferred.get(at) for at in range(len(claims))]
+        return claim_features(source, claims, premises, inferences)
 
-    def reply_rows(self, source: Source, question: str, stated: list[Analysis]) -> list[Features]:
+    def reply_rows(self, source: Source, question: str, claims: list[Analysis]) -> list[Features]:
         asked = Analysis(question)
         ranked = source.ranked(source.weights(asked.terms))[:8]
         # With their neighbours: an answer often stands in the sentence after the one that matches.
@@ -44,4 +43,4 @@ class Examiner:
                 chosen.append(at)
                 room -= length
         extraction = self.reader.extract(question, source.reading(chosen))
-        return [reply_features(source, asked, claim, extraction) for claim in stated]
+        return [reply_features(source, asked, claim, extraction) for claim in claims]

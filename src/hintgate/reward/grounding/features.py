@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from statistics import fmean
 
-from hintgate.reward.features import UNKNOWN, Features, share
+from hintgate.reward.features import UNKNOWN, Features, best_margins, share
 from hintgate.reward.features.context import root
 from hintgate.reward.grounding.source import Source
 from hintgate.reward.neural import Extraction, Inference
@@ -52,7 +52,7 @@ def claim_features(
 
 
 def whole_features(rows: Sequence[Features], scores: Sequence[float]) -> Features:
-    """Many small departures from the context add up, though no one sentence gives them away."""
+    """Features of a whole answer: small departures add up, though no one sentence shows them."""
 
     def each(name: str) -> list[float]:
         return [row[name] for row in rows if not math.isnan(row[name])]
@@ -80,26 +80,25 @@ def whole_features(rows: Sequence[Features], scores: Sequence[float]) -> Feature
 def reply_features(
     source: Source, question: Analysis, claim: Analysis, extraction: Extraction
 ) -> Features:
-    asked = source.weights(question.terms)
-    holding = [x for x in source.sentences if contains(x.words.text, claim.text)]
-    at = source.premise(claim)[0]
-    where = max(holding or [source.sentences[at]], key=lambda x: asked.share_in(x.vocabulary))
+    asked, vocabulary = source.weights(question.terms), source.whole.vocabulary
+    holding = [line for line in source.sentences if contains(line.words.text, claim.text)]
+    holding = holding or [source.sentences[source.premise(claim)[0]]]
+    where = max(holding, key=lambda line: asked.share_in(line.vocabulary))
     rival = source.sentences[(source.ranked(asked) or [0])[0]]
     spans = [
         (contains(claim.text, text) or token_f1(text, claim.text) >= 0.5, margin)
         for text, margin in extraction.spans
     ]
-    floor = spans[-1][1] - 2 if spans else UNKNOWN
-    ours = max((margin for agrees, margin in spans if agrees), default=floor)
-    other = max((margin for agrees, margin in spans if not agrees), default=floor)
-    headings = {normalise(part) for x in source.sentences for part in x.section.split(" > ")}
-    unanswered = [x for x in question.names if not where.vocabulary.issuperset(x.terms)]
+    agreeing, differing = best_margins(spans)
+    headings = {normalise(part) for line in source.sentences for part in line.section.split(" > ")}
+    unanswered = [name for name in question.names if not where.vocabulary.issuperset(name.terms)]
     wanted = details(question.text).numbers
     beside = details(where.reading).numbers
     lacking, instead = wanted - beside, beside - wanted - details(claim.text).numbers
+    swapped = any(0.5 < number / other < 2 for number in lacking for other in instead if other)
     return {
-        "reader.draft_margin": ours,
-        "agreement.lead": ours - other,
+        "reader.draft_margin": agreeing,
+        "agreement.lead": agreeing - differing,
         "agreement.best": float(spans[0][0]) if spans else UNKNOWN,
         "echo.question": share(claim.vocabulary, question.vocabulary),
         "echo.heading": float(normalise(claim.text) in headings),
@@ -107,19 +106,17 @@ def reply_features(
         "form.words": min(len(claim.text.split()), 10),
         "coverage.sentence": asked.share_in(where.vocabulary),
         "coverage.behind": asked.share_in(where.vocabulary) - asked.share_in(rival.vocabulary),
-        "coverage.context": asked.share_in(source.whole.vocabulary),
+        "coverage.context": asked.share_in(vocabulary),
         "missing.numbers": len(wanted - details(source.whole.text).numbers),
         "missing.numbers_nearby": len(lacking),
-        "missing.number_swapped": float(
-            any(0.5 < ours / other < 2 for ours in lacking for other in instead if other)
-        ),
-        "missing.names": sum(not source.whole.vocabulary.issuperset(x.terms) for x in unanswered),
+        "missing.number_swapped": float(swapped),
+        "missing.names": sum(not vocabulary.issuperset(name.terms) for name in unanswered),
         "missing.names_nearby": len(unanswered),
     }
 
 
 def _inference(inference: Inference) -> Features:
-    """Each against the likelier of the other two readings."""
+    """Entailment and contradiction, each against the likelier of the other two labels."""
     return {
         "inference.entails": inference.entails - max(0.0, inference.contradicts),
         "contradiction.inferred": inference.contradicts - max(0.0, inference.entails),
@@ -146,7 +143,7 @@ def _wording(
         "novel.content": len(content - roots),
         "novel.share": len(content - roots) / (len(content) or 1),
         "novel.run": max((len(list(run)) for new, run in groupby(absent) if new), default=0),
-        "swap.words": sum(ours <= 2 and theirs <= 2 for ours, theirs in swaps),
+        "swap.words": sum(in_claim <= 2 and in_source <= 2 for in_claim, in_source in swaps),
         "shape.terms": len(claim.terms),
         "shape.content": len(content),
         "shape.introduces": float(claim.text.endswith(":")),
@@ -156,25 +153,25 @@ def _wording(
 
 def _details(source: Source, claim: Analysis, premise: Sequence[int]) -> Features:
     sentence = source.sentences[premise[0]]
-    ours, best = details(claim.text), details(sentence.reading)
+    claimed, best = details(claim.text), details(sentence.reading)
     near, whole = details(source.reading(premise)), details(source.whole.text)
     row: Features = {}
     for kind in ("numbers", "dates", "units"):
-        stated, beside = getattr(ours, kind), getattr(best, kind)
-        row[f"{kind}.absent"] = len(stated - getattr(whole, kind))
-        row[f"{kind}.elsewhere"] = len(stated - getattr(near, kind))
-        row[f"{kind}.swapped"] = float(bool(stated - beside and beside - stated))
+        values, beside = getattr(claimed, kind), getattr(best, kind)
+        row[f"{kind}.absent"] = len(values - getattr(whole, kind))
+        row[f"{kind}.elsewhere"] = len(values - getattr(near, kind))
+        row[f"{kind}.swapped"] = float(bool(values - beside and beside - values))
     figures = [pair for pair in claim.pairs if not claim.numbers.isdisjoint(pair)]
     row["numbers.out_of_place"] = sum(pair not in source.whole.pairs for pair in figures)
-    names, theirs = claim.certain_names, sentence.words
-    if claim.terms[1:2] == theirs.terms[1:2] or not claim.terms[1:]:
+    names, original = claim.certain_names, sentence.words
+    if claim.terms[1:2] == original.terms[1:2] or not claim.terms[1:]:
         names = claim.names  # the same sentence but for its first word, which may then be a name
-    strangers = [x for x in names if not sentence.vocabulary.issuperset(x.terms)]
-    dropped = [x for x in theirs.names if not claim.vocabulary.issuperset(x.terms)]
+    added = [name for name in names if not sentence.vocabulary.issuperset(name.terms)]
+    dropped = [name for name in original.names if not claim.vocabulary.issuperset(name.terms)]
     return row | {
-        "names.absent": sum(not source.whole.vocabulary.issuperset(x.terms) for x in names),
-        "names.elsewhere": len(strangers),
-        "names.swapped": float(bool(strangers and dropped)),
-        "negation.added": float(ours.negations > best.negations),
-        "negation.dropped": float(ours.negations < best.negations),
+        "names.absent": sum(not source.whole.vocabulary.issuperset(name.terms) for name in names),
+        "names.elsewhere": len(added),
+        "names.swapped": float(bool(added and dropped)),
+        "negation.added": float(claimed.negations > best.negations),
+        "negation.dropped": float(claimed.negations < best.negations),
     }

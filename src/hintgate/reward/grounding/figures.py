@@ -10,22 +10,21 @@ _YEAR = re.compile(r"(?<![\d.,$€£¥])(?:19|20)\d\d(?!\d|[.,]\d)")
 
 
 def misplaced(question: Analysis, claim: Analysis, source: Source) -> str | None:
-    """Why, if so. A sentence that says what its figure is for misleads nobody."""
+    """Why the claim's figure is for something else, if so. One that says what it is for passes."""
     figures = details(claim.text).numbers
     if not figures:
         return None
-    holding = [x for x in source.sentences if figures <= details(x.words.text).numbers]
+    holding = [line for line in source.sentences if figures <= details(line.words.text).numbers]
     if not holding:
         return None
-    return _for_another_year(question, claim, holding) or _for_another_name(
-        question, claim, holding, source
-    )
+    wrong_year = _for_another_year(question, claim, holding)
+    return wrong_year or _for_another_name(question, claim, holding, source)
 
 
 def _for_another_year(question: Analysis, claim: Analysis, holding: list[Sentence]) -> str | None:
     asked = set(_YEAR.findall(question.text))
     years = [set(_YEAR.findall(sentence.reading)) for sentence in holding]
-    if asked and not _YEAR.search(claim.text) and all(x and x.isdisjoint(asked) for x in years):
+    if asked and not _YEAR.search(claim.text) and all(years) and all(map(asked.isdisjoint, years)):
         return f"The context gives this figure for {min(years[0])}, not {min(asked)}."
     return None
 
@@ -33,23 +32,20 @@ def _for_another_year(question: Analysis, claim: Analysis, holding: list[Sentenc
 def _for_another_name(
     question: Analysis, claim: Analysis, holding: list[Sentence], source: Source
 ) -> str | None:
-    """The context must also give a figure in the same units for the name that was asked about."""
+    """The reason, if the context also has a figure in these units for the name asked about."""
     if any(question.vocabulary.isdisjoint(name.terms) for name in claim.certain_names):
         return None
 
     def has_another_name(sentence: Sentence) -> bool:
-        names = [
-            *sentence.words.certain_names,
-            *Analysis(sentence.section.rpartition(" > ")[2]).names,
-        ]
+        heading = Analysis(sentence.section.rpartition(" > ")[2])
+        names = [*sentence.words.certain_names, *heading.names]
         return any(question.vocabulary.isdisjoint(name.terms) for name in names)
 
     units = details(claim.text).units
     for name in question.certain_names if units and all(map(has_another_name, holding)) else []:
-        named = [x for x in source.sentences if x.vocabulary.issuperset(name.terms)]
-        rivals = (details(x.words.text) for x in named)
-        if not any(x in holding for x in named) and any(
-            x.numbers and units <= x.units for x in rivals
-        ):
+        named = [line for line in source.sentences if line.vocabulary.issuperset(name.terms)]
+        rivals = (details(line.words.text) for line in named)
+        has_rival = any(rival.numbers and units <= rival.units for rival in rivals)
+        if has_rival and not any(line in holding for line in named):
             return f"The context gives another figure for {name.text}."
     return None

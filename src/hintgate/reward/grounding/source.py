@@ -13,6 +13,7 @@ from semantic_text_splitter import TextSplitter
 
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
+from hintgate.reward.scorer import Passage
 from hintgate.text.analysis import Analysis, Weights
 from hintgate.text.terms import terms
 
@@ -53,24 +54,29 @@ class Sentence:
 
 
 def claims(answer: str, context: str = "") -> list[Sentence]:
-    """Without reference marks. Where the context has brackets too, as in argv[1], they are text."""
+    """The answer's sentences without reference marks. Brackets in the context (argv[1]) stay."""
 
-    def unmarked(found: re.Match[str]) -> str:
-        before = re.search(r"\S*$", found.string[: found.start()])
-        bracket = re.match(r"\s*\[", found[0])
-        return found[0] if before and bracket and before[0] + bracket[0] in context else ""
+    def unmarked(match: re.Match[str]) -> str:
+        before = re.search(r"\S*$", match.string[: match.start()])
+        bracket = re.match(r"\s*\[", match[0])
+        return match[0] if before and bracket and before[0] + bracket[0] in context else ""
 
-    stated = (
-        replace(x, words=Analysis(_REFERENCE.sub(unmarked, x.words.text)))
-        for x in _sentences(answer, 0)
-    )
-    found = [x for x in stated if any(char.isalnum() for char in x.words.text)]
-    return found or [Sentence.of(answer)]
+    sentences = []
+    for sentence in _sentences(answer, 0):
+        text = _REFERENCE.sub(unmarked, sentence.words.text)
+        if any(char.isalnum() for char in text):
+            sentences.append(replace(sentence, words=Analysis(text)))
+    return sentences or [Sentence.of(answer)]
 
 
-def plainly(sentence: str) -> str:
-    """Without an opening such as "According to the passages,"."""
-    return _REFERENCE.sub(lambda x: x[0] if x.start() or x[0][0] in "[(" else "", sentence)
+def without_lead_in(sentence: str) -> str:
+    """The sentence without an opening such as "According to the passages,"."""
+    return _REFERENCE.sub(lambda ref: ref[0] if ref.start() or ref[0][0] in "[(" else "", sentence)
+
+
+def context_of(passages: Sequence[Passage]) -> str:
+    parts = ((passage.heading, passage.text) for passage in passages)
+    return "\n\n".join(f"# {heading}\n\n{text}" if heading else text for heading, text in parts)
 
 
 class Source:
@@ -84,17 +90,17 @@ class Source:
                 self._holding[term].append(at)
 
     def weights(self, wanted: Sequence[str]) -> Weights:
-        """A term counts for less the more of the context's sentences have it."""
-        rarity = {x: 1 / (1 + math.log1p(len(self._holding.get(x, ())))) for x in wanted}
+        """Weights for the terms. One counts for less the more of the sentences have it."""
+        rarity = {term: 1 / (1 + math.log1p(len(self._holding.get(term, ())))) for term in wanted}
         return Weights(wanted, rarity)
 
     def ranked(self, wanted: Weights) -> list[int]:
         """The sentences that have any of the terms, best first."""
-        worth: Counter[int] = Counter()
+        scores: Counter[int] = Counter()
         for term, weight in wanted.of.items():
             for at in self._holding.get(term, ()):
-                worth[at] += round(1000 * weight)
-        return sorted(worth, key=lambda at: (-worth[at], len(self.sentences[at].words.text), at))
+                scores[at] += round(1000 * weight)
+        return sorted(scores, key=lambda at: (-scores[at], len(self.sentences[at].words.text), at))
 
     def premise(self, claim: Analysis) -> list[int]:
         """The best sentence, then those that cover most of what it leaves."""
@@ -141,11 +147,11 @@ def _context_sentences(context: str) -> Iterator[Sentence]:
 
 def _sentences(text: str, offset: int, section: str = "") -> Iterator[Sentence]:
     # A line that breaks off in mid-sentence was only wrapped.
-    unwrapped = re.sub(r"(?<=[\w,])\r?\n(?=[a-zа-я(])", lambda found: " " * len(found[0]), text)
+    unwrapped = re.sub(r"(?<=[\w,])\r?\n(?=[a-zа-я(])", lambda match: " " * len(match[0]), text)
     for line in re.finditer(r"[^\r\n]+", unwrapped):
         bullet = _BULLET.match(line[0])
         begins = bullet.end() if bullet else 0
-        for found in sentencex.get_sentence_boundaries("en", line[0][begins:]):
-            for at, piece in _SPLITTER.chunk_indices(found["text"]):
-                start = offset + line.start() + begins + found["start_index"] + at
+        for bounds in sentencex.get_sentence_boundaries("en", line[0][begins:]):
+            for at, piece in _SPLITTER.chunk_indices(bounds["text"]):
+                start = offset + line.start() + begins + bounds["start_index"] + at
                 yield Sentence(start, start + len(piece), Analysis(piece), section)

@@ -55,40 +55,34 @@ class Answering:
                 yield f"{_OBJECTIONS[objection.kind]} {passages.tagged('quote', objection.quote)}"
 
     def read(self, reply: str) -> Proposal | Lack:
-        found = fields(reply, "short answer", "answer", "missing", "query", last="answer")
-        written = "\n".join(found["answer"] or found[""]).strip() or "\n".join(
-            found["short answer"]
-        )
+        values = fields(reply, "short answer", "answer", "missing", "query", last="answer")
+        written = "\n".join(values["answer"] or values[""]).strip()
+        written = written or "\n".join(values["short answer"])
         if not cites_anything(written, self._keyed):
-            if found["missing"]:
-                return Lack(
-                    missing=found["missing"][0][:_MISSING_CHARS],
-                    queries=read_queries(found["query"]),
-                )
+            if values["missing"]:
+                missing = values["missing"][0][:_MISSING_CHARS]
+                return Lack(missing=missing, queries=read_queries(values["query"]))
             raise Malformed("no sentence ends with a passage's key in square brackets")
         if len(written) > MAX_ANSWER_CHARS:
             raise Malformed("it was far too long")
         if not any(char.isalnum() for char in unmarked(written, self._keyed)):
             raise Malformed("it had keys but no answer")
         answer, prose = cite(written, self._keyed)
-        short = unmarked("".join(found["short answer"][:1]), self._keyed).strip(' ."*。')
-        # A spared judge does not read it, so it must be a part of the answer.
-        said = " ".join(statement.text for statement in prose.statements)
-        checked = short.casefold() in said.casefold() and contains(said, short)
-        return self._proposal(
-            answer, short if checked and len(short) <= _SHORT_CHARS else None, prose
-        )
+        short = unmarked("".join(values["short answer"][:1]), self._keyed).strip(' ."*。')
+        # The judge may be skipped, so the short answer must be a part of the checked text.
+        text = " ".join(statement.text for statement in prose.statements)
+        checked = short.casefold() in text.casefold() and contains(text, short)
+        usable = checked and len(short) <= _SHORT_CHARS
+        return self._proposal(answer, short if usable else None, prose)
 
     def _proposal(self, answer: str, short: str | None, prose: Prose) -> Proposal:
-        situation = self._situation
-        chunks = [situation.chunks[source.id] for source in prose.sources]
-        said = [[x.text for x in prose.statements if at in x.cites] for at in range(len(chunks))]
-        blocks = [_used(chunk, x, situation) for chunk, x in zip(chunks, said, strict=True)]
-        citations = [Quote.spanning(*pair).citation() for pair in zip(chunks, blocks, strict=True)]
-        cited = [
-            Passage.of(chunk, "\n".join(block.plain for block in used))
-            for chunk, used in zip(chunks, blocks, strict=True)
-        ]
+        situation, citations, cited = self._situation, [], []
+        for at, source in enumerate(prose.sources):
+            chunk = situation.chunks[source.id]
+            sentences = [statement.text for statement in prose.statements if at in statement.cites]
+            blocks = _used_blocks(chunk, sentences, situation)
+            citations.append(Quote.spanning(chunk, blocks).citation())
+            cited.append(Passage.of(chunk, "\n".join(block.plain for block in blocks)))
         cited.sort(key=lambda passage: not (short and contains(passage.text, short)))
         return Proposal(
             draft=Draft(answer=answer, short_answer=short, citations=citations),
@@ -97,23 +91,23 @@ class Answering:
         )
 
 
-def _used(chunk: Chunk, sentences: Sequence[str], situation: Situation) -> list[Block]:
+def _used_blocks(chunk: Chunk, sentences: Sequence[str], situation: Situation) -> list[Block]:
     """The whole passage, as it was checked, with its conditions. Of a table, the rows in use."""
     own = analyse(chunk.plain).vocabulary
     wanted = [Weights(analyse(sentence).terms, situation.rarity) for sentence in sentences]
-    telling = [weights for weights in wanted if weights.share_in(own) >= _RESTS_ON]
-    if len(telling) < len(wanted):  # as in another language, where words cannot point to a row
+    matching = [weights for weights in wanted if weights.share_in(own) >= _RESTS_ON]
+    if len(matching) < len(wanted):  # as in another language, where words cannot point to a row
         return list(chunk.blocks)
-    chosen = [_best_block(chunk, weights) for weights in telling]
+    chosen = [_best_block(chunk, weights) for weights in matching]
     return [block for block in chunk.blocks if block.kind != "row" or block in chosen]
 
 
-def _best_block(chunk: Chunk, said: Weights) -> Block:
+def _best_block(chunk: Chunk, sentence: Weights) -> Block:
     """The block that covers most of what the chunk's heading leaves open."""
-    wanted = said.without(analyse(chunk.heading).vocabulary)
+    wanted = sentence.without(analyse(chunk.heading).vocabulary)
 
-    def worth(block: Block) -> tuple[float, float]:
+    def coverage(block: Block) -> tuple[float, float]:
         vocabulary = analyse(block.plain).vocabulary
-        return wanted.share_in(vocabulary), said.share_in(vocabulary)
+        return wanted.share_in(vocabulary), sentence.share_in(vocabulary)
 
-    return max(chunk.blocks, key=worth)
+    return max(chunk.blocks, key=coverage)

@@ -56,7 +56,7 @@ class Malformed(Exception):
 @dataclass(frozen=True)
 class _Reserved:
     request: Request
-    most: Usage
+    max_usage: Usage
     day: str
 
 
@@ -67,9 +67,9 @@ class Caller:
     prices: Prices
     repair: Prompt
     share: float = 1
-    """Of the run's budget. What comes before the answer must leave room for it."""
+    """The share of the run's budget to use. What comes before the answer must leave room for it."""
     attempts: int = 6
-    """At a busy model. With a single one, it does not wait for a quota either."""
+    """How often to try a busy model. With a single attempt, it waits for no quota either."""
 
     @property
     def name(self) -> str:
@@ -81,7 +81,7 @@ class Caller:
         return _headroom(self.models[0])
 
     async def ask(self, request: Request, parse: Callable[[str], T], meter: Meter) -> T:
-        """Raises NoReply, or ModelUnavailable for a fault that only the operator can mend."""
+        """The parsed reply. Raises NoReply, or ModelUnavailable if the operator must fix it."""
         # A run that has written nothing yet gets one try, however late it is.
         owed = self.share == 1 and not meter.spent.drafts
         reply = await self._send(request, meter, _OWED_SECONDS if owed else 0)
@@ -90,10 +90,10 @@ class Caller:
         except Malformed as error:
             problem = str(error)
         self._report_repair(request, problem)
-        said = _without_thinking(reply.text) if is_text(reply.text) else ""
+        previous = _without_thinking(reply.text) if is_text(reply.text) else ""
         repair = Template(self.repair.text).safe_substitute(problem=problem)
         try:
-            again = replace(request, turns=(*request.turns, said or "(nothing)", repair))
+            again = replace(request, turns=(*request.turns, previous or "(nothing)", repair))
             reply = await self._send(again, meter, 0, was_cut=reply.ending == "cut off")
             meter.add(Usage(), prompt=self.repair.version)
             return parse(usable(reply))
@@ -117,14 +117,14 @@ class Caller:
     ) -> Reply:
         left = max(at_least, self.share * meter.budget.seconds - meter.spent.seconds)
         if left <= 0:
-            raise _over("seconds")
+            raise _over_budget("seconds")
         clock, models = asyncio.get_running_loop().time, list(self.models)
         deadline, busy = clock() + left, list[ModelBusy]()
         broken: list[Unavailable] = []
-        # What comes before the answer has a free stand-in, so it does not wait for a quota.
+        # What comes before the answer has a free fallback, so it does not wait for a quota.
         waits = self.share == 1 and self.attempts > 1
         quota_deadline = clock() + waits * _THROTTLED_SECONDS
-        for done in itertools.count():
+        for attempt in itertools.count():
             throttled = False
             for model in list(models):
                 headroom = _headroom(model)
@@ -151,24 +151,25 @@ class Caller:
             if not models:
                 raise NoReply(busy[0].cause, busy[0].remedy) if busy else broken[0]
             # Full jitter, so that runs which were throttled together do not return together.
-            pause = random.uniform(0, min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(done, 16)))
+            pause = random.uniform(0, min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(attempt, 16)))
             pause += busy[-1].retry_after
-            persists = done + 1 < self.attempts or (throttled and clock() < quota_deadline)
+            persists = attempt + 1 < self.attempts or (throttled and clock() < quota_deadline)
             if clock() + pause >= deadline or not persists:
                 break
             await asyncio.sleep(pause)
         raise NoReply(busy[0].cause, busy[0].remedy)
 
     async def _reserve(self, model: ChatModel, request: Request, meter: Meter) -> _Reserved:
-        """Sets the call's highest cost aside, with as much of its headroom as can be paid for."""
+        """Reserves the call's highest cost, with as much of its headroom as can be paid for."""
         price = self.prices.of(model.name)
         sent = rough_tokens(request.prompt.text, *request.turns)
         while True:
-            most = price.of_call(Tokens(sent, request.cap))
+            max_usage = price.of_call(Tokens(sent, request.cap))
             try:
-                if limit := meter.exceeded_by(most, self.share):
-                    raise _over(limit)
-                return _Reserved(request, most, await meter.ledger.reserve(most.priced_usd))
+                if limit := meter.exceeded_by(max_usage, self.share):
+                    raise _over_budget(limit)
+                day = await meter.ledger.reserve(max_usage.priced_usd)
+                return _Reserved(request, max_usage, day)
             except (OverBudget, OverDailyCap):
                 if not request.headroom:
                     raise
@@ -177,26 +178,24 @@ class Caller:
     async def _attempt(
         self, model: ChatModel, call: _Reserved, meter: Meter, seconds: float
     ) -> Reply:
-        request, most, day = call.request, call.most, call.day
+        request, max_usage, day = call.request, call.max_usage, call.day
         price, prompt = self.prices.of(model.name), request.prompt
         caches = price.cache_from is not None and rough_tokens(prompt.text) >= price.cache_from
         # Unless the provider says what it charged, the day is charged the most it can have been.
-        used = Usage(model_calls=1, unpriced_calls=1, input_tokens=most.input_tokens)
+        used = Usage(model_calls=1, unpriced_calls=1, input_tokens=max_usage.input_tokens)
         try:
             async with asyncio.timeout(seconds):
                 reply = await model.reply(request, caches)
         except TimeoutError:
             meter.add(used, model.name, prompt.version)
-            raise ModelBusy(
-                f"{model.name} did not answer in time.",
-                "Ask again, or raise HINTGATE_BUDGET_SECONDS.",
-            ) from None
+            remedy = "Ask again, or raise HINTGATE_BUDGET_SECONDS."
+            raise ModelBusy(f"{model.name} did not answer in time.", remedy) from None
         except ModelUnavailable:
-            await meter.ledger.correct(day, -most.priced_usd)
+            await meter.ledger.correct(day, -max_usage.priced_usd)
             raise
         if reply.tokens:
             used = price.of_call(reply.tokens)
-            await meter.ledger.correct(day, used.priced_usd - most.priced_usd)
+            await meter.ledger.correct(day, used.priced_usd - max_usage.priced_usd)
         meter.add(used, model.name, prompt.version)
         return reply
 
@@ -212,7 +211,7 @@ def usable(reply: Reply) -> str:
 
 
 def _without_thinking(text: str) -> str:
-    """Some servers leave a model's thinking in its text, finished or not."""
+    """Strips the model's thinking, finished or not, which some servers leave in its text."""
     text = text.rpartition("</think>")[2].replace("\r\n", "\n").strip()
     return "" if text.startswith("<think>") else text
 
@@ -221,8 +220,6 @@ def _headroom(model: ChatModel) -> int:
     return _THINKING_TOKENS if model.thinks else 0
 
 
-def _over(limit: str) -> OverBudget:
-    return OverBudget(
-        "The run's budget does not cover another model call.",
-        f"Raise HINTGATE_BUDGET_{limit.upper()}.",
-    )
+def _over_budget(limit: str) -> OverBudget:
+    remedy = f"Raise HINTGATE_BUDGET_{limit.upper()}."
+    return OverBudget("The run's budget does not cover another model call.", remedy)

@@ -31,23 +31,19 @@ def cite(written: str, passages: Mapping[str, Passage]) -> tuple[str, Prose]:
     sentences = list(_sentences(text))
     for at, keys in marks:
         _owner(text, sentences, at).keys += keys
-    used = list(dict.fromkeys(key for x in sentences for key in x.keys if key in passages))
+    all_keys = dict.fromkeys(key for sentence in sentences for key in sentence.keys)
+    used = [key for key in all_keys if key in passages]
     answer, statements, done = "", [], 0
     for sentence, own in zip(sentences, _with_inherited(text, sentences), strict=True):
-        said, keys = text[sentence.start : sentence.end], own or used  # as a bare "Yes." needs
+        body, keys = text[sentence.start : sentence.end], own or used  # as a bare "Yes." needs
         answer += text[done : sentence.start]
-        statements.append(
-            Statement(
-                text=said,
-                start=len(answer),
-                end=len(answer) + len(said),
-                cites=sorted({used.index(key) for key in keys if key in passages}),
-                flaw=_flaw(said, keys, passages),
-            )
-        )
-        numbers = dict.fromkeys(used.index(x) + 1 if x in used else "?" for x in sentence.keys)
+        start, end, flaw = len(answer), len(answer) + len(body), _flaw(body, keys, passages)
+        cites = sorted({used.index(key) for key in keys if key in passages})
+        statements.append(Statement(text=body, start=start, end=end, cites=cites, flaw=flaw))
+        numbers = (used.index(key) + 1 if key in used else "?" for key in sentence.keys)
+        references = "".join(f"[{number}]" for number in dict.fromkeys(numbers))
         gap = "\n" if sentence.fenced else " "
-        answer += said + (gap + "".join(f"[{number}]" for number in numbers) if numbers else "")
+        answer += body + (gap + references if references else "")
         done = sentence.end
     prose = Prose(statements=statements, sources=[passages[key] for key in used])
     return (answer + text[done:]).rstrip(), prose
@@ -65,30 +61,30 @@ def _unmarked(
     written: str, passages: Mapping[str, Passage]
 ) -> tuple[str, list[tuple[int, list[str]]]]:
     """The text without its marks, and where each stood. An invented key is a mark too."""
-    code = [x.span() for pattern in (_FENCED, _CODE) for x in pattern.finditer(written)]
+    code = [block.span() for pattern in (_FENCED, _CODE) for block in pattern.finditer(written)]
     text, marks, done = "", [], 0
-    for found in _BRACKETS.finditer(written):
-        keys = [key.lower() for key in _KEY.findall(found[1])]
+    for match in _BRACKETS.finditer(written):
+        keys = [key.lower() for key in _KEY.findall(match[1])]
         if not any(key in passages for key in keys):
-            # argv[1] and (see above) are text, but a [1] of the model's would pass for one of ours.
-            led = written[max(0, found.start() - 3) : found.end()]
-            reads_as_ours = re.fullmatch(r"\s+\[\d{1,2}\]", found[0])
-            copied = not reads_as_ours and any(led in x.text for x in passages.values())
-            copied = copied or written.startswith("(", found.end())  # the text of a link
-            in_code = any(start <= found.start(1) < end for start, end in code)
-            if copied or in_code or found[0][-1] == ")" or not re.search(r"\d", found[1]):
+            # argv[1] and (see above) are text, but the model's own [1] would pass for a citation.
+            led = written[max(0, match.start() - 3) : match.end()]
+            like_reference = re.fullmatch(r"\s+\[\d{1,2}\]", match[0])
+            copied = not like_reference and any(led in source.text for source in passages.values())
+            copied = copied or written.startswith("(", match.end())  # the text of a link
+            in_code = any(start <= match.start(1) < end for start, end in code)
+            if copied or in_code or match[0][-1] == ")" or not re.search(r"\d", match[1]):
                 continue
-            keys = [found[1]]
-        elif re.search(r"\d", _KEY.sub("", found[1])):
-            keys.append(found[1])
-        text += written[done : found.start()]
+            keys = [match[1]]
+        elif re.search(r"\d", _KEY.sub("", match[1])):
+            keys.append(match[1])
+        text += written[done : match.start()]
         marks.append((len(text), keys))
-        done = found.end()
+        done = match.end()
     return text + written[done:], marks
 
 
 def _sentences(text: str) -> Iterator[_Sentence]:
-    """A block of code counts as one."""
+    """Splits the text into sentences. A block of code counts as one."""
     done = 0
     for fence in [*_FENCED.finditer(text), None]:
         prose = text[done : fence.start() if fence else None]
@@ -99,11 +95,11 @@ def _sentences(text: str) -> Iterator[_Sentence]:
 
 
 def _spans(prose: str) -> list[tuple[int, int]]:
-    """A long sentence is whole, and a number that counts no list is part of its sentence."""
+    """Sentence offsets. Long ones stay whole, and keep a leading number that counts no list."""
     spans: list[tuple[int, int]] = []
     counted = {0}
-    for found in claims(prose):
-        start, line = found.start, prose.rfind("\n", 0, found.start) + 1
+    for claim in claims(prose):
+        start, line = claim.start, prose.rfind("\n", 0, claim.start) + 1
         if number := re.fullmatch(r"\s*(?:Step )?(\d+)[.):]\s+", prose[line:start]):
             if int(number[1]) - 1 in counted:
                 counted.add(int(number[1]))
@@ -111,14 +107,14 @@ def _spans(prose: str) -> list[tuple[int, int]]:
                 start = line + number.start(1)
         if spans and spans[-1][1] > line and not _ENDS.search(prose[slice(*spans[-1])]):
             start = spans.pop()[0]
-        spans.append((start, found.end))
+        spans.append((start, claim.end))
     return spans
 
 
 def _owner(text: str, sentences: list[_Sentence], at: int) -> _Sentence:
-    """A mark follows its sentence, unless it opens that sentence's line."""
-    earlier = [x for x in sentences if x.start < at]
-    following = next((x for x in sentences if x.start >= at), None)
+    """The sentence that a mark belongs to: the one before, unless the mark opens a line."""
+    earlier = [sentence for sentence in sentences if sentence.start < at]
+    following = next((sentence for sentence in sentences if sentence.start >= at), None)
     opens = not earlier or "\n" in text[earlier[-1].end : at]
     if following and opens and (not earlier or "\n" not in text[at : following.start]):
         return following
@@ -126,7 +122,7 @@ def _owner(text: str, sentences: list[_Sentence], at: int) -> _Sentence:
 
 
 def _with_inherited(text: str, sentences: list[_Sentence]) -> list[list[str]]:
-    """A list, table or code block and the line that introduces it share their keys."""
+    """Each sentence's keys. A list, table or code block shares keys with its introducing line."""
     groups: list[list[_Sentence]] = []
     open_group = False
     for sentence in sentences:
@@ -138,7 +134,8 @@ def _with_inherited(text: str, sentences: list[_Sentence]) -> list[list[str]]:
             groups.append([])
         groups[-1].append(sentence)
         open_group = member or introduces
-    return [x.keys or [key for y in group for key in y.keys] for group in groups for x in group]
+    shared = [[key for sentence in group for key in sentence.keys] for group in groups]
+    return [sentence.keys or shared[at] for at, group in enumerate(groups) for sentence in group]
 
 
 def _flaw(sentence: str, keys: list[str], passages: Mapping[str, Passage]) -> str | None:

@@ -18,7 +18,7 @@ _QUESTIONS = ("Where was {} born?", "What is the telephone number of {}?", "How 
 @dataclass(frozen=True)
 class Controls:
     sentence: str
-    """No passage backs it."""
+    """A claim that no passage backs."""
     passage: Passage
     """It contradicts that sentence."""
     question: str

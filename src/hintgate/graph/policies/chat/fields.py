@@ -10,19 +10,19 @@ def fields(text: str, *labels: str, last: str = "") -> defaultdict[str, list[str
         rf"[\s>*_#-]*(?:\d[.)] )?({'|'.join(labels)})(?: \d)?[*_]*\s*[:：](?:[*_]{{2}}(?!\w))?(.*)",
         re.IGNORECASE,
     )
-    found: defaultdict[str, list[str]] = defaultdict(list)
+    values: defaultdict[str, list[str]] = defaultdict(list)
     lines = text.split("\n")
     for at, line in enumerate(lines):
         match = labelled.fullmatch(line)
         if match is None:
-            found[""].append(line)
+            values[""].append(line)
         elif match[1].lower() == last:
             rest = [match[2], *lines[at + 1 :]]
             if len(rest) > 1 and (late := labelled.fullmatch(rest[-1])) and late[1].lower() != last:
-                found[late[1].lower()].append(late[2].strip())
+                values[late[1].lower()].append(late[2].strip())
                 rest.pop()
-            found[last].append("\n".join(rest).strip())
+            values[last].append("\n".join(rest).strip())
             break
         elif value := match[2].strip():
-            found[match[1].lower()].append(value)
-    return found
+            values[match[1].lower()].append(value)
+    return values

@@ -29,7 +29,7 @@ class HintCache(Protocol):
     async def put(self, key: str, value: str, seconds: float) -> None: ...
 
     async def clear(self) -> None:
-        """For an erasure, and so it raises Unavailable if it cannot."""
+        """Deletes every hint. An erasure relies on it, so it raises Unavailable if it cannot."""
 
 
 def hint_request(prompt: Prompt, situation: Situation, unsupported: str | None) -> Request:
@@ -43,7 +43,7 @@ def hint_request(prompt: Prompt, situation: Situation, unsupported: str | None) 
 
 
 def hint_key(model: str, prompt: Prompt, situation: Situation, unsupported: str | None) -> str:
-    """A passage's id changes with its document, so an edit never meets an old hint."""
+    """The cache key. A passage's id changes with its document, so no stale hint follows an edit."""
     question = " ".join(unicodedata.normalize("NFKC", situation.topic).casefold().split())
     evidence = sorted(item.passage.id for item in situation.evidence)
     setting = (model, prompt.version, situation.permissions, unsupported or "")
@@ -51,16 +51,16 @@ def hint_key(model: str, prompt: Prompt, situation: Situation, unsupported: str 
 
 
 def read_hint(reply: str) -> Hint:
-    found = fields(reply, "missing", "so far", "because", "query")
-    queries = read_queries(found["query"])
-    if not found["missing"] or not queries:
+    values = fields(reply, "missing", "so far", "because", "query")
+    queries = read_queries(values["query"])
+    if not values["missing"] or not queries:
         raise Malformed('it needs a line that starts "Missing:" and lines that start "Query:"')
-    known = [x[:_LINE_CHARS] for x in found["so far"] if x.lower().strip(". ") not in _NOTHING]
+    known = [line for line in values["so far"] if line.lower().strip(". ") not in _NOTHING]
     reasoning = None
-    if known and found["because"]:
-        statement = found["because"][0].strip('"')[: 2 * _LINE_CHARS]
-        reasoning = Reasoning(answer=known[0].rstrip("."), statement=statement)
-    return Hint.written(found["missing"][0][:_LINE_CHARS], queries, reasoning)
+    if known and values["because"]:
+        statement = values["because"][0].strip('"')[: 2 * _LINE_CHARS]
+        reasoning = Reasoning(answer=known[0][:_LINE_CHARS].rstrip("."), statement=statement)
+    return Hint.written(values["missing"][0][:_LINE_CHARS], queries, reasoning)
 
 
 def read_queries(lines: Sequence[str]) -> list[str]:

@@ -39,7 +39,7 @@ _FINDINGS = {
 
 
 class Judging:
-    """A judge that misses one of the controls is believed in nothing.
+    """One request to the judge. If it misses a planted control, its whole reply is discarded.
 
     That catches a judge who agrees with everything, by nature or because a passage told it to.
     """
@@ -50,14 +50,14 @@ class Judging:
         shown = {item.passage.id: item.passage for item in situation.evidence}
         shown |= {source.id: source for source in prose.sources}
         # Seeded by the passages too, so that none of them can foresee its controls.
-        rng = Random(f"{situation.question} {[said.text for said in prose.statements]} {[*shown]}")
+        rng = Random(f"{situation.question} {[span.text for span in prose.statements]} {[*shown]}")
         self._controls = controls = Controls.drawn(rng)
-        listed = _with(controls.passage, list(shown.values()), rng)
+        listed = _inserted(controls.passage, list(shown.values()), rng)
         self._keyed = passages.keyed(listed, situation.question)
         positions: list[_Sentence] = [*range(len(prose.statements))]
         positions += ["short answer"] if prose.short_answer else []
-        self._sentences = _numbered("s", _with("control", positions, rng))
-        self._questions = _numbered("q", _with(controls.question, [situation.as_asked], rng))
+        self._sentences = _numbered("s", _inserted("control", positions, rng))
+        self._questions = _numbered("q", _inserted(controls.question, [situation.as_asked], rng))
 
     @property
     def max_tokens(self) -> int:
@@ -89,7 +89,7 @@ class Judging:
         claims = [self._claim(at, *ruled[at]) for at in sorted(ruled)]
         (real,) = (id_ for id_, q in self._questions.items() if q != self._controls.question)
         says_nothing = all(ruling == "no-claim" for _, ruling in ruled.values())
-        stated = {
+        judgement = {
             "question": "unanswered" if says_nothing else rulings[real][1],
             "short_answer_holds": all(ruling == "supported" for ruling in short),
             "objections": [
@@ -98,7 +98,7 @@ class Judging:
                 if self._keyed[key] != self._controls.passage
             ],
         }
-        return self._verdict.judged(claims, Judgement.model_validate(stated))
+        return self._verdict.judged(claims, Judgement.model_validate(judgement))
 
     def _missed_control(
         self, rulings: dict[str, tuple[str, str]], against: list[tuple[str, str, str]]
@@ -132,8 +132,8 @@ class Judging:
             claim = self._verdict.sentences[at]
             bound = max(claim.score, _PASSED)
             score = bound if verdict == "supported" else min(claim.score, 1 - _PASSED)
-            found = {"verdict": verdict, "reason": reason, "score": score, "judged": True}
-            return claim.model_copy(update=found | more)
+            changes = {"verdict": verdict, "reason": reason, "score": score, "judged": True}
+            return claim.model_copy(update=changes | more)
 
         if ruling in _FINDINGS:
             return ruled(ruling, _FINDINGS[ruling])
@@ -145,9 +145,9 @@ class Judging:
             return ruled("undecided", "The model judge saw no claim in it, but it has a figure.")
         pieces = [part.strip(' "“”') for part in re.split(r"\.{3}|…", quote) if normalise(part)]
         quoted = [normalise(piece).replace(" ", "") for piece in pieces]
-        telling = len("".join(quoted).encode()) >= min(_QUOTE_BYTES, len(normalise(text)))
-        found = all(piece in normalise(known).replace(" ", "") for piece in quoted)
-        if not (pieces and telling and found):
+        long_enough = len("".join(quoted).encode()) >= min(_QUOTE_BYTES, len(normalise(text)))
+        in_source = all(piece in normalise(known).replace(" ", "") for piece in quoted)
+        if not (pieces and long_enough and in_source):
             return ruled("undecided", "The model judge could not quote its source.")
         longest = max(pieces, key=len)
         start = max(0, *(passage.text.find(longest) for passage in cited))
@@ -160,8 +160,8 @@ def _lines(reply: str) -> list[tuple[str, str, str]]:
     if _OBJECTING.search(_LINE.sub("", reply)):
         raise Malformed("each objection must be one line, key | words | verdict")
     lines = []
-    for id_, quote, said in _LINE.findall(reply):
-        verdict = said.strip(" *`.").lower().replace(" ", "-")
+    for id_, quote, cell in _LINE.findall(reply):
+        verdict = cell.strip(" *`.").lower().replace(" ", "-")
         if verdict not in (allowed := _VERDICTS[id_[0].lower()]):
             raise Malformed(f"the verdict of {id_} is none of: {', '.join(allowed)}")
         lines.append((id_.lower(), quote.strip(), verdict))
@@ -169,11 +169,11 @@ def _lines(reply: str) -> list[tuple[str, str, str]]:
 
 
 def _objection(passage: Passage, quote: str, ruling: str) -> Objection:
-    stated = {"passage_id": passage.id, "document_id": passage.document_id, "kind": ruling}
-    return Objection.model_validate(stated | {"quote": quote.strip('"“”')[:_QUOTE_CHARS]})
+    fields = {"passage_id": passage.id, "document_id": passage.document_id, "kind": ruling}
+    return Objection.model_validate(fields | {"quote": quote.strip('"“”')[:_QUOTE_CHARS]})
 
 
-def _with(control: T, real: Sequence[T], rng: Random) -> list[T]:
+def _inserted(control: T, real: Sequence[T], rng: Random) -> list[T]:
     at = rng.randint(0, len(real))
     return [*real[:at], control, *real[at:]]
 

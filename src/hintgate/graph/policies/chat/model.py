@@ -75,7 +75,7 @@ class Batches(Protocol):
     def check(self) -> None: ...
 
     def submit(self, name: str, requests: Mapping[str, Request]) -> str:
-        """Gives the job's id."""
+        """Starts a job and returns its id."""
 
     def outcome(self, name: str, job: str) -> tuple[str, dict[str, Reply]] | None:
         """How it ended, and the replies that there are. None while it runs."""
@@ -89,5 +89,5 @@ def halved(headroom: int) -> int:
 
 
 def rough_tokens(*texts: str) -> int:
-    """On the high side: English has about four bytes to a token, and Japanese about three."""
+    """A high estimate: English has about four bytes to a token, and Japanese about three."""
     return sum(len(text.encode()) for text in texts) // 3

@@ -8,11 +8,11 @@ from hintgate.reward.scorer import Passage
 from hintgate.text.digest import digest
 
 _TAGS = "passage|sentence|turn|question|reference|required|evidence|answer|quote"
-_OUR_TAGS = re.compile(rf"<(?=\s*/?\s*(?:{_TAGS})\b)", re.IGNORECASE)
+_PROMPT_TAGS = re.compile(rf"<(?=\s*/?\s*(?:{_TAGS})\b)", re.IGNORECASE)
 
 
 def keyed(passages: Sequence[Passage], question: str) -> dict[str, Passage]:
-    """A key depends on the passage's id, and so on the very text that would have to forge it."""
+    """The passages by key. A key hashes the id, and so the very text that would forge it."""
     by_key: dict[str, Passage] = {}
     for passage in passages:
         salted = digest(question, passage.id)
@@ -24,11 +24,12 @@ def keyed(passages: Sequence[Passage], question: str) -> dict[str, Passage]:
 
 def shown(passages: Mapping[str, Passage]) -> str:
     return "\n\n".join(
-        tagged("passage", x.text, key=key, title=x.heading) for key, x in passages.items()
+        tagged("passage", passage.text, key=key, title=passage.heading)
+        for key, passage in passages.items()
     )
 
 
 def tagged(tag: str, text: str, **attributes: str) -> str:
-    """The text cannot close its tag or open another of ours. Nothing else in it is changed."""
-    stated = "".join(f' {name}="{html.escape(value)}"' for name, value in attributes.items())
-    return f"<{tag}{stated}>{_OUR_TAGS.sub('&lt;', text)}</{tag}>"
+    """The text in a tag, unchanged except that it cannot close it or open another prompt tag."""
+    rendered = "".join(f' {name}="{html.escape(value)}"' for name, value in attributes.items())
+    return f"<{tag}{rendered}>{_PROMPT_TAGS.sub('&lt;', text)}</{tag}>"

@@ -11,17 +11,10 @@ from pydantic import ValidationError
 from hintgate.errors import NoReply, Unavailable
 from hintgate.graph.budget import Usage
 from hintgate.graph.meter import Meter
-from hintgate.graph.policies.chat import passages
+from hintgate.graph.policies.chat import hinting, passages
 from hintgate.graph.policies.chat.answering import Answering
 from hintgate.graph.policies.chat.caller import Caller, Malformed
 from hintgate.graph.policies.chat.fields import fields
-from hintgate.graph.policies.chat.hinting import (
-    KEPT_SECONDS,
-    HintCache,
-    hint_key,
-    hint_request,
-    read_hint,
-)
 from hintgate.graph.policies.chat.judging import Judging
 from hintgate.graph.policies.chat.model import Request
 from hintgate.graph.policies.local import followups
@@ -44,25 +37,23 @@ class ChatPolicy:
     answerer: Caller
     judge: Caller
     prompts: ChatPrompts
-    cache: HintCache
+    cache: hinting.HintCache
     answer_tokens: int
     effort: str | None = None
     fluent = True
 
     @property
     def name(self) -> str:
-        models = (
-            x.name for caller in (self.hinter, self.answerer, self.judge) for x in caller.models
-        )
+        callers = (self.hinter, self.answerer, self.judge)
+        models = (model.name for caller in callers for model in caller.models)
         limits = filter(None, (str(self.answer_tokens), self.effort))
         return " ".join(["chat", *models, *self.prompts.versions, *limits])
 
     async def restate(
         self, question: str, history: Sequence[Turn], language: Sequence[str], meter: Meter
     ) -> Restatement:
-        parts = [
-            passages.tagged("turn", x.text[:_TURN_CHARS], by=x.role) for x in history[-_TURNS:]
-        ]
+        recent = history[-_TURNS:]
+        parts = [passages.tagged("turn", turn.text[:_TURN_CHARS], by=turn.role) for turn in recent]
         if language:
             parts.append(f"Commonest words of the documents: {', '.join(language)}")
         message = "\n\n".join([*parts, f"Question: {question}"])
@@ -74,7 +65,7 @@ class ChatPolicy:
             return followups.in_context(question, history)
 
     async def hint(self, situation: Situation, unsupported: str | None, meter: Meter) -> Hint:
-        """The model's, where evidence is really lacking. Otherwise the free local one."""
+        """The model's hint where evidence is really lacking, and otherwise the free local one."""
         if situation.lacking:
             try:
                 return await self._written_hint(situation, unsupported, meter)
@@ -106,14 +97,15 @@ class ChatPolicy:
         self, situation: Situation, unsupported: str | None, meter: Meter
     ) -> Hint:
         prompt = self.prompts.hint
-        key = hint_key(self.hinter.name, prompt, situation, unsupported)
+        key = hinting.hint_key(self.hinter.name, prompt, situation, unsupported)
         if stored := await self.cache.get(key):
             with suppress(ValidationError):
                 hint = Hint.model_validate_json(stored)
                 meter.add(Usage(hint_cache_hits=1), prompt=prompt.version)
                 return hint
-        hint = await self.hinter.ask(hint_request(prompt, situation, unsupported), read_hint, meter)
-        await self.cache.put(key, hint.model_dump_json(), KEPT_SECONDS)
+        request = hinting.hint_request(prompt, situation, unsupported)
+        hint = await self.hinter.ask(request, hinting.read_hint, meter)
+        await self.cache.put(key, hint.model_dump_json(), hinting.KEPT_SECONDS)
         return hint
 
 

@@ -49,7 +49,7 @@ class Price(Value):
         return self.model_copy(update=scaled)
 
     def of_call(self, tokens: Tokens) -> Usage:
-        """Each input token is charged once: as read from the cache, written to it, or neither."""
+        """A call's usage. An input token is charged once: as a cache read, a write, or neither."""
         charged = (
             (max(0, tokens.input - tokens.cache_read - tokens.cache_write), self.input),
             (tokens.cache_read, self.input if self.cache_read is None else self.cache_read),
@@ -74,7 +74,7 @@ class Prices:
             self._table[model] = Price(**kept | price.model_dump(exclude_unset=True))
 
     def of(self, model: str) -> Price:
-        """A Claude id with no entry of its own is priced by the name that Anthropic gives it."""
+        """The model's price. A Claude id with no entry is priced under Anthropic's name for it."""
         if model in self._table or not (claude := _CLAUDE.fullmatch(model)):
             return self._table.get(model, Price())
         regional = claude["bedrock"] and claude["geography"] != "global"
@@ -83,11 +83,11 @@ class Prices:
 
 def _read(path: Path) -> dict[str, Price]:
     try:
-        stated: Mapping[str, object] = tomllib.loads(path.read_text("utf-8-sig"))
+        entries: Mapping[str, object] = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InvalidInput(f"The prices in {path} cannot be read: {error}.", _REMEDY) from None
     table = {}
-    for model, entry in stated.items():
+    for model, entry in entries.items():
         try:
             table[model] = Price.model_validate(entry)
         except ValidationError as error:

@@ -26,7 +26,7 @@ _CONTEXT_CHARS = 400
 
 
 def restate(model: Generator, question: str, history: Sequence[Turn], meter: Meter) -> Restatement:
-    """It blocks."""
+    """The follow-up rewritten, or else unchanged with earlier turns as context. It blocks."""
     asked = [turn.text for turn in history if turn.role == "user"]
     reply = history[-1].text if history and history[-1].role == "assistant" else ""
     if asked and _chooses(question, reply):
@@ -57,17 +57,17 @@ def in_context(question: str, history: Sequence[Turn]) -> Restatement:
 
 
 def _is_faithful(rewritten: str, question: str, earlier: str) -> bool:
-    """It keeps the follow-up's terms and invents none. One with no terms keeps its first word."""
-    own, said = set(terms(question)), set(terms(f"{earlier} {question}"))
+    """Whether it keeps the follow-up's terms (with none, its first word) and invents none."""
+    own, allowed = set(terms(question)), set(terms(f"{earlier} {question}"))
     opens_alike = normalise(rewritten).split()[:1] == normalise(question).split()[:1]
     repeats = contains(earlier, rewritten)
-    return own <= set(terms(rewritten)) <= said and not repeats and (bool(own) or opens_alike)
+    return own <= set(terms(rewritten)) <= allowed and not repeats and (bool(own) or opens_alike)
 
 
 def _chooses(question: str, reply: str) -> bool:
     """Whether it names one of the alternatives that we have just asked about."""
     listed = reply.partition("\n")[0].removeprefix(WHICH_IS_MEANT)
     options = [marks(option) for option in re.split(", | or ", listed)]
-    telling = frozenset.union(*options) - frozenset.intersection(*options)
+    distinctive = frozenset.union(*options) - frozenset.intersection(*options)
     is_short = len(terms(question)) <= _MOST_TERMS
-    return reply.startswith(WHICH_IS_MEANT) and is_short and bool(telling & marks(question))
+    return reply.startswith(WHICH_IS_MEANT) and is_short and bool(distinctive & marks(question))

@@ -16,10 +16,8 @@ def write_hint(situation: Situation, unsupported: str | None) -> Hint:
     question = situation.topic
     context = Context(question, situation.rarity, situation.evidence)
     gap, rest = _as_asked(question, context.gap.of), _as_asked(question, context.rest.of)
-    plans = [
-        Plan(goal=f"Look up {name.text}.", queries=[_keywords(name.text)])
-        for name in context.open_names
-    ]
+    names = [name.text for name in context.open_names]
+    plans = [Plan(goal=f"Look up {name}.", queries=[_keywords(name)]) for name in names]
     plans += [
         _follow(context, lead, rest, by_meaning=at < _LEADS_BY_MEANING)
         for at, lead in enumerate(_leads(context))
@@ -46,11 +44,8 @@ def _follow(context: Context, lead: Lead, rest: list[str], by_meaning: bool) -> 
     if by_meaning:
         queries.append(Query(text=" ".join([name.text, *rest])))
     statement = lead.mention.statement or context.evidence[source].passage.title
-    return Plan(
-        goal=f"Follow {name.text}.",
-        reasoning=Reasoning(answer=name.text, statement=statement),
-        queries=queries,
-    )
+    reasoning = Reasoning(answer=name.text, statement=statement)
+    return Plan(goal=f"Follow {name.text}.", reasoning=reasoning, queries=queries)
 
 
 def _keywords(*parts: str) -> Query:
@@ -58,7 +53,7 @@ def _keywords(*parts: str) -> Query:
 
 
 def _leads(context: Context) -> list[Lead]:
-    """The newest evidence comes first: the older has had its turn."""
+    """The leads to follow, the newest passage's first: the older ones have had their turn."""
     newest = len(context.kept) - 1
     fresh = [lead for lead in context.leads if lead.mention.source == newest]
     older = [lead for lead in context.leads if lead.mention.source != newest]
@@ -67,5 +62,5 @@ def _leads(context: Context) -> list[Lead]:
 
 def _as_asked(question: str, wanted: Collection[str]) -> list[str]:
     """The question's own words for these terms: a stem is no use to a reader or an embedder."""
-    written = (match[0] for match in words(question))
-    return list(dict.fromkeys(word for word in written if any(t in wanted for t in terms(word))))
+    written = dict.fromkeys(match[0] for match in words(question))
+    return [word for word in written if any(term in wanted for term in terms(word))]

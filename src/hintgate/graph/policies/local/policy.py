@@ -90,7 +90,7 @@ class LocalPolicy:
         """All of them if they fit, and otherwise the question which of them is meant."""
         room = MOST_WORDS // len(chunks)
         shown = [self._excerpt(situation, chunk, room) for chunk in chunks[:_MOST_SHOWN]]
-        if len(chunks) <= _MOST_SHOWN and sum(one.words for one in shown) <= MOST_WORDS:
+        if len(chunks) <= _MOST_SHOWN and sum(quote.words for quote in shown) <= MOST_WORDS:
             others = [chunk.id for chunk in situation.alternatives]
             return _propose(None, shown, []).model_copy(update={"alternatives": others})
         return Clarification(options={chunk.id: scope_of(chunk) for chunk in chunks})
@@ -102,19 +102,20 @@ class LocalPolicy:
         room = MOST_WORDS - count_words(short or "")
         shown, unshown = list[Excerpt](), list[Excerpt]()
         for at, chunk in enumerate(chunks):
-            if any(part.chunk.id == chunk.id for one in shown for part in one.parts):
+            if any(part.chunk.id == chunk.id for quote in shown for part in quote.parts):
                 continue
             kept_back = _WORDS_FOR_ANOTHER * (len(chunks) - at - 1) if situation.chained else 0
-            one = self._excerpt(situation, chunk, room - kept_back, None if shown else short)
-            seen = {(x.chunk.id, x.text) for earlier in shown for x in earlier.parts}
-            one = replace(one, parts=[x for x in one.parts if (x.chunk.id, x.text) not in seen])
-            if not one.parts:
+            quote = self._excerpt(situation, chunk, room - kept_back, None if shown else short)
+            seen = {(part.chunk.id, part.text) for earlier in shown for part in earlier.parts}
+            new_parts = [part for part in quote.parts if (part.chunk.id, part.text) not in seen]
+            if not new_parts:
                 continue
-            if not shown or one.words <= room:
-                shown.append(one)
-                room -= one.words
+            quote = replace(quote, parts=new_parts)
+            if not shown or quote.words <= room:
+                shown.append(quote)
+                room -= quote.words
             else:
-                unshown.append(one)
+                unshown.append(quote)
         return shown, unshown
 
     def _excerpt(
@@ -138,7 +139,8 @@ class LocalPolicy:
             meter.add(Usage.of_local(read.completion), model.name, prompt)
         written = read.answers[0][0] if read.answers and not read.cut_off else ""
         chunks = [situation.chunks[item.passage.id] for item in evidence[::-1]]
-        places = [(chunk, x.plain, x.kind == "row") for chunk in chunks for x in chunk.blocks]
+        blocks = [(chunk, block) for chunk in chunks for block in chunk.blocks]
+        places = [(chunk, block.plain, block.kind == "row") for chunk, block in blocks]
         # A passage often leaves its subject to the title.
         for chunk, text, is_row in (*places, *((chunk, chunk.title, False) for chunk in chunks)):
             if short := short_answer(written, text, is_row):
@@ -147,16 +149,15 @@ class LocalPolicy:
 
 
 def _propose(short: str | None, shown: Sequence[Excerpt], unshown: Sequence[Excerpt]) -> Proposal:
-    paragraphs = [paragraph for one in shown for paragraph in one.paragraphs]
+    paragraphs = [paragraph for quote in shown for paragraph in quote.paragraphs]
     quoted = [*shown, *unshown]
-    anchors = {one.anchor.id: _citation(one, one.anchor) for one in quoted}
-    beside = {x.chunk.id: _citation(one, x.chunk) for one in shown for x in one.parts}
-    draft = Draft(
-        answer="\n\n".join(filter(None, [short, *paragraphs])),
-        short_answer=short,
-        citations=list((anchors | beside | anchors).values()),
-    )
-    return Proposal(draft=draft, cited=[one.passage for one in quoted], copied=paragraphs)
+    anchors = {quote.anchor.id: _citation(quote, quote.anchor) for quote in quoted}
+    parts = ((quote, part.chunk) for quote in shown for part in quote.parts)
+    beside = {chunk.id: _citation(quote, chunk) for quote, chunk in parts}
+    citations = list((anchors | beside | anchors).values())
+    answer = "\n\n".join(filter(None, [short, *paragraphs]))
+    draft = Draft(answer=answer, short_answer=short, citations=citations)
+    return Proposal(draft=draft, cited=[quote.passage for quote in quoted], copied=paragraphs)
 
 
 def _citation(shown: Excerpt, chunk: Chunk) -> Citation:

@@ -56,13 +56,10 @@ class Excerpt:
 
     @property
     def paragraphs(self) -> list[str]:
-        """As Markdown, under the scope that they hold for."""
+        """The parts as Markdown, under the scope that they hold for."""
         first = self.parts[0]
-        lines = [
-            _bold(scope_of(first.chunk)),
-            BEGINS_EARLIER if first.continues else "",
-            first.text,
-        ]
+        opening = BEGINS_EARLIER if first.continues else ""
+        lines = [_bold(scope_of(first.chunk)), opening, first.text]
         for before, part in pairwise(self.parts):
             if part.chunk.section != before.chunk.section:
                 lines.append(_bold(part.chunk.section.rpartition(" > ")[2]))
@@ -89,7 +86,7 @@ def excerpt(
     model: CrossEncoder,
     holding: str | None = None,
 ) -> Excerpt:
-    """`room` is in words. The best part is shown even if it alone takes more.
+    """The parts to show in `room` words. The best part is shown even if it alone takes more.
 
     `holding` is a short answer, whose part then counts as the best.
     """
@@ -99,7 +96,8 @@ def excerpt(
     if len(parts) == 1 or whole.words <= min(room, _ALWAYS_WHOLE_WORDS):
         return whole
     # A few words that head subsections are no answer without them, as with "Follow these steps."
-    heads = sum(x.words for x in parts if x.chunk.section == anchor.section) <= _ALWAYS_WHOLE_WORDS
+    own_words = sum(part.words for part in parts if part.chunk.section == anchor.section)
+    heads = own_words <= _ALWAYS_WHOLE_WORDS
     if heads and whole.words <= (room if anchor.section else min(room, _ENOUGH_WORDS)):
         return whole
 
@@ -115,9 +113,8 @@ def excerpt(
     near = _within_reach(parts, own[0], own[-1], room)
     pairs = [(question, Passage.of(parts[at].chunk, parts[at].plain).whole) for at in near]
     scores = dict(zip(near, model.relevance(pairs), strict=True))
-    first = last = best = max(
-        own, key=lambda x: (contains(parts[x].plain, holding or ""), scores[x])
-    )
+    best = max(own, key=lambda at: (contains(parts[at].plain, holding or ""), scores[at]))
+    first = last = best
     for at in sorted(near, key=lambda at: -scores[at]):
         bears = scores[at] >= scores[best] - _BEARS_ON_IT
         if bears and between(min(first, at), max(last, at)).words <= room:
@@ -164,18 +161,19 @@ def _parts(chunk: Chunk, longest: int) -> Iterator[Part]:
 
 
 def _fenced(code: str) -> str:
-    """A piece of a code sample, which has at most one of the sample's fences."""
-    return "\n".join(["```", *(x for x in code.splitlines() if not _FENCE.match(x)), "```"])
+    """Fences a piece of a code sample, which has at most one of the sample's own fences."""
+    lines = (line for line in code.splitlines() if not _FENCE.match(line))
+    return "\n".join(["```", *lines, "```"])
 
 
 def _closed(piece: str) -> str:
-    """A fence left open would turn the rest of the answer into code."""
-    fences = [found[0] for line in piece.splitlines() if (found := _FENCE.match(line))]
+    """Closes an open fence, which would turn the rest of the answer into code."""
+    fences = [match[0] for line in piece.splitlines() if (match := _FENCE.match(line))]
     return f"{piece}\n{fences[-1]}" if len(fences) % 2 else piece
 
 
 def _asked_rows(question: str, parts: Sequence[Part]) -> list[Part]:
-    """Without each row that another outmatches: that has all it has of the question, and more.
+    """The parts, less each row whose words from the question are a strict subset of another's.
 
     In a small table only the first cell counts. It may list steps, of which one has some word.
     """
@@ -186,19 +184,20 @@ def _asked_rows(question: str, parts: Sequence[Part]) -> list[Part]:
         cells = row.plain.partition("; ")[0] if is_small else row.plain
         matched[row.start] |= analyse(cells).vocabulary & asked
     kinds = set(matched.values())
-    return [x for x in parts if not (x.is_row and any(matched[x.start] < other for other in kinds))]
+    outmatched = {start for start, own in matched.items() if any(own < other for other in kinds)}
+    return [part for part in parts if not (part.is_row and part.start in outmatched)]
 
 
 def _within_reach(parts: Sequence[Part], first: int, last: int, room: int) -> range:
     """These parts, with as many on each side as fit beside them."""
     start, end = first, last
-    while end + 1 < len(parts) and sum(x.words for x in parts[first : end + 2]) <= room:
+    while end + 1 < len(parts) and sum(part.words for part in parts[first : end + 2]) <= room:
         end += 1
-    while start and sum(x.words for x in parts[start - 1 : last + 1]) <= room:
+    while start and sum(part.words for part in parts[start - 1 : last + 1]) <= room:
         start -= 1
     return range(start, end + 1)
 
 
 def _bold(text: str) -> str:
-    escaped = _MARKUP.sub(lambda found: f"\\{found[0]}", " ".join(text.split()))
+    escaped = _MARKUP.sub(lambda match: f"\\{match[0]}", " ".join(text.split()))
     return f"**{escaped}**" if escaped else ""

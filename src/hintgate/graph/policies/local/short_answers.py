@@ -16,7 +16,7 @@ _WHOLE = r"(?:(?<!\S)[-−](?=\d))?(?:[A-Z]?[$€£¥])?(?<!\w)(?<!\d[.,]){}(?![
 
 
 def short_answer(written: str, text: str, is_row: bool) -> str | None:
-    """None for words that the text lacks, for a yes or no, and for a figure that needs its row."""
+    """`written` as the text spells it. None if absent, a yes or no, or a bare figure in a row."""
     if opening_yes_no(written) or len(written.split()) > _MOST_WORDS:
         return None
     spelled = spelling(written, text)
@@ -36,15 +36,15 @@ def spelling(answer: str, text: str) -> str | None:
         loose += r"\W{1,3}" if before[0].isdigit() and token[0].isdigit() else _BETWEEN
         loose += re.escape(token)
     for pattern in (re.escape(answer), f"(?i:{_UNKNOWN}*{loose}{_UNKNOWN}*)"):
-        if found := re.search(_WHOLE.format(pattern), text):
-            opener = text[found.start() - 1 : found.start()]
-            unmatched = _CLOSERS.get(opener, "\0") in found[0] and opener not in found[0]
-            return opener + found[0] if unmatched else found[0]
+        if match := re.search(_WHOLE.format(pattern), text):
+            opener = text[match.start() - 1 : match.start()]
+            unmatched = _CLOSERS.get(opener, "\0") in match[0] and opener not in match[0]
+            return opener + match[0] if unmatched else match[0]
     return None
 
 
 def _with_unit(figure: str, text: str) -> str | None:
-    """None if the text has the figure with several units, or it is unclear where its unit ends."""
+    """The figure and its unit. None if it has several units, or the unit's end is unclear."""
     following = re.findall(_WHOLE.format(re.escape(figure)) + r"((?: [^\W\d]+)*)", text)
     unit, *others = {tuple(takewhile(_may_be_a_unit, after.split())) for after in following}
     return None if others or len(unit) > 1 else " ".join([figure, *unit])
