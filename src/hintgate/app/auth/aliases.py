@@ -1,4 +1,4 @@
-"""Gives a caller what is stored under another name of theirs, inside the caller's transaction."""
+"""Moves the rows stored under a user's alias to their name, inside the caller's transaction."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,17 +11,18 @@ from hintgate.app.db.tables import EntryRow, RunRow, SessionRow
 from hintgate.app.events.journal import RENAME, aliases_of, note
 
 
-def has_records(session: Session, alias: str, name: str) -> bool:
+def has_rows_under(session: Session, alias: str, name: str) -> bool:
     """Whether anything under the alias does not belong to the name yet."""
     owners = [column == alias for column in _owner_columns()]
     entries = (EntryRow.actor == alias) & EntryRow.actor.not_in(aliases_of(name))
     sessions = SessionRow.grant["name"].as_string() == alias
-    return any(session.scalar(select(exists().where(one))) for one in (*owners, entries, sessions))
+    conditions = (*owners, entries, sessions)
+    return any(session.scalar(select(exists().where(condition))) for condition in conditions)
 
 
-def adopt_records(session: Session, alias: str, name: str) -> None:
-    """The journal cannot be changed, so it gets an entry that links the two names."""
-    if not has_records(session, alias, name):  # another request was first
+def transfer_rows(session: Session, alias: str, name: str) -> None:
+    """Rename the owner of each row. The append-only journal gets an entry that links the names."""
+    if not has_rows_under(session, alias, name):  # another request was first
         return
     taken = select(RunRow.idempotency_key).filter_by(asker=name).correlate(None)
     clashing = update(RunRow).filter_by(asker=alias).where(RunRow.idempotency_key.in_(taken))
@@ -36,7 +37,7 @@ def adopt_records(session: Session, alias: str, name: str) -> None:
 
 
 def _owner_columns() -> Iterator[Column[Any]]:
-    """Found by their names, so that a new table is not forgotten."""
+    """The columns that hold a user's name, found by name so that no new table is forgotten."""
     for table in Base.metadata.tables.values():
         for column in table.columns:
             if column.name == "asker" or column.name.endswith("_by"):

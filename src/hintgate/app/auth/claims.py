@@ -31,28 +31,28 @@ class ClaimReader:
             settings.oidc_groups_claim,
             settings.oidc_collections_claim,
         )
-        self._wanted = [settings.oidc_name_claim, *filter(None, rights)]
+        self._claim_names = [settings.oidc_name_claim, *filter(None, rights)]
 
     def missing(self, claims: Claims) -> list[str]:
         """The claims that the settings name and that are not among these."""
-        return [name for name in self._wanted if self._find(claims, name) is None]
+        return [name for name in self._claim_names if self._find(claims, name) is None]
 
     def identity(self, claims: Claims) -> Identity:
         self._require_complete(claims)
-        if "email" in self._wanted and claims.get("email_verified") in (False, "false"):
+        if "email" in self._claim_names and claims.get("email_verified") in (False, "false"):
             raise Forbidden("The e-mail address is not verified.", "Verify it with the provider.")
-        chosen = self._settings.oidc_name_claim
-        claim = self._issuer.subject_claim(claims) if chosen == "sub" else chosen
+        configured = self._settings.oidc_name_claim
+        claim = self._issuer.subject_claim(claims) if configured == "sub" else configured
         if (name := self._name(claims, claim)) is None:
             raise Forbidden(
                 f"The token has no usable claim {claim}.",
                 "Ask for the scope profile, or check HINTGATE_OIDC_NAME_CLAIM.",
             )
-        alias = self._name(claims, chosen)
+        alias = self._name(claims, configured)
         return Identity(self._grant(name, claims), None if alias == name else alias)
 
     def _require_complete(self, claims: Claims) -> None:
-        """Past 200 groups, Entra sends none, and only a note that there are some."""
+        """Refuse a token with a claim left out for its size, as Entra does past 200 groups."""
         elsewhere = claims.get("_claim_names") or {}
         for name in self.missing(claims):
             if name in elsewhere or (name == "groups" and "hasgroups" in claims):
@@ -62,8 +62,8 @@ class ClaimReader:
                 )
 
     def _grant(self, name: str, claims: Claims) -> Grant:
-        limited = self._settings.oidc_collections_claim
-        collections = self._values(claims, limited) if limited else ["*"]
+        claim = self._settings.oidc_collections_claim
+        collections = self._values(claims, claim) if claim else ["*"]
         try:
             return Grant(
                 name=name,
@@ -80,11 +80,11 @@ class ClaimReader:
 
     def _role(self, claims: Claims) -> RoleName:
         claim = self._settings.oidc_roles_claim
-        meanings = self._settings.oidc_role_map or {name: name for name in get_args(RoleName)}
+        role_map = self._settings.oidc_role_map or {name: name for name in get_args(RoleName)}
         held = ["*", *self._values(claims, claim)]
         if self._issuer.is_google:  # which has no roles, but vouches for a Workspace's domain
             held += self._values(claims, "hd")
-        roles = [meanings[value] for value in held if value in meanings]
+        roles = [role_map[value] for value in held if value in role_map]
         if not roles:
             raise Forbidden(
                 f"The token's claim {claim} gives no role in Hintgate.",
@@ -98,17 +98,17 @@ class ClaimReader:
         return f"oidc:{names[0]}" if usable else None
 
     def _values(self, claims: Claims, name: str) -> list[str]:
-        found = self._find(claims, name)
-        listed = found if isinstance(found, list) else [found]
-        return [value for value in listed if isinstance(value, str)]
+        claim = self._find(claims, name)
+        values = claim if isinstance(claim, list) else [claim]
+        return [value for value in values if isinstance(value, str)]
 
     def _find(self, claims: Claims, name: str) -> Any:
-        """A name with dots may be a path, as in realm_access.roles."""
+        """The claim's value, or None. A name with dots may be a path, as in realm_access.roles."""
         if name in claims:
             return claims[name]
         if name == "groups" and self._issuer.is_cognito:
             return claims.get("cognito:groups")
-        found: Any = claims
+        value: Any = claims
         for part in name.split("."):
-            found = found.get(part) if isinstance(found, dict) else None
-        return found
+            value = value.get(part) if isinstance(value, dict) else None
+        return value

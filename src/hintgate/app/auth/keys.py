@@ -33,18 +33,18 @@ class Keys:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def create(self, caller: Principal, wanted: KeyRequest) -> NewKey:
+    async def create(self, caller: Principal, request: KeyRequest) -> NewKey:
         caller.require_everywhere(Role.ADMIN)
-        if wanted.name in (LOCAL.name, ADMIN.name):
-            raise InvalidInput(f"The name {wanted.name} is reserved.", "Choose another.")
-        if wanted.role == "admin" and wanted.groups:
+        if request.name in (LOCAL.name, ADMIN.name):
+            raise InvalidInput(f"The name {request.name} is reserved.", "Choose another.")
+        if request.role == "admin" and request.groups:
             raise InvalidInput("An admin reads every group's documents.", "Give no groups.")
-        for collection in wanted.collections or ():
+        for collection in request.collections or ():
             check_name(collection)
         key_id = secrets.token_hex(4)
         key = f"hg_{key_id}_{secrets.token_hex(32)}"
-        row = KeyRow(id=key_id, digest=digest_of(key), **wanted.model_dump(exclude={"days"}))
-        row.expires_at = now() + timedelta(days=wanted.days) if wanted.days else None
+        row = KeyRow(id=key_id, digest=digest_of(key), **request.model_dump(exclude={"days"}))
+        row.expires_at = now() + timedelta(days=request.days) if request.days else None
 
         def store(session: Session) -> None:
             session.add(row)
@@ -55,8 +55,9 @@ class Keys:
 
     async def all(self, caller: Principal) -> list[Key]:
         caller.require_everywhere(Role.ADMIN)
-        rows = select(KeyRow).order_by("created_at")
-        return await self._database.read(lambda x: list(map(Key.model_validate, x.scalars(rows))))
+        query = select(KeyRow).order_by("created_at")
+        rows = await self._database.read(lambda session: session.scalars(query).all())
+        return list(map(Key.model_validate, rows))
 
     async def revoke(self, caller: Principal, key_id: str) -> None:
         caller.require_everywhere(Role.ADMIN)

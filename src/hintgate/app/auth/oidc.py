@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 _SIGNATURES = JWSRegistry(algorithms=[*_ALGORITHMS, "EdDSA", "Ed25519"], strict_check_header=False)
 _SIGNATURES.max_header_length = 2**14  # some providers put their certificates there
-_KEYS_LAST = 3600
+_KEYS_TTL_SECONDS = 3600
 _FETCH_AT_MOST_EVERY = 10  # or else made-up key ids could flood the provider
 _CLOCK_SKEW = 60
 _MALFORMED = (JoseError, KeyError, TypeError, ValueError, AttributeError, RecursionError)
@@ -49,7 +49,7 @@ class Provider:
         if audience is None:
             raise Unauthorized("This service takes no OIDC tokens.", "Send an API key.")
         try:
-            claims = await self._verified(token)
+            claims = await self._verified_claims(token)
             if not self._issuer.is_for(audience, claims):
                 raise InvalidClaimError("aud")
         except _MALFORMED as error:
@@ -59,16 +59,16 @@ class Provider:
             ) from None
         return self._reader.identity(claims)
 
-    async def begin_sign_in(self, back_to: str) -> tuple[str, SignInAttempt]:
+    async def begin_sign_in(self, redirect_uri: str) -> tuple[str, SignInAttempt]:
         """The address to send the browser to, and what it must keep until it is back."""
         await self.refresh()
-        with _explained():
+        with _translate_errors():
             scopes = self._issuer.scopes(self._settings.oidc_scopes, self._client.server_metadata)
-            begun = await self._client.create_authorization_url(back_to, scope=scopes)
-        return begun["url"], SignInAttempt(begun["state"], begun["nonce"], begun["code_verifier"])
+            auth = await self._client.create_authorization_url(redirect_uri, scope=scopes)
+        return auth["url"], SignInAttempt(auth["state"], auth["nonce"], auth["code_verifier"])
 
     async def finish_sign_in(
-        self, reply: Mapping[str, str], back_to: str, attempt: SignInAttempt
+        self, reply: Mapping[str, str], redirect_uri: str, attempt: SignInAttempt
     ) -> Identity:
         """`reply` is the query with which the provider sent the browser back."""
         if not all(attempt) or reply.get("state") != attempt.state:
@@ -76,9 +76,9 @@ class Provider:
         if "error" in reply or not reply.get("code"):
             raise _refusal(reply.get("error", "no code"), reply.get("error_description"))
         await self.refresh()
-        with _explained():
+        with _translate_errors():
             tokens = await self._client.fetch_access_token(
-                back_to, code=reply["code"], code_verifier=attempt.code_verifier
+                redirect_uri, code=reply["code"], code_verifier=attempt.code_verifier
             )
             tokens["userinfo"] = claims = await self._client.parse_id_token(
                 tokens,
@@ -88,13 +88,13 @@ class Provider:
             )
             if claims is None:
                 raise _refusal("no ID token", None)
-            return self._reader.identity(await self._completed(claims, tokens))
+            return self._reader.identity(await self._with_extra_claims(claims, tokens))
 
-    async def refresh(self, even_if_recent: bool = False) -> None:
-        """Fetch the provider's description and keys. If it is unavailable, the old ones serve."""
+    async def refresh(self, force: bool = False) -> None:
+        """Fetch the provider's metadata and keys. In an outage, keep the old ones."""
 
         def is_stale() -> bool:
-            return even_if_recent or time.monotonic() - self._fetched > _KEYS_LAST
+            return force or time.monotonic() - self._fetched > _KEYS_TTL_SECONDS
 
         if is_stale():
             async with self._lock:
@@ -119,21 +119,21 @@ class Provider:
         )
 
     async def _fetch(self) -> None:
-        client = self._new_client()  # one reads the provider's description only once
-        with _explained():
+        client = self._new_client()  # a client reads the provider's metadata only once
+        with _translate_errors():
             published = KeySet.import_key_set(await client.fetch_jwk_set())
         keys = KeySet([key for key in published if key.get("use") in (None, "sig")])
         if not keys:
             raise _failure("publishes no usable keys")
         self._client, self._keys, self._fetched = client, keys, time.monotonic()
 
-    async def _verified(self, token: str) -> Claims:
+    async def _verified_claims(self, token: str) -> Claims:
         """The claims of a current token of this issuer, whatever its audience."""
         await self.refresh()
         try:
             decoded = jwt.decode(token, self._keys, registry=_SIGNATURES)
         except InvalidKeyIdError:
-            await self.refresh(even_if_recent=True)
+            await self.refresh(force=True)
             decoded = jwt.decode(token, self._keys, registry=_SIGNATURES)
         jwt.JWTClaimsRegistry(
             leeway=_CLOCK_SKEW,
@@ -142,11 +142,11 @@ class Provider:
         ).validate(decoded.claims)
         return decoded.claims
 
-    async def _completed(self, claims: Claims, tokens: OAuth2Token) -> Claims:
+    async def _with_extra_claims(self, claims: Claims, tokens: OAuth2Token) -> Claims:
         """The ID token's claims, with any that the provider gives only elsewhere."""
         if self._issuer.is_keycloak:  # by default, its roles are only in the access token
             with suppress(*_MALFORMED):
-                more = await self._verified(tokens["access_token"])
+                more = await self._verified_claims(tokens["access_token"])
                 if (more["sub"], more["azp"]) == (claims["sub"], self._settings.oidc_client_id):
                     claims = {**more, **claims}
         # Entra's endpoint has no more than its ID token.
@@ -156,13 +156,13 @@ class Provider:
                 claims = {**await self._client.userinfo(token=tokens), **claims}
             except httpx2.HTTPStatusError as error:
                 if error.response.status_code not in (400, 401, 403, 404):
-                    raise  # or else a passing fault would leave a whole session without its groups
+                    raise  # or else a brief outage would leave a whole session without its groups
                 log.warning("The identity provider gives no user info: %s", error.response)
         return claims
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except MismatchingIssuerError as error:

@@ -35,7 +35,7 @@ class Principal:
             )
 
     def require_everywhere(self, role: Role) -> None:
-        """For what bears on every collection."""
+        """Require the role on all collections, for an action that affects them all."""
         self.require(role)
         if self.collections is not None:
             raise Forbidden(
@@ -45,11 +45,11 @@ class Principal:
 
     @property
     def reads_as(self) -> frozenset[str] | None:
-        """An admin reads every document of their collections."""
+        """The groups to filter documents by. None for an admin, who reads every document."""
         return None if self.role == Role.ADMIN else self.groups
 
     def scope(self, groups: Collection[str] | None = None) -> Scope:
-        """Anyone may ask as only some of the groups that they have."""
+        """The scope to search in. Anyone may narrow it to some of their own groups."""
         if self.reads_as is not None and (foreign := set(groups or ()) - self.groups):
             raise Forbidden(f"{self.name} is not in the group {min(foreign)}.", "Leave it out.")
         chosen = self.reads_as if groups is None else groups
@@ -57,14 +57,14 @@ class Principal:
 
     def shared_with(self, asker: Scope) -> list[str] | None:
         """The groups that both have. None if both read everything."""
-        known = [set(x) for x in (self.reads_as, asker.groups) if x is not None]
+        known = [set(groups) for groups in (self.reads_as, asker.groups) if groups is not None]
         return sorted(set.intersection(*known)) if known else None
 
 
 LOCAL = Principal("local", Role.ADMIN)
-"""Whoever can read the records anyway, or reaches an open service on loopback."""
+"""Whoever can read the database anyway, or reaches an open service on loopback."""
 
 
 def named(name: str) -> Principal:
-    """The same, under a name of their own choosing. It tells reviewers apart and proves nothing."""
+    """LOCAL under a self-chosen name, which tells reviewers apart and proves nothing."""
     return Principal(" ".join(check_text(name, "name", 60).split()), LOCAL.role)

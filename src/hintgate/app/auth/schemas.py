@@ -1,6 +1,6 @@
 from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.config.settings import RoleName
@@ -10,9 +10,7 @@ from hintgate.corpus.attributes import Words
 KeyName = Annotated[str, Field(pattern=r"^\w[\w .@+-]{0,59}$")]  # no colon, which OIDC names have
 
 
-class Grant(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class Grant(BaseModel, from_attributes=True):
     name: str = Field(description="Runs and claims belong to it. Keys of one name are one caller")
     role: RoleName = "asker"
     groups: Words = Field([], description="An admin reads every group's documents")
@@ -31,9 +29,7 @@ class SignInAttempt(NamedTuple):
     code_verifier: str
 
 
-class KeyRequest(Grant):
-    model_config = ConfigDict(extra="forbid")
-
+class KeyRequest(Grant, extra="forbid"):
     name: KeyName
     days: float | None = Field(None, gt=0, le=36_500, description="Until it expires")
 

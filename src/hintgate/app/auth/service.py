@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
-from hintgate.app.auth.aliases import adopt_records, has_records
+from hintgate.app.auth.aliases import has_rows_under, transfer_rows
 from hintgate.app.auth.keys import ADMIN, digest_of, holder_of
 from hintgate.app.auth.principal import LOCAL, Principal
 from hintgate.app.auth.schemas import Grant
@@ -29,9 +29,9 @@ class Access:
         self.session_lasts = timedelta(hours=settings.session_hours)
         self.local_key = f"hg_local_{secrets.token_hex(32)}"
         """For the commands of whoever runs this process. It ends with the process."""
-        self._fixed = {digest_of(self.local_key): LOCAL}
+        self._static_keys = {digest_of(self.local_key): LOCAL}
         if admin_key := revealed(settings.admin_key):
-            self._fixed[digest_of(admin_key)] = ADMIN
+            self._static_keys[digest_of(admin_key)] = ADMIN
         self.signs_in = settings.oidc_client_id is not None
         self.provider: Provider | None = None
         self._known_aliases: set[str] = set()
@@ -47,46 +47,47 @@ class Access:
         return self.provider
 
     async def is_controlled(self) -> bool:
-        """Another process may create the first key at any time. There is no way back."""
+        """Whether access control is on. Any process's first key turns it on, and for good."""
         if not self._controlled:
-            any_key = select(exists().select_from(KeyRow))
-            self._controlled = bool(await self._database.read(lambda x: x.scalar(any_key)))
+            query = select(exists().select_from(KeyRow))
+            has_keys = await self._database.read(lambda session: session.scalar(query))
+            self._controlled = bool(has_keys)
         return self._controlled
 
     async def of_bearer(self, token: str) -> Principal:
         digest = digest_of(token)
-        if self.provider and token.count(".") == 2 and digest not in self._fixed:
+        if self.provider and token.count(".") == 2 and digest not in self._static_keys:
             return (await self.admit(await self.provider.of_bearer(token))).principal()
-        return self._fixed.get(digest) or await self._of_key(digest)
+        return self._static_keys.get(digest) or await self._of_key(digest)
 
     async def admit(self, identity: "Identity") -> Grant:
-        """What the provider granted, once any records under the caller's alias are theirs."""
+        """Return the provider's grant, after moving any rows under the alias to the name."""
         alias, name = identity.alias, identity.grant.name
         if alias and alias not in self._known_aliases:
-            if await self._database.read(lambda session: has_records(session, alias, name)):
-                await self._database.write(lambda session: adopt_records(session, alias, name))
+            if await self._database.read(lambda session: has_rows_under(session, alias, name)):
+                await self._database.write(lambda session: transfer_rows(session, alias, name))
             self._known_aliases.add(alias)
         return identity.grant
 
     async def of_session(self, cookie: str) -> Principal:
-        current = select(SessionRow).filter_by(digest=digest_of(cookie))
-        current = current.where(SessionRow.expires_at > now())
-        row = await self._database.read(lambda session: session.scalar(current))
+        query = select(SessionRow).filter_by(digest=digest_of(cookie))
+        query = query.where(SessionRow.expires_at > now())
+        row = await self._database.read(lambda session: session.scalar(query))
         if row is None:
             raise Unauthorized("You are not signed in.", "Sign in, and try again.")
         if row.key_digest:
-            return self._fixed.get(row.key_digest) or await self._of_key(row.key_digest)
+            return self._static_keys.get(row.key_digest) or await self._of_key(row.key_digest)
         return Grant.model_validate(row.grant).principal()
 
-    async def sign_in(self, by: str | Grant) -> str:
-        """`by` is a key, or what the identity provider granted. Gives the session's cookie."""
+    async def sign_in(self, credential: str | Grant) -> str:
+        """Open a session with a key or the identity provider's grant, and return its cookie."""
         cookie = secrets.token_urlsafe(32)
         row = SessionRow(digest=digest_of(cookie), expires_at=now() + self.session_lasts)
-        if isinstance(by, Grant):
-            row.grant = by.model_dump()
+        if isinstance(credential, Grant):
+            row.grant = credential.model_dump()
         else:
-            row.key_digest = digest_of(by)
-            if row.key_digest not in self._fixed:
+            row.key_digest = digest_of(credential)
+            if row.key_digest not in self._static_keys:
                 await self._of_key(row.key_digest)
 
         def store(session: Session) -> None:
@@ -97,8 +98,8 @@ class Access:
         return cookie
 
     async def sign_out(self, cookie: str) -> None:
-        ended = delete(SessionRow).filter_by(digest=digest_of(cookie))
-        await self._database.write(lambda session: session.execute(ended))
+        statement = delete(SessionRow).filter_by(digest=digest_of(cookie))
+        await self._database.write(lambda session: session.execute(statement))
 
     async def _of_key(self, digest: str) -> Principal:
         if holder := await self._database.read(lambda session: holder_of(session, digest)):

@@ -101,7 +101,7 @@ class _Sums:
 def dashboard(
     session: Session, caller: Principal, period: Period, collection: str | None
 ) -> Dashboard:
-    """Of the caller's collections. It has no text, so groups play no part."""
+    """The figures of the caller's collections. They hold no text, so groups play no part."""
     caller.require(Role.REVIEWER, collection)
     span, count = _SHAPES[period]
     first = period_of(now(), span) - count + 1
@@ -111,23 +111,23 @@ def dashboard(
     wanted = (TallyRow.period >= first) | (TallyRow.metric == "answer_score")
     summed = summed.filter_by(span=span, **only).where(TallyRow.period >= first - count, wanted)
     summed = summed.where(within(caller, TallyRow.collection))
-    each, whole, before = [_Sums() for _ in range(count)], _Sums(), _Sums()
+    periods, whole, before = [_Sums() for _ in range(count)], _Sums(), _Sums()
     for number, metric, bucket, observations, total in session.execute(summed.group_by(*key)):
-        for sums in (before,) if number < first else (whole, each[min(number - first, count - 1)]):
+        index = min(number - first, count - 1)
+        for sums in (before,) if number < first else (whole, periods[index]):
             sums.add(metric, bucket, int(observations), total)
     pending = select(func.count()).select_from(ReviewRow).filter_by(status="pending", **only)
-    depths = _depths(each, session.scalar(pending.where(within(caller, ReviewRow.collection))) or 0)
+    waiting = session.scalar(pending.where(within(caller, ReviewRow.collection))) or 0
+    depths = _depths(periods, waiting)
     starts = [datetime.fromtimestamp((first + n) * span * 3600, UTC) for n in range(count)]
     issued = session.scalars(select(CertificateRow).order_by(CertificateRow.issued_at))
-    certificates = {
-        (row.setup["collection"], row.setup["strategy"]): row for row in issued
-    }.values()
+    latest = {(row.setup["collection"], row.setup["strategy"]): row.max_error for row in issued}
     shown = {collection} if collection else caller.collections
-    targets = [x.max_error for x in certificates if shown is None or x.setup["collection"] in shown]
+    targets = [target for (name, _), target in latest.items() if shown is None or name in shown]
     return Dashboard(
         period=period,
         total=_point(starts[0], whole, depths[-1]),
-        points=list(map(_point, starts, each, depths)),
+        points=list(map(_point, starts, periods, depths)),
         target_error=min(targets, default=_SHIPPED_TARGET),
         drift=_drift(before.buckets["answer_score"], whole.buckets["answer_score"]),
     )
@@ -159,7 +159,7 @@ def _point(start: datetime, sums: _Sums, depth: int) -> Point:
 
 
 def _depths(periods: Sequence[_Sums], depth: int) -> list[int]:
-    """Worked back from the present."""
+    """The queue's depth at the end of each period, worked back from its present depth."""
     depths = []
     for sums in reversed(periods):
         depths.append(max(0, depth))
@@ -181,8 +181,7 @@ def _drift(before: Counter[int], after: Counter[int]) -> float | None:
     buckets = range(len(METRICS["answer_score"].buckets))
 
     def shares(counts: Counter[int]) -> Iterable[float]:
-        return ((counts[x] + 0.5) / (counts.total() + len(buckets) / 2) for x in buckets)
+        return ((counts[bucket] + 0.5) / (counts.total() + len(buckets) / 2) for bucket in buckets)
 
-    return sum(
-        (b - a) * math.log(b / a) for a, b in zip(shares(before), shares(after), strict=True)
-    )
+    pairs = zip(shares(before), shares(after), strict=True)
+    return sum((new - old) * math.log(new / old) for old, new in pairs)

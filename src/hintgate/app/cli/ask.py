@@ -1,5 +1,3 @@
-"""`hintgate ask`."""
-
 from collections.abc import Callable
 from typing import Any
 
@@ -23,14 +21,12 @@ async def ask(settings: Settings, request: dict[str, Any], as_json: bool) -> boo
     elif run.status != "failed":
         render.outcome(run)
     if run.status == "failed":
-        terminal.complain(run.reason or "")
+        terminal.print_error(run.reason or "")
     return run.status != "failed"
 
 
 async def follow(
-    client: Client,
-    request: dict[str, Any],
-    show: Callable[[Step], None] | None,
+    client: Client, request: dict[str, Any], show: Callable[[Step], None] | None
 ) -> Run:
     """Ask, and show each step as it is taken, until the run ends or waits for a reviewer."""
     run, shown = Run.model_validate(await client.call("POST", "/ask", {**request, "wait": 0})), 0

@@ -12,17 +12,16 @@ from hintgate.app.maintenance import backups
 from hintgate.errors import Conflict, InvalidInput
 
 
-async def backup(settings: Settings, file: Path, force: bool) -> bool:
-    home = _embedded(settings)
+async def backup(settings: Settings, file: Path, force: bool) -> None:
+    home = _embedded_home(settings)
     if file.is_file() and not force:  # noqa: ASYNC240
         raise Conflict(f"{file} exists.", "Choose another name, or add --force.")
     backups.write(home, file)
-    terminal.out.print(terminal.text(f"Wrote {file}."), soft_wrap=True)
-    return True
+    terminal.print_line(f"Wrote {file}.")
 
 
-async def restore(settings: Settings, file: Path, force: bool) -> bool:
-    home = _embedded(settings)
+async def restore(settings: Settings, file: Path, force: bool) -> None:
+    home = _embedded_home(settings)
     with home.hold():
         restored = backups.restore(home, file, force)
         if restored.aside:
@@ -35,11 +34,10 @@ async def restore(settings: Settings, file: Path, force: bool) -> bool:
         terminal.note("Rebuilding the index. If this is stopped, the next start goes on with it.")
         async with local_services(settings) as services:
             await services[Indexer].wait_for_none(~DocumentRow.indexed)
-    terminal.out.print(terminal.text(f"Restored {file} to {home.path}."), soft_wrap=True)
-    return True
+    terminal.print_line(f"Restored {file} to {home.path}.")
 
 
-def _embedded(settings: Settings) -> Home:
+def _embedded_home(settings: Settings) -> Home:
     if settings.database_url or settings.qdrant_url or settings.server_url:
         raise InvalidInput(
             "This is for the embedded stores, and the settings name a server.",

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hintgate.app.cli import render, terminal
-from hintgate.app.cli.batch_files import Asked, RunFile, line_of, read_questions
+from hintgate.app.cli.batch_files import QuestionRow, RunFile, json_line, read_questions
 from hintgate.app.cli.client import connect
 from hintgate.app.config.settings import Settings
 from hintgate.app.runs.hint_batches.schemas import MOST_QUESTIONS, HintBatch
@@ -33,20 +33,18 @@ class Options:
     jobs: int
 
 
-async def batch(
-    settings: Settings, common: dict[str, Any], options: Options, as_json: bool
-) -> bool:
-    questions = read_questions(options.file, settings.encodings)
-    requests = [common | {"question": x.question, "history": x.history or []} for x in questions]
+async def batch(settings: Settings, base: dict[str, Any], options: Options, as_json: bool) -> bool:
+    asked = read_questions(options.file, settings.encodings)
+    requests = [base | {"question": row.question, "history": row.history or []} for row in asked]
     file = RunFile(options.out) if options.out else None
     async with connect(settings) as client:
         if options.prepare_hints:
             await _prepare_hints(client, requests)
         with terminal.progress() as report:
             rows = await each(
-                lambda at: _answer(client, questions[at], at, requests[at], file),
-                range(len(questions)),
-                1 if common.get("conversation_id") else options.jobs,
+                lambda index: _answer(client, asked[index], index, requests[index], file),
+                range(len(asked)),
+                1 if base.get("conversation_id") else options.jobs,
                 "Asking",
                 report,
             )
@@ -55,7 +53,7 @@ async def batch(
         file.rewrite(rows)
     for row, run in zip(rows, runs, strict=True):
         if as_json:
-            print(line_of(row), end="")
+            print(json_line(row), end="")
         elif not file:
             terminal.out.print(terminal.text(f"\n{run.question}", "bold"))
             render.outcome(run)
@@ -63,18 +61,19 @@ async def batch(
     cost = render.cost(sum((run.usage for run in runs), Usage()))
     terminal.note(f"{', '.join(f'{n} {status}' for status, n in counts.most_common())}. {cost}")
     for reason in dict.fromkeys(run.reason or "" for run in runs if run.status == "failed"):
-        terminal.complain(reason)
+        terminal.print_error(reason)
     return "failed" not in counts
 
 
 async def _answer(
-    client: Client, asked: Asked, position: int, request: dict[str, Any], file: RunFile | None
+    client: Client, row: QuestionRow, position: int, request: dict[str, Any], file: RunFile | None
 ) -> dict[str, Any]:
-    """A run from the file is brought up to date, unless it failed; then it is asked again."""
+    """The question's run. One from the file is brought up to date, or asked again if it failed."""
     # In a conversation, the same words mean something else at another place.
     place = str(position) if request.get("conversation_id") else ""
-    label = {"question_id": asked.id, "request": digest(asked.id, place, json.dumps(request))[:16]}
-    run = file.rows.get(label["request"]) if file else None
+    key = digest(row.id, place, json.dumps(request))[:16]
+    label = {"question_id": row.id, "request": key}
+    run = file.rows.get(key) if file else None
     if run and run["status"] in ("running", "pending_review"):
         earlier, run = run, None
         with suppress(Refused):  # its home is gone
@@ -84,7 +83,7 @@ async def _answer(
             run = await client.call("POST", "/ask", request | {"wait": 0})
         except Refused as error:
             if error.status == 422:
-                raise InvalidInput(f"Question {asked.id}: {error.cause}", error.remedy) from None
+                raise InvalidInput(f"Question {row.id}: {error.cause}", error.remedy) from None
             raise
     while True:
         if file:
@@ -97,8 +96,8 @@ async def _answer(
 async def _prepare_hints(client: Client, requests: Sequence[dict[str, Any]]) -> None:
     for start in range(0, len(requests), MOST_QUESTIONS):
         terminal.note("Finding out which questions need a hint.")
-        some = {"questions": requests[start : start + MOST_QUESTIONS]}
-        job, polls = HintBatch.model_validate(await client.call("POST", "/hint-batches", some)), 0
+        body = {"questions": requests[start : start + MOST_QUESTIONS]}
+        job, polls = HintBatch.model_validate(await client.call("POST", "/hint-batches", body)), 0
         if job.status == "running":
             terminal.note(
                 f"Bedrock is writing {job.needed} hints, which can take hours. "
@@ -111,7 +110,5 @@ async def _prepare_hints(client: Client, requests: Sequence[dict[str, Any]]) -> 
         if job.status == "skipped":
             terminal.note(f"No batch job: {job.reason}")
         else:
-            cost = render.dollars(job.cost_usd)
-            terminal.note(
-                f"{job.prepared} of {job.needed} hints prepared, cost {cost}. {job.reason}"
-            )
+            counts = f"{job.prepared} of {job.needed} hints prepared"
+            terminal.note(f"{counts}, cost {render.dollars(job.cost_usd)}. {job.reason}")

@@ -17,21 +17,21 @@ _OPENING = '{"question_id":'
 
 
 @dataclass(frozen=True)
-class Asked:
+class QuestionRow:
     id: str
     question: str
     history: Any = None
 
 
-def read_questions(path: Path, encodings: Sequence[str]) -> list[Asked]:
-    """All or nothing, so that no money is spent on half a file."""
+def read_questions(path: Path, encodings: Sequence[str]) -> list[QuestionRow]:
+    """Read every question or raise, so that no money is spent on half a file."""
     questions = []
     for number, row in _rows(path, encodings):
         try:
             if isinstance(row, str) or not isinstance(row.get("question"), str):
                 raise InvalidInput(f"{row}." if isinstance(row, str) else "it has no question.", "")
-            given = str(number if row.get("id") is None else row["id"])
-            questions.append(Asked(given, check_text(row["question"]), row.get("history")))
+            id_ = str(number if row.get("id") is None else row["id"])
+            questions.append(QuestionRow(id_, check_text(row["question"]), row.get("history")))
         except InvalidInput as error:
             cause = f"{path} line {number}: {error.cause}"
             raise InvalidInput(cause, error.remedy or _REMEDY) from None
@@ -49,7 +49,8 @@ def _rows(path: Path, encodings: Sequence[str]) -> Iterator[tuple[int, dict[str,
         return csv_rows(text, path, columns=("question",))
     if suffix in (".jsonl", ".ndjson"):
         return json_lines(text)
-    return ((n, {"question": x}) for n, x in enumerate(text.splitlines(), 1) if x.strip())
+    lines = enumerate(text.splitlines(), 1)
+    return ((number, {"question": line}) for number, line in lines if line.strip())
 
 
 class RunFile:
@@ -72,14 +73,14 @@ class RunFile:
     def add(self, row: dict[str, Any]) -> None:
         self.rows[row["request"]] = row
         with self._path.open("a", encoding="utf-8", newline="") as file:
-            file.write(line_of(row))
+            file.write(json_line(row))
 
     def rewrite(self, first: Sequence[dict[str, Any]]) -> None:
-        """Each run once: these in order, and then any of earlier questions."""
+        """Write each run once: these in order, and then any of earlier questions."""
         rows = {row["request"]: row for row in first} | self.rows
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(self._path, "".join(map(line_of, rows.values())))
+        write_whole(self._path, "".join(map(json_line, rows.values())))
 
 
-def line_of(row: dict[str, Any]) -> str:
+def json_line(row: dict[str, Any]) -> str:
     return f"{json.dumps(row)}\n"

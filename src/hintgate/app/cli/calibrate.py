@@ -1,5 +1,3 @@
-"""`hintgate calibrate`."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +7,7 @@ from rich.text import Text
 
 from hintgate.app.calibration.certificates.schemas import Calibrated
 from hintgate.app.calibration.evaluation.schemas import MOST_TO_SCREEN, Marks, Screening
-from hintgate.app.cli import terminal
-from hintgate.app.cli.measuring import (
-    ServedCollection,
-    conditions_of,
-    measure,
-    open_collection,
-    rows_for,
-)
+from hintgate.app.cli import measuring, terminal
 from hintgate.app.cli.results_report import Report
 from hintgate.app.config.settings import Settings
 from hintgate.errors import InvalidInput
@@ -40,12 +31,12 @@ class Options:
 
 
 async def calibrate(settings: Settings, options: Options, as_json: bool) -> bool:
-    given = read_examples(options.questions, settings.encodings)[: options.limit]
-    conditions = conditions_of(options.strategy, options.marker)
-    async with open_collection(settings, options.collection, conditions) as served:
-        setup, examples = served.setup, await _usable(given, served)
-        rows = rows_for(settings, options.questions, setup)
-        results = await measure(served, examples, rows, fresh=False, jobs=options.jobs)
+    loaded = read_examples(options.questions, settings.encodings)[: options.limit]
+    conditions = measuring.conditions_of(options.strategy, options.marker)
+    async with measuring.open_collection(settings, options.collection, conditions) as served:
+        setup, examples = served.setup, await _usable(loaded, served)
+        rows = measuring.results_path(settings, options.questions, setup)
+        results = await measuring.measure(served, examples, rows, fresh=False, jobs=options.jobs)
         report = Report(setup, examples, results, rows)
         eligible = [result for result in results if result.releasable]
         marks = Marks(
@@ -58,28 +49,29 @@ async def calibrate(settings: Settings, options: Options, as_json: bool) -> bool
             unmarked=sum(result.mark_failed for result in eligible),
             generated_by=report.generated_by,
         )
-        found = Calibrated.model_validate(await served.post("certificate", marks))
-    if found.withdrawn:
+        outcome = Calibrated.model_validate(await served.post("certificate", marks))
+    if outcome.withdrawn:
         terminal.note("These labels contradict the earlier certificate, which is withdrawn.")
-    elif setup.calibrated and not found.certified:
+    elif setup.calibrated and not outcome.certified:
         terminal.note("The earlier certificate still applies.")
     if as_json:
-        left_out = {"left_out": len(given) - len(results)}
-        terminal.print_json(report.as_json() | found.model_dump() | left_out)
+        left_out = {"left_out": len(loaded) - len(results)}
+        terminal.print_json(report.as_json() | outcome.model_dump() | left_out)
     else:
         report.print(headline_only=True)
-        if found.curve:
-            terminal.out.print("", _chart(found))
-        terminal.out.print(terminal.text(f"\n{found.conclusion}"))
-    if found.certified and setup.threshold_is_set:
+        if outcome.curve:
+            terminal.out.print("", _chart(outcome))
+        terminal.out.print(terminal.text(f"\n{outcome.conclusion}"))
+    if outcome.certified and setup.threshold_is_set:
         terminal.note("HINTGATE_RELEASE_THRESHOLD overrides the certificate until it is unset.")
-    return found.certified is not None
+    return outcome.certified is not None
 
 
-async def _usable(examples: Sequence[Example], served: ServedCollection) -> list[Example]:
-    """Repeats would count twice, and the scores of training questions flatter the model."""
-    labelled = [x for x in examples if x.markable]
-    distinct = list({(question_key(x.question), repr(x.history)): x for x in labelled}.values())
+async def _usable(examples: Sequence[Example], served: measuring.ServedCollection) -> list[Example]:
+    """Drop repeats, which would count twice, and training questions, which flatter the model."""
+    labelled = [example for example in examples if example.markable]
+    by_key = {(question_key(item.question), repr(item.history)): item for item in labelled}
+    distinct = list(by_key.values())
     seen: list[bool] = []
     for start in range(0, len(distinct), MOST_TO_SCREEN):
         questions = [example.question for example in distinct[start : start + MOST_TO_SCREEN]]
@@ -98,11 +90,11 @@ async def _usable(examples: Sequence[Example], served: ServedCollection) -> list
     return usable
 
 
-def _chart(found: Calibrated) -> Table:
+def _chart(outcome: Calibrated) -> Table:
     """Error against coverage: a bar for each threshold, lighter out to its upper bound."""
-    questions, max_error = found.questions, found.max_error
-    curve = [Point(**point.model_dump()) for point in found.curve]
-    certified = Point(**found.certified.model_dump()) if found.certified else None
+    questions, max_error = outcome.questions, outcome.max_error
+    curve = [Point(**point.model_dump()) for point in outcome.curve]
+    certified = Point(**outcome.certified.model_dump()) if outcome.certified else None
     distinct = list({point.released: point for point in reversed(curve)}.values())[::-1]
     shown = {*distinct[:: -max(1, len(distinct) // _CHART_ROWS)], certified}
     scale = _CHART_WIDTH / max(3 * max_error, distinct[-1].error)

@@ -5,8 +5,8 @@ Either way it is the same HTTP API, so a command behaves the same in both cases.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import httpx
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def document_path(document_id: str) -> str:
-    """With the id in the query, which no client, gateway or proxy rewrites."""
+    """A document's URL, with the id in the query, which no client, gateway or proxy rewrites."""
     return f"/documents/-?id={quote(check_id(document_id), safe='')}"
 
 
@@ -33,8 +33,8 @@ def collection_path(name: str) -> str:
 
 
 @asynccontextmanager
-async def hold_or_find(settings: Settings) -> AsyncIterator[Remote | None]:
-    """Hold the home, or else give the server that does. Waits for a command.
+async def lock_or_find_server(settings: Settings) -> AsyncIterator[Remote | None]:
+    """Lock the home, or else yield the server that holds it. Waits if a command holds it.
 
     Replicas keep nothing there, so they need not take turns.
     """
@@ -55,9 +55,11 @@ async def hold_or_find(settings: Settings) -> AsyncIterator[Remote | None]:
         yield server
 
 
-def configured_server(settings: Settings) -> Remote | None:
-    url = settings.server_url
-    return Remote(str(url), revealed(settings.api_key)) if url else None
+def find_server(settings: Settings) -> AbstractAsyncContextManager[Remote | None]:
+    """The configured server, or else the one that holds the home. With neither, lock the home."""
+    if url := settings.server_url:
+        return nullcontext(Remote(str(url), revealed(settings.api_key)))
+    return lock_or_find_server(settings)
 
 
 def announce(settings: Settings, key: str, url: str) -> None:
@@ -68,7 +70,7 @@ def announce(settings: Settings, key: str, url: str) -> None:
 
 @asynccontextmanager
 async def local_services(settings: Settings, works: bool = True) -> AsyncIterator["Services"]:
-    """The caller holds the home."""
+    """Open the services in this process. The caller holds the home."""
     from hintgate.app.bootstrap.engine import open_engine
     from hintgate.app.bootstrap.services import open_services
 
@@ -102,5 +104,10 @@ async def client_of(target: "Services | Remote") -> AsyncIterator[Client]:
 async def connect(settings: Settings) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        server = configured_server(settings) or await enter(hold_or_find(settings))
+        server = await enter(find_server(settings))
         yield await enter(client_of(server or await enter(local_services(settings))))
+
+
+async def call_once(settings: Settings, method: str, path: str, body: object = None) -> Any:
+    async with connect(settings) as client:
+        return await client.call(method, path, body)

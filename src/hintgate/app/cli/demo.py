@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from hintgate.app.auth.service import Access
 from hintgate.app.cli import ingest, render, terminal
 from hintgate.app.cli.ask import follow
-from hintgate.app.cli.client import announce, client_of, hold_or_find, local_services
+from hintgate.app.cli.client import announce, client_of, local_services, lock_or_find_server
 from hintgate.app.cli.ingest_report import Report, show
 from hintgate.app.cli.transfer import Transfer, TransferOptions
 from hintgate.app.config.settings import Settings
@@ -21,23 +21,24 @@ from hintgate.errors import HintgateError
 
 async def demo(settings: Settings, port: int, keep_serving: bool) -> bool:
     async with AsyncExitStack() as stack:
-        if other := await stack.enter_async_context(hold_or_find(settings)):
+        enter = stack.enter_async_context
+        if other := await enter(lock_or_find_server(settings)):
             terminal.note(f"Using the server at {other.url}.")
-            _invite(other.url, await _tour(await stack.enter_async_context(client_of(other))))
+            _print_next_steps(other.url, await _tour(await enter(client_of(other))))
             return True
         listener = stack.enter_context(server.listen("127.0.0.1", port)) if keep_serving else None
-        services = await stack.enter_async_context(local_services(settings))
+        services = await enter(local_services(settings))
         await services[WarmUp]()
-        review_id = await _tour(await stack.enter_async_context(client_of(services)))
+        review_id = await _tour(await enter(client_of(services)))
         if listener:
             announce(settings, services[Access].local_key, url := server.url_of(listener))
-            _invite(url, review_id)
+            _print_next_steps(url, review_id)
             await server.serve(create_api(services), services[BackgroundWork], listener)
     return True
 
 
 async def _tour(client: Client) -> str | None:
-    """Returns the id of the last review that came of it."""
+    """Ingest the handbook and ask its questions. Returns the id of the last review opened."""
     terminal.out.print("The handbook of Larkspur Robotics, a fictional company", style="bold")
     report = Report(COLLECTION)
     await Transfer(client, report, TransferOptions(replace=True)).run([ingest.find(str(HANDBOOK))])
@@ -45,11 +46,8 @@ async def _tour(client: Client) -> str | None:
     review_id = None
     for question in QUESTIONS:
         terminal.out.print(f"\n{question}", style="bold")
-        run = await follow(
-            client,
-            {"question": question, "collection": COLLECTION, "strategy": "hint"},
-            render.step,
-        )
+        request = {"question": question, "collection": COLLECTION, "strategy": "hint"}
+        run = await follow(client, request, render.step)
         if run.status == "failed":
             raise HintgateError(run.reason or "", "")
         render.outcome(run)
@@ -62,7 +60,7 @@ async def _tour(client: Client) -> str | None:
     return review_id
 
 
-def _invite(url: str, review_id: str | None) -> None:
+def _print_next_steps(url: str, review_id: str | None) -> None:
     post = "curl -H 'Content-Type: application/json'"
     lines = [
         f"\nServing at {url} (API: {url}/docs). Work the queue at {url}/console, or try:",

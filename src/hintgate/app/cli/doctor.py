@@ -18,8 +18,8 @@ from hintgate.app.bootstrap.hosted import Hosted
 from hintgate.app.bootstrap.models import missing_models
 from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import connect
-from hintgate.app.cli.findings import Check, CheckWarning, tried
+from hintgate.app.cli.client import call_once
+from hintgate.app.cli.findings import Check, CheckWarning, run_check
 from hintgate.app.cli.model_checks import model_checks
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings, revealed
@@ -33,16 +33,15 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 async def doctor(settings: Settings, as_json: bool) -> bool:
     async with AsyncExitStack() as stack:
-        findings = [await tried(*check) for check in _checks(settings, stack)]
+        findings = [await run_check(*check) for check in _checks(settings, stack)]
     healthy = all(finding.status != "failed" for finding in findings)
     if as_json:
         terminal.print_json({"ok": healthy, "checks": findings})
     else:
         table = Table(box=None, show_header=False)
-        for x in findings:
-            table.add_row(
-                terminal.text(x.status, _COLOURS[x.status]), x.name, terminal.text(x.detail)
-            )
+        for finding in findings:
+            status = terminal.text(finding.status, _COLOURS[finding.status])
+            table.add_row(status, finding.name, terminal.text(finding.detail))
         table.columns[2].overflow = "fold"
         terminal.out.print(table)
     return healthy
@@ -56,16 +55,16 @@ def _checks(
     if settings.server_url:
         yield "server", partial(_server, settings)
     if settings.database_url or Home(settings.home).database.exists():
-        yield "records", partial(_records, settings)
+        yield "records", partial(_database, settings)
     if settings.qdrant_url:
         index = stores.index(Home(settings.home).index)
-        yield "Qdrant", partial(_answers, partial(asyncio.to_thread, index.embedder, "default"))
+        yield "Qdrant", partial(_responds, partial(asyncio.to_thread, index.embedder, "default"))
     if stores.files:
-        yield "S3", partial(_answers, partial(asyncio.to_thread, stores.files.get, "check"))
+        yield "S3", partial(_responds, partial(asyncio.to_thread, stores.files.get, "check"))
     for store, check in stores.checks().items():
-        yield store, partial(_answers, check)
+        yield store, partial(_responds, check)
     if settings.oidc_issuer:
-        yield "identity provider", partial(_answers, Provider(settings).refresh)
+        yield "identity provider", partial(_responds, Provider(settings).refresh)
     yield "scorer", partial(_scorer, settings)
     yield "local models", partial(_local_models, settings)
     yield from model_checks(settings, hosted, stores.hints)
@@ -93,12 +92,11 @@ async def _home(settings: Settings) -> str:
 
 
 async def _server(settings: Settings) -> str:
-    async with connect(settings) as client:
-        await client.call("GET", "/collections")
+    await call_once(settings, "GET", "/collections")
     return f"{settings.server_url} answers, and admits this caller"
 
 
-async def _records(settings: Settings) -> str:
+async def _database(settings: Settings) -> str:
     with closing(Database(settings.database)) as database:
         usd, cap = await DailyLedger(database, None).today(), settings.daily_cost_usd
         controlled = await Access(database, settings).is_controlled()
@@ -107,7 +105,7 @@ async def _records(settings: Settings) -> str:
     return f"{kind}; access control is {'on' if controlled else 'off'}{spent}"
 
 
-async def _answers(check: Callable[[], Awaitable[object]]) -> str:
+async def _responds(check: Callable[[], Awaitable[object]]) -> str:
     await check()
     return "it answers"
 
@@ -136,15 +134,13 @@ async def _batches(hosted: Hosted) -> str:
 
 async def _reachable(url: str) -> str:
     address = urlsplit(url)
-    port = address.port or (443 if address.scheme == "https" else 80)
+    host, secure = address.hostname, address.scheme == "https"
+    port = address.port or (443 if secure else 80)
     try:
-        _, writer = await asyncio.open_connection(
-            address.hostname, port, ssl=address.scheme == "https"
-        )
+        _, writer = await asyncio.open_connection(host, port, ssl=secure)
     except OSError as error:
         raise Unavailable(
-            f"{address.hostname}:{port} cannot be reached ({error}).",
-            "Check the address.",
+            f"{host}:{port} cannot be reached ({error}).", "Check the address."
         ) from None
     writer.close()
-    return f"{address.hostname}:{port} accepts connections; nothing was sent"
+    return f"{host}:{port} accepts connections; nothing was sent"

@@ -1,11 +1,8 @@
-"""`hintgate eval`."""
-
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hintgate.app.cli import generating, terminal
-from hintgate.app.cli.measuring import Subject, conditions_of, measure, open_collection, rows_for
+from hintgate.app.cli import generating, measuring, terminal
 from hintgate.app.cli.results_report import Report, figure_table
 from hintgate.app.config.settings import Settings
 from hintgate.errors import InvalidInput
@@ -18,7 +15,7 @@ from hintgate.training.evaluation.sentence_check import evaluate_check
 @dataclass(frozen=True)
 class Options:
     questions: Path | None
-    """With `generate`, the file to keep them in, or None for the usual one."""
+    """With `generate`, the file to keep them in, or None for the default one."""
     collection: str | None
     corpus: Path | None
     strategy: str | None
@@ -32,17 +29,18 @@ class Options:
     seed: int
 
 
-async def evaluate(settings: Settings, options: Options, as_json: bool) -> bool:
+async def evaluate(settings: Settings, options: Options, as_json: bool) -> None:
     if options.corpus and options.collection:
         raise InvalidInput("Both --corpus and --collection were given.", "Give one of them.")
     source = options.corpus or options.collection or "default"
-    questions = options.questions or generating.usual_path(settings, source, options.seed)
+    questions = options.questions or generating.default_path(settings, source, options.seed)
     if options.out and options.out.resolve() == questions.resolve():
         raise InvalidInput("--out is the file of questions.", "Give the rows a file of their own.")
     if options.generate:
         saved = SavedSet.open(questions, options.seed)
     elif holds_cases(questions):
-        return await _evaluate_check(settings, questions, options, as_json)
+        await _evaluate_check(settings, questions, options, as_json)
+        return
     else:
         examples = read_examples(questions, settings.encodings)
     async with _open(settings, source, options) as subject:
@@ -50,32 +48,29 @@ async def evaluate(settings: Settings, options: Options, as_json: bool) -> bool:
             await generating.generate(subject, saved, options.generate, options.jobs)
             examples = read_examples(questions, settings.encodings)[: options.generate]
         examples = examples[: options.limit]
-        rows = options.out or rows_for(settings, questions, subject.setup)
-        results = await measure(subject, examples, rows, options.fresh, options.jobs)
+        rows = options.out or measuring.results_path(settings, questions, subject.setup)
+        results = await measuring.measure(subject, examples, rows, options.fresh, options.jobs)
     report = Report(subject.setup, examples, results, rows)
     if as_json:
         terminal.print_json({**report.as_json(), "questions_file": questions})
-        return True
+        return
     report.print()
     if options.generate:
-        terminal.out.print(
-            terminal.text(f"Questions, to read and edit: {questions}"), soft_wrap=True
-        )
-    return True
+        terminal.print_line(f"Questions, to read and edit: {questions}")
 
 
 def _open(
     settings: Settings, source: str | Path, options: Options
-) -> AbstractAsyncContextManager[Subject]:
-    conditions = conditions_of(options.strategy, options.marker, options.evidence_only)
+) -> AbstractAsyncContextManager[measuring.Subject]:
+    conditions = measuring.conditions_of(options.strategy, options.marker, options.evidence_only)
     if not isinstance(source, Path):
-        return open_collection(settings, source, conditions)
+        return measuring.open_collection(settings, source, conditions)
     from hintgate.app.cli.in_process import open_corpus  # the client of a server needs no models
 
     return open_corpus(settings, source, conditions)
 
 
-async def _evaluate_check(settings: Settings, path: Path, options: Options, as_json: bool) -> bool:
+async def _evaluate_check(settings: Settings, path: Path, options: Options, as_json: bool) -> None:
     from hintgate.app.bootstrap.engine import open_prm
 
     if options.collection or options.corpus or options.strategy or options.out or options.marker:
@@ -89,10 +84,8 @@ async def _evaluate_check(settings: Settings, path: Path, options: Options, as_j
     with open_prm(settings, terminal.note) as prm, terminal.progress() as report:
         by_type = await evaluate_check(cases, prm, options.jobs, report)
     if as_json:
-        terminal.print_json(
-            {"answers": len(cases), "checkpoint": prm.info.checkpoint, "figures": by_type}
-        )
+        checkpoint = prm.info.checkpoint
+        terminal.print_json({"answers": len(cases), "checkpoint": checkpoint, "figures": by_type})
     else:
         for kind, figures in by_type.items():
             terminal.out.print(terminal.text(f"Answers: {kind}"), figure_table(figures))
-    return True

@@ -13,14 +13,13 @@ from hintgate.training.data.example_files import writer_for
 from hintgate.training.data.examples import Example
 
 
-async def reviews(settings: Settings, collection: str, out: Path, force: bool) -> bool:
+async def reviews(settings: Settings, collection: str, out: Path, force: bool) -> None:
     check_name(collection)
     write, examples = writer_for(out, force), dict[str, Example]()
     narrowed = 0
     async with connect(settings) as client:
-        async for item in client.items(
-            "/reviews", status="decided", collection=collection, limit=200
-        ):
+        decided = client.items("/reviews", status="decided", collection=collection, limit=200)
+        async for item in decided:
             review = Review.model_validate(item)
             question = review.resolved_question or review.question
             if review.scope.filter or (review.scope.as_of and not review.scope.current):
@@ -33,23 +32,22 @@ async def reviews(settings: Settings, collection: str, out: Path, force: bool) -
         raise Conflict(f"No review of {collection!r} has been decided.", "Check --collection.")
     write(list(examples.values()))
     terminal.note(f"Wrote {len(examples)} questions to {out}.")
-    return True
 
 
 def _labelled(review: Review, question: str, earlier: Example | None) -> Example:
-    """A later decision on the same question corrects an earlier one."""
+    """The review as an example. A later decision on the same question corrects an earlier one."""
     draft, decision = review.draft, review.decision
     example = earlier or Example(id=review.run_id, question=question)
-    stated = draft.short_answer or draft.answer
-    wrong = tuple(x for x in example.wrong_answers if x != stated)
+    drafted = draft.short_answer or draft.answer
+    wrong = tuple(text for text in example.wrong_answers if text != drafted)
     if isinstance(decision, Edit):
         cited = [*(draft.citations if decision.keep_citations else []), *decision.citations]
         answer = decision.answer
     elif decision and decision.action == "approve":
-        answer, cited = stated, draft.citations
+        answer, cited = drafted, draft.citations
     else:
-        right = tuple(x for x in example.answers if x != stated)
-        return example.model_copy(update={"answers": right, "wrong_answers": (*wrong, stated)})
+        right = tuple(text for text in example.answers if text != drafted)
+        return example.model_copy(update={"answers": right, "wrong_answers": (*wrong, drafted)})
     sources = tuple(dict.fromkeys(citation.document_id for citation in cited))
     labels = {"answers": (answer,), "supporting_ids": sources, "wrong_answers": wrong}
     return example.model_copy(update=labels)

@@ -35,30 +35,31 @@ class Options:
     force: bool
 
 
-async def export(settings: Settings, options: Options) -> bool:
+async def export(settings: Settings, options: Options) -> None:
     check_free(options.out, options.force)
     collection, limit = options.collection, options.limit
     examples = read_examples(options.questions, settings.encodings) if options.questions else []
-    async with open_local_collection(settings, collection, "hint") as bench:
-        given = Environment(bench.agent), reward_named(options.reward, bench.agent, bench.scoring)
+    async with open_local_collection(settings, collection, "hint") as local:
+        scoring = Environment(local.agent), reward_named(options.reward, local.agent, local.scoring)
         with terminal.progress() as report:
             if options.questions:
-                work = partial(from_tree, *given, template=bench.template)
-                found = await each(work, examples[:limit], 1, "Searching trees", report)
+                work = partial(from_tree, *scoring, template=local.template)
+                results = await each(work, examples[:limit], 1, "Searching trees", report)
             else:
-                runs = await bench.database.read(lambda x: list(logged_runs(x, collection, limit)))
-                replay = partial(from_run, *given, template=bench.template)
-                found = await each(replay, runs, 1, "Replaying runs", report)
+                runs = await local.database.read(
+                    lambda session: list(logged_runs(session, collection, limit))
+                )
+                replay = partial(from_run, *scoring, template=local.template)
+                results = await each(replay, runs, 1, "Replaying runs", report)
     form = _form(options.form, settings)
-    written = [row for groups in found for group in groups for row in form(group)]
+    written = [row for groups in results for group in groups for row in form(group)]
     if not written:
         raise Conflict(
-            f"None of the {len(found)} {'questions' if examples else 'runs'} gave a row.",
+            f"None of the {len(results)} {'questions' if examples else 'runs'} gave a row.",
             rows.MORE if examples else "Only a run with a hint gives any. Check --collection.",
         )
     write_rows(options.out, written)
     terminal.note(f"Wrote {len(written)} rows to {options.out}.")
-    return True
 
 
 def _form(name: str, settings: Settings) -> Callable[[Group], Iterable[rows.Row]]:

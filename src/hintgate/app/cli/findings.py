@@ -1,4 +1,4 @@
-"""What one of `hintgate doctor`'s checks comes to."""
+"""Runs one of `hintgate doctor`'s checks, and holds its result."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -21,12 +21,12 @@ class Finding:
     detail: str
 
 
-async def tried(name: str, check: Check, seconds: float = 30) -> Finding:
+async def run_check(name: str, check: Check, seconds: float = 30) -> Finding:
     try:
         async with asyncio.timeout(seconds):
             return Finding(name, "ok", await check())
-    except CheckWarning as doubt:
-        return Finding(name, "warning", str(doubt))
+    except CheckWarning as warning:
+        return Finding(name, "warning", str(warning))
     except HintgateError as error:
         return Finding(name, "failed", str(error))
     except TimeoutError:

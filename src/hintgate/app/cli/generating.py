@@ -13,8 +13,8 @@ from hintgate.training.data.generation.saved_set import SavedSet
 _BATCHES_AT_ONCE = 4
 
 
-def usual_path(settings: Settings, source: str | Path, seed: int) -> Path:
-    """One file for each collection of each server, or each corpus, and each seed."""
+def default_path(settings: Settings, source: str | Path, seed: int) -> Path:
+    """The questions' file: one for each seed, and each corpus or server's collection."""
     if isinstance(source, Path):
         name = f"corpus-{digest(str(source.resolve()))[:8]}"
     else:
@@ -25,15 +25,15 @@ def usual_path(settings: Settings, source: str | Path, seed: int) -> Path:
 
 
 async def generate(subject: Subject, saved: SavedSet, count: int, jobs: int) -> None:
-    if had := len(saved.questions):
-        terminal.note(f"{saved.path} has {had} questions already. Delete it to have new ones.")
-    if had >= count:
+    if existing := len(saved.questions):
+        terminal.note(f"{saved.path} has {existing} questions already. Delete it to have new ones.")
+    if existing >= count:
         return
     try:
         with terminal.progress() as report:
             await saved.grow(count, subject.generate, max(jobs, _BATCHES_AT_ONCE), report)
     finally:
-        if written := len(saved.questions) - had:
+        if written := len(saved.questions) - existing:
             terminal.note(f"Wrote {written} questions to {saved.path}.")
     if saved.dropped:
         reasons = " ".join(f"{number} {why}." for why, number in saved.dropped.items())

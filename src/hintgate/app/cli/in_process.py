@@ -61,9 +61,8 @@ async def open_local_collection(
         services = await enter(open_services(settings, engine))
         conditions = Conditions(strategy=strategy)
         evaluation, _ = await services[Evaluations].prepare(LOCAL, collection, conditions)
-        yield LocalCollection(
-            evaluation.agent, evaluation.template, services[Database], engine.scoring
-        )
+        database = services[Database]
+        yield LocalCollection(evaluation.agent, evaluation.template, database, engine.scoring)
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class IndexedCorpus:
 
     @cached_property
     def _writer(self) -> QuestionWriter:
-        sized = {one.id: (len(chunk(one)), one.attributes) for one in self.documents.values()}
+        sized = {doc.id: (len(chunk(doc)), doc.attributes) for doc in self.documents.values()}
         return self.evaluator.writer(self.evaluation.template.collection, sized)
 
 
@@ -89,7 +88,7 @@ class IndexedCorpus:
 async def open_corpus(
     settings: Settings, path: Path, conditions: Conditions
 ) -> AsyncIterator[IndexedCorpus]:
-    """Documents that are indexed apart from the collections, and so beside any server."""
+    """Index the documents apart from the collections, so that it works beside any server."""
     documents = read_corpus(path, settings.encodings)
     home = Home(settings.home).workspace()
     async with AsyncExitStack() as stack:
@@ -97,15 +96,15 @@ async def open_corpus(
         embedded = settings.model_copy(update={"qdrant_url": None})
         opening = wiring.open_engine(embedded, home.index, terminal.note)
         engine = await stack.enter_async_context(opening)
-        apart = stack.enter_context(closing(Database(home.database)))
-        own = stack.enter_context(closing(Database(settings.database)))
+        corpus_db = stack.enter_context(closing(Database(home.database)))
+        service_db = stack.enter_context(closing(Database(settings.database)))
         with terminal.progress() as report:
             workspace = Workspace(engine.agent.corpus, home.index)
             collection = workspace.collection("the corpus", documents, report)
         engine.load_models()
-        agent = replace(engine.agent, ledger=DailyLedger(own, settings.daily_cost_usd))
-        promoted = PromotedCheckpoint(own, engine.checkpoints)
-        gatekeeper = Gatekeeper(apart, agent, engine.policy_name, promoted, settings)
+        agent = replace(engine.agent, ledger=DailyLedger(service_db, settings.daily_cost_usd))
+        promoted = PromotedCheckpoint(service_db, engine.checkpoints)
+        gatekeeper = Gatekeeper(corpus_db, agent, engine.policy_name, promoted, settings)
         evaluator = Evaluator(agent, gatekeeper, engine.policy_name, engine.hosted, settings)
         evaluation, setup = await evaluator.prepare(collection, collection, conditions)
         yield IndexedCorpus(evaluator, evaluation, setup, documents)

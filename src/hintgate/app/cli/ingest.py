@@ -1,5 +1,3 @@
-"""`hintgate ingest`."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -34,25 +32,27 @@ async def ingest(settings: Settings, options: Options, as_json: bool) -> bool:
     if options.dry_run and not options.sync:
         raise InvalidInput("--dry-run shows the plan of a sync.", "Add --sync.")
     check_name(options.collection)
-    found = [find(path, settings.aws_region, options.exclude) for path in options.paths]
+    listed = [find(path, settings.aws_region, options.exclude) for path in options.paths]
     for pattern in options.exclude:
-        if not any(pattern in folder.applied for folder in found):
-            _refuse_near_miss(pattern, found)
+        if not any(pattern in folder.applied for folder in listed):
+            _refuse_near_miss(pattern, listed)
             terminal.warn(f"No file matches --exclude {pattern}.")
-    folders = list({(x.source.address, x.whole, *x.names[:1]): x for x in found}.values())
-    if not options.sync and all(x.whole and not any(map(is_readable, x.names)) for x in folders):
-        raise next((problem for x in folders for problem in x.problems), None) or InvalidInput(
+    distinct = {(item.source.address, item.whole, *item.names[:1]): item for item in listed}
+    folders = list(distinct.values())
+    empty = all(folder.whole and not any(map(is_readable, folder.names)) for folder in folders)
+    if empty and not options.sync:
+        problems = (problem for folder in folders for problem in folder.problems)
+        raise next(problems, None) or InvalidInput(
             f"There is nothing to ingest in {', '.join(options.paths)}.", f"Hintgate reads {KNOWN}."
         )
     async with connect(settings) as client:
         if options.embedder and not options.dry_run:
-            await client.call(
-                "PUT", collection_path(options.collection), {"embedder": options.embedder}
-            )
+            body = {"embedder": options.embedder}
+            await client.call("PUT", collection_path(options.collection), body)
         report = Report(options.collection, options.dry_run)
         confirm = (lambda question: True) if options.yes else terminal.confirm
-        chosen = TransferOptions(options.sync, options.replace, confirm, settings.encodings)
-        await Transfer(client, report, chosen).run(folders)
+        transfer = TransferOptions(options.sync, options.replace, confirm, settings.encodings)
+        await Transfer(client, report, transfer).run(folders)
         if not options.dry_run:
             await _await_embedder(client, report)
     if as_json:
@@ -88,7 +88,7 @@ async def _await_embedder(client: Client, report: Report) -> None:
 
 
 def _refuse_near_miss(pattern: str, folders: Sequence[Folder]) -> None:
-    """Going on would ingest the very files that it was meant to keep out."""
+    """Refuse a likely typo, which would ingest the very files that it was meant to keep out."""
     paths = [PurePosixPath(name) for folder in folders for name in folder.names]
     places = {str(place) for path in paths for place in (path, *path.parents[:-1])}
     tidy = pattern.rstrip("/*")

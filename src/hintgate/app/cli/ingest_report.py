@@ -51,22 +51,22 @@ class Report:
 def show(report: Report, each_file: bool = False) -> None:
     for file in report.files if each_file else []:
         if style := _STYLES.get(file.outcome):
-            terminal.out.print(terminal.text(f"{file.outcome:<9}{file.id}", style), soft_wrap=True)
-    warnings = [*report.warnings, *(x for file in report.files for x in file.warnings)]
-    for say, messages in ((terminal.warn, warnings), (terminal.complain, report.errors)):
+            terminal.print_line(f"{file.outcome:<9}{file.id}", style)
+    warnings = [*report.warnings, *(warning for file in report.files for warning in file.warnings)]
+    for emit, messages in ((terminal.warn, warnings), (terminal.print_error, report.errors)):
         for message in messages[:_SHOWN]:
-            say(message)
+            emit(message)
         if len(messages) > _SHOWN:
             terminal.note(f"And {len(messages) - _SHOWN} more; --json lists them all.")
     if report.skipped and not each_file:
         kinds = Counter(Path(name).suffix.lower() or "without extension" for name in report.skipped)
-        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(8))
-        terminal.note(f"Skipped files of other kinds: {listed}. --json lists them.")
+        summary = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(8))
+        terminal.note(f"Skipped files of other kinds: {summary}. --json lists them.")
     counts = f"{report.added} added, {report.replaced} replaced, {report.unchanged} unchanged"
     counts += f", {report.removed} removed" * each_file
     counts += f", {len(report.errors)} failed" * bool(report.errors)
     heading = "Nothing was changed. Plan for" if report.dry_run else "Collection"
     terminal.out.print(terminal.text(f"{heading} {report.collection}: {counts}."))
     if report.embedder_status == "switched":
-        said = f"It is indexed with {report.embedder}, for its text in non-Latin scripts."
-        terminal.out.print(terminal.text(said), soft_wrap=True)
+        message = f"It is indexed with {report.embedder}, for its text in non-Latin scripts."
+        terminal.print_line(message)

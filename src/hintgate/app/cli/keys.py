@@ -1,4 +1,4 @@
-"""`hintgate keys`. It needs only the records, so it works when every key has been lost."""
+"""`hintgate keys`. It needs only the database, so it works when every key has been lost."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,73 +11,66 @@ from hintgate.app.auth.keys import Keys
 from hintgate.app.auth.principal import LOCAL
 from hintgate.app.auth.schemas import KeyList, KeyRequest, NewKey
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import connect
+from hintgate.app.cli.client import call_once
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database, now
 from hintgate.errors import InvalidInput
 
 
-async def create(settings: Settings, stated: dict[str, Any], as_json: bool) -> bool:
+async def create(settings: Settings, fields: dict[str, Any], as_json: bool) -> None:
     try:
-        wanted = KeyRequest.model_validate(stated)
+        request = KeyRequest.model_validate(fields)
     except ValidationError as error:
-        field, said = error.errors()[0]["loc"][0], error.errors()[0]["msg"]
+        field, problem = error.errors()[0]["loc"][0], error.errors()[0]["msg"]
         if field == "name":
-            said = "use up to 60 letters, digits, spaces and .@+-_"
-        raise InvalidInput(f"The key's {field} is wrong: {said}.", "Correct it.") from None
+            problem = "use up to 60 letters, digits, spaces and .@+-_"
+        raise InvalidInput(f"The key's {field} is wrong: {problem}.", "Correct it.") from None
     if settings.server_url:
-        made = NewKey.model_validate(await _remotely(settings, "POST", "", wanted.model_dump()))
+        reply = await call_once(settings, "POST", "/keys", request.model_dump())
+        key = NewKey.model_validate(reply)
     else:
         with _keys(settings) as keys:
-            made = await keys.create(LOCAL, wanted)
+            key = await keys.create(LOCAL, request)
     if as_json:
-        terminal.print_json(made)
+        terminal.print_json(key)
     else:
-        print(made.key)
+        print(key.key)
         terminal.note(
-            f"That is the {made.role} key {made.id} of {made.name}, and is not shown again. "
+            f"That is the {key.role} key {key.id} of {key.name}, and is not shown again. "
             "Every caller now needs a key or a token."
         )
-    return True
 
 
-async def show(settings: Settings, as_json: bool) -> bool:
+async def show(settings: Settings, as_json: bool) -> None:
     if settings.server_url:
-        listed = KeyList.model_validate(await _remotely(settings, "GET", ""))
+        key_list = KeyList.model_validate(await call_once(settings, "GET", "/keys"))
     else:
         with _keys(settings) as keys:
-            listed = KeyList(items=await keys.all(LOCAL))
+            key_list = KeyList(items=await keys.all(LOCAL))
     if as_json:
-        terminal.print_json(listed)
-        return True
+        terminal.print_json(key_list)
+        return
     rows = []
-    for key in listed.items:
-        ends = key.expires_at
-        lasts = "" if ends is None else f"until {ends:%Y-%m-%d}" if ends > now() else "expired"
+    for key in key_list.items:
+        expiry = key.expires_at
+        validity = expiry and (f"until {expiry:%Y-%m-%d}" if expiry > now() else "expired")
         shown = {
             "groups": ", ".join(key.groups),
             "collections": "all" if key.collections is None else ", ".join(key.collections),
-            "status": "revoked" if key.revoked_at else lasts or "valid",
+            "status": "revoked" if key.revoked_at else validity or "valid",
         }
         rows.append(dict(key) | shown)
     terminal.print_table(rows, "id", "name", "role", "groups", "collections", "status")
-    return True
 
 
-async def revoke(settings: Settings, key_id: str) -> bool:
+async def revoke(settings: Settings, key_id: str) -> None:
     if settings.server_url:
-        await _remotely(settings, "DELETE", f"/{quote(key_id, safe='', errors='replace')}")
+        await call_once(settings, "DELETE", f"/keys/{quote(key_id, safe='', errors='replace')}")
     else:
         with _keys(settings) as keys:
             await keys.revoke(LOCAL, key_id)
     terminal.out.print(terminal.text(f"Revoked {key_id}."))
-    return True
-
-
-async def _remotely(settings: Settings, method: str, path: str, body: object = None) -> Any:
-    async with connect(settings) as client:
-        return await client.call(method, f"/keys{path}", body)
 
 
 @contextmanager

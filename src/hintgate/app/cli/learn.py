@@ -8,62 +8,54 @@ from rich.table import Table
 from hintgate.app.calibration.certificates.schemas import Calibrated, Certificate
 from hintgate.app.calibration.learning.schemas import CheckpointList, Comparison, Learned
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import collection_path, connect
+from hintgate.app.cli.client import call_once, collection_path
 from hintgate.app.config.settings import Settings
 
 
-async def train(settings: Settings, as_json: bool) -> bool:
-    async with connect(settings) as client:
-        learned = Learned.model_validate(await client.call("POST", "/checkpoints"))
+async def train(settings: Settings, as_json: bool) -> None:
+    learned = Learned.model_validate(await call_once(settings, "POST", "/checkpoints"))
     if as_json:
         terminal.print_json(learned)
     else:
-        _compare(learned.comparisons)
+        _print_comparisons(learned.comparisons)
         terminal.out.print(f"{learned.conclusion} In use: {learned.checkpoint}.")
-    return True
 
 
-async def calibrate(
-    settings: Settings, collection: str, asked: dict[str, Any], as_json: bool
-) -> bool:
-    async with connect(settings) as client:
-        reply = await client.call("POST", f"{collection_path(collection)}/calibration", asked)
-    found = Calibrated.model_validate(reply)
-    for why, count in found.left_out_in_words().items():
+async def calibrate(settings: Settings, name: str, body: dict[str, Any], as_json: bool) -> bool:
+    reply = await call_once(settings, "POST", f"{collection_path(name)}/calibration", body)
+    outcome = Calibrated.model_validate(reply)
+    for why, count in outcome.left_out_in_words().items():
         terminal.note(f"Left out: {count} audits that {why}.")
-    if found.withdrawn:
+    if outcome.withdrawn:
         terminal.note("These audits contradict the earlier certificate, which is withdrawn.")
     if as_json:
-        terminal.print_json(found)
+        terminal.print_json(outcome)
     else:
-        terminal.out.print(found.conclusion)
-    return found.certified is not None
+        terminal.out.print(outcome.conclusion)
+    return outcome.certified is not None
 
 
-async def checkpoints(settings: Settings, roll_back: bool, as_json: bool) -> bool:
+async def checkpoints(settings: Settings, roll_back: bool, as_json: bool) -> None:
     call = ("POST", "/checkpoints/rollback") if roll_back else ("GET", "/checkpoints")
-    async with connect(settings) as client:
-        found = CheckpointList.model_validate(await client.call(*call))
+    listing = CheckpointList.model_validate(await call_once(settings, *call))
     if as_json:
-        terminal.print_json(found)
-        return True
+        terminal.print_json(listing)
+        return
     table = Table("version", "promoted", "by", "better at", "", box=None)
-    for x in found.items:
-        better = ", ".join(compared.score for compared in x.comparisons if compared.better)
-        state = "rolled back" if x.rolled_back else "in use" * (x.version == found.current)
-        state = "set aside" if x.set_aside and not x.rolled_back else state
-        table.add_row(
-            x.version, f"{x.promoted_at:%F %R}", terminal.text(x.promoted_by), better, state
-        )
-    table.add_row(found.base, "", "", "", "base" + ", in use" * (found.base == found.current))
+    for item in listing.items:
+        better = ", ".join(compared.score for compared in item.comparisons if compared.better)
+        state = "rolled back" if item.rolled_back else "in use" * (item.version == listing.current)
+        state = "set aside" if item.set_aside and not item.rolled_back else state
+        author = terminal.text(item.promoted_by)
+        table.add_row(item.version, f"{item.promoted_at:%F %R}", author, better, state)
+    table.add_row(listing.base, "", "", "", "base" + ", in use" * (listing.base == listing.current))
     terminal.out.print(table)
-    standing = (promotion for promotion in found.items if not promotion.rolled_back)
-    for reason in dict.fromkeys(promotion.set_aside for promotion in standing):
+    active = (promotion for promotion in listing.items if not promotion.rolled_back)
+    for reason in dict.fromkeys(promotion.set_aside for promotion in active):
         if reason:
-            terminal.out.print(terminal.text(f"Set aside: {reason}"), soft_wrap=True)
-    for certificate in found.certificates:
-        terminal.out.print(terminal.text(f"\n{_described(certificate)}"), soft_wrap=True)
-    return True
+            terminal.print_line(f"Set aside: {reason}")
+    for certificate in listing.certificates:
+        terminal.print_line(f"\n{_described(certificate)}")
 
 
 def _described(certificate: Certificate) -> str:
@@ -81,11 +73,11 @@ def _described(certificate: Certificate) -> str:
     return "\n  ".join(filter(None, lines))
 
 
-def _compare(comparisons: Sequence[Comparison]) -> None:
+def _print_comparisons(comparisons: Sequence[Comparison]) -> None:
     table = Table("score", "fitted on", "held back", "loss now", "loss new", "", box=None)
-    for x in comparisons:
-        losses = ("" if loss is None else f"{loss:.3f}" for loss in (x.loss_now, x.loss_new))
-        verdict = "too few" if x.loss_new is None else "better" if x.better else "no better"
-        table.add_row(x.score, str(x.fitted_on), str(x.held_back), *losses, verdict)
+    for item in comparisons:
+        losses = ("" if loss is None else f"{loss:.3f}" for loss in (item.loss_now, item.loss_new))
+        verdict = "too few" if item.loss_new is None else "better" if item.better else "no better"
+        table.add_row(item.score, str(item.fitted_on), str(item.held_back), *losses, verdict)
     if comparisons:
         terminal.out.print(table)

@@ -1,4 +1,4 @@
-"""The commands that look after documents and collections, and their options."""
+"""The commands that manage documents and collections, and their options."""
 
 from typing import Annotated
 
@@ -27,6 +27,7 @@ app.add_typer(documents, name="documents")
 app.add_typer(collections, name="collections")
 
 DocumentId = Annotated[str, Argument(help="The document's id.")]
+DocumentIds = Annotated[list[str], Argument(help="The documents' ids.")]
 
 
 @documents.command("list")
@@ -52,10 +53,7 @@ def show_document(id: DocumentId, collection: Collection = "default", json: Json
 
 
 @documents.command("delete")
-def delete_documents(
-    ids: Annotated[list[str], Argument(help="The documents' ids.")],
-    collection: Collection = "default",
-) -> None:
+def delete_documents(ids: DocumentIds, collection: Collection = "default") -> None:
     """Remove documents from the collection."""
     from hintgate.app.cli import library, terminal
 
@@ -63,11 +61,7 @@ def delete_documents(
 
 
 @documents.command("erase")
-def erase_documents(
-    ids: Annotated[list[str], Argument(help="The documents' ids.")],
-    collection: Collection = "default",
-    yes: Yes = False,
-) -> None:
+def erase_documents(ids: DocumentIds, collection: Collection = "default", yes: Yes = False) -> None:
     """Remove documents, and their text from every run, review and cache. It cannot be undone."""
     from hintgate.app.cli import library, terminal
 
@@ -86,8 +80,7 @@ def list_collections(json: Json = False) -> None:
 
 @collections.command("delete")
 def delete_collection(
-    name: Annotated[str, Argument(help="The collection.")],
-    yes: Yes = False,
+    name: Annotated[str, Argument(help="The collection.")], yes: Yes = False
 ) -> None:
     """Remove a collection with its documents, certificates and reused answers."""
     from hintgate.app.cli import library, terminal

@@ -53,8 +53,7 @@ def _before_any_command(
 
 @app.command()
 def demo(
-    port: Port = 8000,
-    serve: Annotated[bool, Option(help="Keep serving afterwards.")] = True,
+    port: Port = 8000, serve: Annotated[bool, Option(help="Keep serving afterwards.")] = True
 ) -> None:
     """Ingest a sample handbook as the collection `demo`, ask it a few questions, then serve."""
     from hintgate.app.cli import demo, terminal
@@ -158,5 +157,5 @@ def main() -> None:
     except HintgateError as error:
         from hintgate.app.cli import terminal
 
-        terminal.complain(error)
+        terminal.print_error(error)
         sys.exit(1)

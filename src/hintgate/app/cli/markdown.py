@@ -12,7 +12,7 @@ from hintgate.text.markdown import TEXT, flattened, parse, text_token
 
 
 class _FoldingTable(TableElement):
-    """Rich's own cuts a long word short."""
+    """A table that folds a long word, which Rich's own cuts short."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for table in super().__rich_console__(console, options):
@@ -23,7 +23,7 @@ class _FoldingTable(TableElement):
 
 
 class Rendered(Markdown):
-    """`bold` is emphasised where it first stands."""
+    """Markdown that is safe to print, with the first occurrence of `bold` emphasised."""
 
     elements = Markdown.elements | {"table_open": _FoldingTable}
 
@@ -40,27 +40,27 @@ class Rendered(Markdown):
 
 
 def _legible_without_styles(children: Sequence[Token]) -> Iterator[Token]:
-    """A pipe or a plain terminal shows neither a link's address nor that words are struck out."""
+    """Spell out links' addresses and strikethrough, which a pipe or plain terminal hides."""
     address, opened = "", 0
-    for at, token in enumerate(children):
+    for index, token in enumerate(children):
         yield text_token("~~") if token.tag == "s" else token
         if token.type == "link_open":
-            address, opened = str(token.attrs["href"]), at
+            address, opened = str(token.attrs["href"]), index
         elif token.type == "link_close":
-            label = "".join(part.content for part in children[opened:at])
+            label = "".join(part.content for part in children[opened:index])
             if label != address.removeprefix("mailto:"):
                 yield text_token(f" ({address})")
 
 
 def _embolden(tokens: Sequence[Token], words: str) -> None:
     for children in (token.children for token in tokens if token.children):
-        for at, child in enumerate(children):
-            before, found, after = child.content.partition(words)
-            if found and child.type == "text":
-                children[at : at + 1] = [
+        for index, child in enumerate(children):
+            before, match, after = child.content.partition(words)
+            if match and child.type == "text":
+                children[index : index + 1] = [
                     text_token(before),
                     Token("strong_open", "strong", 1),
-                    text_token(found),
+                    text_token(match),
                     Token("strong_close", "strong", -1),
                     text_token(after),
                 ]

@@ -23,7 +23,7 @@ from hintgate.training.progress import each
 
 
 class Subject(Protocol):
-    """Some documents, behind one set-up."""
+    """What is evaluated: a collection or a corpus, under one set-up."""
 
     @property
     def setup(self) -> Setup: ...
@@ -54,9 +54,9 @@ class ServedCollection:
 def conditions_of(
     strategy: str | None, marker: str | None, evidence_only: bool = False
 ) -> Conditions:
-    given = {"strategy": strategy and str(strategy), "evidence_only": evidence_only}
+    fields = {"strategy": strategy and str(strategy), "evidence_only": evidence_only}
     try:
-        return Conditions.model_validate({**given, "marker": marker})
+        return Conditions.model_validate({**fields, "marker": marker})
     except ValidationError:
         raise InvalidInput(
             "--marker is not the name of a model.", "Give it as you would HINTGATE_ANSWER_MODEL."
@@ -73,7 +73,7 @@ async def open_collection(
         yield ServedCollection(client, path, conditions, Setup.model_validate(setup))
 
 
-def rows_for(settings: Settings, questions: Path, setup: Setup) -> Path:
+def results_path(settings: Settings, questions: Path, setup: Setup) -> Path:
     (home := Home(settings.home)).create()
     return home.evals / f"{digest(str(questions.resolve()))[:8]}-{setup.id}.jsonl"
 
@@ -81,7 +81,7 @@ def rows_for(settings: Settings, questions: Path, setup: Setup) -> Path:
 async def measure(
     subject: Subject, examples: Sequence[Example], rows: Path, fresh: bool, jobs: int
 ) -> list[Result]:
-    """In the examples' order. Those that the file of rows has are not asked again."""
+    """Each example's result, in order. Those that the file of rows has are not asked again."""
     file = ResultFile(rows, subject.setup.id, fresh)
     if file.results:
         terminal.note(f"Resuming: {rows} has {len(file.results)} results already.")

@@ -44,14 +44,10 @@ _STRONGER = "Choose a stronger model."
 
 
 @dataclass(frozen=True)
-class _Examined(Caller):
+class _StrictCaller(Caller):
     """One model with no fallback, whose failure no rule of the policy makes up for."""
 
     repairs: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, caller: Caller) -> "_Examined":
-        return cls(caller.models[:1], caller.prices, caller.repair, attempts=1)
 
     async def ask(self, request: Request, parse: Callable[[str], T], meter: Meter) -> T:
         try:
@@ -69,7 +65,7 @@ _Job = Callable[[Caller, Meter], Awaitable[None]]
 def model_checks(
     settings: Settings, hosted: Hosted, cache: HintCache
 ) -> Iterator[tuple[str, Check, float]]:
-    """Each with its name, and the seconds that it may take."""
+    """Yields each check with its name, and the seconds that it may take."""
     seconds = settings.budget.seconds + 30  # the run's own limit comes first
     names = settings.chat_models() if settings.policy != "local" else {}
     jobs = _PolicyJobs(partial(hosted.policy, cache))
@@ -88,25 +84,26 @@ def model_checks(
 
 
 async def _chat_model(settings: Settings, hosted: Hosted, name: str, jobs: Sequence[_Job]) -> str:
-    caller, doubts, slowest = _Examined.of(hosted.caller(name)), [], 0.0
+    usual, warnings, slowest = hosted.caller(name), [], 0.0
+    caller = _StrictCaller(usual.models[:1], usual.prices, usual.repair, attempts=1)
     for job in jobs:
         meter = Meter(settings.budget)
         try:
             await job(caller, meter)
-        except CheckWarning as doubt:
-            doubts.append(str(doubt))
+        except CheckWarning as warning:
+            warnings.append(str(warning))
         slowest = max(slowest, meter.seconds)
-    doubts += caller.repairs
+    warnings += caller.repairs
     if caller.models[0].deprecated:
-        doubts.append("Its provider is retiring it. Choose a newer model.")
+        warnings.append("Its provider is retiring it. Choose a newer model.")
     if not (price := hosted.prices.of(name)).known:
-        doubts.append(
+        warnings.append(
             "Its price is unknown, so HINTGATE_BUDGET_COST_USD cannot limit it. "
             "Give the price in the file that HINTGATE_PRICES names."
         )
     works = f"{name} replies as asked, in {slowest:.1f} s"
-    if doubts:
-        raise CheckWarning(" ".join([f"{works}.", *doubts]))
+    if warnings:
+        raise CheckWarning(" ".join([f"{works}.", *warnings]))
     return f"{works}; ${price.input:g} in and ${price.output:g} out for a million tokens"
 
 
@@ -171,13 +168,11 @@ async def _judge_step(hosted: Hosted, caller: Caller, meter: Meter) -> None:
 
 
 async def _context(hosted: Hosted, names: set[str]) -> str:
-    """A server of one's own may have been started with too small a context for long evidence."""
+    """Send a long prompt, as a self-hosted server may have too small a context for evidence."""
     words = " ".join(["one two three four five six"] * (_CONTEXT_TOKENS // 6))
     request = Request(Prompt("doctor", "Reply with one word."), (words,), max_tokens=16)
-    uncounted = [
-        name for name in sorted(names) if not (await hosted.chat_model(name).reply(request)).tokens
-    ]
-    if uncounted:
+    replies = {name: await hosted.chat_model(name).reply(request) for name in sorted(names)}
+    if uncounted := [name for name, reply in replies.items() if not reply.tokens]:
         raise CheckWarning(
             f"The server counted no tokens for {uncounted[0]}, so a prompt that it cuts short "
             "may go unnoticed. See that its context is 16,384 tokens or more."

@@ -1,5 +1,6 @@
-"""The commands that run the service and look after its access and data, and their options."""
+"""The commands that run the service and manage its access and data, and their options."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -25,8 +26,8 @@ def serve(
     """Serve the HTTP API and the console."""
     from hintgate.app.cli import serve, terminal
 
-    duties = serve.Duties(answers=True, works=worker)
-    terminal.run(lambda settings: serve.serve(settings, duties, host, port, json), log="json")
+    start = partial(serve.serve, host=host, port=port, as_json=json, api=True, works=worker)
+    terminal.run(start, log="json")
 
 
 @app.command()
@@ -40,8 +41,8 @@ def worker(
     """Drive runs, index documents and send webhooks, beside servers that share its database."""
     from hintgate.app.cli import serve, terminal
 
-    duties = serve.Duties(answers=False, works=True)
-    terminal.run(lambda settings: serve.serve(settings, duties, host, port, json), log="json")
+    start = partial(serve.serve, host=host, port=port, as_json=json, api=False, works=True)
+    terminal.run(start, log="json")
 
 
 @app.command()
@@ -83,8 +84,8 @@ def create_key(
     """Print a new key, once. The first one turns access control on."""
     from hintgate.app.cli import keys, terminal
 
-    wanted = {"name": name, "role": role, "groups": group or [], "collections": collection or None}
-    terminal.run(lambda settings: keys.create(settings, wanted | {"days": days}, json))
+    fields = {"name": name, "role": role, "groups": group or [], "collections": collection or None}
+    terminal.run(lambda settings: keys.create(settings, fields | {"days": days}, json))
 
 
 @keys.command("list")
@@ -105,8 +106,7 @@ def revoke_key(id: Annotated[str, Argument(help="As `keys list` shows it.")]) ->
 
 @app.command()
 def backup(
-    file: Annotated[Path, Argument(help="The .zip file to write.")],
-    force: Force = False,
+    file: Annotated[Path, Argument(help="The .zip file to write.")], force: Force = False
 ) -> None:
     """Write the home's data to one file. A server may be running."""
     from hintgate.app.cli import backups, terminal

@@ -47,7 +47,7 @@ Multilingual = Annotated[bool, Option("--multilingual", help="Short for --embedd
 
 
 def refuse(context: Context, because: str, *names: str) -> None:
-    """An option that would have no effect is a mistake."""
+    """Reject any of these options that was given, since it would have no effect."""
     for name in names:
         source = context.get_parameter_source(name)
         if source and source.name == "COMMANDLINE":

@@ -152,8 +152,8 @@ def calibrate(
         refuse(context, "with --from-audits", "limit", "jobs", "marker")
         from hintgate.app.cli import learn, terminal
 
-        asked = {"max_error": max_error, "strategy": strategy}
-        return terminal.run(lambda settings: learn.calibrate(settings, collection, asked, json))
+        body = {"max_error": max_error, "strategy": strategy}
+        return terminal.run(lambda settings: learn.calibrate(settings, collection, body, json))
     from hintgate.app.cli import calibrate, terminal
 
     options = calibrate.Options(questions, collection, strategy, max_error, limit, jobs, marker)

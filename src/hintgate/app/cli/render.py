@@ -21,7 +21,7 @@ _COLOURS = {"answered": "green", "abstained": "blue", "pending_review": "yellow"
 
 def step(taken: Step) -> None:
     lines = [
-        text(f"kept {kept.title or kept.document_id} ({kept.score:.2f})") for kept in taken.kept
+        text(f"kept {item.title or item.document_id} ({item.score:.2f})") for item in taken.kept
     ]
     if taken.node == "hint_search":
         lines.append(text(taken.hint or "looking for more support for the draft", "cyan"))
@@ -49,14 +49,14 @@ def outcome(run: Run) -> None:
         page = f"/console/reviews/{run.review_id}"
         body.append(text(f"A reviewer decides it at {page} (`{command()} serve`).", "dim"))
     if run.closest:
-        body += [Text(), Text(f"{leads.LABEL}:", "bold yellow"), *map(_lead, run.closest)]
+        body += [Text(), Text(f"{leads.LABEL}:", "bold yellow"), *map(_excerpt, run.closest)]
     if run.usage.cost_usd != 0:
         body.append(text(cost(run.usage), "dim"))
     confidence = "" if run.confidence is None else f", confidence {run.confidence:.2f}"
     panel(body, run.status.replace("_", " ") + confidence, _COLOURS.get(run.status, "red"))
 
 
-def _lead(passage: FoundPassage) -> RenderableType:
+def _excerpt(passage: FoundPassage) -> RenderableType:
     heading = text(f"{passage.title or passage.document_id}, {passage.location}", "bold")
     where = text(f"{passage.document_id} {passage.url or ''}".rstrip(), "dim")
     quoted = Padding(Rendered(leads.excerpt(passage.text)), (0, 0, 0, 2))

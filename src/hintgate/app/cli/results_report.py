@@ -10,6 +10,7 @@ from rich.table import Table
 
 from hintgate.app.calibration.evaluation.schemas import Setup
 from hintgate.app.cli import terminal
+from hintgate.app.cli.terminal import print_line
 from hintgate.training.data.examples import Example
 from hintgate.training.evaluation.results import Result
 from hintgate.training.evaluation.summary import Figure, by_type, losses, summarise
@@ -81,7 +82,7 @@ class Report:
         lost = {
             stage: {
                 "count": len(results),
-                "questions": [{"id": one.id, "question": one.question} for one in results],
+                "questions": [{"id": result.id, "question": result.question} for result in results],
             }
             for stage, results in losses(self.results).items()
         }
@@ -104,21 +105,21 @@ class Report:
         if types := by_type(self.results):
             terminal.out.print("", self._type_table(types))
         self._print_losses()
-        _say(f"\nRows: {self.rows}")
+        print_line(f"\nRows: {self.rows}")
 
     def _print_setup(self) -> None:
         setup = self.setup
-        _say(f"{len(self.results)} questions, strategy {setup.strategy}")
-        _say(f"Policy: {setup.policy}")
+        print_line(f"{len(self.results)} questions, strategy {setup.strategy}")
+        print_line(f"Policy: {setup.policy}")
         basis = "certified" if setup.calibrated else "not certified"
         basis += " on model-written questions" * setup.calibrated_on_generated
         releasing = f"releasing from {setup.release_threshold:.2f} ({basis})"
-        _say(f"Checkpoint: {setup.checkpoint}, {releasing}")
+        print_line(f"Checkpoint: {setup.checkpoint}, {releasing}")
         if setup.marker:
-            _say(f"Drafts were marked by {setup.marker}.")
+            print_line(f"Drafts were marked by {setup.marker}.")
         if self.generated_by:
             count = sum(bool(example.generated_by) for example in self.examples)
-            _say(
+            print_line(
                 f"{count} of the questions and their labels are model-written "
                 f"({self.generated_by}). People's own may fare differently."
             )
@@ -136,11 +137,11 @@ class Report:
     def _print_losses(self) -> None:
         for stage, results in losses(self.results).items():
             if results:
-                _say(f"\n{len(results)} lost at {_STAGES[stage]}")
+                print_line(f"\n{len(results)} lost at {_STAGES[stage]}")
             for result in results[:_QUESTIONS_SHOWN]:
-                _say(f"  {_line(result.id)}: {_line(result.question)}")
+                print_line(f"  {_line(result.id)}: {_line(result.question)}")
             if (more := len(results) - _QUESTIONS_SHOWN) > 0:
-                _say(f"  and {more} more, which --json lists")
+                print_line(f"  and {more} more, which --json lists")
 
 
 def figure_table(figures: Mapping[str, Figure]) -> Table:
@@ -157,7 +158,3 @@ def figure_table(figures: Mapping[str, Figure]) -> Table:
 def _line(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= _QUESTION_CHARS else f"{line[: _QUESTION_CHARS - 1]}…"
-
-
-def _say(text: str) -> None:
-    terminal.out.print(terminal.text(text), soft_wrap=True)

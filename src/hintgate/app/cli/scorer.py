@@ -1,5 +1,3 @@
-"""`hintgate scorer`."""
-
 from hintgate.app.bootstrap.engine import open_prm
 from hintgate.app.cli import terminal
 from hintgate.app.config.settings import Settings, revealed
@@ -7,7 +5,7 @@ from hintgate.app.web import server
 from hintgate.app.web.scorer import create_scorer_api
 
 
-async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> bool:
+async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> None:
     secret = revealed(settings.scorer_secret)
     if not secret:
         server.require_loopback(host, "Set HINTGATE_SCORER_SECRET, or use --host 127.0.0.1.")
@@ -18,4 +16,3 @@ async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> boo
         else:
             terminal.out.print(f"Scoring with {checkpoint}. Set HINTGATE_SCORER_URL={url}")
         await server.Server(create_scorer_api(prm, secret)).serve([listener])
-    return True

@@ -1,11 +1,10 @@
 """`hintgate serve` and `hintgate worker`."""
 
 from contextlib import AsyncExitStack, closing
-from dataclasses import dataclass
 
 from hintgate.app.auth.service import Access
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import announce, hold_or_find, local_services
+from hintgate.app.cli.client import announce, local_services, lock_or_find_server
 from hintgate.app.config.loopback import is_loopback
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
@@ -16,45 +15,36 @@ from hintgate.app.web.application import create_api
 from hintgate.errors import Conflict, InvalidInput
 
 
-@dataclass(frozen=True)
-class Duties:
-    answers: bool
-    works: bool
-
-
 async def serve(
-    settings: Settings, duties: Duties, host: str, port: int | None, as_json: bool
-) -> bool:
-    if not (settings.replicable or (duties.answers and duties.works)):
+    settings: Settings, host: str, port: int | None, as_json: bool, *, api: bool, works: bool
+) -> None:
+    if not (settings.replicable or (api and works)):
         raise InvalidInput(
             "Servers and workers can run apart only if they share the records and the index.",
             "Set HINTGATE_DATABASE_URL and HINTGATE_QDRANT_URL, or use plain `hintgate serve`.",
         )
     async with AsyncExitStack() as stack:
-        if other := await stack.enter_async_context(hold_or_find(settings)):
+        if other := await stack.enter_async_context(lock_or_find_server(settings)):
             raise Conflict(
                 f"The server at {other.url} is already serving {settings.home}.",
                 "Use that one, or set HINTGATE_HOME to another folder.",
             )
         await require_access_control(settings, host)
         listener = None if port is None else stack.enter_context(server.listen(host, port))
-        services = await stack.enter_async_context(local_services(settings, duties.works))
+        services = await stack.enter_async_context(local_services(settings, works))
         url = listener and server.url_of(listener)
-        if url and duties.answers:
+        if url and api:
             announce(settings, services[Access].local_key, url)
         if as_json:
             terminal.print_json({"url": url, "home": settings.home}, indent=None)
-        elif duties.answers:
-            said = f"Serving at {url} (console: {url}/console, API: {url}/docs)"
-            terminal.out.print(said, soft_wrap=True)
+        elif api:
+            message = f"Serving at {url} (console: {url}/console, API: {url}/docs)"
+            terminal.out.print(message, soft_wrap=True)
         else:
             terminal.out.print(f"Working. Probes and metrics: {url or 'none, with no --port'}")
-        await server.serve(
-            create_api(services, not duties.answers), services[BackgroundWork], listener
-        )
+        await server.serve(create_api(services, not api), services[BackgroundWork], listener)
         if services[WarmUp].under_way:
-            terminal.abandon()
-    return True
+            terminal.exit_now()
 
 
 async def require_access_control(settings: Settings, host: str) -> None:

@@ -1,4 +1,4 @@
-"""`hintgate fetch-models` and `hintgate checkpoints publish`: what a deployment takes along."""
+"""`hintgate fetch-models` and `hintgate checkpoints publish`: the models of a deployment."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ from hintgate.errors import InvalidInput
 from hintgate.reward import checkpoint
 
 
-async def fetch(settings: Settings, multilingual: bool, as_json: bool) -> bool:
+async def fetch(settings: Settings, multilingual: bool, as_json: bool) -> None:
     from hintgate.app.bootstrap.models import fetch_models  # slow to import
 
     names = fetch_models(settings, multilingual, terminal.note)
@@ -19,10 +19,9 @@ async def fetch(settings: Settings, multilingual: bool, as_json: bool) -> bool:
         terminal.print_json({"cache": settings.cache, "models": names})
     else:
         terminal.out.print(f"{len(names)} models are in {settings.cache}.", soft_wrap=True)
-    return True
 
 
-async def publish(settings: Settings, to: str, folder: Path | None, as_json: bool) -> bool:
+async def publish(settings: Settings, to: str, folder: Path | None, as_json: bool) -> None:
     if not re.match(r"s3://[^/]", to):
         raise InvalidInput(f"{to} is not a place in S3.", "Write it as s3://BUCKET/PREFIX.")
     if not (folder := folder or Home(settings.home).checkpoint).is_dir():
@@ -33,12 +32,11 @@ async def publish(settings: Settings, to: str, folder: Path | None, as_json: boo
     if as_json:
         terminal.print_json(published)
     else:
-        said = (
+        message = (
             f"Published {published.version}. For Terraform:\n"
             f'  checkpoint = {{ version = "{published.version}", sha256 = "{published.sha256}" }}\n'
             f"Or as settings:\n"
             f"  HINTGATE_CHECKPOINT_S3_URI={published.s3_uri}\n"
             f"  HINTGATE_CHECKPOINT_SHA256={published.sha256}"
         )
-        terminal.out.print(said, soft_wrap=True)
-    return True
+        terminal.out.print(message, soft_wrap=True)

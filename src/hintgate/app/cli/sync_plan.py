@@ -1,4 +1,4 @@
-"""Compares a folder with what the collection has of it, to find the slips before they do harm."""
+"""Compares a folder with what the collection has of it, to catch mistakes before they do harm."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
@@ -18,9 +18,7 @@ _TO_OPEN = 'To open them, state groups: "*" for them, and "*" for a date.'
 
 
 @dataclass(frozen=True, slots=True)
-class Known:
-    """A document of the collection."""
-
+class StoredDoc:
     id: str
     part_of: str | None
     source: str | None
@@ -31,9 +29,9 @@ class Known:
 
     @classmethod
     def of(cls, item: Mapping[str, Any]) -> Self:
-        listed = {name: item[name] for name in ("id", "part_of", "source", "status", "warnings")}
+        fields = {name: item[name] for name in ("id", "part_of", "source", "status", "warnings")}
         restrictions = Attributes(**{name: item[name] for name in RESTRICTIONS})
-        return cls(**listed, stamp=Stamp.parse(item["stamp"]), restrictions=restrictions)
+        return cls(**fields, stamp=Stamp.parse(item["stamp"]), restrictions=restrictions)
 
     @property
     def file(self) -> str:
@@ -42,17 +40,17 @@ class Known:
 
 class SyncPlan:
     def __init__(
-        self, folder: Folder, known: Mapping[str, Known], encodings: Sequence[str]
+        self, folder: Folder, known: Mapping[str, StoredDoc], encodings: Sequence[str]
     ) -> None:
         self.folder = folder
         self._known = known
         self._encodings = encodings
-        self._ours = [one for one in known.values() if one.source == folder.source.address]
+        self._synced = [doc for doc in known.values() if doc.source == folder.source.address]
         self._present = set(folder.names)
-        stored = {one.file for one in self._ours} | known.keys()
+        stored = {doc.file for doc in self._synced} | known.keys()
         readable = (name for name in folder.names if is_readable(name) or not folder.whole)
         self._new = [name for name in readable if name not in stored]
-        self.gone = [one for one in self._ours if folder.whole and one.file not in self._present]
+        self.gone = [doc for doc in self._synced if folder.whole and doc.file not in self._present]
         self.refused: dict[str, InvalidInput] = {}
         """The files that would be opened to more readers, though nobody has said so."""
         self._refuse_uncovered()
@@ -60,17 +58,17 @@ class SyncPlan:
 
     @property
     def may_remove(self) -> bool:
-        """Not while a file is refused, or the next sync would have forgotten why."""
+        """Whether removing is safe. With a file refused, the next sync would forget why."""
         return not (self.folder.problems or self.refused)
 
     def losses(self) -> tuple[int, int]:
         """How many of its documents a sync would lose, and of how many. A move is no loss."""
         rows = defaultdict[str | None, set[str]](set)
-        for one in self._ours:
-            rows[one.part_of].add(one.id)
-        files = [one for one in self._ours if not one.part_of and one.id not in rows]
-        row_ids = {one.id for one in self._ours if one.part_of}
-        lost = [one for one in files if one.id not in self._present and not self._copies(one)]
+        for doc in self._synced:
+            rows[doc.part_of].add(doc.id)
+        files = [doc for doc in self._synced if not doc.part_of and doc.id not in rows]
+        row_ids = {doc.id for doc in self._synced if doc.part_of}
+        lost = [doc for doc in files if doc.id not in self._present and not self._copies(doc)]
         kept = set[str]()
         for name in (name for name in self.folder.names if row_ids and is_readable(name)):
             if format_of(name) == "jsonl":
@@ -80,46 +78,46 @@ class SyncPlan:
     @cached_property
     def moved_from(self) -> set[str]:
         """The folders that no longer exist, and most of whose files are here unchanged."""
-        sizes = Counter(one.source for one in self._known.values() if not one.part_of)
+        sizes = Counter(doc.source for doc in self._known.values() if not doc.part_of)
         vanished = {old for old in sizes if old and old.startswith("/") and not Path(old).exists()}
         same = Counter(
-            one.source
-            for one in self._known.values()
-            if one.source in vanished and self._content(one.id) == one.stamp.content
+            doc.source
+            for doc in self._known.values()
+            if doc.source in vanished and self._content(doc.id) == doc.stamp.content
         )
         return {old for old in vanished if 2 * same[old] > sizes[old]}
 
-    def wider_copies(self, stored: Container[str]) -> Iterator[Known]:
-        """Of these files under other ids, and open to more readers than a manifest now allows."""
+    def wider_copies(self, stored: Container[str]) -> Iterator[StoredDoc]:
+        """Copies of these files under other ids, open to more readers than a manifest allows."""
         for name, copy in self._under_other_ids:
             replaced = name in stored and copy.id not in stored
             if replaced and access.widens(self.folder.attributes(name), copy.restrictions):
                 yield copy
 
     @cached_property
-    def _under_other_ids(self) -> list[tuple[str, Known]]:
+    def _under_other_ids(self) -> list[tuple[str, StoredDoc]]:
         """The same files, as they were ingested from a folder above this one or below it."""
         here = self.folder.source.address
         names = {PurePosixPath(here, name): name for name in self.folder.names}
-        others = (one for one in self._known.values() if one.source not in (None, here))
-        placed = ((names.get(PurePosixPath(one.source or "", one.id)), one) for one in others)
-        return [(name, one) for name, one in placed if name and not one.part_of]
+        others = (doc for doc in self._known.values() if doc.source not in (None, here))
+        placed = ((names.get(PurePosixPath(doc.source or "", doc.id)), doc) for doc in others)
+        return [(name, doc) for name, doc in placed if name and not doc.part_of]
 
     def _rows_kept(self, name: str, stored: set[str]) -> set[str]:
-        """A file that cannot be read whole removes none."""
+        """The ids of a file's rows after a sync. A file that cannot be read whole removes none."""
         before = self._known.get(name)
         if not (before and before.stamp.content == self._content(name)):
             with suppress(HintgateError):
-                reading = read(name, self.folder.source.read(name), self._encodings)
-                ids = {document.id for document in reading.documents}
-                return ids | stored if reading.problems else ids
+                parsed = read(name, self.folder.source.read(name), self._encodings)
+                ids = {document.id for document in parsed.documents}
+                return ids | stored if parsed.problems else ids
         return stored
 
     def _refuse_uncovered(self) -> None:
-        for one in self._uncovered:
-            if one.file in self._present:
-                self.refused[one.file] = InvalidInput(
-                    f"{one.file} was restricted by a manifest, and none covers it now.",
+        for doc in self._uncovered:
+            if doc.file in self._present:
+                self.refused[doc.file] = InvalidInput(
+                    f"{doc.file} was restricted by a manifest, and none covers it now.",
                     f"Put back hintgate.yaml or its entry for such files. {_TO_OPEN}",
                 )
 
@@ -134,59 +132,59 @@ class SyncPlan:
             "Restrict it in the manifest, or first remove that with `hintgate documents delete`."
         )
         new = set(self._new)
-        for name, one in self._under_other_ids:
-            if one.stamp.restricted and name in new:
-                yield name, one.restrictions, f"it is the restricted {one.id}", restrict
+        for name, doc in self._under_other_ids:
+            if doc.stamp.restricted and name in new:
+                yield name, doc.restrictions, f"it is the restricted {doc.id}", restrict
         moved = set()
-        for one in (one for one in self.gone if access.restrictions(one.restrictions)):
-            for name in {*self._copies(one), *self._namesakes[PurePosixPath(one.file).name]}:
-                moved.add(one.id)
-                yield name, one.restrictions, f"it seems to be the restricted {one.file}", restrict
-        unexplained = (one for one in self._uncovered if one.id not in moved)
-        for one in {repr(one.restrictions): one for one in unexplained}.values():
-            cause = f"the manifest no longer covers the restricted {one.file}"
-            yield from ((name, one.restrictions, cause, restrict) for name in self._new)
+        for doc in (doc for doc in self.gone if access.restrictions(doc.restrictions)):
+            for name in {*self._copies(doc), *self._by_file_name[PurePosixPath(doc.file).name]}:
+                moved.add(doc.id)
+                yield name, doc.restrictions, f"it seems to be the restricted {doc.file}", restrict
+        unexplained = (doc for doc in self._uncovered if doc.id not in moved)
+        for doc in {repr(doc.restrictions): doc for doc in unexplained}.values():
+            cause = f"the manifest no longer covers the restricted {doc.file}"
+            yield from ((name, doc.restrictions, cause, restrict) for name in self._new)
         for rule in self.folder.unmatched if self._new else []:
             cause = f"the manifest restricts {rule.pattern!r}, which matches no file"
             remedy = "If a folder was renamed, correct that entry. Otherwise delete it."
             yield from ((name, rule.attributes, cause, remedy) for name in self._new)
 
     @cached_property
-    def _uncovered(self) -> list[Known]:
-        """Those that a manifest restricted, and of which it now says nothing."""
+    def _uncovered(self) -> list[StoredDoc]:
+        """The documents that a manifest restricted, and of which it now says nothing."""
         uncovered = []
-        moved = (one for one in self._known.values() if one.source in self.moved_from)
-        for one in (*self._ours, *moved):
-            if one.stamp.restricted and (self.folder.whole or one.file in self._present):
+        moved = (doc for doc in self._known.values() if doc.source in self.moved_from)
+        for doc in (*self._synced, *moved):
+            if doc.stamp.restricted and (self.folder.whole or doc.file in self._present):
                 with suppress(InvalidInput):  # then the file fails anyway
-                    stated = access.restrictions(self.folder.attributes(one.file))
-                    uncovered += [one] * any(key not in stated for key in one.stamp.restricted)
+                    limits = access.restrictions(self.folder.attributes(doc.file))
+                    uncovered += [doc] * any(key not in limits for key in doc.stamp.restricted)
         return uncovered
 
     def _is_wider(self, name: str, limits: Attributes) -> bool:
         with suppress(HintgateError):  # then the file fails anyway
-            given = self.folder.attributes(name)
-            if access.widens(limits, given):
+            from_manifest = self.folder.attributes(name)
+            if access.widens(limits, from_manifest):
                 own = stated_attributes(name, self.folder.source.read(name), self._encodings)
-                return access.widens(limits, access.combined(own, given, name))
+                return access.widens(limits, access.combined(own, from_manifest, name))
         return False
 
-    def _copies(self, one: Known) -> list[str]:
-        return self._by_content.get(one.stamp.content, [])
+    def _copies(self, doc: StoredDoc) -> list[str]:
+        return self._by_content.get(doc.stamp.content, [])
 
     @cached_property
     def _by_content(self) -> dict[str | None, list[str]]:
-        found = defaultdict(list)
+        names = defaultdict(list)
         for name in self._new:
-            found[self._content(name)].append(name)
-        return found
+            names[self._content(name)].append(name)
+        return names
 
     @cached_property
-    def _namesakes(self) -> defaultdict[str, list[str]]:
-        found = defaultdict(list)
+    def _by_file_name(self) -> defaultdict[str, list[str]]:
+        names = defaultdict(list)
         for name in self._new:
-            found[PurePosixPath(name).name].append(name)
-        return found
+            names[PurePosixPath(name).name].append(name)
+        return names
 
     def _content(self, name: str) -> str | None:
         with suppress(HintgateError):  # it is reported when the file is sent

@@ -32,17 +32,17 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def run(work: Callable[[Settings], Coroutine[Any, Any, bool]], log: logs.Format = "text") -> None:
-    """Run a command, which returns whether all went well."""
+def run(work: Callable[[Settings], Coroutine[Any, Any, object]], log: logs.Format = "text") -> None:
+    """Run a command. The exit status is 1 if it returns False."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console that cannot show every character
         sys.stdout.reconfigure(errors="backslashreplace")
     settings = load_settings()
     logs.configure(settings.log_format or log, settings.telemetry_text, settings.secrets())
     for name in unknown_variables():
         note(f"{name} is not a setting of this version, and has no effect.")
-    signal.signal(signal.SIGINT, lambda *_: abandon())
+    signal.signal(signal.SIGINT, lambda *_: exit_now())
     try:
-        if not asyncio.run(work(settings)):
+        if asyncio.run(work(settings)) is False:
             raise typer.Exit(1)
     except BrokenPipeError:
         raise
@@ -50,7 +50,7 @@ def run(work: Callable[[Settings], Coroutine[Any, Any, bool]], log: logs.Format 
         raise Unavailable(f"{error}.", "Check the disk's space and permissions.") from None
 
 
-def abandon() -> NoReturn:
+def exit_now() -> NoReturn:
     """Leave at once. A download cannot be cancelled, and everything stored survives a kill."""
     cursor = "\x1b[?25h" if err.is_terminal else ""  # a progress bar hides it
     os.write(2, f"{cursor}\nInterrupted. Finished work is kept for the next run.\n".encode())
@@ -68,6 +68,10 @@ def text(value: str, style: str = "") -> Text:
     return Text(_CONTROL.sub("\ufffd", value.replace("\r\n", "\n")), style)
 
 
+def print_line(message: str, style: str = "") -> None:
+    out.print(text(message, style), soft_wrap=True)
+
+
 def note(message: str) -> None:
     err.print(text(message, "dim"), soft_wrap=True)
 
@@ -76,12 +80,12 @@ def warn(message: str) -> None:
     err.print(Text("Warning: ", "bold yellow") + text(message), soft_wrap=True)
 
 
-def complain(error: HintgateError | str) -> None:
+def print_error(error: HintgateError | str) -> None:
     err.print(Text("Error: ", "bold red") + text(str(error)), soft_wrap=True)
 
 
 def confirm(question: str) -> bool:
-    """No, where there is nobody to ask."""
+    """Ask a yes-or-no question. False where there is no terminal to ask on."""
     return sys.stdin.isatty() and typer.confirm(text(question).plain, err=True)
 
 
@@ -94,7 +98,7 @@ def print_table(rows: list[dict[str, Any]], *columns: str) -> None:
     for column in columns:
         table.add_column(column, overflow="fold")
     for row in rows:
-        table.add_row(*(text("" if row[x] is None else str(row[x])) for x in columns))
+        table.add_row(*(text("" if row[name] is None else str(row[name])) for name in columns))
     out.print(table)
 
 

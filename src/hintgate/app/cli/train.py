@@ -1,5 +1,3 @@
-"""`hintgate train`."""
-
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,19 +31,18 @@ class Options:
     marker: str | None = None
 
 
-async def train(settings: Settings, options: Options, as_json: bool) -> bool:
+async def train(settings: Settings, options: Options, as_json: bool) -> None:
     if options.prose and settings.policy == "local":
         raise InvalidInput(
             "--prose learns from a hosted model's drafts, but the policy is local.",
             "Set HINTGATE_POLICY and its models.",
         )
-    material = find_material(
-        options.sets, options.exclude, options.evidence_only, settings.encodings
-    )
+    encodings = settings.encodings
+    material = find_material(options.sets, options.exclude, options.evidence_only, encodings)
     recipe = Recipe(options.per_set, options.seed)
     home = Home(settings.home).workspace()
     out = _writable(options.out or Home(settings.home).checkpoint)
-    names = [x.name for x in material.questions] + [x.name for x in material.judged]
+    names = [item.name for item in material.questions] + [item.name for item in material.judged]
     terminal.note(f"Training on {', '.join(names)}")
     with (
         home.hold(),
@@ -54,15 +51,11 @@ async def train(settings: Settings, options: Options, as_json: bool) -> bool:
     ):
         workspace = Workspace(parts.corpus, home.index)
         if options.prose:
-            base, marker = (
-                base_checkpoint(settings),
-                options.marker or settings.chat_models()["answer"],
-            )
+            base = base_checkpoint(settings)
+            marker = options.marker or settings.chat_models()["answer"]
             gates = Gates(checkpoint=base.version, thresholds=base.thresholds.for_prose())
-            today = Scope(current=True).now()
-            start = State(
-                question="", collection="", gates=gates, budget=settings.budget, scope=today
-            )
+            today, budget = Scope(current=True).now(), settings.budget
+            start = State(question="", collection="", gates=gates, budget=budget, scope=today)
             sets = [dataset for dataset in material.questions if not dataset.evidence_only]
             recipe = replace(recipe, at_once=settings.runs_at_once)
             async with open_gatherer(settings, parts, base, home.memo, marker) as gatherer:
@@ -79,14 +72,12 @@ async def train(settings: Settings, options: Options, as_json: bool) -> bool:
     else:
         for name, value in figures.items():
             terminal.out.print(f"{name:<32}{value:g}")
-        terminal.out.print(
-            f"To use {checkpoint.version}, set HINTGATE_CHECKPOINT={out}", soft_wrap=True
-        )
-    return True
+        message = f"To use {checkpoint.version}, set HINTGATE_CHECKPOINT={out}"
+        terminal.out.print(message, soft_wrap=True)
 
 
 def _writable(folder: Path) -> Path:
-    """Found out now, not after an hour of training."""
+    """Create the folder and check that it is writable now, not after an hour of training."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, document_path
 from hintgate.app.cli.ingest_report import FileReport, Report
-from hintgate.app.cli.sync_plan import Known, SyncPlan
+from hintgate.app.cli.sync_plan import StoredDoc, SyncPlan
 from hintgate.app.documents.schemas import Given
 from hintgate.app.web.client import Client, Refused
 from hintgate.corpus import access
@@ -20,7 +20,7 @@ from hintgate.training.progress import Progress
 
 _BATCH_DOCUMENTS = 128
 _BATCH_CHARS = 200_000
-_THE_FILES_FAULT = (409, 413, 415, 422)
+_FILE_ERROR_STATUSES = (409, 413, 415, 422)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Transfer:
         self._client = client
         self._report = report
         self._options = options
-        self._known: dict[str, Known] = {}
+        self._known: dict[str, StoredDoc] = {}
         self._taken: dict[str, tuple[str, str]] = {}
         """For each id of this run, where it came from and its stamp."""
         self._sent: dict[str, dict[str, str]] = {}
@@ -45,7 +45,7 @@ class Transfer:
 
     async def run(self, folders: Sequence[Folder]) -> None:
         report = self._report
-        await self._learn_collection()
+        await self._list_documents()
         plans = [SyncPlan(folder, self._known, self._options.encodings) for folder in folders]
         missing = self._missing(plans) if self._options.sync else []
         # A file of rows that was renamed must give up their ids first. Any other goes last, so
@@ -60,24 +60,24 @@ class Transfer:
                 for rule in folder.unmatched if folder.whole else []:
                     report.warnings.append(f"No file matches {rule.pattern!r} of the manifest.")
                 for number, name in enumerate(folder.names, 1):
-                    await self._take(plan, name, progress)
+                    await self._ingest_file(plan, name, progress)
                     progress("Reading", number, len(folder.names))
             for source, changes in self._sent.items():
-                await self._await_indexing(source, changes, progress)
+                await self._wait_indexed(source, changes, progress)
         stored = {file.id for file in report.files if file.outcome not in ("failed", "skipped")}
         copies = {known.id for plan in plans for known in plan.wider_copies(stored)}
         await self._remove(sorted({*missing, *copies} - {*rows_first}))
         report.files.sort(key=lambda file: file.id)
 
-    async def _learn_collection(self) -> None:
+    async def _list_documents(self) -> None:
         try:
             async for item in self._client.items("/documents", collection=self._report.collection):
-                self._known[item["id"]] = Known.of(item)
+                self._known[item["id"]] = StoredDoc.of(item)
         except Refused as refusal:
             if refusal.status != 404:
                 raise
 
-    async def _take(self, plan: SyncPlan, name: str, progress: Progress) -> None:
+    async def _ingest_file(self, plan: SyncPlan, name: str, progress: Progress) -> None:
         folder, report = plan.folder, self._report
         if folder.whole and not is_readable(name):
             report.skipped.append(name)
@@ -91,12 +91,12 @@ class Transfer:
             elif self._claim(name, folder.source.address, str(stamp := folder.stamp(name))):
                 await self._send_file(plan, name, stamp)
         except HintgateError as error:
-            if isinstance(error, Refused) and error.status not in _THE_FILES_FAULT:
+            if isinstance(error, Refused) and error.status not in _FILE_ERROR_STATUSES:
                 raise
             report.add(name, "failed", str(error))
 
     def _claim(self, document_id: str, origin: str, stamp: str) -> bool:
-        """False for a repeat. Two different documents under one id are an error."""
+        """Reserve the id; False for a repeat. Two different documents under one id are an error."""
         if document_id not in self._taken:
             self._taken[document_id] = origin, stamp
             return True
@@ -111,12 +111,12 @@ class Transfer:
     async def _send_file(self, plan: SyncPlan, name: str, stamp: Stamp) -> None:
         source, report = plan.folder.source, self._report
         known = self._known.get(name)
-        ours = known is None or known.source == source.address
+        same_source = known is None or known.source == source.address
         replace = self._options.replace or bool(known and known.source in plan.moved_from)
         same = known and self._options.sync and (known.stamp, known.status) == (stamp, "ready")
-        if known and same and (ours or report.dry_run):
+        if known and same and (same_source or report.dry_run):
             report.add(name, "unchanged", warnings=known.warnings)
-        elif report.dry_run and known and not (ours or replace):
+        elif report.dry_run and known and not (same_source or replace):
             report.add(name, "failed", f"{name} is taken by {known.source or 'an upload'}.")
         elif report.dry_run:
             report.add(name, "replaced" if known else "added")
@@ -131,22 +131,22 @@ class Transfer:
                 replace=replace or None,
                 **Given.query_for(plan.folder.attributes(name)),
             )
-            if known and known.source and not (ours or replace):
-                twin = f"{name} is in {known.source} too, and follows that. To move it, --replace."
-                report.add(name, reply["change"], warnings=[twin])
+            if known and known.source and not (same_source or replace):
+                note = f"{name} is in {known.source} too, and follows that. To move it, --replace."
+                report.add(name, reply["change"], warnings=[note])
             else:
                 self._sent.setdefault(source.address, {})[name] = reply["change"]
 
     async def _send_rows(self, plan: SyncPlan, name: str, progress: Progress) -> None:
-        """As documents of their own, so that another file of this name will not remove them."""
+        """Send rows as separate documents, so that another file of this name cannot remove them."""
         source, given, report = plan.folder.source, plan.folder.attributes(name), self._report
-        reading = read(name, source.read(name), self._options.encodings)
+        parsed = read(name, source.read(name), self._options.encodings)
         origin = {"source": source.address, "stamp": str(plan.folder.stamp(name)), "part_of": name}
         query = Given.query_for(given) | {"replace": self._options.replace or None}
-        errors, changes, done = [str(problem) for problem in reading.problems], set[str](), 0
+        errors, changes, done = [str(problem) for problem in parsed.problems], set[str](), 0
 
         def unclaimed() -> Iterator[Document]:
-            for document in reading.documents:
+            for document in parsed.documents:
                 try:
                     both = access.combined(document.attributes, given, document.id)
                     stamp = digest(document.version, repr(both.stated()))
@@ -157,8 +157,8 @@ class Transfer:
 
         for batch in _batches(unclaimed()):
             rows = [
-                {"id": x.id, "title": x.title, "text": x.text, **x.attributes.stated()}
-                for x in batch
+                {"id": doc.id, "title": doc.title, "text": doc.text, **doc.attributes.stated()}
+                for doc in batch
             ]
             body = {"documents": rows, **origin}
             reply = await self._client.call(
@@ -173,20 +173,19 @@ class Transfer:
             for row in (row for row in reply["documents"] if not row["error"]):
                 report.count(row["change"])
                 changes.add(row["change"])
-            progress(f"Indexing {name}", done := done + len(batch), len(reading.documents))
+            progress(f"Indexing {name}", done := done + len(batch), len(parsed.documents))
         report.errors += errors
         outcome = "failed" if errors else changes.pop() if len(changes) == 1 else "replaced"
-        report.files.append(FileReport(name, outcome, next(iter(errors), None), reading.warnings))
+        report.files.append(FileReport(name, outcome, next(iter(errors), None), parsed.warnings))
 
-    async def _await_indexing(
-        self, source: str, changes: dict[str, str], progress: Progress
-    ) -> None:
-        client, ours = self._client, {"collection": self._report.collection, "source": source}
-        while (await client.call("GET", "/documents", **ours, status="indexing", limit=1))["items"]:
+    async def _wait_indexed(self, source: str, changes: dict[str, str], progress: Progress) -> None:
+        client, query = self._client, {"collection": self._report.collection, "source": source}
+        indexing = query | {"status": "indexing"}
+        while (await client.call("GET", "/documents", **indexing, limit=1))["items"]:
             state = await client.call("GET", collection_path(self._report.collection), wait=1)
             total = max(len(changes), state["indexing"])
             progress("Indexing", total - state["indexing"], total)
-        async for item in client.items("/documents", **ours):
+        async for item in client.items("/documents", **query):
             if change := changes.pop(item["id"], None):
                 if item["stamp"] is None:  # some of its rows were skipped
                     self._report.add(item["id"], change, " ".join(item["warnings"][:3]))
@@ -213,14 +212,13 @@ class Transfer:
         lost, stored = plan.losses()
         if 2 * lost <= stored:
             return
-        said = (
-            f"This would remove {lost} of the {stored} documents of {plan.folder.source.address}."
-        )
+        address = plan.folder.source.address
+        message = f"This would remove {lost} of the {stored} documents of {address}."
         if self._report.dry_run:
-            self._report.warnings.append(f"{said} The sync will ask first.")
-        elif not self._options.confirm(f"{said} Go on?"):
+            self._report.warnings.append(f"{message} The sync will ask first.")
+        elif not self._options.confirm(f"{message} Go on?"):
             raise Conflict(
-                f"{said} Nothing was changed.",
+                f"{message} Nothing was changed.",
                 "Check that the source is mounted and complete. If they should go, add --yes.",
             )
 
@@ -228,9 +226,8 @@ class Transfer:
         for name in names:
             try:
                 if not self._report.dry_run:
-                    await self._client.call(
-                        "DELETE", document_path(name), collection=self._report.collection
-                    )
+                    path = document_path(name)
+                    await self._client.call("DELETE", path, collection=self._report.collection)
             except Refused as refusal:
                 if refusal.status != 404:
                     raise
@@ -241,7 +238,7 @@ def _batches(documents: Iterator[Document]) -> Iterator[list[Document]]:
     batch: list[Document] = []
     for document in documents:
         batch.append(document)
-        if len(batch) == _BATCH_DOCUMENTS or sum(len(x.text) for x in batch) > _BATCH_CHARS:
+        if len(batch) == _BATCH_DOCUMENTS or sum(len(doc.text) for doc in batch) > _BATCH_CHARS:
             yield batch
             batch = []
     if batch:

@@ -1,5 +1,3 @@
-"""`hintgate tune`."""
-
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -44,15 +42,15 @@ class Options:
     out: Path
 
 
-async def tune(settings: Settings, options: Options, as_json: bool) -> bool:
+async def tune(settings: Settings, options: Options, as_json: bool) -> None:
     _prepare_libraries()
     recipe, out = options.recipe, options.out.absolute()
     rows = read_rows(options.data, recipe.method, recipe.value_heads) if options.data else []
     sets = [] if rows else find_material(options.sets, encodings=settings.encodings).questions
-    sets = [_sampled(x, options.per_set, recipe.seed) for x in sets]
-    if not (rows or any(x.examples for x in sets)):
+    sets = [_sampled(dataset, options.per_set, recipe.seed) for dataset in sets]
+    if not (rows or any(dataset.examples for dataset in sets)):
         raise InvalidInput("No question of these sets has an answer.", "Give some that have.")
-    material = digest(repr(rows), *(x.fingerprint for x in sets))
+    material = digest(repr(rows), *(dataset.fingerprint for dataset in sets))
     processes = int(os.environ.get("WORLD_SIZE", 1))
     recipe = recipe.model_copy(update={"material": material, "processes": processes})
     recipe.check(out)
@@ -65,7 +63,6 @@ async def tune(settings: Settings, options: Options, as_json: bool) -> bool:
         await tuning.run(rows or await stack.enter_async_context(lessons))
     if tuning.leads:
         _show(tuning, as_json)
-    return True
 
 
 def _prepare_libraries() -> None:
@@ -84,7 +81,7 @@ def _prepare_libraries() -> None:
 
 
 def _sampled(dataset: Dataset, count: int, seed: int) -> Dataset:
-    answerable = [x for x in dataset.examples if x.answerable]
+    answerable = [example for example in dataset.examples if example.answerable]
     return replace(dataset, examples=Random(seed).sample(answerable, min(count, len(answerable))))
 
 
@@ -99,12 +96,9 @@ async def _lessons(
     sampled = start if not recipe.online and (start / SERVING / CARD).exists() else None
     async with AsyncExitStack() as stack:
         stack.enter_context(home.hold())
-        parts = stack.enter_context(
-            open_training_parts(settings, home.index, home.memo, terminal.note)
-        )
-        agent = await stack.enter_async_context(
-            open_trainee(settings, parts, sampled, terminal.note)
-        )
+        note = terminal.note
+        parts = stack.enter_context(open_training_parts(settings, home.index, home.memo, note))
+        agent = await stack.enter_async_context(open_trainee(settings, parts, sampled, note))
         if recipe.reward == "judge":
             database = stack.enter_context(closing(Database(settings.database)))
             agent = replace(agent, ledger=DailyLedger(database, settings.daily_cost_usd))
@@ -114,10 +108,8 @@ async def _lessons(
         questions = []
         for dataset in sets:
             workspace = Workspace(parts.corpus, home.index)
-            collection = workspace.collection(dataset.name, dataset.documents, report)
-            template = State(
-                question="", collection=collection, gates=gates, budget=settings.budget
-            )
+            name = workspace.collection(dataset.name, dataset.documents, report)
+            template = State(question="", collection=name, gates=gates, budget=settings.budget)
             questions += [(example, template) for example in dataset.examples]
         Random(recipe.seed).shuffle(questions)
         yield Lessons(Environment(agent), reward, questions)
@@ -126,7 +118,7 @@ async def _lessons(
 def _show(tuning: "Tuning", as_json: bool) -> None:
     from hintgate.training.tuning.history import PLOT
 
-    folders = {x: tuning.folder / x for x in _MODELS if (tuning.folder / x).exists()}
+    folders = {role: tuning.folder / role for role in _MODELS if (tuning.folder / role).exists()}
     figures, plot = tuning.history.summary(), tuning.folder / PLOT
     if tuning.unserved:
         terminal.warn(f"Hintgate cannot run this model itself. {tuning.unserved}.")
@@ -134,9 +126,9 @@ def _show(tuning: "Tuning", as_json: bool) -> None:
         return terminal.print_json({**folders, "plot": plot, "figures": figures})
     for name, figure in figures.items():
         terminal.out.print(f"{name:<24}from {figure['first']:.3f} to {figure['last']:.3f}")
-    terminal.out.print(terminal.text(f"Plot: {plot}"), soft_wrap=True)
+    terminal.print_line(f"Plot: {plot}")
     for role, folder in folders.items():
         served = (folder / SERVING / CARD).exists()
-        said = f"To serve it, set HINTGATE_{role.upper()}_MODEL=" if served else "Model: "
-        terminal.out.print(terminal.text(f"{said}{folder}"), soft_wrap=True)
+        label = f"To serve it, set HINTGATE_{role.upper()}_MODEL=" if served else "Model: "
+        terminal.print_line(f"{label}{folder}")
     return None

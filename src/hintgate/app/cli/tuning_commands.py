@@ -66,12 +66,11 @@ def export_sft(
     """The best steps, as rows of prompt and completion."""
     if values and from_runs:
         raise BadParameter("--values needs questions: served runs have no search values.")
-    _export(
-        "values" if values else "sft", questions, from_runs, collection, reward, limit, out, force
-    )
+    form = "values" if values else "sft"
+    _export(form, questions, from_runs, collection, reward, limit, out, force)
 
 
-def _siblings(form: str, summary: str) -> None:
+def _add_export(form: str, summary: str) -> None:
     @export.command(form, help=summary)
     def command(
         out: Out,
@@ -85,8 +84,8 @@ def _siblings(form: str, summary: str) -> None:
         _export(form, questions, from_runs, collection, reward, limit, out, force)
 
 
-_siblings("dpo", "Pairs of sibling steps, as rows of prompt, chosen and rejected.")
-_siblings("grpo", "Groups of sibling steps, as a prompt with siblings, rewards and advantages.")
+_add_export("dpo", "Pairs of sibling steps, as rows of prompt, chosen and rejected.")
+_add_export("grpo", "Groups of sibling steps, as a prompt with siblings, rewards and advantages.")
 
 
 @export.command("judge")

@@ -33,7 +33,7 @@ class Home:
         self._address = path / "server.url"
 
     def create(self) -> None:
-        """For its owner's eyes only."""
+        """Make the folder, readable only by its owner."""
         try:
             self.path.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -41,13 +41,13 @@ class Home:
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        """The system drops the lock when its process dies, however that happens."""
+        """Lock the home. The system drops the lock when its process dies, however that happens."""
         lock = FileLock(self.path / "lock", thread_local=False)
         self.create()
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            holder = f"The server at {x.url}" if (x := self.server()) else "Another command"
+            holder = f"The server at {other.url}" if (other := self.server()) else "Another command"
             raise HomeLocked(
                 f"{holder} is using {self.path}.",
                 "Stop it or let it finish, or set HINTGATE_HOME to another folder.",
@@ -75,7 +75,7 @@ class Home:
             return None
 
     def workspace(self) -> "Home":
-        """For training sets' corpora: apart from the collections, and usable beside a server."""
+        """A separate home for training sets' corpora, which can be used beside a server."""
         self.create()
         return Home(self.path / "training")
 

@@ -61,9 +61,9 @@ class Issuer:
             return [self.url, f"https://sts.windows.net/{entra[1]}/"]
         return [self.url, "accounts.google.com"] if self.is_google else [self.url]
 
-    def scopes(self, chosen: str, metadata: Mapping[str, Any]) -> str:
-        """The chosen scopes, and those without which the provider leaves out a claim."""
-        scopes = ["openid", *chosen.split()]
+    def scopes(self, configured: str, metadata: Mapping[str, Any]) -> str:
+        """The configured scopes, and those without which the provider leaves out a claim."""
+        scopes = ["openid", *configured.split()]
         if self.is_google:
             scopes.append("email")  # for `hd`
         if self.is_entra:
@@ -76,8 +76,8 @@ class Issuer:
 
     def is_for(self, audience: str, claims: Claims) -> bool:
         """Whether a bearer token is meant for this audience."""
-        stated = claims.get("aud", [])
-        audiences = stated if isinstance(stated, list) else [stated]
+        claim = claims.get("aud", [])
+        audiences = claim if isinstance(claim, list) else [claim]
         if audience in audiences:
             return True
         if self.is_entra:  # version 1 names the application by its URI

@@ -51,33 +51,33 @@ Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute(
 
 
 def _encodings(names: str | tuple[str, ...]) -> list[str]:
-    listed = names.replace(",", " ").split() if isinstance(names, str) else names
+    entries = names.replace(",", " ").split() if isinstance(names, str) else names
     try:
-        return [codecs.lookup(name).name.replace("shift_jis", "cp932") for name in listed]
+        return [codecs.lookup(name).name.replace("shift_jis", "cp932") for name in entries]
     except LookupError as error:
         raise ValueError(str(error)) from None
 
 
-def _for_a_header(secret: SecretStr) -> SecretStr:
+def _check_header_value(secret: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[ -~]+", value := secret.get_secret_value().strip()):
         raise ValueError("it must be printable ASCII")
     return SecretStr(value)
 
 
 def signing_key(secret: str) -> bytes:
-    """A secret in the form of Standard Webhooks is base64. Any other is taken as it is."""
+    """The key's bytes: base64-decoded if in the form of Standard Webhooks, or else as it is."""
     if secret.startswith("whsec_"):
         return base64.b64decode(secret.removeprefix("whsec_"), validate=True)
     return secret.encode()
 
 
-def _for_signing(secret: SecretStr) -> SecretStr:
+def _check_signing_key(secret: SecretStr) -> SecretStr:
     if not signing_key(secret.get_secret_value()):
         raise ValueError("it is empty")
     return secret
 
 
-def _web_address(secret: SecretStr) -> SecretStr:
+def _check_http_url(secret: SecretStr) -> SecretStr:
     return SecretStr(str(HttpUrl(secret.get_secret_value())))
 
 
@@ -95,28 +95,27 @@ def _address_of(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _role_names(given: str | dict[str, str]) -> dict[str, str]:
-    if not isinstance(given, str):
-        return given
-    pairs = [pair.rpartition("=") for pair in given.split(",")]
+def _role_names(text: str | dict[str, str]) -> dict[str, str]:
+    if not isinstance(text, str):
+        return text
+    pairs = [pair.rpartition("=") for pair in text.split(",")]
     if not all(value.strip() for value, _, _ in pairs):
         raise ValueError("write it as VALUE=ROLE,VALUE=ROLE")
     return {value.strip(): role.strip() for value, _, role in pairs}
 
 
-def _for_tokens(url: str) -> str:
+def _check_issuer_url(url: str) -> str:
     address = urlsplit(url)
-    if not (
-        address.scheme == "https" or (address.scheme == "http" and is_loopback(address.hostname))
-    ):
+    is_local = address.scheme == "http" and is_loopback(address.hostname)
+    if not (address.scheme == "https" or is_local):
         raise ValueError("it must start with https://")
     return url
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Secret = Annotated[SecretStr, AfterValidator(_for_a_header)]
-SigningSecret = Annotated[SecretStr, AfterValidator(_for_signing)]
-SecretUrl = Annotated[SecretStr, AfterValidator(_web_address)]
+Secret = Annotated[SecretStr, AfterValidator(_check_header_value)]
+SigningSecret = Annotated[SecretStr, AfterValidator(_check_signing_key)]
+SecretUrl = Annotated[SecretStr, AfterValidator(_check_http_url)]
 
 
 class Settings(BaseSettings):
@@ -146,7 +145,7 @@ class Settings(BaseSettings):
     rate_limit: int | None = Field(None, ge=0)
     retention_days: float | None = Field(None, gt=0, le=36_500)
     admin_key: Annotated[Secret, Field(min_length=32)] | None = None
-    oidc_issuer: Annotated[Name, AfterValidator(_for_tokens)] | None = None
+    oidc_issuer: Annotated[Name, AfterValidator(_check_issuer_url)] | None = None
     oidc_audience: Name | None = None
     oidc_client_id: Name | None = None
     oidc_client_secret: Secret | None = None
@@ -220,9 +219,10 @@ class Settings(BaseSettings):
         file_secret_settings: Source,
     ) -> tuple[Source, ...]:
         sources = (init_settings, env_settings, dotenv_settings)
-        near = dotenv_settings() | env_settings() | init_settings()
-        if secret_id := near.get("secret_id"):
-            return (*sources, from_secrets_manager(settings_cls, secret_id, near.get("aws_region")))
+        values = dotenv_settings() | env_settings() | init_settings()
+        if secret_id := values.get("secret_id"):
+            region = values.get("aws_region")
+            return (*sources, from_secrets_manager(settings_cls, secret_id, region))
         return sources
 
     def model_post_init(self, _: object) -> None:
@@ -251,14 +251,14 @@ class Settings(BaseSettings):
             "oidc_audience": not self.oidc_client_id and self.oidc_issuer and "oidc_issuer",
             "public_url": self.oidc_client_id and "oidc_client_id",
         }
-        for needed, by in needs.items():
-            if by and getattr(self, needed) is None:
-                name, equals, value = str(by).partition("=")
+        for needed, dependent in needs.items():
+            if dependent and getattr(self, needed) is None:
+                name, equals, value = str(dependent).partition("=")
                 cause = f"{_PREFIX}{name.upper()}{equals}{value} needs {_PREFIX}{needed.upper()}."
                 raise InvalidInput(cause, "Set that too.")
 
     def chat_models(self) -> dict[str, str]:
-        """By role."""
+        """The name of the hosted model for each role."""
         default_hint, default_answer = _DEFAULT_MODELS.get(self.policy, ("", ""))
         answer = self.answer_model or default_answer
         hint = self.hint_model or default_hint or answer
@@ -272,11 +272,11 @@ class Settings(BaseSettings):
 
     @property
     def anthropic_url(self) -> str:
-        """The client adds /v1 itself."""
+        """The base URL without /v1, which the client adds itself."""
         return str(self.anthropic_base_url or _ANTHROPIC_URL).rstrip("/").removesuffix("/v1")
 
     def anthropic_key(self) -> SecretStr | None:
-        """ANTHROPIC_API_KEY stands in only if it is Anthropic's own, and goes only to Anthropic."""
+        """The setting, or else ANTHROPIC_API_KEY if that is for Anthropic and would go there."""
         meant_for = (os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC_URL).rstrip("/")
         if self.anthropic_api_key or not self.anthropic_url == meant_for == _ANTHROPIC_URL:
             return self.anthropic_api_key
@@ -284,11 +284,11 @@ class Settings(BaseSettings):
         return SecretStr(ambient) if re.fullmatch(r"[ -~]+", ambient) else None
 
     def secrets(self) -> set[str]:
-        """What no log may show. Of an address that is the password, or a webhook's whole."""
-        values = {x: y.get_secret_value() for x, y in self if isinstance(y, SecretStr)}
-        urls = [values[x] for x in values if x.endswith(("url", "endpoint"))]
+        """The strings that no log may show: keys, URLs' passwords, and whole webhook URLs."""
+        values = {name: raw.get_secret_value() for name, raw in self if isinstance(raw, SecretStr)}
+        urls = [values[name] for name in values if name.endswith(("url", "endpoint"))]
         passwords = {urlsplit(url).password or "" for url in urls}
-        whole = {values[x] for x in values if x.endswith(("secret", "key", "webhook_url"))}
+        whole = {values[name] for name in values if name.endswith(("secret", "key", "webhook_url"))}
         whole.add(revealed(self.anthropic_key()) or "")
         return {*whole, *passwords, *map(unquote, passwords)} - {""}
 
@@ -298,7 +298,7 @@ class Settings(BaseSettings):
 
     @property
     def replicable(self) -> bool:
-        """Nothing that matters is in the home, so any number of processes may work at once."""
+        """Whether the home holds nothing that matters, so that many processes may work at once."""
         return bool(self.database_url and self.qdrant_url)
 
     @property
@@ -312,7 +312,7 @@ class Settings(BaseSettings):
 
     @property
     def runs_at_once(self) -> int:
-        """A hosted model's runs mostly wait; the local one's need the cores."""
+        """The limit on concurrent runs. A hosted model's mostly wait; local ones need cores."""
         address = self.openai_base_url
         if self.policy == "openai" and address and address.port == _OLLAMA_PORT:
             return self.concurrent_runs or 2  # more would spend their time in Ollama's queue
@@ -348,13 +348,13 @@ def variables() -> list[str]:
 
 
 def unknown_variables() -> list[str]:
-    """Set, but without effect. One that is nearly a setting's name is refused.
+    """The HINTGATE_* variables that are no setting. One that nearly is one is refused.
 
     Going on without it could keep the data in another place, or leave a limit off.
     """
-    given = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
-    unknown = sorted(name for name in given - set(variables()) if name.startswith(_PREFIX))
-    unset = [name.removeprefix(_PREFIX) for name in set(variables()) - given]
+    defined = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
+    unknown = sorted(name for name in defined - set(variables()) if name.startswith(_PREFIX))
+    unset = [name.removeprefix(_PREFIX) for name in set(variables()) - defined]
     for name in unknown:
         for meant in get_close_matches(name.removeprefix(_PREFIX), unset, 1, cutoff=0.88):
             raise InvalidInput(

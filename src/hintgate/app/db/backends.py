@@ -1,4 +1,4 @@
-"""What replicas may share besides the records and the index. With none of it, one process does."""
+"""What replicas may share besides the database and the index. One process needs none of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,21 +8,21 @@ from hintgate.graph.policies.chat.hinting import HintCache
 
 
 class Relay(Protocol):
-    """Carries wake-ups between processes. They may be lost, since the records hold the facts."""
+    """Carries wake-ups between processes. They may be lost, since the database has the facts."""
 
     @property
     def listening(self) -> bool: ...
 
     async def publish(self, topic: str) -> None:
-        """Never raises."""
+        """Send a wake-up. Never raises."""
 
     async def listen(self, hear: Callable[[str], None]) -> None:
-        """Until it is cancelled, through any outage."""
+        """Call back with each topic, through any outage, until it is cancelled."""
 
 
 class Counters(Protocol):
     async def add(self, key: str, seconds: int) -> int:
-        """Count one more, in a count that lasts so long. Gives it, or 0 in an outage."""
+        """Increment a counter that expires in `seconds`. Returns the count, or 0 in an outage."""
 
 
 class Files(Protocol):

@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import sqlite3
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -25,7 +25,7 @@ Mode = Literal["read", "write", "update"]
 
 
 def as_utc(at: datetime) -> datetime:
-    """SQLite gives back the time without its zone, and PostgreSQL in the server's."""
+    """The time in UTC. SQLite returns it without a zone, and PostgreSQL in the server's."""
     try:
         return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
     except OverflowError:
@@ -49,9 +49,9 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def after_commit(session: Session, news: object) -> None:
-    """The database's listener gets this, unless the transaction is rolled back."""
-    session.info.setdefault("news", []).append(news)
+def after_commit(session: Session, event: object) -> None:
+    """Pass the event to the database's listener, unless the transaction is rolled back."""
+    session.info.setdefault("events", []).append(event)
 
 
 class Database:
@@ -61,15 +61,14 @@ class Database:
     for a model.
     """
 
-    def __init__(
-        self, place: Path | str, listener: Callable[[Any], None] = lambda news: None
-    ) -> None:
+    def __init__(self, place: Path | str, listener: Callable[[Any], None] = lambda _: None) -> None:
         """`place` is SQLite's file or PostgreSQL's address."""
         self.place = place
         self.shared = isinstance(place, str)
         self._dialect = PostgreSQL(place) if isinstance(place, str) else SQLite(place)
         self.engine = self._dialect.engine
-        self._engines = {x: self.engine.execution_options(mode=x) for x in ("write", "update")}
+        modes = ("write", "update")
+        self._engines = {mode: self.engine.execution_options(mode=mode) for mode in modes}
         self._listener = listener
         # Apart from the default pool, where a model at work would hold them up.
         self._readers = ThreadPoolExecutor(4, "database-read")
@@ -82,30 +81,31 @@ class Database:
 
     def transaction(self, work: Callable[[Session], T], mode: Mode = "write") -> T:
         engine = self._engines.get(mode, self.engine)
-        with self._explained(), Session(engine, expire_on_commit=False) as session, session.begin():
+        session = Session(engine, expire_on_commit=False)
+        with self._sql_errors(), session, session.begin():
             result = work(session)
-        for news in session.info.get("news", ()):
-            self._listener(news)
+        for event in session.info.get("events", ()):
+            self._listener(event)
         return result
 
     async def read(self, work: Callable[[Session], T]) -> T:
-        return await self._on(self._readers, work, "read")
+        return await self._run_in(self._readers, work, "read")
 
     async def write(self, work: Callable[[Session], T]) -> T:
-        return await self._on(self._writer, work, "write")
+        return await self._run_in(self._writer, work, "write")
 
     async def update(self, work: Callable[[Session], T]) -> T:
-        """For one statement that is right by itself. On PostgreSQL it does not wait its turn."""
-        return await self._on(self._readers if self.shared else self._writer, work, "update")
+        """Run one statement that is atomic by itself. On PostgreSQL it takes no write lock."""
+        return await self._run_in(self._readers if self.shared else self._writer, work, "update")
 
     @contextmanager
     def lock(self, name: str, wait: bool = True, shared: bool = False) -> Iterator[bool]:
-        """Among replicas, not among threads. Gives whether it is held. It ends with its holder."""
-        with self._explained(), self._dialect.lock(name, wait, shared) as held:
+        """Lock among replicas, not threads. Yields whether it is held. It dies with its holder."""
+        with self._sql_errors(), self._dialect.lock(name, wait, shared) as held:
             yield held
 
     def forget_deleted(self) -> None:
-        with self._explained():
+        with self._sql_errors():
             self._dialect.forget_deleted()
 
     def close(self) -> None:
@@ -113,12 +113,12 @@ class Database:
             pool.shutdown(cancel_futures=True)
         self.engine.dispose()
 
-    async def _on(self, pool: ThreadPoolExecutor, work: Callable[[Session], T], mode: Mode) -> T:
+    async def _run_in(self, pool: Executor, work: Callable[[Session], T], mode: Mode) -> T:
         context = contextvars.copy_context()  # the listener adds to the caller's span
         return await asyncio.wrap_future(pool.submit(context.run, self.transaction, work, mode))
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _sql_errors(self) -> Iterator[None]:
         try:
             yield
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
@@ -131,7 +131,7 @@ class Database:
             ) from error
 
     def _migrate(self) -> None:
-        """In one writer's turn, so of replicas that start together one does it, wholly or not."""
+        """Upgrade under the write lock: of replicas that start together, one does it all."""
         config = Config()
         config.set_main_option("script_location", "hintgate.app.db:migrations")
         try:
@@ -144,9 +144,9 @@ class Database:
                 "Upgrade Hintgate to open it. Nothing was changed.",
             ) from None
         except (exc.DatabaseError, sqlite3.DatabaseError) as error:
-            said = str(getattr(error, "orig", error)).partition("\n")[0]
+            detail = str(getattr(error, "orig", error)).partition("\n")[0]
             raise Unavailable(
-                f"{self._dialect.name} cannot be opened: {said}.",
+                f"{self._dialect.name} cannot be opened: {detail}.",
                 "Check HINTGATE_DATABASE_URL, and that its user may create tables."
                 if self.shared
                 else "Run `hintgate restore`, or set HINTGATE_HOME to another folder.",

@@ -78,7 +78,7 @@ class PostgreSQL:
         event.listen(self.engine, "begin", self._begin)
 
     def failure(self, error: BaseException | None) -> StorageFailure:
-        """Anyone may read this, so the server's address and words go only to the log."""
+        """An error that anyone may read. The server's address and message go only to the log."""
         log.warning("PostgreSQL failed: %s", str(error).partition("\n")[0])
         return StorageFailure(
             "PostgreSQL cannot be reached, or refused the request.",
@@ -87,10 +87,10 @@ class PostgreSQL:
 
     @contextmanager
     def lock(self, name: str, wait: bool, shared: bool) -> Iterator[bool]:
-        """It polls: a session that waits inside a statement stalls CREATE INDEX CONCURRENTLY."""
+        """Poll for an advisory lock: waiting in a statement stalls CREATE INDEX CONCURRENTLY."""
         attempt = func.pg_try_advisory_lock_shared if shared else func.pg_try_advisory_lock
         with self._for_locks.connect() as connection:
-            while not (held := connection.scalar(select(attempt(_number(name))))) and wait:
+            while not (held := connection.scalar(select(attempt(_lock_id(name))))) and wait:
                 time.sleep(0.05)
             try:
                 yield bool(held)
@@ -99,7 +99,7 @@ class PostgreSQL:
                     connection.scalar(select(func.pg_advisory_unlock_all()))
 
     def forget_deleted(self) -> None:
-        """That is its vacuum's work."""
+        """Does nothing: PostgreSQL's vacuum drops the deleted rows."""
 
     @staticmethod
     def _begin(connection: Connection) -> None:
@@ -110,7 +110,7 @@ class PostgreSQL:
             # With the timeout, a frozen replica cannot keep the others waiting for ever.
             connection.exec_driver_sql(
                 f"SELECT set_config('idle_in_transaction_session_timeout', '{_STALLED_SECONDS}s', "
-                f"true), pg_advisory_xact_lock({_number('write')})"
+                f"true), pg_advisory_xact_lock({_lock_id('write')})"
             )
 
 
@@ -120,10 +120,10 @@ def upsert(session: Session, table: Any) -> Any:
 
 
 def empty_log(connection: Any) -> None:
-    """SQLite's write-ahead log keeps old pages until it is cut."""
+    """Truncate SQLite's write-ahead log, which keeps old pages until then."""
     if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise StorageFailure("The database is too busy to drop its old pages.", "Try again.")
 
 
-def _number(lock: str) -> int:
+def _lock_id(lock: str) -> int:
     return zlib.crc32(f"hintgate {lock}".encode()) >> 1

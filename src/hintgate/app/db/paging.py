@@ -33,8 +33,7 @@ def page_of(
         if not re.fullmatch(r"[0-9]{1,18}", cursor):
             raise InvalidInput("The cursor is not valid.", "Pass the last page's next_cursor.")
         rows = rows.where(number < int(cursor) if newest else number > int(cursor))
-    found = session.scalars(
-        rows.order_by(number.desc() if newest else number).limit(limit + 1)
-    ).all()
-    more = str(getattr(found[limit - 1], number.key)) if len(found) > limit else None
-    return Page(items=[convert(row) for row in found[:limit]], next_cursor=more)
+    order = number.desc() if newest else number
+    fetched = session.scalars(rows.order_by(order).limit(limit + 1)).all()
+    next_cursor = str(getattr(fetched[limit - 1], number.key)) if len(fetched) > limit else None
+    return Page(items=[convert(row) for row in fetched[:limit]], next_cursor=next_cursor)

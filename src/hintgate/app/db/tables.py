@@ -83,7 +83,7 @@ class FactRow(Base):
 
 
 class ProvenanceRow(Base):
-    """To see the subject takes one of the groups of then, and one of those of now."""
+    """A document that the subject drew on. A reader needs a group of then, and one of now."""
 
     __tablename__ = "readings"
 
@@ -94,7 +94,7 @@ class ProvenanceRow(Base):
     part_of: Mapped[str | None] = mapped_column(index=True)
     readers_then: Mapped[str]  # each group between line breaks; empty for everyone
     readers_now: Mapped[str]
-    deleted: Mapped[bool]  # the document has been, and this version is not back
+    deleted: Mapped[bool]  # the document was deleted, and this version is not back
 
 
 class FlagRow(Base):
@@ -128,7 +128,7 @@ class RunRow(Base):
     follow_up: Mapped[bool] = mapped_column(default=False)  # an erasure empties the history
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
-    audit: Mapped[str | None]  # "sample" if it was drawn for one; "list" if asked only for that
+    audit: Mapped[str | None]  # "sample" if it was sampled; "list" if asked only for that
 
     status: Mapped[str] = mapped_column(index=True, default="running")
     lane: Mapped[str] = mapped_column(default="asked")
@@ -221,7 +221,7 @@ class AnswerRow(Base):
 
 
 class GapRow(Base):
-    """Deleted once the question has an answer."""
+    """A question that got no answer. Deleted once it has one."""
 
     __tablename__ = "gaps"
     __table_args__ = (Index("ix_gaps_commonest", "times", "last_asked_at"),)
@@ -236,7 +236,7 @@ class GapRow(Base):
 
 
 class VerdictRow(Base):
-    """No caller is ever shown its text, so it binds askers who could not read its run."""
+    """A person's verdict on a draft. Never shown, so it binds askers who cannot read its run."""
 
     __tablename__ = "verdicts"
     __table_args__ = (Index("ix_verdicts_kind", "collection", "kind", "signature"),)
@@ -295,7 +295,7 @@ class CertificateRow(Base):
 
 
 class CheckpointRow(Base):
-    """Of those made from the configured checkpoint, the newest that stands is in use."""
+    """A promoted checkpoint. Of the configured base's, the newest not rolled back is in use."""
 
     __tablename__ = "promotions"  # LangGraph has a table called checkpoints
 
@@ -311,7 +311,7 @@ class CheckpointRow(Base):
 
 
 class KeyRow(Base):
-    """Never deleted, so that revoking the last key does not open the service."""
+    """An API key. Never deleted, so that revoking the last key does not open the service."""
 
     __tablename__ = "keys"
 
@@ -338,7 +338,7 @@ class SessionRow(Base):
 
 
 class EntryRow(Base):
-    """It holds ids and no text of an answer or document, so it never needs erasing."""
+    """A journal entry: ids and no text of an answer or document, so it never needs erasing."""
 
     __tablename__ = "journal"
 
@@ -367,13 +367,13 @@ class TallyRow(Base):
 
 
 class DeliveryRow(Base):
-    """Written with the change that it tells of, and deleted once it has arrived."""
+    """A queued webhook: written with the change that it reports, and deleted on delivery."""
 
     __tablename__ = "deliveries"
 
     id: Mapped[str] = mapped_column(primary_key=True)
     event: Mapped[str]
-    subject: Mapped[str]  # an id: the message is made from the record when it is sent
+    subject: Mapped[str]  # an id: the message is made from its row when it is sent
     attempts: Mapped[int] = mapped_column(default=0)
     due_at: Mapped[datetime] = mapped_column(default=now, index=True)
     created_at: Mapped[datetime] = mapped_column(default=now)

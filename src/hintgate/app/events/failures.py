@@ -1,4 +1,4 @@
-"""For background work whose rows keep it for the next round."""
+"""Logs the failures of background work, which stays in the database to be tried again."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Wakes whoever waits for a record to change. They then read the record, so no news is lost."""
+"""Wakes the tasks that wait for a row to change. They then read the row, so no change is missed."""
 
 import asyncio
 from collections import defaultdict
@@ -9,13 +9,13 @@ from hintgate.app.db.backends import Backends
 
 Waiter = Callable[[float], Awaitable[None]]
 
-_UNAIDED_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _BACKLOG = 10_000
 
 
 class Notifier:
     def __init__(self, backends: Backends, shared: bool) -> None:
-        """`shared` is whether other processes change the records too."""
+        """`shared` is whether other processes write to the database too."""
         self._events = backends.events if shared else None
         self._work = backends.work
         self._shared = shared
@@ -24,7 +24,7 @@ class Notifier:
         self.closing = False
 
     def wake(self, topic: str) -> None:
-        """In this process only."""
+        """Wake the topic's waiters in this process only."""
         for event in self._watching.get(topic, ()):
             event.set()
 
@@ -42,13 +42,13 @@ class Notifier:
             await self._work.publish(topic)
 
     def close(self) -> None:
-        """Has requests that wait for a run answer with it as it stands."""
+        """Wake all waiters, so that a request that waits for a run returns it as it is now."""
         self.closing = True
         for topic in list(self._watching):
             self.wake(topic)
 
     async def relay(self) -> None:
-        """Until it is cancelled."""
+        """Exchange wake-ups with the other replicas, until it is cancelled."""
         if self._events:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._events.listen(self.wake))
@@ -61,13 +61,13 @@ class Notifier:
 
     @contextmanager
     def watch(self, topic: str) -> Iterator[Waiter]:
-        """Gives a function that waits, for some seconds at most, for news since its last call."""
+        """Yields a function that waits, up to a timeout, for a wake-up since its last call."""
         event = asyncio.Event()
 
         async def wait(seconds: float) -> None:
-            deaf = self._shared and not (self._events and self._events.listening)
+            must_poll = self._shared and not (self._events and self._events.listening)
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(seconds, _UNAIDED_SECONDS) if deaf else seconds):
+                async with asyncio.timeout(min(seconds, _POLL_SECONDS) if must_poll else seconds):
                     await event.wait()
             event.clear()
 

@@ -1,4 +1,4 @@
-"""A home as one zip file: its records and any trained checkpoint. The rest can be rebuilt."""
+"""A home as one zip file: its database and any trained checkpoint. The rest can be rebuilt."""
 
 import json
 import shutil
@@ -25,11 +25,11 @@ FORMAT = 2
 
 _MANIFEST = "manifest.json"
 _CHECKPOINT = "checkpoint"
-_UNSOUND = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError)
+_CORRUPT = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError)
 
 
 def write(home: Home, file: Path) -> None:
-    """Of one moment, whoever is writing. The file appears whole or not at all."""
+    """Write a consistent snapshot, even beside a writer. The file appears whole or not at all."""
     if not home.database.exists():
         raise NotFound(f"{home.path} holds no data.", "Check HINTGATE_HOME.")
     if not file.absolute().parent.is_dir() or file.is_dir():
@@ -37,16 +37,16 @@ def write(home: Home, file: Path) -> None:
     with tempfile.TemporaryDirectory(dir=file.absolute().parent) as folder:
         copy, new = Path(folder, home.database.name), Path(folder, "backup.zip")
         try:
-            with closing(sqlite3.connect(home.database, timeout=60)) as records:
-                records.execute("VACUUM INTO ?", [str(copy)])
+            with closing(sqlite3.connect(home.database, timeout=60)) as connection:
+                connection.execute("VACUUM INTO ?", [str(copy)])
         except sqlite3.Error as error:
             raise Unavailable(
                 f"{home.database} cannot be copied: {error}.", "Check the space beside the backup."
             ) from None
         new.touch(0o600)
         with zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-            made = {"format": FORMAT, "hintgate": version("hintgate"), "at": now().isoformat()}
-            archive.writestr(_MANIFEST, json.dumps(made))
+            manifest = {"format": FORMAT, "hintgate": version("hintgate"), "at": now().isoformat()}
+            archive.writestr(_MANIFEST, json.dumps(manifest))
             archive.write(copy, copy.name)
             for part in filter(Path.is_file, sorted((home.path / _CHECKPOINT).glob("*"))):
                 archive.write(part, f"{_CHECKPOINT}/{part.name}")
@@ -62,14 +62,14 @@ class Restored:
 
 
 def restore(home: Home, file: Path, force: bool) -> Restored:
-    """The caller holds the home. Nothing in it changes until the backup has proved sound."""
+    """Replace the home's data, once the backup has proved sound. The caller holds the home."""
     if home.database.exists() and not force:
         raise Conflict(f"{home.path} already holds data.", "Add --force, which sets that aside.")
     with tempfile.TemporaryDirectory(dir=home.path) as folder:
         _unpack(file, new := Home(Path(folder)))
-        unchecked = _close_what_is_closed(home, new)
-        ours = (home.database, home.graph_state, home.hint_cache, home.index)
-        old = [x for one in ours for x in sorted(home.path.glob(f"{one.name}*"))]
+        unchecked = _carry_over_revocations(home, new)
+        stores = (home.database, home.graph_state, home.hint_cache, home.index)
+        old = [path for store in stores for path in sorted(home.path.glob(f"{store.name}*"))]
         old += home.path.glob(_CHECKPOINT)
         aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=home.path)) if old else None
         for path in old:
@@ -79,22 +79,23 @@ def restore(home: Home, file: Path, force: bool) -> Restored:
     return Restored(aside, unchecked)
 
 
-def _close_what_is_closed(home: Home, new: Home) -> list[str]:
-    """Gives the working keys, if the home's database is missing or cannot be read."""
+def _carry_over_revocations(home: Home, new: Home) -> list[str]:
+    """Returns the keys that work unchecked, if the home's database is missing or unreadable."""
     with closing(Database(new.database)) as restored:  # which migrates it, or refuses a newer one
         restored.transaction(end_sign_ins)
         with suppress(Unavailable, exc.DatabaseError), _copy_of(home, new.path) as present:
-            carrying = partial(present.transaction, mode="read")
-            restored.transaction(lambda session: carrying(lambda now: carry_over(now, session)))
+            read = partial(present.transaction, mode="read")
+            restored.transaction(lambda target: read(lambda source: carry_over(source, target)))
             restored.forget_deleted()
             return []
-        keys = select(KeyRow).filter_by(revoked_at=None)
-        return restored.transaction(lambda x: [f"{key.id} ({key.name})" for key in x.scalars(keys)])
+        query = select(KeyRow).filter_by(revoked_at=None)
+        keys = restored.transaction(lambda session: session.scalars(query).all())
+        return [f"{key.id} ({key.name})" for key in keys]
 
 
 @contextmanager
 def _copy_of(home: Home, folder: Path) -> Iterator[Database]:
-    """A copy, since opening a database migrates it, and what is set aside must stay as it was."""
+    """Open a copy of the home's database, since opening one migrates it."""
     if not home.database.exists():
         raise Unavailable(f"{home.path} holds no data.", "")
     copy = Home(Path(tempfile.mkdtemp(dir=folder)))
@@ -109,14 +110,14 @@ def _unpack(file: Path, into: Home) -> None:
         with zipfile.ZipFile(file) as archive:
             if json.loads(archive.read(_MANIFEST))["format"] > FORMAT:
                 raise Unavailable(f"{file} was written by a newer Hintgate.", "Upgrade Hintgate.")
-            trained = [x for x in archive.namelist() if x.startswith(f"{_CHECKPOINT}/")]
+            trained = [name for name in archive.namelist() if name.startswith(f"{_CHECKPOINT}/")]
             archive.extractall(into.path, [into.database.name, *trained])
-        with closing(sqlite3.connect(into.database)) as records:
-            if records.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        with closing(sqlite3.connect(into.database)) as connection:
+            if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError("its database is damaged")
     except (FileNotFoundError, IsADirectoryError):
         raise NotFound(f"There is no file {file}.", "Check the path.") from None
-    except (*_UNSOUND, sqlite3.DatabaseError) as error:
+    except (*_CORRUPT, sqlite3.DatabaseError) as error:
         raise InvalidInput(
             f"{file} is not a whole backup of Hintgate's ({error}).", "Use another copy."
         ) from None

@@ -1,4 +1,4 @@
-"""Carries over to a restored database what has been closed or found wrong since the backup."""
+"""Carries over to a restored database what was revoked or found wrong since the backup."""
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, make_transient
@@ -30,12 +30,12 @@ def carry_over(present: Session, restored: Session) -> None:
 
 
 def end_sign_ins(restored: Session) -> None:
-    """Their holders may have signed out since."""
+    """Delete all console sessions, since their holders may have signed out after the backup."""
     restored.execute(delete(SessionRow))
 
 
 def _keys(present: Session, restored: Session) -> None:
-    """Newer keys too, or a backup from before the first one would open the service."""
+    """Copy revocations and newer keys: a backup from before the first would open the service."""
     for key in present.scalars(select(KeyRow)).all():
         if (old := restored.get(KeyRow, key.id)) is None:
             make_transient(key)
@@ -46,15 +46,15 @@ def _keys(present: Session, restored: Session) -> None:
 
 
 def _restrictions(present: Session, restored: Session) -> None:
-    """The journal knows those of documents that have been deleted since."""
+    """Apply newer access restrictions. The journal has those of documents deleted since."""
     changes = select(EntryRow).where(EntryRow.action.in_(("narrow", "widen"))).order_by("number")
     latest = {
         (entry.detail["collection"], entry.subject): entry.detail["after"]
         for entry in present.scalars(changes)
     }
     stored = select(DocumentRow.collection, DocumentRow.id, DocumentRow.attributes)
-    for collection, id_, stated in present.execute(stored.where(DocumentRow.version.is_not(None))):
-        latest[collection, id_] = access.restrictions(Attributes(**stated))
+    for collection, id_, values in present.execute(stored.where(DocumentRow.version.is_not(None))):
+        latest[collection, id_] = access.restrictions(Attributes(**values))
     for key, limits in latest.items():
         row, now = restored.get(DocumentRow, key) if limits else None, Attributes(**limits)
         if row and access.widens(now, Attributes(**row.attributes)):
@@ -62,23 +62,23 @@ def _restrictions(present: Session, restored: Session) -> None:
             # So that they also bind an upload that was waiting, and any later one that is silent.
             row.own_restrictions = row.own_restrictions | limits
             if row.status == "indexing":
-                given = access.narrowed(Attributes(**row.upload_attributes), now)
-                row.upload_attributes = given.stated()
+                narrowed = access.narrowed(Attributes(**row.upload_attributes), now)
+                row.upload_attributes = narrowed.stated()
 
 
 def _verdicts(present: Session, restored: Session) -> None:
-    """With what their runs drew on, by which an erasure finds them."""
+    """Copy newer verdicts with their runs' provenance, by which an erasure finds them."""
+    columns = [column.key for column in VerdictRow.__table__.columns if not column.primary_key]
     known = set(restored.execute(select(VerdictRow.run_id, VerdictRow.given_at)))
     for verdict in present.scalars(select(VerdictRow).order_by("number")).all():
         if (verdict.run_id, verdict.given_at) not in known:
-            columns = (x.key for x in VerdictRow.__table__.columns if not x.primary_key)
             restored.add(VerdictRow(**{key: getattr(verdict, key) for key in columns}))
-            for reading in present.scalars(select(ProvenanceRow).filter_by(subject=verdict.run_id)):
-                restored.merge(reading)
+            for row in present.scalars(select(ProvenanceRow).filter_by(subject=verdict.run_id)):
+                restored.merge(row)
 
 
 def _retirements(present: Session, restored: Session) -> None:
-    """Not for a change of source, which the restore may have undone."""
+    """Retire the same answers, except for a change of source, which the restore may undo."""
     retired = select(AnswerRow.id, AnswerRow.retired).where(AnswerRow.retired != SOURCE_CHANGED)
     for answer_id, why in present.execute(retired):
         retire(restored, answer_id, str(why))
@@ -91,8 +91,8 @@ def _erasures(present: Session, restored: Session) -> None:
         if (entry.at, entry.subject) not in known:
             collection = entry.detail["collection"]
             documents.mark_deleted(restored, collection, entry.subject)
-            doomed = (DocumentRow.collection == collection, DocumentRow.status == "deleting")
-            documents.remove(restored, *doomed)
+            deleting = (DocumentRow.collection == collection, DocumentRow.status == "deleting")
+            documents.remove(restored, *deleting)
             restart_running(restored, collection)
             erase(restored, collection, entry.subject)
             note(restored, entry.actor, "erase", entry.subject, collection=collection)

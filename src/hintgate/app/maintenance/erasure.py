@@ -1,6 +1,6 @@
 import asyncio
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
@@ -17,9 +17,7 @@ from hintgate.corpus.documents import check_id, check_name
 from hintgate.graph.policies.chat.hinting import HintCache
 
 
-class Erase(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Erase(BaseModel, extra="forbid"):
     document_id: str = Field(description="It may have been deleted or replaced already")
     collection: str = "default"
 
@@ -46,9 +44,9 @@ class Erasure:
         self._worker = worker
         self._hints = hints
 
-    async def erase(self, caller: Principal, wanted: Erase) -> Erased:
-        """If it fails at any point, doing it again finishes it."""
-        collection, document_id = wanted.collection, check_id(wanted.document_id)
+    async def erase(self, caller: Principal, request: Erase) -> Erased:
+        """Remove a document and its text everywhere. After a failure, calling again finishes."""
+        collection, document_id = request.collection, check_id(request.document_id)
         caller.require(Role.ADMIN, collection)
         check_name(collection)
 

@@ -1,4 +1,4 @@
-"""Retention, and whatever a crash left lying about. Any number of replicas may do it at once."""
+"""Retention, and cleaning up after crashes. Any number of replicas may do it at once."""
 
 import asyncio
 from datetime import datetime, timedelta
@@ -28,7 +28,7 @@ from hintgate.app.reviews.answers import repository as answers
 from hintgate.app.runs.graph_state import GraphState
 
 _EVERY_SECONDS = 60
-_AT_ONCE = 200
+_BATCH = 200
 _ENDED = RunRow.status.not_in(("running", "pending_review"))
 
 
@@ -45,8 +45,8 @@ class Housekeeping:
         self._graph_state = graph_state
         self._indexer = indexer
         self._originals = originals
-        self._kept = timedelta(days=settings.retention_days) if settings.retention_days else None
-        self._reused = timedelta(days=settings.reuse_days)
+        self._retention = timedelta(days=settings.retention_days or 0)  # zero keeps everything
+        self._reuse_period = timedelta(days=settings.reuse_days)
 
     async def run(self) -> None:
         while True:
@@ -57,24 +57,24 @@ class Housekeeping:
     async def sweep(self) -> None:
         while await self._drop_graph_state():
             pass
-        if self._kept:
-            before = now() - self._kept
+        if self._retention:
+            before, oldest = now() - self._retention, now() - self._reuse_period
             while await self._database.write(lambda session: _drop_runs(session, before)):
                 pass
-            await self._database.write(lambda x: _drop_answers(x, before, now() - self._reused))
+            await self._database.write(lambda session: _drop_answers(session, before, oldest))
         await asyncio.to_thread(self._originals.sweep)
         await self._indexer.reconcile()
 
     async def _drop_graph_state(self) -> bool:
-        """A worker drops it when a run ends, unless it dies just then, or had lost its lease."""
+        """Drop a batch of ended runs' state, left by workers that died or lost their lease."""
         left = select(RunRow.id, RunRow.lease).where(RunRow.thread.is_not(None), _ENDED)
-        rows = await self._database.read(lambda x: x.execute(left.limit(_AT_ONCE)).all())
+        rows = await self._database.read(lambda session: session.execute(left.limit(_BATCH)).all())
         for run_id, lease in rows:
             await self._graph_state.discard_up_to(run_id, lease)
         if rows:
             done = update(RunRow).where(RunRow.id.in_([run_id for run_id, _ in rows]))
-            unaged = done.values(thread=None, updated_at=RunRow.updated_at)
-            await self._database.write(lambda session: session.execute(unaged))
+            cleared = done.values(thread=None, updated_at=RunRow.updated_at)
+            await self._database.write(lambda session: session.execute(cleared))
         return bool(rows)
 
 
@@ -89,16 +89,16 @@ def drop_collection_data(session: Session, name: str) -> None:
 
 
 def _drop_runs(session: Session, before: datetime) -> bool:
-    """Counted from a run's end. One that an audit or a webhook still needs is kept."""
+    """Delete a batch of runs that ended before then, unless an audit or a webhook needs them."""
     needed = or_(
         exists().where(AuditRow.run_id == RunRow.id, AuditRow.status == "pending"),
         exists().where(DeliveryRow.subject == RunRow.id),
     )
     old = (RunRow.created_at < before, RunRow.updated_at < before, RunRow.thread.is_(None))
-    ids = session.scalars(select(RunRow.id).where(*old, _ENDED, ~needed).limit(_AT_ONCE)).all()
-    runless = select(VerdictRow.run_id).where(~exists().where(RunRow.id == VerdictRow.run_id))
-    ids = [*ids, *session.scalars(runless.where(VerdictRow.given_at < before).limit(_AT_ONCE))]
-    of_run = (x.run_id for x in (MarkRow, ReviewRow, AuditRow, GapRow, VerdictRow))
+    ids = session.scalars(select(RunRow.id).where(*old, _ENDED, ~needed).limit(_BATCH)).all()
+    orphans = select(VerdictRow.run_id).where(~exists().where(RunRow.id == VerdictRow.run_id))
+    ids = [*ids, *session.scalars(orphans.where(VerdictRow.given_at < before).limit(_BATCH))]
+    of_run = (table.run_id for table in (MarkRow, ReviewRow, AuditRow, GapRow, VerdictRow))
     for column in (*of_run, ProvenanceRow.subject, RunRow.id):
         session.execute(delete(column.class_).where(column.in_(ids)))
     return bool(ids)

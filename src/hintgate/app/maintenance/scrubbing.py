@@ -22,14 +22,14 @@ from hintgate.reward.scorer import Verdict
 ERASED = "[erased]"
 
 _REASON = "It drew on a document that has been erased."
-# What stays. No word of a document is in these.
-_OF_A_VERDICT = {"support", "answer", "entropy", "observed", "checkpoint"}
-_OF_A_STATE = {"question", "collection", "gates", "strategy", "budget", "escalation"}
-_OF_A_STATE |= {"observed", "read", "usage"}
+# The fields that stay. No word of a document is in these.
+_VERDICT_FIELDS = {"support", "answer", "entropy", "observed", "checkpoint"}
+_STATE_FIELDS = {"question", "collection", "gates", "strategy", "budget", "escalation"}
+_STATE_FIELDS |= {"observed", "read", "usage"}
 
 
 def erase(session: Session, collection: str, document_id: str) -> dict[str, int]:
-    """Gives the runs that drew on it, each with the last lease that may have graph state."""
+    """Returns the runs that drew on it, each with the last lease that may have graph state."""
     subjects = drawn_on(collection, document_id)
     runs = session.scalars(select(RunRow.id).where(RunRow.id.in_(subjects))).all()
     erased = {run_id: _erase_run(session, session.get_one(RunRow, run_id)) for run_id in runs}
@@ -45,15 +45,15 @@ def erase(session: Session, collection: str, document_id: str) -> dict[str, int]
 
 
 def restart_running(session: Session, collection: str) -> dict[str, int]:
-    """Any of them may have read the document a moment ago, and not yet said so."""
+    """Restart runs that may have just read the document unrecorded. Returns their new leases."""
     running = update(RunRow).filter_by(collection=collection, status="running")
     fenced = running.values(lease=RunRow.lease + 1, leased_until=None, thread=None, starts=0)
     return dict(session.execute(fenced.returning(RunRow.id, RunRow.lease)).all())
 
 
 def _erase_run(session: Session, run: RunRow) -> int:
-    """The question stays, since the asker wrote it, and so do all scores."""
-    run.steps = [Step.model_validate(x).bare().model_dump(mode="json") for x in run.steps]
+    """Scrub a run and return its lease. The asker's own question stays, and so do all scores."""
+    run.steps = [Step.model_validate(step).bare().model_dump(mode="json") for step in run.steps]
     run.thread = None  # so that a decision goes on from the review's copy
     run.history, run.closest, run.resolved_question = [], [], None
     if run.released:
@@ -63,7 +63,7 @@ def _erase_run(session: Session, run: RunRow) -> int:
     audits = update(AuditRow).filter_by(run_id=run.id)
     session.execute(audits.values(question=run.question, draft=None, comment=None))
     for review in session.scalars(select(ReviewRow).filter_by(run_id=run.id)).all():
-        review.state = _emptied(State.model_validate(review.state)).model_dump(mode="json")
+        review.state = _scrubbed(State.model_validate(review.state)).model_dump(mode="json")
         review.reason, action = _REASON, (review.decision or {}).get("action")
         review.judges_draft = False
         if action == "retry":
@@ -75,15 +75,15 @@ def _erase_run(session: Session, run: RunRow) -> int:
     return run.lease
 
 
-def _emptied(state: State) -> State:
-    """Its draft cites what does not exist, so it can be decided in any way but approval."""
+def _scrubbed(state: State) -> State:
+    """The state without text. Its draft cites what does not exist, so it cannot be approved."""
     assert state.best is not None
     gone = Citation(document_id=ERASED, title=ERASED, location="", quote="", version="")
-    scores = state.best.verdict.model_dump(include=_OF_A_VERDICT)
+    scores = state.best.verdict.model_dump(include=_VERDICT_FIELDS)
     best = Checked(
         draft=Draft(answer=ERASED, short_answer=None, citations=[gone]),
         verdict=Verdict(**scores, doubts=[]),
     )
     steps = [step.bare() for step in state.steps]
-    kept = state.model_dump(include=_OF_A_STATE)
+    kept = state.model_dump(include=_STATE_FIELDS)
     return State(**kept, scope=state.scope.now(), steps=steps, best=best)

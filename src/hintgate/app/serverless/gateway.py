@@ -36,10 +36,10 @@ class Gateway:
         self.respond = Mangum(self._answer, lifespan="off")
 
     def warm(self) -> None:
-        asyncio.get_event_loop().run_until_complete(self._opened())
+        asyncio.get_event_loop().run_until_complete(self._get_api())
         self._engine.load_models()
 
-    async def _opened(self) -> FastAPI:
+    async def _get_api(self) -> FastAPI:
         if self._api is None:
             opening = open_services(self._settings, self._engine, works=False)
             self._api = create_api(await self._stack.enter_async_context(opening))
@@ -49,7 +49,7 @@ class Gateway:
         # The gateway has decoded the path, and Mangum has wrongly done so again.
         scope["path"] = scope["aws.event"]["requestContext"]["http"]["path"]
         try:
-            api = await self._opened()
+            api = await self._get_api()
         except HintgateError as error:  # the caller is not known yet, so only the log says why
             log.error("The service could not start: %s", error)
             failure = Unavailable("The service could not start.", "Try again, or see its log.")

@@ -1,4 +1,4 @@
-"""What Lambda calls. Nothing is opened before the first event, as its start-up allows only 10 s."""
+"""Lambda handlers. Nothing is opened before the first event, as its start-up allows only 10 s."""
 
 import asyncio
 import logging
@@ -57,9 +57,9 @@ def worker(event: dict[str, Any], context: Any) -> None:
 
 
 async def _work(settings: Settings, engine: Engine, seconds: float, scheduled: bool) -> None:
-    """A message only says that there is work, so every invocation looks for all of it.
+    """Do all the waiting work, since a message only says that there is some.
 
-    The services are opened for each, so a frozen process has no task, lease, lock or connection.
+    The services are opened each time, so a frozen process has no task, lease, lock or connection.
     """
     engine.checkpoints.adopt(None)  # an earlier invocation's may have been rolled back
     async with open_services(settings, engine, works=False) as services:

@@ -1,4 +1,4 @@
-"""Opens and settles audits, inside the caller's transaction."""
+"""Opens and closes audits, inside the caller's transaction."""
 
 import uuid
 
@@ -18,27 +18,26 @@ from hintgate.graph.state import Decision, State
 
 
 def open_sampled(session: Session, run: RunRow, state: State) -> None:
-    """For a run that was drawn before it began, whatever then became of its draft."""
+    """Open an audit if the run was sampled before it began, whatever became of its draft."""
     if run.audit and state.best:
-        session.add(
-            AuditRow(
-                id=uuid.uuid4().hex,
-                run_id=run.id,
-                origin=run.audit,
-                collection=run.collection,
-                setup=state.gates.setup,
-                confidence=state.best.verdict.answer,
-                releasable=routing.releasable(state),
-                released=routing.releases(state),
-                question=state.standalone,
-                scope=run.scope,
-                draft=state.best.draft.model_dump(),
-            )
+        row = AuditRow(
+            id=uuid.uuid4().hex,
+            run_id=run.id,
+            origin=run.audit,
+            collection=run.collection,
+            setup=state.gates.setup,
+            confidence=state.best.verdict.answer,
+            releasable=routing.releasable(state),
+            released=routing.releases(state),
+            question=state.standalone,
+            scope=run.scope,
+            draft=state.best.draft.model_dump(),
         )
+        session.add(row)
 
 
 def open_complaint(session: Session, run: RunRow, comment: str | None) -> bool:
-    """True if it is the run's first. No part of the sample, since only doubted answers get one."""
+    """Return whether it is the run's first. Only doubted answers get one, so it is no sample."""
     row = earlier = session.scalar(select(AuditRow).filter_by(run_id=run.id, origin="complaint"))
     if row is None:
         row = AuditRow(
@@ -68,9 +67,8 @@ def _close(session: Session, row: AuditRow, right: bool, by: str) -> None:
     row.status, row.right, row.judged_by, row.judged_at = "judged", right, by, now()
     note(session, by, "audit", row.id, row.run_id, right=right)
     if row.origin != "complaint" and row.released:
-        emit(
-            session, Event("audit", row.collection, {"audited": 1, "audited_wrong": int(not right)})
-        )
+        metrics = {"audited": 1, "audited_wrong": int(not right)}
+        emit(session, Event("audit", row.collection, metrics))
         if not right:
             withdraw_if_refuted(session, row.setup, by)
     if row.origin == "complaint" and not right:
@@ -78,24 +76,21 @@ def _close(session: Session, row: AuditRow, right: bool, by: str) -> None:
 
 
 def _uphold(session: Session, run: RunRow) -> None:
-    """The answer is no longer reused, and the decisions that gave it teach nothing."""
+    """Stop reusing the answer, and stop training on the decisions that released it."""
     if run.released:
         why = "A complaint about it was upheld."
         saved = retire_alike(session, run, run.released["answer"], why)
-        given_in = select(RunRow.review_id).where(
-            RunRow.id.in_([run.id, *(x.run_id for x in saved)])
-        )
-        session.execute(
-            update(ReviewRow).where(ReviewRow.id.in_(given_in)).values(judges_draft=False)
-        )
+        run_ids = [run.id, *(answer.run_id for answer in saved)]
+        reviews = ReviewRow.id.in_(select(RunRow.review_id).where(RunRow.id.in_(run_ids)))
+        session.execute(update(ReviewRow).where(reviews).values(judges_draft=False))
 
 
 def judge_by_review(session: Session, review: ReviewRow, decision: Decision, by: str) -> None:
-    """A reviewer has just judged the very draft that was drawn, so nobody need do it again.
+    """Close the run's audit if a reviewer has just approved or rejected the sampled draft.
 
-    An edit or a retry may only have been after better wording, so the audit still has to say.
+    An edit or a retry may only have been after better wording, so the audit stays open.
     """
     if review.escalation == 1 and review.judges_draft and decision.action in ("approve", "reject"):
-        drawn = select(AuditRow).filter_by(run_id=review.run_id, origin="sample", status="pending")
-        if row := session.scalar(drawn):
+        query = select(AuditRow).filter_by(run_id=review.run_id, origin="sample", status="pending")
+        if row := session.scalar(query):
             _close(session, row, decision.action == "approve", by)

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.db.database import UtcDatetime
 from hintgate.corpus.attributes import Scope
@@ -9,10 +9,8 @@ from hintgate.graph.policy import Draft
 MOST_QUESTIONS = 2000
 
 
-class Audit(BaseModel):
+class Audit(BaseModel, from_attributes=True):
     """Without the score or the gate's decision, which would sway the verdict."""
-
-    model_config = ConfigDict(from_attributes=True)
 
     id: str
     run_id: str
@@ -28,15 +26,11 @@ class Audit(BaseModel):
     created_at: UtcDatetime
 
 
-class AuditVerdict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class AuditVerdict(BaseModel, extra="forbid"):
     right: bool
 
 
-class QuestionList(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class QuestionList(BaseModel, extra="forbid"):
     questions: list[str] = Field(min_length=1, max_length=MOST_QUESTIONS)
     collection: str = "default"
 
@@ -45,8 +39,6 @@ class Accepted(BaseModel):
     questions: int = Field(description="How many are being asked, without repeats")
 
 
-class Feedback(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Feedback(BaseModel, extra="forbid"):
     helpful: bool = Field(description="False is a complaint, and opens an audit")
     comment: str | None = None

@@ -23,14 +23,15 @@ class Audits:
 
     async def pending(self, caller: Principal, cursor: str | None, limit: int) -> Page[Audit]:
         caller.require(Role.REVIEWER)
-        rows = _open_to(caller).filter_by(status="pending")
+        rows, order = _visible_to(caller).filter_by(status="pending"), AuditRow.number
         return await self._database.read(
-            lambda x: page_of(x, rows, AuditRow.number, cursor, limit, Audit.model_validate)
+            lambda session: page_of(session, rows, order, cursor, limit, Audit.model_validate)
         )
 
     async def get(self, caller: Principal, audit_id: str) -> Audit:
         caller.require(Role.REVIEWER)
-        return await self._database.read(lambda x: Audit.model_validate(_row(x, caller, audit_id)))
+        row = await self._database.read(lambda session: _row(session, caller, audit_id))
+        return Audit.model_validate(row)
 
     async def judge(self, caller: Principal, audit_id: str, right: bool) -> Audit:
         caller.require(Role.REVIEWER)
@@ -43,22 +44,22 @@ class Audits:
 
         return await self._database.write(store)
 
-    async def ask_list(self, caller: Principal, given: QuestionList) -> Accepted:
-        """Each question's draft becomes an audit, and none a review."""
-        caller.require(Role.REVIEWER, given.collection)
+    async def ask_list(self, caller: Principal, request: QuestionList) -> Accepted:
+        """Ask the distinct questions. Each draft becomes an audit, and none a review."""
+        caller.require(Role.REVIEWER, request.collection)
         distinct: dict[str, str] = {}
-        for number, question in enumerate(given.questions, 1):
+        for number, question in enumerate(request.questions, 1):
             try:
                 checked = check_text(question)
             except InvalidInput as error:
                 raise InvalidInput(f"Question {number}: {error.cause}", error.remedy) from None
             distinct.setdefault(question_signature(checked), checked)
-        await self._runs.ask_for_audit(caller, given.collection, list(distinct.values()))
+        await self._runs.ask_for_audit(caller, request.collection, list(distinct.values()))
         return Accepted(questions=len(distinct))
 
-    async def feedback(self, caller: Principal, run_id: str, given: Feedback) -> None:
-        stated = given.comment and given.comment.strip()
-        comment = check_text(stated, "comment") if stated else None
+    async def feedback(self, caller: Principal, run_id: str, feedback: Feedback) -> None:
+        stripped = feedback.comment and feedback.comment.strip()
+        comment = check_text(stripped, "comment") if stripped else None
 
         def store(session: Session) -> None:
             run = visible_run(session, caller, run_id)
@@ -68,21 +69,21 @@ class Audits:
                 raise Conflict("This run has not ended yet.", "Send feedback once it has.")
             # Each kind counts once, however often the asker changes their mind.
             new = run.helpful is None
-            if not given.helpful:
+            if not feedback.helpful:
                 new = repository.open_complaint(session, run, comment)
             if new:
-                counted = {"praise" if given.helpful else "complaints": 1}
-                emit(session, Event("feedback", run.collection, counted, {"run_id": run.id}))
-            run.helpful = given.helpful
+                metrics = {"praise" if feedback.helpful else "complaints": 1}
+                emit(session, Event("feedback", run.collection, metrics, {"run_id": run.id}))
+            run.helpful = feedback.helpful
 
         await self._database.write(store)
 
 
-def _open_to(caller: Principal) -> Select[AuditRow]:
+def _visible_to(caller: Principal) -> Select[AuditRow]:
     return select(AuditRow).where(open_to(caller, AuditRow.run_id, AuditRow.collection))
 
 
 def _row(session: Session, caller: Principal, audit_id: str) -> AuditRow:
-    if row := session.scalar(_open_to(caller).filter_by(id=audit_id)):
+    if row := session.scalar(_visible_to(caller).filter_by(id=audit_id)):
         return row
     raise NotFound(f"There is no audit {audit_id[:80]!r}.", "GET /audits lists them.")

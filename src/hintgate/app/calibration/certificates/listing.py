@@ -16,52 +16,48 @@ _NAMES = {
 }
 
 
-def listed(
-    newest_first: Sequence[CertificateRow], present: Callable[[Setup], Setup], settings: Settings
+def describe_certificates(
+    rows: Sequence[CertificateRow], present: Callable[[Setup], Setup], settings: Settings
 ) -> list[Certificate]:
-    """`present` gives the set-up that a run of the same collection and strategy would now have."""
-    differences = {
-        row.key: list(_differences(row.setup, present(row.setup))) for row in newest_first
-    }
-    taken = {_place(row) for row in newest_first if not differences[row.key]}
+    """Describe the rows, given newest first. `present` maps a set-up to what it would be now."""
+    differences = {row.key: list(_differences(row.setup, present(row.setup))) for row in rows}
+    taken = {_slot(row) for row in rows if not differences[row.key]}
     certificates = []
-    for row in newest_first:
+    for row in rows:
         reasons = differences[row.key]
-        replaced = bool(reasons) and _place(row) in taken
-        taken.add(_place(row))
+        replaced = bool(reasons) and _slot(row) in taken
+        taken.add(_slot(row))
         if reasons and not replaced:
             reasons.append(_remedy(row.setup, settings.strategy))
-        stored = {
-            name: getattr(row, name, row.setup.get(name)) for name in Certificate.model_fields
-        }
+        stored = {key: getattr(row, key, row.setup.get(key)) for key in Certificate.model_fields}
         state = {"set_aside": " ".join(reasons) or None, "replaced": replaced}
         state["overridden"] = settings.release_threshold is not None
         certificates.append(Certificate.model_validate(stored | state))
     return certificates
 
 
-def _place(row: CertificateRow) -> tuple[str, str]:
+def _slot(row: CertificateRow) -> tuple[str, str]:
     return row.setup["collection"], row.setup["strategy"]
 
 
 def _differences(then: Setup, now: Setup) -> Iterator[str]:
-    was, present = _named(then), _named(now)
+    was, present = _by_display_name(then), _by_display_name(now)
     for name in present | was:
         if was.get(name) != present.get(name):
             yield f"{name} was {was.get(name, 'unset')} and is now {present.get(name, 'unset')}."
-    if then["policy"] != now["policy"]:
-        before, after = _apart(then["policy"], now["policy"]), _apart(now["policy"], then["policy"])
+    if (old := then["policy"]) != (new := now["policy"]):
+        before, after = _only_in(old, new), _only_in(new, old)
         if not (before and after):
-            before, after = then["policy"], now["policy"]
+            before, after = old, new
         yield f"The policy had {before} and now has {after}."
 
 
-def _named(setup: Setup) -> dict[str, Any]:
+def _by_display_name(setup: Setup) -> dict[str, Any]:
     budget = {f"HINTGATE_BUDGET_{name.upper()}": limit for name, limit in setup["budget"].items()}
     return {_NAMES[name]: setup[name] for name in _NAMES if setup[name] is not None} | budget
 
 
-def _apart(policy: str, other: str) -> str:
+def _only_in(policy: str, other: str) -> str:
     """The models and prompts in one policy's name that are not in the other's."""
     return ", ".join(dict.fromkeys(part for part in policy.split() if part not in other.split()))
 

@@ -1,4 +1,4 @@
-"""Ends a certificate that later audits refute, inside the caller's transaction."""
+"""Withdraws a certificate that later audits refute, inside the caller's transaction."""
 
 import math
 
@@ -8,22 +8,22 @@ from sqlalchemy.orm import Session
 from hintgate.app.db.tables import AuditRow, CertificateRow
 from hintgate.app.events.journal import note
 
-_BY_CHANCE = 0.01  # strict, since it is asked again at every wrong answer
+_SIGNIFICANCE = 0.01  # strict, since the test is repeated at every wrong answer
 
 
 def withdraw_if_refuted(session: Session, setup: str, by: str) -> None:
-    """Repeats count here: the promise is about the answers that askers get."""
+    """Test the audits since it was issued. Repeats count, as it is about what askers get."""
     if (certificate := session.get(CertificateRow, setup)) is None:
         return
     counts = select(func.count(), func.count().filter(~AuditRow.right)).select_from(AuditRow)
     counts = counts.filter_by(setup=setup, status="judged", released=True)
     judged, wrong = session.execute(counts.where(AuditRow.created_at > certificate.issued_at)).one()
-    if _chance_of(wrong, judged, certificate.max_error) < _BY_CHANCE:
+    if _binomial_tail(wrong, judged, certificate.max_error) < _SIGNIFICANCE:
         session.delete(certificate)
         note(session, by, "withdraw", certificate.setup["collection"])
 
 
-def _chance_of(at_least: int, among: int, rate: float) -> float:
+def _binomial_tail(at_least: int, among: int, rate: float) -> float:
     def exactly(count: int) -> float:
         ways = math.lgamma(among + 1) - math.lgamma(count + 1) - math.lgamma(among - count + 1)
         return math.exp(ways + count * math.log(rate) + (among - count) * math.log1p(-rate))

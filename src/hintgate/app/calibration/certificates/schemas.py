@@ -1,4 +1,4 @@
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.db.database import UtcDatetime
 from hintgate.graph.state import Strategy
@@ -21,16 +21,12 @@ class Certificate(BaseModel):
     replaced: bool = Field(description="It is set aside, and another has taken its place")
 
 
-class Calibrate(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Calibrate(BaseModel, extra="forbid"):
     max_error: float = Field(0.1, ge=0.001, le=0.9)
     strategy: Strategy | None = None
 
 
-class CurvePoint(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class CurvePoint(BaseModel, from_attributes=True):
     threshold: float
     released: int
     wrong: int

@@ -10,7 +10,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
-from hintgate.app.calibration.certificates.listing import listed
+from hintgate.app.calibration.certificates.listing import describe_certificates
 from hintgate.app.calibration.certificates.schemas import Calibrated, Certificate
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
@@ -46,50 +46,46 @@ class Certificates:
     async def calibrate(
         self, caller: Principal, start: State, sample: Sample, max_error: float
     ) -> Calibrated:
-        """Stores what the sample certifies. If nothing, it may refute an earlier one."""
-        await asyncio.to_thread(
-            import_module, "hintgate.training.evaluation.certification"
-        )  # SciPy is slow
+        """Store what the sample certifies. If nothing, it may refute an earlier certificate."""
+        await asyncio.to_thread(import_module, "hintgate.training.evaluation.certification")
         from hintgate.training.evaluation.certification import certify, conclusion
 
-        found = await asyncio.to_thread(
+        result = await asyncio.to_thread(
             certify, sample.scores, sample.right, sample.questions, max_error
         )
-        said, withdrawn = conclusion(found, sample.questions, max_error), False
-        if found.certified:
-            await self.certify(
-                caller, start, found.certified, max_error, sample.audits, sample.generated_by
-            )
+        message, withdrawn = conclusion(result, sample.questions, max_error), False
+        if point := result.certified:
+            await self.certify(caller, start, point, max_error, sample.audits, sample.generated_by)
             if sample.generated_by:
-                said += (
+                message += (
                     f" The certificate rests on questions written by {sample.generated_by}, and "
                     "says so: it holds only as far as people ask alike."
                 )
         elif sample.can_refute:
             generated = sample.generated_by is not None
-            withdrawn = await self.reconsider(caller, start, found.curve, generated)
-        about = {"max_error": max_error, "withdrawn": withdrawn, "conclusion": said}
-        return Calibrated.model_validate(asdict(sample) | asdict(found) | about)
+            withdrawn = await self._withdraw_if_exceeded(caller, start, result.curve, generated)
+        extra = {"max_error": max_error, "withdrawn": withdrawn, "conclusion": message}
+        return Calibrated.model_validate(asdict(sample) | asdict(result) | extra)
 
     async def certify(
         self,
         caller: Principal,
         start: State,
-        at: "Point",
+        point: "Point",
         max_error: float,
         audits: Collection[str] = (),
         generated_by: str | None = None,
     ) -> None:
-        """Later runs that begin like `start` are held to this threshold. The audits are spent."""
+        """Store the threshold for later runs that begin like `start`, and mark the audits spent."""
         caller.require(Role.ADMIN)
         setup = await self._gatekeeper.setup_of(start)
         row = CertificateRow(
             key=setup_key(setup),
             setup=setup,
-            threshold=at.threshold,
+            threshold=point.threshold,
             max_error=max_error,
-            released=at.released,
-            wrong=at.wrong,
+            released=point.released,
+            wrong=point.wrong,
             generated_by=generated_by,
             issued_by=caller.name,
         )
@@ -104,11 +100,11 @@ class Certificates:
                 )
             session.merge(row)
             session.execute(update(AuditRow).where(AuditRow.id.in_(audits)).values(spent=True))
-            note(session, caller.name, "certify", start.collection, threshold=at.threshold)
+            note(session, caller.name, "certify", start.collection, threshold=point.threshold)
 
         await self._database.write(store)
 
-    async def reconsider(
+    async def _withdraw_if_exceeded(
         self, caller: Principal, start: State, curve: Sequence["Point"], generated: bool
     ) -> bool:
         """Withdraw the certificate if new labels show more error than it allows. True if so.
@@ -121,11 +117,11 @@ class Certificates:
             row = session.get(CertificateRow, start.gates.setup)
             if row is None or (generated and not row.generated_by):
                 return False
-            if any(at.threshold == row.threshold and at.error > row.max_error for at in curve):
+            errors = (point.error for point in curve if point.threshold == row.threshold)
+            if exceeded := any(error > row.max_error for error in errors):
                 session.delete(row)
                 note(session, caller.name, "withdraw", start.collection)
-                return True
-            return False
+            return exceeded
 
         return await self._database.write(withdraw)
 
@@ -145,10 +141,8 @@ class Certificates:
         checkpoint, budget = await self._gatekeeper.current_checkpoint(), self._settings.budget
 
         def present(then: Setup) -> Setup:
-            collection = then["collection"]
+            collection, strategy = then["collection"], then["strategy"]
             embedder = embedders.get(collection) or then["embedder"]
-            return self._gatekeeper.setup(
-                checkpoint, embedder, collection, then["strategy"], budget
-            )
+            return self._gatekeeper.setup(checkpoint, embedder, collection, strategy, budget)
 
-        return listed(rows, present, self._settings)
+        return describe_certificates(rows, present, self._settings)

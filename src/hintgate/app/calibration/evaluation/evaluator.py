@@ -30,7 +30,7 @@ class Evaluator:
     async def prepare(
         self, collection: str, contents: str, conditions: Conditions
     ) -> tuple[Evaluation, Setup]:
-        """`contents` stands for the collection's documents."""
+        """An evaluation and its set-up. `contents` is a fingerprint of the documents."""
         marker = Marker(self._caller(conditions.marker)) if conditions.marker else None
         template = await self.gatekeeper.first_state("", collection, conditions.strategy)
         template = template.model_copy(update={"evidence_only": conditions.evidence_only})
@@ -52,7 +52,7 @@ class Evaluator:
     def writer(
         self, collection: str, documents: Mapping[str, tuple[int, Attributes]]
     ) -> QuestionWriter:
-        """`documents` has the number of chunks and the attributes of each."""
+        """A writer of questions. `documents` maps each id to its chunk count and attributes."""
         if self.settings.policy == "local":
             raise InvalidInput(
                 "Questions are written by the hosted answer model, and the policy is local.",
@@ -65,9 +65,8 @@ class Evaluator:
         return QuestionWriter(self.agent, caller, sampler, scope, self.settings.budget.seconds)
 
     def _caller(self, name: str) -> Caller:
-        if self.hosted is None or (
-            self.settings.policy == "local" and not self.settings.openai_base_url
-        ):
+        no_provider = self.settings.policy == "local" and not self.settings.openai_base_url
+        if self.hosted is None or no_provider:
             raise InvalidInput(
                 f"{name} cannot be called, since no provider of hosted models is set.",
                 "Set HINTGATE_POLICY to a hosted one, or set HINTGATE_OPENAI_BASE_URL.",

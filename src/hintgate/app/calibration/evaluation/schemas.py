@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from hintgate.graph.state import Strategy
 from hintgate.reward.scorer import Probability
@@ -13,9 +13,7 @@ _MOST_LABELS = 100_000
 ModelName = Annotated[str, Field(pattern=r"^[ -~]+$", max_length=2048)]
 
 
-class Conditions(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Conditions(BaseModel, extra="forbid"):
     strategy: Strategy | None = None
     evidence_only: bool = False
     marker: ModelName | None = Field(None, description="A hosted model that marks the drafts")
@@ -35,9 +33,7 @@ class Setup(BaseModel):
     threshold_is_set: bool = Field(description="By a setting, which overrides any certificate")
 
 
-class _UnderSetup(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _UnderSetup(BaseModel, extra="forbid"):
     conditions: Conditions = Conditions()
     setup: str = Field(max_length=64, description="Its `id`; 409 if that is no longer the set-up")
 
@@ -65,9 +61,7 @@ class Marks(_UnderSetup):
     )
 
 
-class Screening(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Screening(BaseModel, extra="forbid"):
     questions: list[Annotated[str, Field(max_length=MAX_QUESTION_CHARS)]] = Field(
         max_length=MOST_TO_SCREEN
     )

@@ -1,6 +1,7 @@
 """An evaluation's steps, one a request. The client keeps the rows, so nothing is held between."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -24,47 +25,40 @@ from hintgate.training.evaluation.results import Result
 from hintgate.training.evaluation.runner import Evaluation
 
 
+@dataclass(frozen=True)
 class Evaluations:
-    def __init__(
-        self,
-        database: Database,
-        indexer: Indexer,
-        evaluator: Evaluator,
-        certificates: Certificates,
-        warm_up: Callable[[], Awaitable[None]],
-    ) -> None:
-        self._database = database
-        self._indexer = indexer
-        self._evaluator = evaluator
-        self._certificates = certificates
-        self._warm_up = warm_up
+    database: Database
+    indexer: Indexer
+    evaluator: Evaluator
+    certificates: Certificates
+    warm_up: Callable[[], Awaitable[None]]
 
     async def prepare(
         self, caller: Principal, collection: str, conditions: Conditions
     ) -> tuple[Evaluation, Setup]:
-        await self._ready(caller, collection)
-        contents = await self._database.read(lambda session: fingerprint(session, collection))
-        return await self._evaluator.prepare(collection, contents, conditions)
+        await self._wait_until_ready(caller, collection)
+        contents = await self.database.read(lambda session: fingerprint(session, collection))
+        return await self.evaluator.prepare(collection, contents, conditions)
 
     async def result(self, caller: Principal, collection: str, trial: Trial) -> Result:
         check_text(trial.example.question)
-        evaluation = await self._unchanged(caller, collection, trial)
+        evaluation = await self._require_same_setup(caller, collection, trial)
         result = await evaluation.result(trial.example, trial.setup)
-        await self._unchanged(caller, collection, trial)
+        await self._require_same_setup(caller, collection, trial)
         return result
 
-    async def trained_on(self, caller: Principal, collection: str, asked: Screening) -> TrainedOn:
-        questions = list(map(check_text, asked.questions))
-        await self._ready(caller, collection)
-        await self._evaluator.gatekeeper.first_state("", collection)  # adopts any promotion
-        return await self._evaluator.agent.scorer.trained_on(questions)
+    async def trained_on(self, caller: Principal, collection: str, request: Screening) -> TrainedOn:
+        questions = list(map(check_text, request.questions))
+        await self._wait_until_ready(caller, collection)
+        await self.evaluator.gatekeeper.first_state("", collection)  # adopts any promotion
+        return await self.evaluator.agent.scorer.trained_on(questions)
 
     async def certify(self, caller: Principal, collection: str, marks: Marks) -> Calibrated:
         if marks.conditions.evidence_only:
             raise InvalidInput("With evidence_only there are no drafts.", "Leave it out.")
         if len(marks.right) + len(marks.wrong) > marks.questions:
             raise InvalidInput("There are more drafts than questions.", "Count every question.")
-        start = (await self._unchanged(caller, collection, marks)).template
+        start = (await self._require_same_setup(caller, collection, marks)).template
         sample = Sample(
             questions=marks.questions,
             scores=[*marks.right, *marks.wrong],
@@ -72,28 +66,28 @@ class Evaluations:
             generated_by=marks.generated_by,
             can_refute=not marks.unmarked,
         )
-        return await self._certificates.calibrate(caller, start, sample, marks.max_error)
+        return await self.certificates.calibrate(caller, start, sample, marks.max_error)
 
     async def generate(self, caller: Principal, collection: str, batch: QuestionBatch) -> Written:
         def documents(session: Session) -> dict[str, tuple[int, Attributes]]:
-            rows = select(DocumentRow.id, DocumentRow.chunks, DocumentRow.attributes)
-            found = session.execute(rows.filter_by(collection=collection))
-            return {id_: (chunks, Attributes(**stated)) for id_, chunks, stated in found}
+            query = select(DocumentRow.id, DocumentRow.chunks, DocumentRow.attributes)
+            rows = session.execute(query.filter_by(collection=collection))
+            return {id_: (chunks, Attributes(**attributes)) for id_, chunks, attributes in rows}
 
         for question in batch.avoid:
             check_text(question)
-        await self._ready(caller, collection)
-        writer = self._evaluator.writer(collection, await self._database.read(documents))
+        await self._wait_until_ready(caller, collection)
+        writer = self.evaluator.writer(collection, await self.database.read(documents))
         return await writer.write(batch)
 
-    async def _ready(self, caller: Principal, collection: str) -> None:
+    async def _wait_until_ready(self, caller: Principal, collection: str) -> None:
         caller.require(Role.ADMIN, collection)
-        await self._database.read(lambda session: require_collection(session, collection, caller))
-        await self._warm_up()
+        await self.database.read(lambda session: require_collection(session, collection, caller))
+        await self.warm_up()
         lagging = (DocumentRow.collection == collection, ~DocumentRow.indexed)
-        await self._indexer.wait_for_none(*lagging, for_request=True)
+        await self.indexer.wait_for_none(*lagging, for_request=True)
 
-    async def _unchanged(
+    async def _require_same_setup(
         self, caller: Principal, collection: str, request: Trial | Marks
     ) -> Evaluation:
         evaluation, setup = await self.prepare(caller, collection, request.conditions)

@@ -21,7 +21,7 @@ _OBSERVED = TypeAdapter(list[list[Observation]])
 
 
 def cases(session: Session) -> Iterator[Case]:
-    """Paraphrases get one wording, so that none is held back while another is fitted."""
+    """The training cases. Paraphrases get one wording, so that no split separates them."""
     wordings: dict[str, str] = {}
     for case in _cases(session):
         first = wordings.setdefault(question_signature(case.question), case.question)
@@ -29,7 +29,7 @@ def cases(session: Session) -> Iterator[Case]:
 
 
 def _cases(session: Session) -> Iterator[Case]:
-    """Marks come last, so that one overrides what a decision implied."""
+    """Cases from decisions and then from marks, so that a mark overrides a decision."""
     asked = (RunRow.question, RunRow.resolved_question)
     decided = select(*asked, ReviewRow.state["best"], ReviewRow.decision)
     decided = decided.join_from(ReviewRow, RunRow).where(ReviewRow.judges_draft)
@@ -38,9 +38,8 @@ def _cases(session: Session) -> Iterator[Case]:
         checked = Checked.model_validate(best)
         yield from from_decision(resolved or question, checked, DECISION.validate_python(decision))
     marked = select(*asked, RunRow.steps, RunRow.observed, MarkRow).join_from(MarkRow, RunRow)
-    for question, resolved, steps, observed, mark in session.execute(
-        marked.where(RunRow.audit.is_(None))
-    ):
+    marked = marked.where(RunRow.audit.is_(None))
+    for question, resolved, steps, observed, mark in session.execute(marked):
         run = _STEPS.validate_python(steps), _OBSERVED.validate_python(observed)
         yield from from_mark(resolved or question, *run, mark.step, mark.good, mark.kind)  # type: ignore[arg-type]
 

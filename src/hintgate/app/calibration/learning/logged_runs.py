@@ -1,4 +1,4 @@
-"""Served runs, with what people made of them, for teaching the writer."""
+"""Served runs, with their reviews and feedback, for tuning the writer."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from hintgate.corpus.attributes import Scope
 from hintgate.graph.state import Step
 from hintgate.training.tuning.steps.logged import LoggedRun
 
-_UNREVIEWED = 0.5  # what the gate's word is worth beside a person's
+_UNREVIEWED = 0.5  # the weight of the gate's verdict, where a person's is 1
 
 
 def logged_runs(session: Session, collection: str, limit: int | None) -> Iterator[LoggedRun]:
@@ -19,12 +19,13 @@ def logged_runs(session: Session, collection: str, limit: int | None) -> Iterato
     rows = select(RunRow).filter_by(collection=collection, audit=None, reused_from=None)
     for row in session.scalars(rows.where(ended).order_by(RunRow.created_at.desc()).limit(limit)):
         marks = select(MarkRow.step, MarkRow.good).filter_by(run_id=row.id)
-        stands = row.status == "answered" and row.helpful is not False
+        accepted = row.status == "answered" and row.helpful is not False
+        citations = (row.released or {}).get("citations", [])
         yield LoggedRun(
             question=row.resolved_question or row.question,
             scope=Scope(**row.scope),
             steps=[Step.model_validate(step) for step in row.steps],
             marks=dict(session.execute(marks).all()),
-            verdict=stands * (1.0 if row.reviewed or row.helpful else _UNREVIEWED),
-            cited=frozenset(x["document_id"] for x in (row.released or {}).get("citations", [])),
+            verdict=accepted * (1.0 if row.reviewed or row.helpful else _UNREVIEWED),
+            cited=frozenset(citation["document_id"] for citation in citations),
         )

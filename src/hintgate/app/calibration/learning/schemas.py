@@ -1,14 +1,10 @@
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from hintgate.app.calibration.certificates.schemas import (
-    Certificate,
-)
+from hintgate.app.calibration.certificates.schemas import Certificate
 from hintgate.app.db.database import UtcDatetime
 
 
-class Comparison(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class Comparison(BaseModel, from_attributes=True):
     score: str
     fitted_on: int
     held_back: int
@@ -17,9 +13,7 @@ class Comparison(BaseModel):
     better: bool
 
 
-class Promotion(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class Promotion(BaseModel, from_attributes=True):
     version: str
     base: str = Field(description="The checkpoint that it corrects")
     promoted_by: str

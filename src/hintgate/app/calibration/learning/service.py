@@ -1,7 +1,8 @@
-"""SciPy and scikit-learn take seconds to import, so that waits until they are needed."""
+"""Trains, promotes and rolls back. SciPy and scikit-learn load slowly, so only on demand."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from importlib import import_module
 
 from sqlalchemy.orm import Session
@@ -21,45 +22,36 @@ from hintgate.errors import Conflict
 from hintgate.reward.scorer import Scorer
 
 
+@dataclass(frozen=True)
 class Learning:
-    def __init__(
-        self,
-        database: Database,
-        promoted: PromotedCheckpoint,
-        gatekeeper: Gatekeeper,
-        certificates: Certificates,
-        scorer: Scorer,
-    ) -> None:
-        self._database = database
-        self._promoted = promoted
-        self._gatekeeper = gatekeeper
-        self._certificates = certificates
-        self._scorer = scorer
-        self._lock = asyncio.Lock()
+    database: Database
+    promoted: PromotedCheckpoint
+    gatekeeper: Gatekeeper
+    certificates: Certificates
+    scorer: Scorer
+    _lock: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     async def checkpoints(self, caller: Principal) -> CheckpointList:
         caller.require(Role.REVIEWER)
-        certificates = await self._certificates.all(caller)
+        certificates = await self.certificates.all(caller)
 
         def read(session: Session) -> CheckpointList:
-            warnings = set_aside.promotion_warnings(session, self._promoted)
+            warnings = set_aside.promotion_warnings(session, self.promoted)
             return CheckpointList(
-                current=self._promoted.version(session),
-                base=self._promoted.base.version,
-                items=set_aside.promotions(session, self._promoted),
+                current=self.promoted.version(session),
+                base=self.promoted.base.version,
+                items=set_aside.promotions(session, self.promoted),
                 certificates=certificates,
                 warnings=warnings + set_aside.certificate_warnings(certificates),
             )
 
-        return await self._database.read(read)
+        return await self.database.read(read)
 
     async def warnings(self, caller: Principal) -> list[str]:
-        """Of what is set aside. With nothing stored, it loads no checkpoint and asks no scorer."""
-        certificates = await self._certificates.all(caller)
-        promotions = await self._database.read(
-            lambda session: set_aside.promotion_warnings(session, self._promoted)
-        )
-        return promotions + set_aside.certificate_warnings(certificates)
+        """Warnings of what is set aside. With nothing stored, it needs no checkpoint or scorer."""
+        certificates = await self.certificates.all(caller)
+        read = partial(set_aside.promotion_warnings, promoted=self.promoted)
+        return await self.database.read(read) + set_aside.certificate_warnings(certificates)
 
     async def train(self, caller: Principal) -> Learned:
         caller.require_everywhere(Role.ADMIN)
@@ -67,37 +59,34 @@ class Learning:
         from hintgate.training.prm.reviews.learning import conclusion, learn
 
         async with self._lock:
-            base = self._promoted.base
-            current = await self._promoted.refresh() or base
-            cases = await self._database.read(lambda session: list(labels.cases(session)))
+            base = self.promoted.base
+            current = await self.promoted.refresh() or base
+            cases = await self.database.read(lambda session: list(labels.cases(session)))
             new, compared = await asyncio.to_thread(learn, base, current, cases)
 
             def promote(session: Session) -> None:
                 assert new is not None
-                session.add(
-                    CheckpointRow(
-                        version=new.version,
-                        base=base.version,
-                        promoted_by=caller.name,
-                        comparisons=list(map(asdict, compared)),
-                        manifest=new.manifest.model_dump_json(),
-                        arrays=new.arrays,
-                    )
+                row = CheckpointRow(
+                    version=new.version,
+                    base=base.version,
+                    promoted_by=caller.name,
+                    comparisons=list(map(asdict, compared)),
+                    manifest=new.manifest.model_dump_json(),
+                    arrays=new.arrays,
                 )
+                session.add(row)
                 note(session, caller.name, "promote", new.version)
 
             if new:
-                if (scoring := (await self._scorer.describe()).checkpoint) != current.version:
+                if (scoring := (await self.scorer.describe()).checkpoint) != current.version:
                     raise Conflict(
                         f"The scorer has the checkpoint {scoring}, but this server has only "
                         f"{current.version} to learn from.",
                         "Set the same HINTGATE_CHECKPOINT on both.",
                     )
-                await self._database.write(promote)
-                await self._promoted.refresh()
-            await self._database.write(
-                lambda session: set_aside.note_training(session, base.version)
-            )
+                await self.database.write(promote)
+                await self.promoted.refresh()
+            await self.database.write(partial(set_aside.note_training, base=base.version))
         return Learned(
             promoted=new is not None,
             checkpoint=(new or current).version,
@@ -109,29 +98,28 @@ class Learning:
         caller.require_everywhere(Role.ADMIN)
 
         def withdraw(session: Session) -> None:
-            if (row := self._promoted.in_use(session)) is None:
+            if (row := self.promoted.in_use(session)) is None:
                 raise Conflict("No promoted checkpoint is in use.", "There is nothing to undo.")
             row.rolled_back = True
             note(session, caller.name, "roll_back", row.version)
 
         async with self._lock:
-            await self._database.write(withdraw)
-            await self._promoted.refresh()
+            await self.database.write(withdraw)
+            await self.promoted.refresh()
         return await self.checkpoints(caller)
 
     async def calibrate(self, caller: Principal, collection: str, request: Calibrate) -> Calibrated:
         caller.require(Role.ADMIN, collection)
+        read = self.database.read
         async with self._lock:
-            await self._database.read(lambda x: require_collection(x, collection, caller))
-            start = await self._gatekeeper.first_state("", collection, request.strategy)
+            await read(lambda session: require_collection(session, collection, caller))
+            start = await self.gatekeeper.first_state("", collection, request.strategy)
             setup = start.gates.setup
-            audits, left_out = await self._database.read(lambda x: labels.unspent_audits(x, setup))
-            seen = (await self._scorer.trained_on([x.question for x in audits])).questions
+            audits, left_out = await read(lambda session: labels.unspent_audits(session, setup))
+            seen = (await self.scorer.trained_on([row.question for row in audits])).questions
             used = [row for row, known in zip(audits, seen, strict=True) if not known]
-            left_out["trained_on"] = len(audits) - len(used)
-            left_out["stale"] = await self._database.read(
-                lambda session: labels.stale_audits(session, collection, setup)
-            )
+            stale = await read(lambda session: labels.stale_audits(session, collection, setup))
+            left_out.update(trained_on=len(audits) - len(used), stale=stale)
             eligible = [row for row in used if row.releasable]
             sample = Sample(
                 questions=len(used),
@@ -140,12 +128,12 @@ class Learning:
                 left_out=dict(+left_out),
                 audits=[row.id for row in used],
             )
-            found = await self._certificates.calibrate(caller, start, sample, request.max_error)
+            result = await self.certificates.calibrate(caller, start, sample, request.max_error)
         if not used:
-            found.conclusion = _NO_AUDITS
-        if left_out["stale"] and not found.certified:
-            found.conclusion += f" {_STALE}"
-        return found
+            result.conclusion = _NO_AUDITS
+        if stale and not result.certified:
+            result.conclusion += f" {_STALE}"
+        return result
 
 
 _NO_AUDITS = (

@@ -14,31 +14,31 @@ _TRAINED_FROM = "trained_from"
 
 
 def promotions(session: Session, promoted: PromotedCheckpoint) -> list[Promotion]:
-    """All of them, newest first."""
+    """All promotions, newest first, each with the reason if it no longer fits the base."""
     rows = session.scalars(select(CheckpointRow).order_by(CheckpointRow.number.desc()))
-    found = list(map(Promotion.model_validate, rows))
-    for promotion in found:
+    items = list(map(Promotion.model_validate, rows))
+    for promotion in items:
         if promotion.base != (base := promoted.base.version):
             promotion.set_aside = (
                 f"It was made from the checkpoint {promotion.base}, and the base is now {base}. "
                 "To learn from the same reviews again, run `hintgate train --from-reviews`."
             )
-    return found
+    return items
 
 
 def note_training(session: Session, base: str) -> None:
-    """The reviews have been tried on this base. If that promoted nothing, no warning can help."""
+    """Record that this base was trained on. If that promoted nothing, no warning can help."""
     session.merge(FactRow(name=_TRAINED_FROM, value=base))
 
 
 def promotion_warnings(session: Session, promoted: PromotedCheckpoint) -> list[str]:
-    standing = [found for found in promotions(session, promoted) if not found.rolled_back]
-    if not standing or not all(promotion.set_aside for promotion in standing):
+    active = [item for item in promotions(session, promoted) if not item.rolled_back]
+    if not active or not all(promotion.set_aside for promotion in active):
         return []
     tried = session.get(FactRow, _TRAINED_FROM)
     if tried and tried.value == promoted.base.version:
         return []
-    return [f"The promoted checkpoint {standing[0].version} is set aside. {standing[0].set_aside}"]
+    return [f"The promoted checkpoint {active[0].version} is set aside. {active[0].set_aside}"]
 
 
 def certificate_warnings(certificates: Sequence[Certificate]) -> list[str]:

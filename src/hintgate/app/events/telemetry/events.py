@@ -47,10 +47,9 @@ def emit(session: Session, event: Event) -> None:
         for span in SPANS
     ]
     if rows:
-        new = upsert(session, TallyRow)
-        summed = {x: getattr(TallyRow, x) + new.excluded[x] for x in ("observations", "total")}
-        key = list(TallyRow.__table__.primary_key)
-        session.connection().execute(
-            new.on_conflict_do_update(index_elements=key, set_=summed), rows
-        )
+        insert, key = upsert(session, TallyRow), list(TallyRow.__table__.primary_key)
+        columns = (TallyRow.observations, TallyRow.total)
+        sums = {column.key: column + insert.excluded[column.key] for column in columns}
+        statement = insert.on_conflict_do_update(index_elements=key, set_=sums)
+        session.connection().execute(statement, rows)
     after_commit(session, event)

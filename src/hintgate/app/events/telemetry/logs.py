@@ -15,27 +15,27 @@ Format = Literal["text", "json", "emf"]
 
 NAMESPACE = "Hintgate"
 
-_SHORTEST = 6  # a shorter one would strike out ordinary words and figures
+_SHORTEST_SECRET = 6  # a shorter one would strike out ordinary words and figures
 _CREDENTIAL = r"hg_\w+_[0-9a-f]{64}|eyJ[\w-]+\.[\w-]+\.[\w-]*|(?<=://)[^\s/@:\"]*:[^\s/@\"]+(?=@)"
 
 
-def configure(chosen: Format, with_text: bool, secrets: Collection[str] = ()) -> None:
+def configure(form: Format, with_text: bool, secrets: Collection[str] = ()) -> None:
     handler = _Redacting(secrets)
     plain = logging.Formatter("%(levelname)s %(name)s: %(message)s")
-    handler.setFormatter(plain if chosen == "text" else JsonLines(chosen == "emf", with_text))
+    handler.setFormatter(plain if form == "text" else JsonLines(form == "emf", with_text))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    logging.getLogger("hintgate.events").setLevel(
-        logging.WARNING if chosen == "text" else logging.INFO
-    )
+    level = logging.WARNING if form == "text" else logging.INFO
+    logging.getLogger("hintgate.events").setLevel(level)
 
 
 class _Redacting(logging.StreamHandler):  # type: ignore[type-arg]
-    """The last defence: a library's message may quote an address or a header."""
+    """Removes secrets from each line, as a library's message may quote a URL or a header."""
 
     def __init__(self, secrets: Collection[str]) -> None:
         super().__init__()
-        forms = {y for x in secrets if len(x) >= _SHORTEST for y in (x, json.dumps(x)[1:-1])}
+        forms = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
+        forms |= {json.dumps(secret)[1:-1] for secret in forms}
         literal = map(re.escape, sorted(forms, key=len, reverse=True))
         self._secret = re.compile("|".join([*literal, _CREDENTIAL]))
 
@@ -64,8 +64,8 @@ class JsonLines(logging.Formatter):
             line["trace_id"] = f"{context.trace_id:032x}"
         if record.exc_info and (error := record.exc_info[1]):
             # An exception's message may quote whatever caused it.
-            said = traceback.format_exception(error) if self._with_text else _frames(error)
-            line |= {"error": type(error).__name__, "traceback": "".join(said)}
+            trace = traceback.format_exception(error) if self._with_text else _frames(error)
+            line |= {"error": type(error).__name__, "traceback": "".join(trace)}
         return json.dumps(line)
 
 
@@ -75,7 +75,7 @@ def _frames(error: BaseException) -> list[str]:
 
 
 def _directive(fields: dict[str, Any], seconds: float) -> dict[str, Any]:
-    """No dimension: CloudWatch bills each combination, and Logs Insights can split by any field."""
+    """EMF metadata. No dimensions: each combination is billed, and Logs Insights needs none."""
     named = [name for name, value in fields.items() if name in METRICS and value is not None]
     metrics = [{"Name": name, "Unit": METRICS[name].unit} for name in named]
     return {

@@ -54,7 +54,7 @@ METRICS = {
     "audited_wrong": Metric("Those of them that were wrong"),
     "praise": Metric("Askers who said that a run helped"),
     "complaints": Metric("Askers who said that it did not"),
-    # Read from the records, for all collections together.
+    # Read from the database, for all collections together.
     "reviews_pending": Metric("Reviews waiting", "gauge"),
     "reviews_overdue": Metric("Reviews past their deadline", "gauge"),
     "oldest_review_seconds": Metric("Age of the oldest pending review", "gauge", "Seconds"),

@@ -39,22 +39,22 @@ class Reporter:
 
     @contextmanager
     def trace(self, collection: str, after: str | None = None) -> Iterator[Span]:
-        about = {
+        attributes = {
             tracing.OPERATION: "invoke_agent",
             tracing.AGENT: "hintgate",
             tracing.DATA_SOURCE: collection,
         }
-        with tracing.traced(self._tracer, "invoke_agent hintgate", about, after) as span:
+        with tracing.traced(self._tracer, "invoke_agent hintgate", attributes, after) as span:
             yield span
 
     def _declare(self, name: str) -> Counter | Gauge | Histogram:
         metric = METRICS[name]
-        stated = (f"hintgate_{name}", metric.description)
+        args = (f"hintgate_{name}", metric.description)
         if metric.kind == "gauge":
-            return Gauge(*stated, registry=self._registry)
+            return Gauge(*args, registry=self._registry)
         if metric.kind == "counter":
-            return Counter(*stated, ["collection"], registry=self._registry)
-        return Histogram(*stated, ["collection"], registry=self._registry, buckets=metric.buckets)
+            return Counter(*args, ["collection"], registry=self._registry)
+        return Histogram(*args, ["collection"], registry=self._registry, buckets=metric.buckets)
 
     def _observe(self, name: str, collection: str | None, value: float) -> None:
         match self._series[name]:

@@ -1,1 +1,1 @@
-"""Tells the addresses that the operator configured what has happened."""
+"""Webhooks to the URLs that the operator configured."""

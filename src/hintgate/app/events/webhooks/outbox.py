@@ -1,4 +1,4 @@
-"""Queues a message, inside the transaction of the change that it tells of."""
+"""Queues a message, inside the transaction of the change that it reports."""
 
 import uuid
 from typing import Literal

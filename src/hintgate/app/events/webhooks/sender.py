@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 import httpx
-from sqlalchemy import delete, select, update
+from sqlalchemy import Executable, delete, select, update
 from sqlalchemy.orm import Session
 from standardwebhooks import Webhook
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _PAUSES = (1, 5, 30, 120, 600, 1800, 3600, *[6 * 3600] * 12)
 _TIMEOUT = 10
-_LOOK_EVERY = 1
+_POLL_SECONDS = 1
 _AT_ONCE = 8
 
 
@@ -34,52 +34,49 @@ class Target:
     url: str
     secret: str | None
     message: Callable[[Session, DeliveryRow], dict[str, Any] | None]
-    """None if there is no longer anything to tell."""
+    """Builds the payload. None if there is no longer anything to report."""
 
 
+@dataclass(frozen=True, repr=False)  # the targets hold secrets
 class Sender:
-    def __init__(
-        self, database: Database, notifier: Notifier, targets: Mapping[str, Target]
-    ) -> None:
-        """`targets` is by event."""
-        self._database = database
-        self._notifier = notifier
-        self._targets = targets
+    database: Database
+    notifier: Notifier
+    targets: Mapping[str, Target]  # by event
 
     async def run(self) -> None:
-        with self._notifier.watch(TOPIC) as wait:
+        with self.notifier.watch(TOPIC) as wait:
             while True:
                 with logging_failures("Webhooks could not be sent"):
                     await self.send_due()
-                await wait(_LOOK_EVERY)
+                await wait(_POLL_SECONDS)
 
     async def send_due(self) -> None:
-        while await self._database.read(lambda session: _due(session).first()):
-            if taken := await self._database.write(self._take):
+        while await self.database.read(lambda session: _due(session).first()):
+            if claimed := await self.database.write(self._claim_due):
                 # Redirects are not followed: only the operator chooses where a message goes.
                 async with httpx.AsyncClient(timeout=None) as http:
-                    await asyncio.gather(*(self._deliver(http, *one) for one in taken))
+                    await asyncio.gather(*(self._deliver(http, *delivery) for delivery in claimed))
 
-    def _take(self, session: Session) -> list[tuple[DeliveryRow, dict[str, Any]]]:
-        """Booked for longer than an attempt lasts: no replica joins in, and a crash only delays."""
-        taken = []
+    def _claim_due(self, session: Session) -> list[tuple[DeliveryRow, dict[str, Any]]]:
+        """Lease due rows beyond one attempt: no replica joins in, and a crash only delays them."""
+        claimed = []
         for row in _due(session).all():
-            target = self._targets.get(row.event)
+            target = self.targets.get(row.event)
             message = target.message(session, row) if target else None
             if message and row.attempts < len(_PAUSES):
                 row.due_at = now() + timedelta(seconds=_TIMEOUT + _PAUSES[row.attempts])
                 row.attempts += 1
-                taken.append((row, message))
+                claimed.append((row, message))
             else:
                 session.delete(row)
                 if message:
                     log.error("The webhook for %s %s was given up", row.event, row.subject)
-        return taken
+        return claimed
 
     async def _deliver(
         self, http: httpx.AsyncClient, row: DeliveryRow, message: dict[str, Any]
     ) -> None:
-        target, body = self._targets[row.event], json.dumps(message)
+        target, body = self.targets[row.event], json.dumps(message)
         headers = {"Content-Type": "application/json"}
         if target.secret:
             signer, sent_at = Webhook(signing_key(target.secret)), now()
@@ -98,13 +95,11 @@ class Sender:
             problem = type(error).__name__  # its message has the address, which may be a secret
         if problem:
             log.warning("The webhook for %s %s failed: %s", row.event, row.subject, problem)
-            pause = timedelta(seconds=_PAUSES[row.attempts - 1] * random.uniform(1, 1.3))
-            again = update(DeliveryRow).filter_by(id=row.id).values(due_at=now() + pause)
-            await self._database.write(lambda session: session.execute(again))
+            due_at = now() + timedelta(seconds=_PAUSES[row.attempts - 1] * random.uniform(1, 1.3))
+            change: Executable = update(DeliveryRow).filter_by(id=row.id).values(due_at=due_at)
         else:
-            await self._database.write(
-                lambda x: x.execute(delete(DeliveryRow).filter_by(id=row.id))
-            )
+            change = delete(DeliveryRow).filter_by(id=row.id)
+        await self.database.write(lambda session: session.execute(change))
 
 
 def _due(session: Session) -> Any:
