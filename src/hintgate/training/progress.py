@@ -1,4 +1,4 @@
-"""Long jobs: how they report, and how they share the cores."""
+"""Progress reports and bounded concurrency for long jobs."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,13 +15,13 @@ class Progress(Protocol):
 async def each(
     work: Callable[[T], Awaitable[R]], items: Sequence[T], at_once: int, task: str, report: Progress
 ) -> list[R]:
-    """Results in the order of `items`. The first failure stops the rest."""
+    """Returns the results in the order of `items`. The first failure stops the rest."""
     results: dict[int, R] = {}
     waiting = iter(enumerate(items))
 
     async def worker() -> None:
-        for at, item in waiting:
-            results[at] = await work(item)
+        for index, item in waiting:
+            results[index] = await work(item)
             report(task, len(results), len(items))
 
     try:
@@ -30,4 +30,4 @@ async def each(
                 group.create_task(worker())
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from failures.exceptions[0].__cause__
-    return [results[at] for at in range(len(items))]
+    return [results[index] for index in range(len(items))]

@@ -23,12 +23,12 @@ class Dataset:
     documents: dict[str, Document]
     examples: list[Example]
     evidence_only: bool = False
-    """Its gold documents are to be trusted, but not its answers."""
+    """Whether only its gold documents are to be trusted, and not its answers."""
 
     @cached_property
     def fingerprint(self) -> str:
-        labels = (example.model_dump_json() for example in self.examples)
-        return digest(*(f"{x.id} {x.version}" for x in self.documents.values()), *labels)
+        versions = (f"{document.id} {document.version}" for document in self.documents.values())
+        return digest(*versions, *(example.model_dump_json() for example in self.examples))
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ def read_corpus(path: Path, encodings: Sequence[str] = ENCODINGS) -> dict[str, D
     for problem in listing.problems:
         raise problem
     for name in (name for name in listing.names if is_readable(name) or name == path.name):
-        reading = read(name, source.read(name), encodings)
-        for problem in reading.problems:
+        result = read(name, source.read(name), encodings)
+        for problem in result.problems:
             raise problem
-        for document in reading.documents:
+        for document in result.documents:
             attributes = access.in_effect(document.attributes, Attributes(), document.id)
             documents[document.id] = replace(document, attributes=attributes)
     if not documents:
@@ -71,7 +71,7 @@ def find_material(
     evidence_only: Sequence[str] = (),
     encodings: Sequence[str] = ENCODINGS,
 ) -> Material:
-    """Each path is a set or a folder of sets. No split but `train` is opened."""
+    """Reads the sets at `paths`, each a set or a folder of sets. Only `train` is opened."""
     folders = [folder for path in paths for folder in _sets_in(path)]
     names = [folder.name for folder in folders]
     if unknown := {*exclude, *evidence_only} - set(names):
@@ -83,9 +83,8 @@ def find_material(
     material = Material([], [])
     for folder in (folder for folder in folders if folder.name not in exclude):
         if corpus := _corpus(folder):
-            material.questions.append(
-                _read(folder, corpus, folder.name in evidence_only, encodings)
-            )
+            dataset = _read(folder, corpus, folder.name in evidence_only, encodings)
+            material.questions.append(dataset)
         else:
             material.judged.append(JudgedSet(folder.name, read_cases(min(folder.glob("train.*")))))
     if all(dataset.evidence_only for dataset in material.questions):
@@ -96,19 +95,19 @@ def find_material(
 def _sets_in(path: Path) -> list[Path]:
     if not path.is_dir():
         raise NotFound(f"{path} is not a folder.", "Give the folder of a training set.")
-    found = [
+    folders = [
         folder.resolve()
         for folder in (path, *sorted(path.iterdir()))
         if (split := min(folder.glob("train.*"), default=None))
         and (_corpus(folder) or holds_cases(split))
     ]
-    if not found:
+    if not folders:
         raise InvalidInput(
             f"{path} holds no training set.",
             "A set is a folder with train.jsonl (or train.csv), "
             "and with corpus.jsonl or a documents folder.",
         )
-    return found
+    return folders
 
 
 def _corpus(folder: Path) -> Path | None:
@@ -117,17 +116,11 @@ def _corpus(folder: Path) -> Path | None:
 
 def _read(folder: Path, corpus: Path, evidence_only: bool, encodings: Sequence[str]) -> Dataset:
     questions = min(folder.glob("train.*"))
-    dataset = Dataset(
-        folder.name,
-        read_corpus(corpus, encodings),
-        read_examples(questions, encodings),
-        evidence_only,
-    )
-    for example in dataset.examples:
-        missing = [id_ for id_ in example.supporting_ids if id_ not in dataset.documents]
-        if missing:
+    documents, examples = read_corpus(corpus, encodings), read_examples(questions, encodings)
+    for example in examples:
+        if missing := [id_ for id_ in example.supporting_ids if id_ not in documents]:
             raise InvalidInput(
                 f"Question {example.id} of {questions} names {missing[0]!r}, not in {corpus}.",
                 'Correct its "supporting_ids", or leave them out to learn from the answer alone.',
             )
-    return dataset
+    return Dataset(folder.name, documents, examples, evidence_only)

@@ -21,18 +21,20 @@ def writer_for(path: Path, replace: bool) -> Callable[[Sequence[Example]], None]
 
 
 def _json_lines(examples: Sequence[Example]) -> str:
-    return "".join(f"{x.model_dump_json(exclude_defaults=True)}\n" for x in examples)
+    return "".join(f"{example.model_dump_json(exclude_defaults=True)}\n" for example in examples)
 
 
 def _csv(examples: Sequence[Example]) -> str:
-    """With a byte order mark, without which Excel would not read it as UTF-8."""
-    widths = {x: max(1, *(len(getattr(example, x)) for example in examples)) for x in _COLUMNS}
+    """Returns CSV with a byte order mark, without which Excel would not read it as UTF-8."""
+    widths = {key: max(1, *(len(getattr(row, key)) for row in examples)) for key in _COLUMNS}
     text = io.StringIO("\ufeff")
     text.seek(1)
-    rows = csv.writer(text, quoting=csv.QUOTE_ALL)
-    rows.writerow(["id", "question", *(y for x, y in _COLUMNS.items() for _ in range(widths[x]))])
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(
+        ["id", "question", *(_COLUMNS[key] for key in widths for _ in range(widths[key]))]
+    )
     for example in examples:
-        lists = ([*getattr(example, x), *[""] * width][:width] for x, width in widths.items())
-        cells = [example.id, example.question, *(cell for some in lists for cell in some)]
-        rows.writerow(f"'{cell}" if LOOKS_ACTIVE.match(cell) else cell for cell in cells)
+        lists = ([*getattr(example, key), *[""] * width][:width] for key, width in widths.items())
+        cells = [example.id, example.question, *(cell for values in lists for cell in values)]
+        writer.writerow(f"'{cell}" if LOOKS_ACTIVE.match(cell) else cell for cell in cells)
     return text.getvalue()

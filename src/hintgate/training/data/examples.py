@@ -74,7 +74,7 @@ class Example(BaseModel):
 
 
 def read_examples(path: Path, encodings: Sequence[str] = ENCODINGS) -> list[Example]:
-    """All or nothing: a figure from a silently shortened set would mislead."""
+    """Reads every question or raises, as a figure from a silently shortened set would mislead."""
     suffix = suffix_of(path)
     if suffix not in (".jsonl", ".ndjson", ".csv", ".tsv"):
         raise UnsupportedFormat(f"{path} is not a file of questions.", "Use .jsonl, .csv or .tsv.")
@@ -119,21 +119,19 @@ def _example(number: int, row: dict[str, Any] | str) -> Example:
         raise InvalidInput("it has no answer to compare with.", "")
     # The document of an unanswerable question is the one that tempts, not one that supports.
     named = map(str, fields.get("documents", ())) if example.answerable else ()
-    support = example.supporting_ids or tuple(named)
-    return example.model_copy(
-        update={"question": check_text(example.question), "supporting_ids": support}
-    )
+    question, support = check_text(example.question), example.supporting_ids or tuple(named)
+    return example.model_copy(update={"question": question, "supporting_ids": support})
 
 
 def csv_rows(
     text: str, path: Path, columns: Sequence[str] = ("question", "answer")
 ) -> Iterator[tuple[int, dict[str, Any] | str]]:
-    """The delimiter is the one that makes a header row; whatever stands above that is a title."""
+    """Yields the rows below the header. The delimiter is the one that makes a header row."""
     for delimiter in delimited.DELIMITERS:
         rows = delimited.rows(text, delimiter, str(path))
         names = ((line, [_column(cell) for cell in row]) for line, row in rows)
         with suppress(InvalidInput):  # with the wrong delimiter, good quotes look stray
-            if found := next((x for x in names if set(columns) <= set(x[1])), None):
+            if header_row := next((row for row in names if set(columns) <= set(row[1])), None):
                 break
     else:
         named = " and ".join(f'"{name}"' for name in columns)
@@ -141,7 +139,7 @@ def csv_rows(
             f"{path} has no header row that Hintgate knows.",
             f"Give the file a header row with {named}.",
         )
-    top, header = found
+    top, header = header_row  # whatever stands above it is a title
     for line, row in delimited.rows(text, delimiter, str(path), strict_after=top):
         cells = [_unescaped(cell).strip() for cell in row]
         if line > top and any(cells) and [_column(cell) for cell in cells] != header:
@@ -153,7 +151,6 @@ def _csv_row(
 ) -> dict[str, Any] | str:
     if any(cells[len(header) :]):
         return f"it has more cells than the header; put a cell that holds {delimiter!r} in quotes"
-
     if labelled and len(cells) <= header.index("answer"):
         return "it has no answer cell; leave an empty one if the documents do not answer it"
 
@@ -164,12 +161,9 @@ def _csv_row(
     return {
         **{name: next(iter(column(name)), None) for name in single},
         "question": next(iter(column("question")), ""),
-        "documents": column("document"),
-        "evidence": column("evidence"),
-        "answers": column("answer"),
+        **{name: column(singular) for name, singular in _LISTS.items()},
         "supporting_ids": column("supporting_id"),
         "required_phrases": column("required_phrase"),
-        "wrong_answers": column("wrong_answer"),
     }
 
 

@@ -1,4 +1,4 @@
-"""Writes a file so that it is whole or absent."""
+"""Writes a file atomically."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from hintgate.errors import Conflict
 
 
 def check_free(path: Path, replace: bool) -> None:
-    """Found out before the work, not after it."""
+    """Raises if `path` is taken, and creates its folder, so a command fails before its work."""
     if path.is_dir():
         raise Conflict(f"{path} is a folder.", "Give --out the name of a file.")
     if path.exists() and not replace:

@@ -8,7 +8,7 @@ from hintgate.text.digest import digest
 
 @cache
 def code_fingerprint() -> str:
-    """A version number would miss every change made between two releases."""
+    """Returns a digest of the source. A version number would miss changes between releases."""
     package = Path(__file__).parents[2]
     files = sorted(path for pattern in ("*.py", "*.txt") for path in package.rglob(pattern))
     return digest(*(path.read_text("utf-8") for path in files))

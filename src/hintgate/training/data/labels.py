@@ -39,7 +39,7 @@ class Gold:
         return bool(self.needed) and not any(group.isdisjoint(kept) for group in self.needed)
 
     def right(self, draft: Draft, cited: Collection[str]) -> bool:
-        """As in evaluation, except that no quote need hold a long answer in other words."""
+        """Whether the draft is right as in evaluation, or cites the support of a long answer."""
         if is_right(draft, self.example):
             return True
         unquotable = not (self.example.evidence or self.example.required_phrases) and any(
@@ -55,35 +55,34 @@ class Gold:
         if not example.evidence:
             return is_right(draft, example)
         # Beside evidence, the gold answer is a whole reply, which opens with the fact.
-        replies = [analyse(x).sentences[0].text for x in example.answers if x.strip()]
-        stated = any(contains(piece, short) for piece in example.evidence)
-        return example.answerable and stated and all(_gives(x, short) for x in replies[:1])
+        replies = [analyse(reply).sentences[0].text for reply in example.answers if reply.strip()]
+        backed = any(contains(piece, short) for piece in example.evidence)
+        return example.answerable and backed and all(_covers(reply, short) for reply in replies[:1])
 
 
 def with_repeats(labels: Gold, corpus: Corpus, collection: str) -> Gold:
-    """Documentation repeats itself. Where one passage answers, any that says the same will do."""
+    """Widens a single needed group by passages that say the same, as documentation repeats."""
     example = labels.example
     if len(labels.needed) != 1 or example.evidence:
         return labels
-    found = [hit.chunk_id for hit in corpus.search(collection, example.question, _REPEATS_DEPTH)]
-    chunks = corpus.fetch(collection, [*labels.needed[0], *found])
-    holding = [x for x in chunks.values() if _holds_answer(x, example)]
-    overlap = {x.id: _overlap(x, example) for x in holding}
+    ids = [hit.chunk_id for hit in corpus.search(collection, example.question, _REPEATS_DEPTH)]
+    chunks = corpus.fetch(collection, [*labels.needed[0], *ids])
+    holding = [piece for piece in chunks.values() if _holds_answer(piece, example)]
+    overlap = {piece.id: _overlap(piece, example) for piece in holding}
     named = [overlap[id_] for id_ in labels.needed[0] if id_ in overlap]
     repeats = {id_ for id_, shared in overlap.items() if named and shared >= max(*named, 2)}
     return Gold(example, (labels.needed[0] | repeats,))
 
 
 def holding_the_answer(example: Example, corpus: Corpus, collection: str) -> Gold:
-    """A guess for the tree search to test: any chunk with the answer's words may be the one."""
-    answers = [x for x in (*example.answers, *example.required_phrases) if not _is_verdict(x)]
+    """Returns the chunks with the answer's words, as a guess for the tree search to test."""
+    labels = (*example.answers, *example.required_phrases)
+    answers = [answer for answer in labels if normalise(answer) not in ("yes", "no")]
     queries = [query for answer in answers for query in (answer, f"{example.question} {answer}")]
-    hits = [hit for x in queries for hit in corpus.search_keywords(collection, x, _REPEATS_DEPTH)]
-    chunks = corpus.fetch(collection, [hit.chunk_id for hit in hits])
-    holding = frozenset(
-        x.id for x in chunks.values() if _holds_answer(x, example) or _says(x, answers)
-    )
-    return Gold(example, (holding,) if holding else ())
+    results = [corpus.search_keywords(collection, query, _REPEATS_DEPTH) for query in queries]
+    chunks = corpus.fetch(collection, [hit.chunk_id for hits in results for hit in hits]).values()
+    ids = [piece.id for piece in chunks if _holds_answer(piece, example) or _says(piece, answers)]
+    return Gold(example, (frozenset(ids),) if ids else ())
 
 
 def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
@@ -91,7 +90,7 @@ def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
 
 
 def gold_in(example: Example, corpus: Corpus, collection: str) -> Gold:
-    """The same, from the index."""
+    """Returns the gold chunks as `gold` does, but from the index, and with their repeats."""
     documents = [chunks_of(id_, corpus, collection) for id_ in example.supporting_ids]
     return with_repeats(_gold(example, documents), corpus, collection)
 
@@ -106,11 +105,12 @@ def chunks_of(document_id: str, corpus: Corpus, collection: str) -> list[Chunk]:
 
 
 def _gold(example: Example, documents: Sequence[Sequence[Chunk]]) -> Gold:
-    """By the evidence, where it can be found: in one chunk if any has it all, else in several."""
+    """Finds the gold chunks by the evidence if it can: one chunk with all of it, else several."""
     chunks = [piece for document in documents for piece in document]
+    texts = [(piece.id, (piece.text, piece.plain, piece.heading)) for piece in chunks]
     holding = [
-        frozenset(x.id for x in chunks if hold_all((x.text, x.plain, x.heading), [piece]))
-        for piece in example.evidence
+        frozenset(id_ for id_, forms in texts if hold_all(forms, [quote]))
+        for quote in example.evidence
     ]
     if not (holding and all(holding)):
         return Gold(example, tuple(_chunks(example, document) for document in documents))
@@ -119,11 +119,11 @@ def _gold(example: Example, documents: Sequence[Sequence[Chunk]]) -> Gold:
 
 
 def _chunks(example: Example, chunks: Sequence[Chunk]) -> frozenset[str]:
-    """Labels name documents. In one, the gold chunk has the answer or the question's words."""
-    holding = [x for x in chunks if _holds_answer(x, example)]
-    overlap = {x.id: _overlap(x, example) for x in holding or chunks}
-    slack = 1 if holding else 0
-    return frozenset(id_ for id_, n in overlap.items() if n >= max(overlap.values()) - slack)
+    """Returns a labelled document's gold chunks: those with the answer or the question's words."""
+    holding = [piece for piece in chunks if _holds_answer(piece, example)]
+    overlap = {piece.id: _overlap(piece, example) for piece in holding or chunks}
+    least = max(overlap.values(), default=0) - (1 if holding else 0)
+    return frozenset(id_ for id_, count in overlap.items() if count >= least)
 
 
 def _holds_answer(piece: Chunk, example: Example) -> bool:
@@ -131,24 +131,19 @@ def _holds_answer(piece: Chunk, example: Example) -> bool:
 
 
 def _says(piece: Chunk, answers: Sequence[str]) -> bool:
-    """A long answer is seldom copied, but most of its words are."""
-    words = analyse(piece.searchable).vocabulary
+    """Whether it has an answer, or most words of a long one, which is seldom copied whole."""
     return any(
-        share(analyse(x).vocabulary, words) >= _MOSTLY if _is_long(x) else contains(piece.plain, x)
-        for x in answers
+        _covers(piece.searchable, answer) if _is_long(answer) else contains(piece.plain, answer)
+        for answer in answers
     )
 
 
-def _gives(reply: str, short: str) -> bool:
-    return share(analyse(short).vocabulary, analyse(reply).vocabulary) >= _MOSTLY
+def _covers(text: str, answer: str) -> bool:
+    return share(analyse(answer).vocabulary, analyse(text).vocabulary) >= _MOSTLY
 
 
 def _is_long(answer: str) -> bool:
     return len(answer.split()) > _LONG_ANSWER_WORDS
-
-
-def _is_verdict(answer: str) -> bool:
-    return normalise(answer) in ("yes", "no")
 
 
 def _overlap(piece: Chunk, example: Example) -> int:

@@ -13,7 +13,7 @@ _COUNTED_QUOTES = 3
 
 
 def recall_at(k: int, document_ids: Sequence[str], example: Example) -> float | None:
-    """The share of the gold documents among the first `k` distinct ones."""
+    """Returns the share of the gold documents among the first `k` distinct ones."""
     gold = set(example.supporting_ids)
     first = list(dict.fromkeys(document_ids))[:k]
     return len(gold.intersection(first)) / len(gold) if gold else None
@@ -24,21 +24,21 @@ def has_the_evidence(chunks: Sequence[Chunk], example: Example) -> bool | None:
     if example.evidence:
         texts = (counted(text) for chunk in chunks for text in (chunk.text, chunk.plain))
         return hold_all([*texts, *(chunk.heading for chunk in chunks)], example.evidence)
-    found = {chunk.document_id for chunk in chunks}
-    return found.issuperset(example.supporting_ids) if example.supporting_ids else None
+    documents = {chunk.document_id for chunk in chunks}
+    return documents.issuperset(example.supporting_ids) if example.supporting_ids else None
 
 
 def exact_match(draft: Draft, example: Example) -> bool:
-    return any(normalise(_stated(draft)) == normalise(gold) for gold in example.answers)
+    return any(normalise(_answer(draft)) == normalise(gold) for gold in example.answers)
 
 
 def f1(draft: Draft, example: Example) -> float:
-    return max((token_f1(_stated(draft), gold) for gold in example.answers), default=0.0)
+    return max((token_f1(_answer(draft), gold) for gold in example.answers), default=0.0)
 
 
 def is_known_wrong(draft: Draft, example: Example) -> bool:
     """Whether the labels rule it out, however it is read."""
-    listed = normalise(_stated(draft)) in map(normalise, example.wrong_answers)
+    listed = normalise(_answer(draft)) in map(normalise, example.wrong_answers)
     return listed or not example.answerable
 
 
@@ -65,28 +65,28 @@ def is_right(draft: Draft, example: Example) -> bool:
         return hold_all([answer, *quotes], example.evidence)
     if not (phrases or example.answers):
         return opening is not None and opening == example.yes_no
-    return bool(phrases) or any(_gives(draft, gold) for gold in example.answers)
+    return bool(phrases) or any(_matches(draft, gold) for gold in example.answers)
 
 
-def _gives(draft: Draft, gold: str) -> bool:
-    stated = _stated(draft)
+def _matches(draft: Draft, gold: str) -> bool:
+    answer = _answer(draft)
     if normalise(gold) in ("yes", "no"):  # a word that any text may hold
-        return opening_yes_no(stated) == normalise(gold)
-    if token_f1(stated, gold) >= RIGHT_F1 and not _contradicts(stated, gold):
+        return opening_yes_no(answer) == normalise(gold)
+    if token_f1(answer, gold) >= RIGHT_F1 and not _contradicts(answer, gold):
         return True
     return not draft.short_answer and _has_phrase(counted(draft.answer), gold)
 
 
 def _has_phrase(text: str, phrase: str) -> bool:
-    """Unlike evidence, a phrase is typed from memory, so its articles do not count."""
+    """Whether the text has the phrase, articles aside: unlike evidence, it is typed from memory."""
     return holds(text, phrase) or contains(text, phrase)
 
 
-def _stated(draft: Draft) -> str:
+def _answer(draft: Draft) -> str:
     return draft.short_answer or draft.answer
 
 
 def _contradicts(answer: str, gold: str) -> bool:
-    """More or less detail is no contradiction; each having a number that the other lacks is."""
-    ours, theirs = numbers(answer), numbers(gold)
-    return bool(ours - theirs and theirs - ours)
+    """Whether each has a number that the other lacks. More or less detail is no contradiction."""
+    given, expected = numbers(answer), numbers(gold)
+    return bool(given - expected and expected - given)

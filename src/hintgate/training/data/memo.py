@@ -1,4 +1,4 @@
-"""Remembers model outputs by content, so that training can stop and go on at little cost."""
+"""Caches model outputs by content, so that training can stop and resume at little cost."""
 
 import json
 import sqlite3
@@ -11,15 +11,8 @@ from typing import TypeVar
 import numpy as np
 
 from hintgate.corpus.index import Embedder, Vector
-from hintgate.reward.neural import (
-    Completion,
-    CrossEncoder,
-    Entailer,
-    Extraction,
-    Generator,
-    Inference,
-    Reader,
-)
+from hintgate.reward import neural
+from hintgate.reward.neural import Completion, Extraction, Inference
 from hintgate.text.digest import digest
 
 T = TypeVar("T")
@@ -83,7 +76,7 @@ class MemoEmbedder:
 @dataclass(frozen=True)
 class MemoCrossEncoder:
     name: str
-    model: CrossEncoder
+    model: neural.CrossEncoder
     memo: Memo
     prompt_version: str = ""
 
@@ -98,7 +91,7 @@ class MemoCrossEncoder:
 @dataclass(frozen=True)
 class MemoReader:
     name: str
-    model: Reader
+    model: neural.Reader
     memo: Memo
 
     def extract(self, question: str, context: str) -> Extraction:
@@ -111,12 +104,14 @@ class MemoReader:
 @dataclass(frozen=True)
 class MemoEntailer:
     name: str
-    model: Entailer
+    model: neural.Entailer
     memo: Memo
 
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         stored = self.memo.recall(
-            self.name, pairs, lambda new: [_dump(astuple(x)) for x in self.model.infer(new)]
+            self.name,
+            pairs,
+            lambda new: [_dump(astuple(result)) for result in self.model.infer(new)],
         )
         return [Inference(*json.loads(inference)) for inference in stored]
 
@@ -124,14 +119,13 @@ class MemoEntailer:
 @dataclass(frozen=True)
 class MemoGenerator:
     name: str
-    model: Generator
+    model: neural.Generator
     memo: Memo
 
     def complete(self, prompt: str, max_tokens: int, count: int) -> Completion:
+        request = (prompt, max_tokens, count)
         (stored,) = self.memo.recall(
-            self.name,
-            [(prompt, max_tokens, count)],
-            lambda new: [_dump(astuple(self.model.complete(*new[0])))],
+            self.name, [request], lambda _: [_dump(astuple(self.model.complete(*request)))]
         )
         candidates, read, written = json.loads(stored)
         return Completion(tuple(map(tuple, candidates)), read, written)

@@ -20,13 +20,13 @@ class Workspace:
     folder: Path
 
     def collection(self, name: str, documents: Mapping[str, Document], report: Progress) -> str:
-        """The collection that holds exactly these documents, indexed now if need be."""
+        """Returns the collection that holds exactly these documents, indexed now if need be."""
         listed = list(documents.values())
         # Named by what would be indexed, so that a change of chunking or terms is a new one.
         chunks = (piece for document in listed for piece in chunk(document))
         contents = (f"{piece!r}{terms(piece.searchable)}" for piece in chunks)
-        embedder = self.corpus.embedder_for(*bytes_by_script(x.text for x in listed[:_BATCH]))
-        collection = digest(embedder, *contents)
+        sizes = bytes_by_script(document.text for document in listed[:_BATCH])
+        collection = digest(self.corpus.embedder_for(*sizes), *contents)
         finished = self.folder / f"{collection}.done"
         if not finished.exists():
             for start in range(0, len(listed), _BATCH):

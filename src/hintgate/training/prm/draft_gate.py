@@ -20,11 +20,11 @@ from hintgate.training.prm.tables import Table, TooFewExamples
 _FOLDS = 5
 _VERIFIED = "verifier.best"
 _UNREAD_ERROR = 0.15
-_MOST_CAUTION = 1.0  # of a logit
+_MAX_PENALTY = 1.0  # of a logit
 
 
 def fit_draft_gate(rows: Table, tasks: Sequence[Task], seed: int) -> Fitted:
-    """`tasks` has the one behind each row.
+    """Returns the answer score and its thresholds. `tasks` has the task behind each row.
 
     Questions that are labelled with evidence are like those that people ask, and harder than
     trivia. So where there are enough of them, they alone set the thresholds.
@@ -37,17 +37,18 @@ def fit_draft_gate(rows: Table, tasks: Sequence[Task], seed: int) -> Fitted:
     scores, right = cross_validated("answer", rows, seed), rows.labels
     as_asked = np.array([task.withheld is None and not task.off_topic for task in tasks])
     read = ~np.isnan(rows.column(_VERIFIED))
-    fewest = fewest_answers(thresholds.TARGET_ERROR)
-    gated = next((x for x in (as_asked & everyday & read, as_asked) if x.sum() >= fewest), None)
-    if gated is None:
+    minimum = fewest_answers(thresholds.TARGET_ERROR)
+    gated = as_asked & everyday & read
+    gated = gated if gated.sum() >= minimum else as_asked
+    if gated.sum() < minimum:
         raise TooFewExamples("answer")
     release = thresholds.release(scores[gated], right[gated])
     trees = fit("answer", rows, seed)
-    if (unread := as_asked & everyday & ~read).sum() >= fewest and release < 1:
+    if (unread := as_asked & everyday & ~read).sum() >= minimum and release < 1:
         stricter = thresholds.release(scores[unread], right[unread], _UNREAD_ERROR)
-        caution = float(np.clip(logit(stricter) - logit(release), 0, _MOST_CAUTION))
-        trees = _lowered_if_unread(trees, caution)
-        scores = np.where(read, scores, expit(logit(scores) - caution))
+        penalty = float(np.clip(logit(stricter) - logit(release), 0, _MAX_PENALTY))
+        trees = _lowered_if_unread(trees, penalty)
+        scores = np.where(read, scores, expit(logit(scores) - penalty))
     gates = {"release": release, "junk": thresholds.junk(scores[gated], right[gated], release)}
     return Fitted({"answer": trees}, gates, _metrics(scores[gated], right[gated], release))
 
@@ -59,7 +60,7 @@ def _fold(task: Task, everyday_sets: Sequence[str]) -> int:
 
 
 def _lowered_if_unread(trees: Trees, by: float) -> Trees:
-    """One threshold then serves too for drafts that the verifier could not or did not read."""
+    """Adds a tree that lowers drafts the verifier did not read, so one threshold serves all."""
     root, feature = len(trees.nodes), trees.features.index(_VERIFIED)
     split = (feature, np.inf, False, root + 1, root + 2, 0)
     read, unread = (0, 0, True, root + 1, root + 1, 0), (0, 0, True, root + 2, root + 2, -by)

@@ -31,31 +31,13 @@ _SHAPES: dict[HeadName, dict[str, float]] = {
 
 # Directions that must hold on any documents, whatever a training set's quirks suggest.
 _RAISES = (
-    "first.score",
-    "verifier.",
-    "relevance.",
-    "reader.",
-    "reading.",
-    "answerable.",
-    "agreement.",
-    "coverage.",
-    "evidence.",
-    "wording.",
-    "inference.",
-    "judge.",
-)
+    "first.score", "verifier.", "relevance.", "reader.", "reading.", "answerable.", "agreement.",
+    "coverage.", "evidence.", "wording.", "inference.", "judge.",
+)  # fmt: skip
 _LOWERS = (
-    "missing.",
-    "novel.",
-    "numbers.",
-    "dates.",
-    "units.",
-    "names.",
-    "negation.",
-    "contradiction.",
-    "uncited.",
-    "rival.",
-)
+    "missing.", "novel.", "numbers.", "dates.", "units.", "names.", "negation.", "contradiction.",
+    "uncited.", "rival.",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -71,7 +53,7 @@ class Fitted:
     thresholds: dict[str, float]
     metrics: dict[str, float]
     borrowed: tuple[HeadName, ...] = ()
-    """Those taken from the shipped checkpoint, for want of examples."""
+    """The heads taken from the shipped checkpoint, for lack of examples."""
 
 
 def direction(feature: str) -> int:
@@ -79,7 +61,7 @@ def direction(feature: str) -> int:
 
 
 def cross_validated(head: HeadName, rows: Table, seed: int) -> NDArray[np.float64]:
-    """Each row's score from trees that saw nothing about the same document."""
+    """Returns each row's score from trees that saw nothing about the same document."""
     scores = np.zeros(len(rows.labels))
     for fold in np.unique(rows.fold):
         trees = fit(head, rows.where(rows.fold != fold), seed)
@@ -92,13 +74,12 @@ def fit(head: HeadName, rows: Table, seed: int) -> Trees:
         return fit_ranker(rows, seed)
     if rows.labels.all() or not rows.labels.any():
         raise TooFewExamples(head)
-    directions = list(map(direction, rows.features))
     model = HistGradientBoostingClassifier(
         **_SHAPES[head],
         l2_regularization=10.0,
         max_features=0.3,
         max_bins=127,
-        monotonic_cst=None if head == "conflict" else directions,
+        monotonic_cst=None if head == "conflict" else list(map(direction, rows.features)),
         early_stopping=False,
         random_state=seed,
     )
@@ -118,7 +99,7 @@ def _export(classifier: HistGradientBoostingClassifier, features: tuple[str, ...
     model = import_model(classifier)
     trees = [model.get_tree_accessor(index) for index in range(model.num_tree)]
     roots = np.cumsum([0, *(len(tree.get_field("cleft")) for tree in trees[:-1])], dtype=np.int32)
-    nodes = np.concatenate(list(map(_nodes, trees, roots)))
+    nodes = np.concatenate(list(map(_nodes, trees, roots.tolist())))
     bias = float(model.get_header_accessor().get_field("base_scores")[0])
     return Trees(features, bias, int(model.get_tree_depth().max()), roots, nodes)
 

@@ -15,7 +15,7 @@ from hintgate.text.analysis import analyse
 from hintgate.training.data.labels import Gold
 
 _PASSAGE_COST = 0.05
-_MOST_DRAFTS = 3
+_MAX_DRAFTS = 3
 
 
 @dataclass
@@ -26,23 +26,23 @@ class Judge:
     _hits: dict[Query, list[str]] = field(default_factory=dict)
 
     def plan_rewards(self, path: Path, queries: Sequence[Query]) -> list[float]:
-        """Whether each query finds something that is still needed, and how high."""
-        kept = _ids(path)
-        useful = ([self.gold.advances(id_, kept) for id_ in self._found(x)] for x in queries)
-        return [max(0.25, 1 - found.index(True) / 4) if any(found) else -1.0 for found in useful]
+        """Rewards each query by the rank of its first hit that is still needed; -1 with none."""
+        kept, results = _ids(path), map(self._search, queries)
+        useful = ([self.gold.advances(id_, kept) for id_ in ids] for ids in results)
+        return [max(0.25, 1 - hits.index(True) / 4) if any(hits) else -1.0 for hits in useful]
 
     def search_reward(self, path: Path, found: Found) -> float:
         return 1.0 if self.gold.advances(found.id, _ids(path)) else -1.0
 
-    def wait_until_indexed(self, path: Path) -> bool:
+    def is_complete(self, path: Path) -> bool:
         return self.gold.suffices(_ids(path))
 
     async def outcome(self, path: Path) -> float:
-        """By the evidence found: no draft is written."""
-        found = sum(not group.isdisjoint(_ids(path)) for group in self.gold.needed)
-        return _net(2 * found / len(self.gold.needed) - 1, path)
+        """Values the path by its share of the needed evidence. No draft is written."""
+        covered = sum(not group.isdisjoint(_ids(path)) for group in self.gold.needed)
+        return _net(2 * covered / len(self.gold.needed) - 1, path)
 
-    def _found(self, query: Query) -> list[str]:
+    def _search(self, query: Query) -> list[str]:
         if query not in self._hits:
             hits = retrieval.hits_for(self.agent.corpus, self.state, query)
             self._hits[query] = [hit.chunk_id for hit in hits]
@@ -51,7 +51,7 @@ class Judge:
 
 @dataclass
 class AnswerJudge(Judge):
-    """Its `gold` only says which chunks hold the answer's words, perhaps by chance."""
+    """Judges by a draft, as `gold` only has chunks with the answer's words, perhaps by chance."""
 
     _right: dict[str, bool] = field(default_factory=dict)
     _drafts: int = 0
@@ -62,11 +62,11 @@ class AnswerJudge(Judge):
     def plan_rewards(self, path: Path, queries: Sequence[Query]) -> list[float]:
         return [max(0.0, reward) for reward in super().plan_rewards(path, queries)]
 
-    def wait_until_indexed(self, path: Path) -> bool:
-        return super().wait_until_indexed(path) and len(path.evidence) > 1
+    def is_complete(self, path: Path) -> bool:
+        return super().is_complete(path) and len(path.evidence) > 1
 
     async def outcome(self, path: Path) -> float:
-        """Above zero if a draft from it is right; the more of the question it explains, the higher.
+        """Values a path above 0 if its draft is right, higher the more of the question it covers.
 
         Without that last part a bridging passage would be worth nothing to the label.
         """
@@ -76,12 +76,12 @@ class AnswerJudge(Judge):
         agent = self.agent
         situation = await to_thread(retrieval.situation, agent.corpus, self.state, path.evidence)
         situation = replace(situation, chained=True)  # so that the draft rests on all of it
-        if not self._right.get(holding) and self._drafts < _MOST_DRAFTS:
+        if not self._right.get(holding) and self._drafts < _MAX_DRAFTS:
             self._drafts += 1
             with suppress(NoReply):
                 written = await agent.policy.draft(situation, None, agent.meter())
                 if isinstance(written, Proposal):
-                    cited = [x.id for x in written.cited]
+                    cited = [passage.id for passage in written.cited]
                     self._right[holding] = self.gold.right(written.draft, cited)
         words = (analyse(chunk.searchable).vocabulary for chunk in situation.chunks.values())
         explained = situation.asked.share_in(frozenset[str]().union(*words))
@@ -92,5 +92,5 @@ def _ids(path: Path) -> list[str]:
     return [found.id for found in path.evidence]
 
 
-def _net(worth: float, path: Path) -> float:
-    return max(-1.0, worth - _PASSAGE_COST * (len(path.evidence) - 1))
+def _net(value: float, path: Path) -> float:
+    return max(-1.0, value - _PASSAGE_COST * (len(path.evidence) - 1))

@@ -18,7 +18,7 @@ _MARGIN = 0.2  # between two plan values, for the pair to count
 
 
 def pairs(rows: Table) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
-    """The better row, the worse one, and a weight that gives each choice the same say."""
+    """Returns each pair's better row, its worse row, and a weight. A step's weights sum to 1."""
     better, worse, weights = [], [], []
     for siblings in np.split(np.arange(len(rows.step)), np.flatnonzero(np.diff(rows.step)) + 1):
         gaps = rows.worth[siblings, None] - rows.worth[None, siblings]
@@ -38,9 +38,9 @@ def fit_ranker(rows: Table, seed: int) -> Trees:
     scores, exported, roots = np.zeros(count), [], [0]
     for _ in range(_TREES):
         wrong = expit(scores[worse] - scores[better])
-        pull, bend = weights * wrong, weights * wrong * (1 - wrong)
-        gradient = np.bincount(better, pull, count) - np.bincount(worse, pull, count)
-        curvature = np.bincount(better, bend, count) + np.bincount(worse, bend, count) + 1e-3
+        slopes, curves = weights * wrong, weights * wrong * (1 - wrong)
+        gradient = np.bincount(better, slopes, count) - np.bincount(worse, slopes, count)
+        curvature = np.bincount(better, curves, count) + np.bincount(worse, curves, count) + 1e-3
         tree = DecisionTreeRegressor(
             max_depth=_DEPTH, min_samples_leaf=_LEAF, max_features=0.4, random_state=rng
         )
@@ -48,12 +48,12 @@ def fit_ranker(rows: Table, seed: int) -> Trees:
         scores[used] += _RATE * tree.predict(rows.values[used])
         exported.append(_nodes(tree.tree_, roots[-1]))
         roots.append(roots[-1] + len(exported[-1]))
-    return Trees(
-        rows.features, 0.0, _DEPTH, np.array(roots[:-1], np.int32), np.concatenate(exported)
-    )
+    nodes = np.concatenate(exported)
+    return Trees(rows.features, 0.0, _DEPTH, np.array(roots[:-1], np.int32), nodes)
 
 
 def _nodes(tree: Any, root: int) -> NDArray[np.void]:
+    """Returns the nodes of a regressor's `tree_`, whose arrays scikit-learn documents."""
     nodes, own = np.zeros(tree.node_count, dtype=NODE), np.arange(tree.node_count)
     leaf = tree.children_left < 0
     nodes["feature"] = np.maximum(tree.feature, 0)

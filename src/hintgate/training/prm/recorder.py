@@ -29,7 +29,7 @@ OPEN = ScorerInfo(checkpoint="", thresholds=Thresholds(relevant=0, junk=0, relea
 
 
 @dataclass(frozen=True)
-class Seen:
+class Recording:
     rows: Sequence[Features]
     about: Sequence[Sequence[str]]
     kept: Sequence[str]
@@ -38,7 +38,7 @@ class Seen:
 class Recorder(PRM):
     def __init__(self, heads: Mapping[HeadName, Head], models: Models, hide_titles: bool) -> None:
         super().__init__(heads, models, OPEN, observe=self._observe)
-        self.recorded: defaultdict[HeadName, list[Seen]] = defaultdict(list)
+        self.recorded: defaultdict[HeadName, list[Recording]] = defaultdict(list)
         self.plan_requests: list[PlanRequest] = []
         self._hide_titles = hide_titles
         self._kept: list[str] = []
@@ -49,21 +49,20 @@ class Recorder(PRM):
 
     async def grade(self, request: GradeRequest) -> Grade:
         self._kept = [item.passage.id for item in request.evidence]
-        if self._hide_titles:  # an encyclopedia's name their subject exactly; users' seldom do
-            hidden = {x: _untitled(getattr(request, x)) for x in ("evidence", "candidates")}
+        if self._hide_titles:  # unlike users' titles, an encyclopedia's name the subject exactly
+            hidden = {key: _untitled(getattr(request, key)) for key in ("evidence", "candidates")}
             request = request.model_copy(update=hidden)
         return await super().grade(request)
 
     async def check(self, request: CheckRequest) -> Verdict:
         """Passes every draft, with its short answer, so that a run has one only."""
-        verdict = await super().check(request)
         passed = {"support": 1.0, "sentences": [], "drops_short_answer": False}
-        return verdict.model_copy(update=passed)
+        return (await super().check(request)).model_copy(update=passed)
 
     def _observe(
         self, head: HeadName, rows: Sequence[Features], about: Sequence[Sequence[str]]
     ) -> None:
-        self.recorded[head].append(Seen(rows, about, self._kept))
+        self.recorded[head].append(Recording(rows, about, self._kept))
 
 
 def _untitled(items: Sequence[C]) -> list[C]:

@@ -31,7 +31,7 @@ _ITERATIONS = 12
 
 @dataclass(frozen=True)
 class Parts:
-    """Everything of the agent that training leaves as it is."""
+    """The parts of the agent that training does not change."""
 
     corpus: Corpus
     policy: Policy
@@ -81,11 +81,11 @@ async def roll_out(
         gold = await to_thread(with_repeats, gold, corpus, task.collection)
     if task.grow_tree or not gold.located:
         searcher, recorder = agent()
-        gold, values = await _search_tree(searcher, start, gold)
+        gold, plan_values = await _search_tree(searcher, start, gold)
         if purpose in ("searching", "drafting"):
             rollout.rows["plan"] = [
-                Rows.of(seen.rows, [value > 0 for value in worth], worth)
-                for seen, worth in zip(recorder.recorded["plan"], values, strict=False)
+                Rows.of(step.rows, [value > 0 for value in values], values)
+                for step, values in zip(recorder.recorded["plan"], plan_values, strict=False)
             ]
     if task.withheld is not None:
         corpus = _Withholding(corpus, gold.needed[task.withheld])
@@ -95,12 +95,14 @@ async def roll_out(
     rollout.best_search = max((found.score for found in state.path.evidence), default=0.0)
     rollout.rows |= _labelled(recorder, state, gold, task.off_topic)
     if purpose.startswith("calibrating") and gold.needed:
-        rollout.rows["plan"] = await to_thread(_plans_run, recorder, Judge(runner, start, gold))
+        rollout.rows["plan"] = await to_thread(
+            _labelled_plans, recorder, Judge(runner, start, gold)
+        )
     return rollout
 
 
 async def _search_tree(agent: Agent, start: State, gold: Gold) -> tuple[Gold, list[list[float]]]:
-    """The gold passages, given or else found; and for each choice of queries, their plan values."""
+    """Returns the gold passages, given or else found, and each choice's values for its queries."""
     if gold.located:
         tree = Tree(judge := Judge(agent, start, gold))
         await tree.grow(_ITERATIONS)
@@ -113,45 +115,43 @@ async def _search_tree(agent: Agent, start: State, gold: Gold) -> tuple[Gold, li
             return gold, []
         gold = Gold(gold.example, tuple(frozenset([found.id]) for found in best.path.evidence))
         judge = Judge(agent, start, gold)
-    rewards = [await to_thread(judge.plan_rewards, x.at.path, x.queries) for x in tree.choices]
-    return gold, [choice.values(x) for choice, x in zip(tree.choices, rewards, strict=True)]
+    return gold, [
+        choice.values(await to_thread(judge.plan_rewards, choice.at.path, choice.queries))
+        for choice in tree.choices
+    ]
 
 
 def _labelled(
     recorder: Recorder, state: State, gold: Gold, off_topic: bool
 ) -> dict[HeadName, list[Rows]]:
     rows: dict[HeadName, list[Rows]] = {}
+    steps = recorder.recorded
     # An unanswerable question on the topic has relevant passages, but none is labelled.
     for head in ("search", "rerank") if gold.needed or off_topic else ():
         rows[head] = [
-            Rows.of(seen.rows, [gold.advances(id_, seen.kept) for (id_,) in seen.about])
-            for seen in recorder.recorded[head]
+            Rows.of(step.rows, [gold.advances(id_, step.kept) for (id_,) in step.about])
+            for step in steps[head]
         ]
     if gold.located:
-        states = recorder.recorded["sufficiency"]
-        rows["sufficiency"] = [Rows.of(x.rows, [gold.suffices(x.kept)]) for x in states]
-        rows["choice"] = [
-            Rows.of(seen.rows, [gold.suffices(about) for about in seen.about])
-            for seen in recorder.recorded["choice"][-1:]
-        ]
+        states, choices = steps["sufficiency"], steps["choice"][-1:]
+        rows["sufficiency"] = [Rows.of(step.rows, [gold.suffices(step.kept)]) for step in states]
+        rows["choice"] = [Rows.of(step.rows, [*map(gold.suffices, step.about)]) for step in choices]
     if state.best and gold.example.markable:
-        (answer,), draft = recorder.recorded["answer"], state.best.draft
-        rows["answer"] = [
-            Rows.of(answer.rows, [gold.right(draft.without_headline(), *answer.about)])
-        ]
-        rows["support"] = [
-            Rows.of(x.rows, [gold.sound(draft)]) for x in recorder.recorded["support"]
-        ]
+        (answer,), draft = steps["answer"], state.best.draft
+        right = gold.right(draft.without_headline(), *answer.about)
+        rows["answer"] = [Rows.of(answer.rows, [right])]
+        rows["support"] = [Rows.of(step.rows, [gold.sound(draft)]) for step in steps["support"]]
     return rows
 
 
-def _plans_run(recorder: Recorder, judge: Judge) -> list[Rows]:
-    """The run's own choices of queries, labelled by what each would have found."""
+def _labelled_plans(recorder: Recorder, judge: Judge) -> list[Rows]:
+    """Returns the run's own choices of queries, labelled by what each would have found."""
     labelled = []
-    for seen, request in zip(recorder.recorded["plan"], recorder.plan_requests, strict=True):
-        path = Path(evidence=[Found(id=x.passage.id, signals=x.signals) for x in request.evidence])
-        rewards = judge.plan_rewards(path, [x for plan in request.plans for x in plan.queries])
-        labelled.append(Rows.of(seen.rows, [reward > 0 for reward in rewards], rewards))
+    for step, request in zip(recorder.recorded["plan"], recorder.plan_requests, strict=True):
+        evidence = [Found(id=item.passage.id, signals=item.signals) for item in request.evidence]
+        queries = [query for plan in request.plans for query in plan.queries]
+        rewards = judge.plan_rewards(Path(evidence=evidence), queries)
+        labelled.append(Rows.of(step.rows, [reward > 0 for reward in rewards], rewards))
     return labelled
 
 
@@ -163,15 +163,16 @@ class _Withholding(Corpus):
     def search(
         self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
     ) -> list[Hit]:
-        return self._less(super().search(collection, query, depth, scope))
+        return self._visible(super().search(collection, query, depth, scope))
 
     def search_keywords(
         self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
     ) -> list[Hit]:
-        return self._less(super().search_keywords(collection, query, depth, scope))
+        return self._visible(super().search_keywords(collection, query, depth, scope))
 
     def section(self, collection: str, found: Chunk) -> list[Chunk]:
-        return [x for x in super().section(collection, found) if x.id not in self._withheld]
+        chunks = super().section(collection, found)
+        return [chunk for chunk in chunks if chunk.id not in self._withheld]
 
-    def _less(self, hits: Sequence[Hit]) -> list[Hit]:
+    def _visible(self, hits: Sequence[Hit]) -> list[Hit]:
         return [hit for hit in hits if hit.chunk_id not in self._withheld]

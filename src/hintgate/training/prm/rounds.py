@@ -41,7 +41,7 @@ class Untrained:
 
 
 def _first_choice(row: Features) -> float:
-    """The search score, moved by the verifier's word on this passage or on a rival."""
+    """Returns the search score, adjusted by the verifier's score for this passage or a rival."""
     odds = row["verifier.odds"]
     if np.isnan(odds):
         return row["first.score"] * (1 if np.isnan(row["rival.verified"]) else 0.5)
@@ -69,8 +69,11 @@ async def train_rounds(
     recipe: Recipe,
     report: Progress,
 ) -> tuple[Fitted, list[str]]:
-    """The graph's scores, and the questions that they were fitted or calibrated on."""
-    collections = {x.name: workspace.collection(x.name, x.documents, report) for x in datasets}
+    """Returns the graph's scores, and the questions that they were fitted or calibrated on."""
+    collections = {
+        dataset.name: workspace.collection(dataset.name, dataset.documents, report)
+        for dataset in datasets
+    }
     curriculum = plan(datasets, collections, parts.corpus, recipe.per_set, recipe.seed)
     heads, rounds, asked = dict(FIRST_HEADS), list[Round](), list[str]()
     key = digest(code_fingerprint(), str(recipe.seed))
@@ -113,45 +116,42 @@ async def train_rounds(
     for purpose, scaled in passes.items():
         heads |= final
         held = await run(purpose.capitalize(), curriculum.calibrating, purpose)
-        final |= {x: calibrated(final[x], held.tables[x]) for x in scaled if x in held.tables}
-    gates, metrics = _measured(final, held, curriculum.calibrating)
+        for head in (head for head in scaled if head in held.tables):
+            final[head] = calibrated(final[head], held.tables[head])
+    gates, metrics = _measure(final, held, curriculum.calibrating)
     if "answer" in held.tables and "answer" not in borrowed:
         both = ((rounds[-1], curriculum.drafting), (held, curriculum.calibrating))
-        behind = [tasks[at] for one, tasks in both for at in one.tables["answer"].owner]
-        drafts = stacked("answer", [one.tables["answer"] for one, _ in both])
+        owners = [tasks[index] for round_, tasks in both for index in round_.tables["answer"].owner]
+        drafts = stacked("answer", [round_.tables["answer"] for round_, _ in both])
         with suppress(TooFewExamples):  # the shipped thresholds are then taken
-            gate = fit_draft_gate(drafts, behind, recipe.seed)
-            final, gates, metrics = (
-                final | gate.heads,
-                gates | gate.thresholds,
-                metrics | gate.metrics,
-            )
-    fitted = Fitted(final, gates, {"questions": len(set(asked)), **metrics}, tuple(borrowed))
-    return fitted, asked
+            gate = fit_draft_gate(drafts, owners, recipe.seed)
+            final |= gate.heads
+            gates |= gate.thresholds
+            metrics |= gate.metrics
+    return Fitted(final, gates, {"questions": len(set(asked)), **metrics}, tuple(borrowed)), asked
 
 
 def _fit(head: HeadName, rounds: list[Round], seed: int) -> Trees:
-    """The first round's scores were not learned ones, so a head that reads scores outgrows it."""
+    """Fits one head. If it reads scores, it skips the first round, whose scores were untrained."""
     usable = rounds if head in ("plan", "search") or len(rounds) == 1 else rounds[1:]
-    trees = fit(head, stacked(head, [x.tables[head] for x in usable if head in x.tables]), seed)
+    tables = [round_.tables[head] for round_ in usable if head in round_.tables]
+    trees = fit(head, stacked(head, tables), seed)
     if len(trees.nodes) == len(trees.roots):  # no tree could split, so the score is a constant
         raise TooFewExamples(head)
     return trees
 
 
-def _measured(
+def _measure(
     heads: dict[HeadName, Trees], held: Round, tasks: Sequence[Task]
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """The gate for searches, and the figures for the manifest."""
-    scores = {head: heads[head].probabilities(rows.values) for head, rows in held.tables.items()}
+    """Returns the threshold for searches, and the metrics for the manifest."""
     metrics: dict[str, float] = {"held_aside": len(tasks)}
     for head, rows in held.tables.items():
-        metrics[f"{head}_calibration_error"] = calibration_error(scores[head], rows.labels)
+        scores = heads[head].probabilities(rows.values)
+        metrics[f"{head}_calibration_error"] = calibration_error(scores, rows.labels)
         if 0 < rows.labels.sum() < len(rows.labels):
-            metrics[f"{head}_auroc"] = roc_auc_score(rows.labels, scores[head])
+            metrics[f"{head}_auroc"] = roc_auc_score(rows.labels, scores)
     answerable = [task.gold.example.answerable and task.withheld is None for task in tasks]
     off_topic = [task.off_topic for task in tasks]
-    gates = {
-        "relevant": thresholds.relevant(*(held.best_search[x] for x in (answerable, off_topic)))
-    }
-    return gates, metrics
+    relevant = thresholds.relevant(held.best_search[answerable], held.best_search[off_topic])
+    return {"relevant": relevant}, metrics

@@ -1,4 +1,4 @@
-"""A finished round of rollouts, kept on disk so that a stopped training goes on after it."""
+"""A finished round of rollouts, kept on disk so that a stopped training resumes after it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -20,17 +20,17 @@ _FIELDS = [field.name for field in fields(Table)]
 class Round:
     tables: dict[HeadName, Table]
     best_search: NDArray[np.float64]
-    """For each rollout."""
+    """The best search score of each rollout."""
 
     @classmethod
     def of(cls, rollouts: Sequence[Rollout]) -> Self:
-        heads = [x for x in GRAPH_HEADS if any(rollout.rows.get(x) for rollout in rollouts)]
+        heads = [head for head in GRAPH_HEADS if any(run.rows.get(head) for run in rollouts)]
         best_search = np.array([rollout.best_search for rollout in rollouts])
         return cls({head: table(head, rollouts) for head in heads}, best_search)
 
     @classmethod
     def load(cls, file: Path, key: str) -> Self | None:
-        """None unless the file is whole and was saved under this key."""
+        """Returns the saved round, or None if the file is missing, damaged or has another key."""
         try:
             with np.load(file) as arrays:
                 if arrays["key"].item() != key:

@@ -35,7 +35,7 @@ class Rows:
     def of(
         cls, rows: Sequence[Features], labels: Sequence[bool], worth: Sequence[float] = ()
     ) -> Self:
-        """The rows of one step. `worth` ranks them more finely than their labels do."""
+        """Returns the rows of one step. `worth` ranks them more finely than their labels do."""
         features = tuple(sorted(rows[0]))
         return cls(features, matrix(rows, features), labels, worth or labels)
 
@@ -46,7 +46,7 @@ class Labelled(Protocol):
 
     @property
     def group(self) -> str:
-        """Whatever is about one document shares a group, and so a cross-validation fold."""
+        """Rows about one document share a group, and so a cross-validation fold."""
 
 
 @dataclass(frozen=True)
@@ -55,20 +55,23 @@ class Table:
     values: NDArray[np.float32]
     labels: NDArray[np.bool_]
     owner: NDArray[np.int64]
-    """For each row, the position of what it came from."""
+    """For each row, the index of its source."""
     fold: NDArray[np.int64]
     step: NDArray[np.int64]
     worth: NDArray[np.float64]
 
     def where(self, chosen: NDArray[np.bool_]) -> "Table":
-        return Table(self.features, *(getattr(self, x.name)[chosen] for x in fields(self)[1:]))
+        return Table(self.features, *(getattr(self, name)[chosen] for name in _COLUMNS))
 
     def column(self, feature: str) -> NDArray[np.float32]:
         return self.values[:, self.features.index(feature)]
 
 
+_COLUMNS = [field.name for field in fields(Table)[1:]]
+
+
 def table(head: HeadName, sources: Sequence[Labelled]) -> Table:
-    parts = [(at, rows) for at, x in enumerate(sources) for rows in x.rows.get(head, [])]
+    parts = [(at, rows) for at, source in enumerate(sources) for rows in source.rows.get(head, [])]
     if not parts:
         raise TooFewExamples(head)
     owner = np.array([at for at, rows in parts for _ in rows.labels])
@@ -77,8 +80,8 @@ def table(head: HeadName, sources: Sequence[Labelled]) -> Table:
         values=np.concatenate([rows.values for _, rows in parts]),
         labels=np.array([label for _, rows in parts for label in rows.labels]),
         owner=owner,
-        fold=np.array([zlib.crc32(x.group.encode()) % _FOLDS for x in sources])[owner],
-        step=np.array([at for at, (_, rows) in enumerate(parts) for _ in rows.labels]),
+        fold=np.array([zlib.crc32(source.group.encode()) % _FOLDS for source in sources])[owner],
+        step=np.array([step for step, (_, rows) in enumerate(parts) for _ in rows.labels]),
         worth=np.array([worth for _, rows in parts for worth in rows.worth], dtype=float),
     )
 
@@ -86,9 +89,7 @@ def table(head: HeadName, sources: Sequence[Labelled]) -> Table:
 def stacked(head: HeadName, tables: Sequence[Table]) -> Table:
     if not tables:
         raise TooFewExamples(head)
-    starts = np.cumsum([0, *(rows.step.max() + 1 for rows in tables)])
-    tables = [replace(x, step=x.step + start) for x, start in zip(tables, starts, strict=False)]
-    columns = (
-        np.concatenate([getattr(x, field.name) for x in tables]) for field in fields(Table)[1:]
-    )
+    starts = zip(tables, np.cumsum([0, *(rows.step.max() + 1 for rows in tables)]), strict=False)
+    tables = [replace(rows, step=rows.step + start) for rows, start in starts]
+    columns = (np.concatenate([getattr(rows, name) for rows in tables]) for name in _COLUMNS)
     return Table(tables[0].features, *columns)

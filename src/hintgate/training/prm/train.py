@@ -3,13 +3,7 @@
 from pathlib import Path
 
 from hintgate.reward import checkpoint
-from hintgate.reward.checkpoint import (
-    GROUNDING_HEADS,
-    PROSE_THRESHOLDS,
-    Checkpoint,
-    Provenance,
-    question_key,
-)
+from hintgate.reward.checkpoint import GROUNDING_HEADS, PROSE_THRESHOLDS, Checkpoint, Provenance
 from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.scorer import Thresholds
 from hintgate.training.data.datasets import Material
@@ -31,15 +25,16 @@ async def train(
 ) -> Checkpoint:
     models = parts.models
     graph, asked = await train_rounds(material.questions, parts, workspace, recipe, report)
-    data = {x.name: x.fingerprint for x in material.questions}
-    data |= {x.name: x.fingerprint for x in material.judged}
+    data = {dataset.name: dataset.fingerprint for dataset in material.questions}
+    data |= {judged_set.name: judged_set.fingerprint for judged_set in material.judged}
     if material.judged:
         examiner = Examiner(models.entailer, models.reader)
         check = await train_grounding(material.judged, material.questions, examiner, recipe, report)
     else:
         heads = checkpoint.load(checkpoint.SHIPPED).heads
         check = Fitted({head: heads[head] for head in GROUNDING_HEADS}, {}, {}, GROUNDING_HEADS)
-    gates, borrowed = graph.thresholds | check.thresholds, [*graph.borrowed, *check.borrowed]
+    gates = graph.thresholds | check.thresholds
+    borrowed = [f"{head} score" for head in (*graph.borrowed, *check.borrowed)]
     wanted = [name for name in Thresholds.model_fields if name not in PROSE_THRESHOLDS]
     if missing := [name for name in wanted if name not in gates]:
         shipped = checkpoint.load(checkpoint.SHIPPED).info.thresholds
@@ -48,9 +43,9 @@ async def train(
         seed=recipe.seed,
         base_models={"embedder": parts.corpus.embedder.name, **models.names},
         data=data,
-        borrowed=[*(f"{x} score" for x in borrowed), *(f"{x} threshold" for x in missing)],
+        borrowed=borrowed + [f"{name} threshold" for name in missing],
         metrics={name: round(value, 4) for name, value in (graph.metrics | check.metrics).items()},
     )
-    seen = map(question_key, asked)
+    seen = map(checkpoint.question_key, asked)
     packed = checkpoint.pack(graph.heads | check.heads, Thresholds(**gates), provenance, seen)
     return checkpoint.save(out, packed)

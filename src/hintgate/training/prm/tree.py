@@ -19,7 +19,7 @@ from hintgate.training.prm.judging import Judge
 
 _EXPLORATION = 1.4
 _BRANCHES = 3
-_DEEPEST = 4  # passages
+_MAX_DEPTH = 4  # passages
 
 
 @dataclass(eq=False)
@@ -32,20 +32,20 @@ class Node:
 
     @property
     def value(self) -> float:
-        """Until it is visited, its reward."""
+        """The mean of its reward and of what each visit backed up."""
         return (self.reward + self.total) / (1 + self.visits)
 
 
 @dataclass(eq=False)
 class PlanNode(Node):
-    """Its path has the query still to run. With none, it chooses from what was found before."""
+    """Runs its path's query. With none, it chooses from what was found before."""
 
     children: list["SearchNode"] | None = None
 
 
 @dataclass(eq=False)
 class SearchNode(Node):
-    """Its path's evidence ends in the passage that it kept."""
+    """Keeps one passage, the last of its path's evidence."""
 
     outcome: float = -1.0
     """What the evidence is worth if the run stops here."""
@@ -61,13 +61,12 @@ class Choice:
     hint: Hint | None = None
 
     def values(self, rewards: Sequence[float]) -> list[float]:
-        """A query's reward, moved by how its subtree fared beside its siblings'."""
+        """Returns each query's reward, adjusted by how its subtree did against its siblings'."""
         tried = [node for node in self.at.children or [] if node.visits]
         mean = sum(node.total / node.visits for node in tried) / (len(tried) or 1)
-        ahead = {x: node.total / node.visits - mean for node in tried for x in node.path.queries}
-        return [
-            reward + ahead.get(x, 0) / 2 for x, reward in zip(self.queries, rewards, strict=True)
-        ]
+        means = {query: node.total / node.visits for node in tried for query in node.path.queries}
+        pairs = zip(self.queries, rewards, strict=True)
+        return [reward + (means.get(query, mean) - mean) / 2 for query, reward in pairs]
 
 
 @dataclass
@@ -83,7 +82,7 @@ class Tree:
                 await self._descend(self.root)
 
     async def follow_the_agent(self) -> None:
-        """Make sure of the choice after the PRM's own first pick, however poor that pick is."""
+        """Expands the PRM's own first pick, however poor, so that the choice after it exists."""
         for first in (self.root.children or [])[:1]:
             while first.children is None and not first.closed:
                 await self._descend(first)
@@ -92,19 +91,17 @@ class Tree:
         return max(_visited(self.root), key=lambda node: node.outcome, default=None)
 
     async def _descend(self, node: PlanNode | SearchNode) -> float:
-        """Go down to a new leaf, and back its worth up."""
+        """Descends to a new leaf, backs its value up, and returns that value."""
         if isinstance(node, SearchNode) and not node.visits:
             leaf = node.outcome = await self.judge.outcome(node.path)
-            node.closed = len(node.path.evidence) >= _DEEPEST or self.judge.wait_until_indexed(
-                node.path
-            )
+            node.closed = len(node.path.evidence) >= _MAX_DEPTH or self.judge.is_complete(node.path)
         else:
             if isinstance(node, PlanNode):
                 node.children = node.children or await self._passages(node.path)
             else:
                 node.children = node.children or await self._plans(node)
             waiting = [child for child in node.children if not child.closed]
-            chosen = max(waiting, key=lambda child: _urgency(node, child), default=None)
+            chosen = max(waiting, key=lambda child: _uct(node, child), default=None)
             leaf = await self._descend(chosen) if chosen else -1.0
             node.closed = all(child.closed for child in node.children)
         node.visits += 1
@@ -112,25 +109,28 @@ class Tree:
         return leaf
 
     async def _passages(self, path: Path) -> list[SearchNode]:
-        """Those that the PRM likes best, and any other that the judge does."""
+        """Returns nodes for the PRM's best passages, and for one more that the judge rewards."""
         agent, state = self.judge.agent, self.judge.state
         path = await to_thread(retrieval.searched, agent.corpus, state, path)
         ids = [found.id for found in (*path.evidence, *path.pool)]
         chunks = await to_thread(agent.corpus.fetch, state.collection, ids)
         path, _ = await score_pool(agent, state, path, chunks)
-        nodes = [SearchNode(path.keeping(x), self.judge.search_reward(path, x)) for x in path.pool]
+        reward = self.judge.search_reward
+        nodes = [SearchNode(path.keeping(found), reward(path, found)) for found in path.pool]
         return nodes[:_BRANCHES] + [node for node in nodes[_BRANCHES:] if node.reward > 0][:1]
 
     async def _plans(self, node: SearchNode) -> list[PlanNode]:
-        """No new search, the PRM's favourite query, and those that the judge likes best."""
+        """Returns nodes for the PRM's best query, the judge's best, and no new search."""
         agent, state, path = self.judge.agent, self.judge.state, node.path
         situation = await to_thread(retrieval.situation, agent.corpus, state, path.evidence)
         hint = await agent.hint(situation, None, agent.meter())
         plans = branching.untried(hint.plans, path.asked)
         planning = await score_plans(agent, state, path, situation, plans)
         if plans:
-            self.choices.append(Choice(node, [x for plan in plans for x in plan.queries], hint))
-        queries = [x for option in branching.options(plans, planning) for _, x in option.queries]
+            proposed = [query for plan in plans for query in plan.queries]
+            self.choices.append(Choice(node, proposed, hint))
+        options = branching.options(plans, planning)
+        queries = [query for option in options for _, query in option.queries]
         rewards = await to_thread(self.judge.plan_rewards, path, queries)
         nodes = [
             PlanNode(path.model_copy(update={"queries": [query]}), reward)
@@ -140,8 +140,8 @@ class Tree:
         return [*nodes[:1], *judged, PlanNode(path, 0.0)]
 
 
-def _urgency(parent: Node, child: Node) -> float:
-    """UCT."""
+def _uct(parent: Node, child: Node) -> float:
+    """Returns the child's upper confidence bound."""
     return child.value + _EXPLORATION * math.sqrt(math.log(1 + parent.visits) / (1 + child.visits))
 
 

@@ -11,8 +11,8 @@ QuestionType = Literal[
 ]
 YesNo = Literal["yes", "no", "depends"]
 
-PASSAGES_A_BATCH = 9
-MOST_TO_AVOID = 60
+PASSAGES_PER_BATCH = 9
+MAX_TO_AVOID = 60
 
 
 class GeneratedQuestion(BaseModel):
@@ -36,7 +36,7 @@ class QuestionBatch(BaseModel):
     seed: int = Field(0, ge=0, le=2**32 - 1)
     number: int = Field(0, ge=0, le=100_000)
     avoid: list[Annotated[str, Field(max_length=MAX_QUESTION_CHARS)]] = Field(
-        [], max_length=MOST_TO_AVOID, description="Earlier questions, for when passages recur"
+        [], max_length=MAX_TO_AVOID, description="Earlier questions, for when passages recur"
     )
 
 

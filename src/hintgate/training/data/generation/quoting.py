@@ -7,7 +7,7 @@ from hintgate.reward.scorer import Passage
 
 
 def copyable(chunk: Chunk) -> Passage:
-    """With the document's own markup, but a table's row under its headers, which it may lack."""
+    """Returns the chunk in its own markup, but a table row with its headers, which it may lack."""
     parts = (
         block.plain
         if block.kind == "row"
@@ -18,14 +18,14 @@ def copyable(chunk: Chunk) -> Passage:
 
 
 def verbatim(copied: str, chunk: Chunk) -> str | None:
-    """The document's own text for these words, which may differ in spacing and emphasis."""
+    """Returns the document's own text for these words, whose spacing and emphasis may differ."""
     pieces = re.findall(r"[^\s*_`]+", copied)
     if not any(map(str.isalnum, copied)):
         return None
     if copied.strip() in chunk.text:
         return copied.strip()
-    loosely = re.compile(r"[\s*_`]*".join(map(re.escape, "".join(pieces))))
-    if found := loosely.search(chunk.text):
-        return found[0]
+    pattern = re.compile(r"[\s*_`]*".join(map(re.escape, "".join(pieces))))
+    if match := pattern.search(chunk.text):
+        return match[0]
     rows = (block for block in chunk.blocks if block.kind == "row")
-    return next((row.quote for row in rows if loosely.search(row.plain)), None)
+    return next((row.quote for row in rows if pattern.search(row.plain)), None)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,11 +12,11 @@ from hintgate.errors import Conflict, NoReply, UnsupportedFormat
 from hintgate.text.paraphrase import question_signature
 from hintgate.training.data.examples import read_examples
 from hintgate.training.data.files import check_free, write_whole
-from hintgate.training.data.generation.questions import MOST_TO_AVOID, QuestionBatch, Written
+from hintgate.training.data.generation.questions import MAX_TO_AVOID, QuestionBatch, Written
 from hintgate.training.progress import Progress
 
-_KEPT_A_BATCH = 8
-_MOST_BARREN = 3  # batches in a row that add nothing
+_KEPT_PER_BATCH = 8
+_MAX_EMPTY = 3  # batches in a row that add nothing
 
 
 @dataclass
@@ -41,8 +41,10 @@ class SavedSet:
                 f"{path} holds questions that were not generated.",
                 "Name a new file, or leave out --generate to evaluate on these.",
             )
-        ids = (re.fullmatch(rf"generated-{seed}-(\d{{1,5}})-\d+", one.id) for one in examples)
-        last = max((int(found[1]) for found in ids if found), default=-1)
+        ids = (
+            re.fullmatch(rf"generated-{seed}-(\d{{1,5}})-\d+", example.id) for example in examples
+        )
+        last = max((int(match[1]) for match in ids if match), default=-1)
         return cls(path, seed, [example.question for example in examples], last + 1)
 
     async def grow(
@@ -52,21 +54,21 @@ class SavedSet:
         at_once: int,
         report: Progress,
     ) -> None:
-        """To `count` questions, or until the documents yield no more. Saves as it goes."""
+        """Grows to `count` questions, or until the documents yield no more. Saves as it goes."""
         check_free(self.path, replace=True)
-        barren, failure = 0, None
-        while (lacking := count - len(self.questions)) > 0 and barren < _MOST_BARREN:
+        empty, failure = 0, None
+        while (lacking := count - len(self.questions)) > 0 and empty < _MAX_EMPTY:
             report("Writing questions", len(self.questions), count)
-            first, avoid = self.next_batch, self.questions[-MOST_TO_AVOID:]
-            self.next_batch += min(at_once, -(-lacking // _KEPT_A_BATCH))
-            numbers = range(first, self.next_batch)
+            first, avoid = self.next_batch, self.questions[-MAX_TO_AVOID:]
+            self.next_batch += min(at_once, -(-lacking // _KEPT_PER_BATCH))
             batches = [
-                QuestionBatch(seed=self.seed, number=number, avoid=avoid) for number in numbers
+                QuestionBatch(seed=self.seed, number=number, avoid=avoid)
+                for number in range(first, self.next_batch)
             ]
             outcomes = await asyncio.gather(*map(write, batches), return_exceptions=True)
             for written in outcomes:
                 if isinstance(written, Written):
-                    barren = 0 if self._add(written, count) else barren + 1
+                    empty = 0 if self._add(written, count) else empty + 1
                     failure = written.failure
             for error in outcomes:  # only now, so that what was paid for is kept
                 if isinstance(error, BaseException):
@@ -82,17 +84,14 @@ class SavedSet:
     def _add(self, written: Written, count: int) -> bool:
         known, lines = set(map(question_signature, self.questions)), []
         self.dropped.update(written.dropped)
-        for one in written.questions:
-            if (signature := question_signature(one.question)) in known:
+        for generated in written.questions:
+            if (signature := question_signature(generated.question)) in known:
                 self.dropped["were repeats"] += 1
             elif len(self.questions) < count:
                 known.add(signature)
-                self.questions.append(one.question)
-                lines.append(one.model_dump_json())
+                self.questions.append(generated.question)
+                lines.append(generated.model_dump_json())
         if lines:
-            self._append(lines)
+            before = read_text(self.path).rstrip() if self.path.exists() else ""
+            write_whole(self.path, "".join(f"{text}\n" for text in (before, *lines) if text))
         return bool(lines)
-
-    def _append(self, lines: Sequence[str]) -> None:
-        before = read_text(self.path).rstrip() if self.path.exists() else ""
-        write_whole(self.path, "".join(f"{text}\n" for text in (before, *lines) if text))

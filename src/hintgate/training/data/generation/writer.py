@@ -25,7 +25,7 @@ from hintgate.graph.policies.chat.passages import keyed, shown, tagged
 from hintgate.reward.scorer import Passage
 from hintgate.text.validation import MAX_QUESTION_CHARS, check_text, is_text
 from hintgate.training.data.generation.questions import (
-    PASSAGES_A_BATCH,
+    PASSAGES_PER_BATCH,
     GeneratedQuestion,
     QuestionBatch,
     QuestionType,
@@ -67,7 +67,7 @@ class _Verdict(BaseModel):
 
 
 class _Dropped(Exception):
-    """Says why."""
+    """A proposed question is not kept. The message is the reason."""
 
 
 @dataclass(frozen=True)
@@ -77,32 +77,33 @@ class QuestionWriter:
     sampler: Sampler
     scope: Scope
     seconds: float = _BUDGET.seconds
-    """A run's, which a call gets if that is longer than its own."""
+    """A run's time limit, which a call gets if it is longer than the batch's own."""
 
     async def write(self, batch: QuestionBatch) -> Written:
         chunks = await asyncio.to_thread(self.sampler.chunks, batch)
         passages = keyed(list(map(copyable, chunks)), _WRITE.version)
         by_key = dict(zip(passages, chunks, strict=True))
         parts = [shown(passages)]
-        if self.sampler.lap(batch) and batch.avoid:
+        if self.sampler.epoch(batch) and batch.avoid:
             parts += ["Already written:", *(tagged("question", text) for text in batch.avoid)]
         try:
-            proposed = await self._ask(_WRITE, parts, _WRITING_TOKENS, _Proposed)
+            proposals = await self._ask(_WRITE, parts, _WRITING_TOKENS, _Proposed)
         except NoReply as error:
             return Written(questions=[], failure=str(error))
         kept, sources, dropped = [], {}, Counter[str]()
-        for number, one in enumerate(proposed[:PASSAGES_A_BATCH], 1):
+        for number, proposed in enumerate(proposals[:PASSAGES_PER_BATCH], 1):
             try:
-                if one is None or one.passage not in by_key:
+                if proposed is None or proposed.passage not in by_key:
                     raise _Dropped(_INCOMPLETE)
                 id_ = f"generated-{batch.seed}-{batch.number}-{number}"
-                kept.append(self._labelled(id_, one, by_key[one.passage]))
-                sources[id_] = by_key[one.passage]
-            except _Dropped as why:
-                dropped[str(why)] += 1
-        doubts = await self._doubts([one for one in kept if not one.answerable], sources)
-        dropped.update(doubts.values())
-        kept = [one for one in kept if one.id not in doubts]
+                sources[id_] = by_key[proposed.passage]
+                kept.append(self._labelled(id_, proposed, sources[id_]))
+            except _Dropped as reason:
+                dropped[str(reason)] += 1
+        near_misses = [question for question in kept if not question.answerable]
+        rejected = await self._verify(near_misses, sources)
+        dropped.update(rejected.values())
+        kept = [question for question in kept if question.id not in rejected]
         random.Random(batch.number).shuffle(kept)  # so that any first few are a fair sample
         return Written(questions=kept, dropped=dropped)
 
@@ -133,27 +134,27 @@ class QuestionWriter:
             generated_by=self.caller.name,
         )
 
-    async def _doubts(
+    async def _verify(
         self, near_misses: Sequence[GeneratedQuestion], sources: Mapping[str, Chunk]
     ) -> dict[str, str]:
-        """Why each may not stand, by id. Its writer saw one passage, and another may answer."""
+        """Returns why to drop near misses, by id. The model saw one passage; another may answer."""
         if not near_misses:
             return {}
-        found = {sources[one.id].id: sources[one.id] for one in near_misses}
-        for one in near_misses:
-            found |= await asyncio.to_thread(self._search, one.question)
-        parts = [shown(keyed([Passage.of(chunk) for chunk in found.values()], _VERIFY.version))]
+        chunks = {sources[miss.id].id: sources[miss.id] for miss in near_misses}
+        for miss in near_misses:
+            chunks |= await asyncio.to_thread(self._search, miss.question)
+        parts = [shown(keyed([Passage.of(chunk) for chunk in chunks.values()], _VERIFY.version))]
         numbered = dict(enumerate(near_misses, 1))
-        parts += [tagged("question", one.question, id=str(at)) for at, one in numbered.items()]
+        parts += [tagged("question", miss.question, id=str(at)) for at, miss in numbered.items()]
         verdicts: list[_Verdict | None] = []
         with suppress(NoReply):
             verdicts = await self._ask(_VERIFY, parts, _VERIFYING_TOKENS, _Verdict)
-        doubts = {}
-        for at, one in numbered.items():
-            said = [verdict.answered for verdict in verdicts if verdict and verdict.id == at]
-            if any(said) or not said:
-                doubts[one.id] = _ANSWERED if said else _UNVERIFIED
-        return doubts
+        rejected = {}
+        for at, miss in numbered.items():
+            answered = [verdict.answered for verdict in verdicts if verdict and verdict.id == at]
+            if any(answered) or not answered:
+                rejected[miss.id] = _ANSWERED if answered else _UNVERIFIED
+        return rejected
 
     def _search(self, question: str) -> dict[str, Chunk]:
         corpus, collection = self.agent.corpus, self.sampler.collection
@@ -171,7 +172,7 @@ class QuestionWriter:
 
 
 def _items(kind: type[Item], reply: str) -> list[Item | None]:
-    """None stands for an item that is not valid: it should not cost the others."""
+    """Parses the reply's JSON array. An invalid item becomes None, so that the others are kept."""
 
     def valid(item: object) -> Item | None:
         try:

@@ -5,7 +5,7 @@ from random import Random
 
 from hintgate.text.terms import is_latin
 
-_SAME = """
+_SYNONYM_PAIRS = """
     get receive|gets receives|use employ|used employed|uses employs
     can may|need require|needs requires
     begin start|began started|begins starts|end finish|ended finished|ends finishes
@@ -17,14 +17,12 @@ _SAME = """
     about around|within inside|after following|each every|film movie|company firm|people persons
     employees staff|customers clients|cost price|part portion|area region|job task|city town
 """
-_OTHER = {
+_SYNONYMS = {
     word: other
-    for pair in re.split(r"[|\n]", _SAME.strip())
+    for pair in re.split(r"[|\n]", _SYNONYM_PAIRS.strip())
     for word, other in (pair.split(), pair.split()[::-1])
 }
 _OPENINGS = ("", "", "", "According to the text, ", "Note that ", "In short, ", "It says that ")
-
-
 _JAPANESE_ENDINGS = (
     ("である。", "です。"),
     ("である。", "となっています。"),
@@ -37,10 +35,10 @@ _JAPANESE_ENDINGS = (
 
 
 def thinned(sentence: str, rng: Random) -> str:
-    """Without one word that is no number, name or negation. It says less, and nothing else."""
+    """Drops one word that is no number, name or negation, so it says less and nothing new."""
     plain = r"(?<= )(?!never|without|except)[a-zа-я]{5,} |[\u4e00-\u9fff]{2,3}の(?=[\u4e00-\u9fff])"
-    found = list(re.finditer(plain, sentence))
-    word = rng.choice(found) if found else None
+    matches = list(re.finditer(plain, sentence))
+    word = rng.choice(matches) if matches else None
     return sentence[: word.start()] + sentence[word.end() :] if word else sentence
 
 
@@ -50,5 +48,5 @@ def reword(sentence: str, rng: Random) -> str:
         return sentence.removesuffix(old) + new
     if not is_latin(sentence):
         return thinned(sentence, rng)
-    swapped = re.sub(r"\b[a-z]+\b", lambda word: _OTHER.get(word[0], word[0]), sentence)
+    swapped = re.sub(r"\b[a-z]+\b", lambda word: _SYNONYMS.get(word[0], word[0]), sentence)
     return rng.choice(_OPENINGS) + swapped

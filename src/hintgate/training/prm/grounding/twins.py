@@ -17,21 +17,19 @@ class Twin:
 
 
 def twinned(question: str, sentence: str, answer: str, context: str, rng: Random) -> Twin | None:
-    """`sentence` is the one of the context that holds the answer."""
+    """Adds to the context a twin of `sentence`, which holds the answer. None if it cannot."""
     wrong = corruption.number(answer, answer, rng) or corruption.name(answer, answer, rng)
     if not wrong or answer not in sentence or sentence not in context:
         return None
     year = rng.randint(2012, 2030)
-    ours, theirs = rng.choice([(year, year + rng.choice([-2, -1, 1, 2])), rng.sample(_PLACES, 2)])
+    asked, other = rng.choice([(year, year + rng.choice([-2, -1, 1, 2])), rng.sample(_PLACES, 2)])
     form = rng.choice(["{fact} in {which}.", "In {which}: {fact}.", "{fact} ({which})."])
-    # The twin often leans on its neighbour, and says no more than what differs.
+    # The twin often relies on the sentence beside it, and states only what differs.
     twin = rng.choice([sentence.replace(answer, wrong), f"It is {wrong}"])
-    pair = [
-        form.format(fact=fact.rstrip("."), which=which)
-        for fact, which in ((sentence, ours), (twin, theirs))
-    ]
+    facts = ((sentence, asked), (twin, other))
+    pair = [form.format(fact=fact.rstrip("."), which=which) for fact, which in facts]
     return Twin(
-        question=f"{question.rstrip('? ')} in {ours}?",
+        question=f"{question.rstrip('? ')} in {asked}?",
         context=context.replace(sentence, " ".join(rng.sample(pair, 2)), 1),
         wrong_answer=wrong,
     )

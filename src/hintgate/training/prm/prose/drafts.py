@@ -38,7 +38,7 @@ class Gatherer:
     policy: ChatPolicy
     marker: Marker
     memo: Memo
-    """So that a stopped training does not pay for its drafts again."""
+    """Caches drafts, so that a stopped training does not pay for them again."""
 
     async def drafts(self, example: Example, template: State) -> list[MarkedDraft]:
         start = template.model_dump_json(exclude={"scope"})
@@ -56,7 +56,7 @@ class Gatherer:
         return build_graph(self.agent)
 
     async def _written(self, example: Example, template: State) -> list[MarkedDraft]:
-        """Each draft that was for a time the run's best."""
+        """Returns each draft that was for a time the run's best."""
         checked: dict[str, Checked] = {}
 
         async def watch(state: State) -> None:

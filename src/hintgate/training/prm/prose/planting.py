@@ -40,7 +40,7 @@ class _Planting(ChatPolicy):
 async def plant(
     text: str, example: Example, agent: Agent, policy: ChatPolicy, template: State
 ) -> Stop | None:
-    """The run, with the real search and judge and no second draft. None with nothing to cite."""
+    """Runs with the real search and judge, and no second draft. None with nothing to cite."""
     cited = await asyncio.to_thread(_evidence, example, agent.corpus, template.collection)
     if not cited:
         return None
@@ -50,13 +50,13 @@ async def plant(
 
 
 def _evidence(example: Example, corpus: Corpus, collection: str) -> dict[str, Chunk]:
-    """For each piece, the passage that holds it, in the labelled document if there is a choice."""
+    """Returns a passage for each piece of evidence, from a labelled document if possible."""
     cited = {}
     for piece in example.evidence:
         hits = corpus.search_keywords(collection, piece, _DEPTH)
         chunks = corpus.fetch(collection, [hit.chunk_id for hit in hits])
-        found = (chunks[hit.chunk_id] for hit in hits)
-        holding = [chunk for chunk in found if holds(f"{chunk.text}\n{chunk.searchable}", piece)]
+        ranked = (chunks[hit.chunk_id] for hit in hits)
+        holding = [chunk for chunk in ranked if holds(f"{chunk.text}\n{chunk.searchable}", piece)]
         if holding:
             best = max(holding, key=lambda chunk: chunk.document_id in example.supporting_ids)
             cited[best.id] = best

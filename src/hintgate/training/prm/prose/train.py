@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from hintgate.graph.state import State
 from hintgate.reward import checkpoint
 from hintgate.reward.checkpoint import Checkpoint, HeadName, question_key
-from hintgate.reward.features import UNKNOWN
+from hintgate.reward.features import known
 from hintgate.reward.features.prose import judge_features
 from hintgate.training.data.datasets import Dataset
 from hintgate.training.data.workspace import Workspace
@@ -22,8 +22,8 @@ from hintgate.training.prm.prose.drafts import Gatherer, MarkedDraft
 from hintgate.training.prm.tables import Rows, TooFewExamples, table
 from hintgate.training.progress import Progress, each
 
-_FEWEST_SETS = 5  # to hold whole ones out in cross-validation
-_FEWEST_DRAFTS = 30  # right ones, and wrong ones
+_MIN_SETS = 5  # to hold whole ones out in cross-validation
+_MIN_DRAFTS = 30  # right ones, and wrong ones
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ async def train_prose(
     recipe: Recipe,
     report: Progress,
 ) -> Checkpoint:
-    """`base` with a new prose score. Each run starts as `template`, in its own set's collection."""
+    """Returns `base` with a new prose score. Runs start as `template`, in each set's collection."""
     tasks = []
     for dataset in datasets:
         collection = workspace.collection(dataset.name, dataset.documents, report)
@@ -54,24 +54,21 @@ async def train_prose(
     )
     groups = defaultdict[str, list[MarkedDraft]](list)
     for (name, example, _), drafts in zip(tasks, gathered, strict=True):
-        groups[name if len(datasets) >= _FEWEST_SETS else example.question] += drafts
+        groups[name if len(datasets) >= _MIN_SETS else example.question] += drafts
     data = {dataset.name: dataset.fingerprint for dataset in datasets}
     questions = [example.question for _, example, _ in tasks]
     return _with_prose(base, fit_prose(groups, recipe.seed), data, questions)
 
 
 def fit_prose(groups: Mapping[str, Sequence[MarkedDraft]], seed: int) -> Fitted:
-    """Each draft counts twice, with the judge's findings and before them, as it is served.
+    """Fits on each draft twice, with the judge's findings and before them, as it is served.
 
     The thresholds come from scores of trees that saw nothing of the draft's group.
     """
     drafts = [draft for group in groups.values() for draft in group]
-    if min(sum(draft.right is mark for draft in drafts) for mark in (True, False)) < _FEWEST_DRAFTS:
+    if min(sum(draft.right is mark for draft in drafts) for mark in (True, False)) < _MIN_DRAFTS:
         raise TooFewExamples("prose")
-    sources = [
-        _Source({"prose": [_rows(draft) for draft in group]}, name)
-        for name, group in groups.items()
-    ]
+    sources = [_Source({"prose": list(map(_rows, group))}, name) for name, group in groups.items()]
     rows = table("prose", sources)
     judged, unjudged = cross_validated("prose", rows, seed).reshape(-1, 2).T
     right, passes, backed, local = (
@@ -97,21 +94,17 @@ def fit_prose(groups: Mapping[str, Sequence[MarkedDraft]], seed: int) -> Fitted:
 def _with_prose(
     base: Checkpoint, fitted: Fitted, data: Mapping[str, str], questions: Sequence[str]
 ) -> Checkpoint:
-    """`data` is each set's fingerprint."""
-    made = base.manifest.provenance
-    kept = {name: value for name, value in made.data.items() if not name.startswith("prose ")}
-    provenance = made.model_copy(
-        update={
-            "data": kept | {f"prose {name}": value for name, value in data.items()},
-            "metrics": made.metrics
-            | {name: round(float(value), 4) for name, value in fitted.metrics.items()},
-        }
-    )
+    """Returns `base` with the fitted score. `data` is each set's fingerprint."""
+    old = base.manifest.provenance
+    sets = {name: value for name, value in old.data.items() if not name.startswith("prose ")}
+    sets |= {f"prose {name}": value for name, value in data.items()}
+    metrics = old.metrics | {name: round(float(value), 4) for name, value in fitted.metrics.items()}
+    provenance = old.model_copy(update={"data": sets, "metrics": metrics})
     gates = base.thresholds.model_copy(update=fitted.thresholds)
     seen = base.seen | set(map(question_key, questions))
     return checkpoint.pack({**base.heads, **fitted.heads}, gates, provenance, seen)
 
 
 def _rows(draft: MarkedDraft) -> Rows:
-    row = {name: UNKNOWN if value is None else value for name, value in draft.seen.features.items()}
+    row = {name: known(value) for name, value in draft.seen.features.items()}
     return Rows.of([row, row | judge_features([], None)], [draft.right] * 2)

@@ -32,13 +32,13 @@ class Case:
 
 def from_decision(question: str, checked: Checked, decision: Decision) -> list[Case]:
     reworded = isinstance(decision, Edit) and (
-        _says_the_same(decision.answer, checked.draft) or _retells_the_quote(decision, checked)
+        _same_answer(decision.answer, checked.draft) or _restates_quote(decision, checked)
     )
     if reworded or decision.action == "expire":
         return []  # neither says whether the draft was right
     # Only the answer score: a wrong draft may well be supported. A mark can say that it is not.
-    seen = (x for x in checked.verdict.observed if x.head in _ANSWER_HEADS)
-    return [Case(question, x, decision.action == "approve") for x in seen]
+    good, observed = decision.action == "approve", checked.verdict.observed
+    return [Case(question, seen, good) for seen in observed if seen.head in _ANSWER_HEADS]
 
 
 def from_mark(
@@ -49,7 +49,7 @@ def from_mark(
     good: bool,
     kind: ErrorKind | None,
 ) -> Iterator[Case]:
-    """A search was chosen by the hint before it, and a draft is scored by the check after it."""
+    """Yields a mark's cases: for a search from the hint before, for a draft the check after."""
     if at >= len(steps):  # the run began again after the mark was made
         return
     node = steps[at].node
@@ -58,13 +58,13 @@ def from_mark(
         return  # in the second case the draft lost, and the check shows an earlier one's scores
     against = {"plan": False, "answer": False, "prose": False, **_AGAINST.get(kind, {})}
     for seen in observed[at]:
-        label = _if_good(node, steps[at], seen.head) if good else against.get(seen.head)
+        label = _good_label(node, steps[at], seen.head) if good else against.get(seen.head)
         if label is not None:
             yield Case(question, seen, label)
 
 
-def _if_good(marked: Node, scored: Step, head: str) -> bool | None:
-    """A good check may be one that caught a bad draft, and it leaves the answer to the decision."""
+def _good_label(marked: Node, scored: Step, head: str) -> bool | None:
+    """Returns the label for praise. A good check may catch a bad draft: it labels no answer."""
     if marked == "check" and head in _ANSWER_HEADS:
         return None
     if head == "choice":
@@ -74,7 +74,7 @@ def _if_good(marked: Node, scored: Step, head: str) -> bool | None:
     return True
 
 
-def _retells_the_quote(edit: Edit, checked: Checked) -> bool:
+def _restates_quote(edit: Edit, checked: Checked) -> bool:
     """Whether the edit only trims a quoted section, or gives its gist. The quote did answer."""
     draft = checked.draft
     if draft.short_answer or any(seen.head == "prose" for seen in checked.verdict.observed):
@@ -83,7 +83,7 @@ def _retells_the_quote(edit: Edit, checked: Checked) -> bool:
     return on_its_quotes or analyse(edit.answer).vocabulary <= analyse(draft.answer).vocabulary
 
 
-def _says_the_same(edited: str, draft: Draft) -> bool:
+def _same_answer(edited: str, draft: Draft) -> bool:
     if draft.short_answer:
         return contains(edited, draft.short_answer)
     figures = {re.sub(r"\D+", " ", text).strip() for text in (edited, draft.answer)}

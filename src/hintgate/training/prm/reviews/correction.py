@@ -21,11 +21,11 @@ Floats = NDArray[np.float64]
 _CUTS = (0.2, 0.4, 0.6, 0.8)
 _PENALTIES = (3.0, 10.0, 30.0, 100.0, 1000.0)
 _FOLDS = 5
-_LOOSELY = 0.5  # the penalty on the shift, and on the slope's distance from 1
+_LIGHT_PENALTY = 0.5  # on the intercept, and on the slope's distance from 1
 
 
 def corrected(trees: Trees, values: Values, good: Labels, folds: NDArray[np.int64]) -> Trees:
-    """Rows with the same number in `folds` stay together when the penalty is chosen."""
+    """Returns the corrected trees. `folds` groups the rows for cross-validating the penalty."""
     logits, splits = trees.logits(values), _splits(values)
     above = np.array([values[:, at] > cut for at, cut in splits], dtype=float)
     above = above.reshape(len(splits), len(values)).T
@@ -33,14 +33,14 @@ def corrected(trees: Trees, values: Values, good: Labels, folds: NDArray[np.int6
     inputs = np.column_stack([np.ones(len(good)), logits, above - means])
     signs = [direction(trees.features[at]) for at, _ in splits]
 
-    def validated(penalty: float) -> float:
+    def held_out_loss(penalty: float) -> float:
         total = 0.0
         for held in (folds % _FOLDS == fold for fold in range(_FOLDS)):
-            weights = _fitted(inputs[~held], good[~held], signs, penalty)
+            weights = _fit(inputs[~held], good[~held], signs, penalty)
             total += log_loss(logits[held] + inputs[held] @ weights, good[held]).sum()
         return total
 
-    shift, slope, *steps = _fitted(inputs, good, signs, min(_PENALTIES, key=validated))
+    intercept, slope, *steps = _fit(inputs, good, signs, min(_PENALTIES, key=held_out_loss))
     nodes = trees.nodes.copy()
     nodes["value"] *= 1 + slope
     stumps, roots = [nodes], list(trees.roots)
@@ -53,7 +53,7 @@ def corrected(trees: Trees, values: Values, good: Labels, folds: NDArray[np.int6
             stumps.append(np.array([split, low, high], dtype=NODE))
     return replace(
         trees,
-        bias=float((1 + slope) * trees.bias + shift),
+        bias=float((1 + slope) * trees.bias + intercept),
         roots=np.array(roots, dtype=np.int32),
         nodes=np.concatenate(stumps),
     )
@@ -64,24 +64,24 @@ def log_loss(logits: Floats, good: Labels) -> Floats:
 
 
 def _splits(values: Values) -> list[tuple[int, float]]:
-    found = []
+    splits = []
     for at, column in enumerate(values.T):
         if len(known := column[~np.isnan(column)]):
             cuts = np.unique(np.quantile(known, _CUTS, method="lower"))
-            found += [(at, float(cut)) for cut in cuts if cut < known.max()]
-    return found
+            splits += [(at, float(cut)) for cut in cuts if cut < known.max()]
+    return splits
 
 
-def _fitted(inputs: Floats, good: Labels, signs: list[int], penalty: float) -> Floats:
-    penalties = np.array([_LOOSELY, 4 * _LOOSELY, *[penalty] * len(signs)])
+def _fit(inputs: Floats, good: Labels, signs: list[int], penalty: float) -> Floats:
+    penalties = np.array([_LIGHT_PENALTY, 4 * _LIGHT_PENALTY, *[penalty] * len(signs)])
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         logits = inputs[:, 1] + inputs @ weights
-        slope = inputs.T @ (expit(logits) - good) + penalties * weights
-        return log_loss(logits, good).sum() + penalties @ weights**2 / 2, slope
+        gradient = inputs.T @ (expit(logits) - good) + penalties * weights
+        return log_loss(logits, good).sum() + penalties @ weights**2 / 2, gradient
 
     # A feature keeps the direction that it must have on any documents.
     bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in signs]
     start = np.zeros(inputs.shape[1])
-    found = minimize(loss, start, jac=True, bounds=[(None, None), (-0.8, None), *bounds])
-    return np.asarray(found.x)
+    result = minimize(loss, start, jac=True, bounds=[(None, None), (-0.8, None), *bounds])
+    return np.asarray(result.x)
