@@ -85,6 +85,8 @@ def test_a_broken_row_is_reported_by_line_and_the_others_are_kept():
         ("The café costs €5 – it’s “fine”.", "cp1252"),
         ("Prix : 5 € – café “ok”", "cp1252"),
         ("Résumé of José Müller", "cp1252"),
+        ("Bureau à Paris", "cp1252"),
+        ("id,name\r\n1,田中\r\n2,Smith", "cp932"),
         ("Отпуск составляет 28 дней.", "cp1251"),
     ],
 )
@@ -106,6 +108,22 @@ def test_a_configured_or_declared_encoding_is_no_guess():
         ("Zażółć", []),
         ("Отпуск", []),
     ]
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding", "text"),
+    [("Shift_JIS", "cp932", "9時～5時"), ("latin1", "cp1252", "€5"), ("utf-8", "cp1252", "café")],
+)
+def test_a_page_may_declare_its_encoding_loosely(label, encoding, text):
+    page = f"<meta charset={label}><p>{text}</p>".encode(encoding)
+    assert read("a.html", page).documents[0].text == text
+
+
+def test_an_uncertain_encoding_is_refused_until_it_is_named():
+    content = "currency\nруб.\n".encode("cp1251")
+    with pytest.raises(InvalidInput, match=r"line 2.*HINTGATE_ENCODINGS"):
+        read("a.txt", content)
+    assert "руб." in read("a.txt", content, ["cp1251"]).documents[0].text
 
 
 def test_front_matter_gives_attributes():
