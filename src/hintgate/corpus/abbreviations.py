@@ -13,8 +13,8 @@ from hintgate.text.terms import terms, words
 _IN_BRACKETS = re.compile(r"\(([A-Z][A-Z0-9]{1,5})s?\)")
 _BRACKETS_AFTER = re.compile(r"\b([A-Z][A-Z0-9]{1,5})s? \(([^()\n]{5,80})\)")
 _DEPTH = 12
-_MOST_LOOKED_UP = 3
-_REACH = 100  # characters before the brackets
+_MAX_LOOKUPS = 3
+_LOOKBACK = 100  # characters before the brackets
 
 
 def expanded(
@@ -24,7 +24,7 @@ def expanded(
     capitals = [word[0] for word in words(question) if word[0].isupper() and terms(word[0])]
     hits = [
         hit.chunk_id
-        for query in (question, *capitals[:_MOST_LOOKED_UP])
+        for query in (question, *capitals[:_MAX_LOOKUPS])
         for hit in corpus.search_keywords(collection, query, _DEPTH, scope)
     ]
     defined: dict[str, dict[str, tuple[str, Chunk]]] = {}
@@ -34,23 +34,23 @@ def expanded(
     used = []
     for short, meanings in sorted(defined.items()):
         (long, chunk), *others = meanings.values()
-        if not others and (filled := _with_both(question, short, long)) != question:
-            question = filled
+        if not others and (rewritten := _with_both(question, short, long)) != question:
+            question = rewritten
             used.append(chunk)
     return question, used
 
 
 def definitions(text: str) -> Iterator[tuple[str, str]]:
     """Each "paid time off (PTO)" or "PTO (paid time off)", as the short and the long form."""
-    for found in _IN_BRACKETS.finditer(text):
-        if long := _spelling_out(found[1], text[max(0, found.start() - _REACH) : found.start()]):
-            yield found[1], long
-    for found in _BRACKETS_AFTER.finditer(text):
-        if _spelling_out(found[1], found[2]) == found[2]:
-            yield found[1], found[2]
+    for match in _IN_BRACKETS.finditer(text):
+        if long := _long_form(match[1], text[max(0, match.start() - _LOOKBACK) : match.start()]):
+            yield match[1], long
+    for match in _BRACKETS_AFTER.finditer(text):
+        if _long_form(match[1], match[2]) == match[2]:
+            yield match[1], match[2]
 
 
-def _spelling_out(short: str, before: str) -> str | None:
+def _long_form(short: str, before: str) -> str | None:
     """The last words of `before`, if their initials are `short`. Stop words may lie between."""
     letters = list(short.lower())
     for word in reversed(list(re.finditer(r"\w+", before))):
@@ -69,7 +69,7 @@ def _with_both(question: str, short: str, long: str) -> str:
     # In small letters it may be an ordinary word, as "cap" is.
     typed = re.escape(short) if len(short) == 2 or is_english(short) else f"(?i:{re.escape(short)})"
     for pattern, other in ((typed, long), (f"(?i:{re.escape(long)})", short)):
-        found = re.search(rf"(?<![\w/.-]){pattern}s?(?![\w/-]|\.\w)", question)
-        if found and terms(found[0]):
-            return f"{question[: found.end()]} ({other}){question[found.end() :]}"
+        match = re.search(rf"(?<![\w/.-]){pattern}s?(?![\w/-]|\.\w)", question)
+        if match and terms(match[0]):
+            return f"{question[: match.end()]} ({other}){question[match.end() :]}"
     return question

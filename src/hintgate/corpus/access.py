@@ -44,7 +44,7 @@ def combined(first: Attributes, second: Attributes, name: str) -> Attributes:
 
 
 def in_effect(own: Attributes, given: Attributes, name: str) -> Attributes:
-    """What searches go by, from a document's own statement and its uploader's."""
+    """The attributes that searches use, from a document's own statement and its uploader's."""
     both = combined(own, given, name)
     return Attributes(**{key: value for key, value in both if value != UNLIMITED.get(key, ...)})
 
@@ -59,7 +59,7 @@ def widens(before: Attributes, after: Attributes) -> bool:
 
 
 def narrowed(present: Attributes, coming: Attributes) -> Attributes:
-    """For a text that is about to be replaced: only what both it and its successor admit."""
+    """The access that both a document and its pending replacement allow."""
     groups = present.groups or coming.groups
     if present.groups and coming.groups:
         groups = sorted({*present.groups} & {*coming.groups}) or [NOBODY]
@@ -71,7 +71,7 @@ def narrowed(present: Attributes, coming: Attributes) -> Attributes:
 
 
 def _breadth(groups: list[str]) -> tuple[bool, bool, int]:
-    """Silence counts as wider than "everyone", so that the statement survives."""
+    """A sort key, narrowest first. No groups sort after "*", so that a stated "*" is kept."""
     return not groups, groups == UNLIMITED["groups"], len(groups)
 
 

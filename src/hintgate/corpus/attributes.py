@@ -31,8 +31,8 @@ _SPELLINGS = {name.replace("_", ""): name for name in RESTRICTIONS}
 _MISTAKES = {"validto": "valid_until", "validtill": "valid_until", "allowedgroups": "groups"}
 
 
-def _word(value: Any) -> Any:
-    """YAML and JSON make numbers, dates and booleans of what a filter compares as text."""
+def _as_text(value: Any) -> Any:
+    """A number, date or boolean from YAML or JSON as text, which is what a filter compares."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float | date) else value
@@ -50,26 +50,26 @@ def _key(value: str) -> str:
     return value
 
 
-def _web_address(value: str) -> str:
+def _check_url(value: str) -> str:
     if not re.fullmatch(r"https?://[^\s/]\S*", _printable(value), re.IGNORECASE):
         raise ValueError("it must start with http:// or https:// and have no spaces")
     return value
 
 
-def _day(value: Any) -> Any:
+def _as_date(value: Any) -> Any:
     if isinstance(value, int | float) or (isinstance(value, str) and "-" not in value):
         raise ValueError("write it as YYYY-MM-DD")  # a bare year would be read as seconds
     return value.date() if isinstance(value, datetime) else value
 
 
-def _few_keys(value: Any) -> Any:
-    """Pydantic would count them only after validating each."""
+def _limit_keys(value: Any) -> Any:
+    """Refuse too many keys early: pydantic would count them only after validating each."""
     if isinstance(value, dict) and len(value) > _METADATA_KEYS:
         raise ValueError(f"it should have at most {_METADATA_KEYS} items")
     return value
 
 
-Word = Annotated[str, Field(max_length=200), BeforeValidator(_word), AfterValidator(_printable)]
+Word = Annotated[str, Field(max_length=200), BeforeValidator(_as_text), AfterValidator(_printable)]
 Words = Annotated[
     list[Word],
     Field(max_length=200),
@@ -79,16 +79,16 @@ Words = Annotated[
 Metadata = Annotated[
     dict[Annotated[Word, AfterValidator(_key)], Words],
     Field(max_length=_METADATA_KEYS),
-    BeforeValidator(_few_keys),
-    AfterValidator(lambda x: dict(sorted(x.items()))),
+    BeforeValidator(_limit_keys),
+    AfterValidator(lambda metadata: dict(sorted(metadata.items()))),
 ]
-Day = Annotated[date, BeforeValidator(_day)]
+Day = Annotated[date, BeforeValidator(_as_date)]
 
 
 class Attributes(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    url: Annotated[str, Field(max_length=2000), AfterValidator(_web_address)] | None = None
+    url: Annotated[str, Field(max_length=2000), AfterValidator(_check_url)] | None = None
     metadata: Metadata = {}
     valid_from: Day | None = Field(None, description="The first day on which it is in force")
     valid_until: Day | None = Field(None, description="The last day on which it is in force")
@@ -107,8 +107,9 @@ class Attributes(BaseModel):
 
     @classmethod
     def parse(cls, stated: Mapping[str, Any], where: str) -> Self:
+        fields = {key: value for key, value in stated.items() if value is not None}
         try:
-            return cls.model_validate({key: x for key, x in stated.items() if x is not None})
+            return cls.model_validate(fields)
         except ValidationError as error:
             problem = error.errors()[0]
             field = f'"{problem["loc"][0]}"' if problem["loc"] else "an attribute"
@@ -121,7 +122,7 @@ class Attributes(BaseModel):
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def under(self, other: "Attributes", where: str) -> Self:
-        """Whatever `other` states wins, so this is not for two sources: see `access.combined`."""
+        """These attributes, overridden by `other`. For two sources, see `access.combined`."""
         metadata = self.metadata | other.metadata
         return self.parse(self.stated() | other.stated() | {"metadata": metadata}, where)
 
@@ -158,7 +159,7 @@ EVERYTHING = Scope()
 
 
 def metadata_of(pairs: Iterable[str]) -> dict[str, list[str]]:
-    """From KEY=VALUE, as a command line or a query gives it."""
+    """Metadata from KEY=VALUE, as a command line or a query gives it."""
     metadata: dict[str, list[str]] = {}
     for key, equals, value in (pair.partition("=") for pair in pairs):
         if not equals:
@@ -172,7 +173,7 @@ def bare_key(key: str) -> str:
 
 
 def restriction_meant(key: str) -> str | None:
-    """The one that the key names, or nearly names."""
+    """The restriction that the key names, or nearly names."""
     bare = bare_key(key)
     close = get_close_matches(bare, _SPELLINGS, 1, 0.83) if len(bare) < 15 else []
     return _SPELLINGS[close[0]] if close else _MISTAKES.get(bare)
@@ -183,26 +184,26 @@ def restrictions_among(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The groups and dates, however their keys are cased, and the other fields.
 
-    A key that nearly names one is refused, since passing over it could leave a document open.
+    A key that nearly names one is refused, since ignoring it could leave a document open.
     """
-    found, others = dict[str, Any](), dict[str, Any]()
+    known, others = dict[str, Any](), dict[str, Any]()
     for key, value in fields.items():
         if value in (None, "", []):
             continue
         bare = bare_key(key)
         inner = value if isinstance(value, dict) and bare != "metadata" else {}
-        if nested := next((x for x in inner if bare_key(x) in _SPELLINGS and inner[x]), None):
+        if nested := [name for name in inner if bare_key(name) in _SPELLINGS and inner[name]]:
             raise InvalidInput(
-                f'In {where}, "{nested}" is under "{key}", where it would restrict nothing.',
+                f'In {where}, "{nested[0]}" is under "{key}", where it would restrict nothing.',
                 'Move it to the top level. If it is no restriction, put it under "metadata".',
             )
-        if bare in _SPELLINGS and _SPELLINGS[bare] not in found:
-            found[_SPELLINGS[bare]] = value
-        elif meant := restriction_meant(key):
+        if bare in _SPELLINGS and _SPELLINGS[bare] not in known:
+            known[_SPELLINGS[bare]] = value
+        elif intended := restriction_meant(key):
             raise InvalidInput(
-                f'In {where}, "{key}" looks like "{meant}".',
-                f'To restrict it, write "{meant}" once. If it is none, put it under "metadata".',
+                f'In {where}, "{key}" looks like "{intended}".',
+                f'To restrict it, write "{intended}" once. If it is none, put it under "metadata".',
             )
         else:
             others[key] = value
-    return found, others
+    return known, others

@@ -16,7 +16,7 @@ from hintgate.text.digest import digest
 CHUNK_CHARS = 1200  # about what the embedding model reads
 WHOLE_BLOCK_CHARS = 1800  # a block somewhat over the target is better whole than cut
 
-_STRETCH_CHARS = 50_000
+_WINDOW_CHARS = 50_000
 _SPLITTER = TextSplitter((CHUNK_CHARS * 2 // 3, CHUNK_CHARS))
 
 
@@ -46,19 +46,19 @@ def chunk(document: Document) -> list[Chunk]:
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:
-    """A stretch at a time, as the splitter's time grows with the square of the length."""
+    """Pieces with their offsets, split a window at a time as the splitter's time is quadratic."""
     start = 0
     while start < len(text):
-        pieces = _SPLITTER.chunk_indices(text[start : start + _STRETCH_CHARS])
-        cut_short = start + _STRETCH_CHARS < len(text) and len(pieces) > 1
-        step = pieces.pop()[0] if cut_short else _STRETCH_CHARS
+        pieces = _SPLITTER.chunk_indices(text[start : start + _WINDOW_CHARS])
+        cut_short = start + _WINDOW_CHARS < len(text) and len(pieces) > 1
+        step = pieces.pop()[0] if cut_short else _WINDOW_CHARS
         yield from ((start + offset, piece) for offset, piece in pieces)
         start += step
 
 
 def _blocks(document: Document) -> Iterator[Block]:
     if document.layout:
-        texts = ((x, document.text[x.start : x.end]) for x in document.layout)
+        texts = ((region, document.text[region.start : region.end]) for region in document.layout)
         return (Block(**vars(region), quote=text, plain=text) for region, text in texts)
     if document.markup == "markdown":
         return markdown_blocks(document.text, document.title)
@@ -71,8 +71,8 @@ def _cut(block: Block, document: Document) -> Iterator[Block]:
         return
     for offset, piece in _split(block.quote):
         start = block.start + offset
-        as_it_is = block.kind == "code" or document.layout
-        parts = () if as_it_is else _blocks(replace(document, text=piece))
+        verbatim = block.kind == "code" or document.layout
+        parts = () if verbatim else _blocks(replace(document, text=piece))
         plain = "\n".join(part.plain for part in parts) or piece
         quote = block.quote if len(block.quote) <= QUOTE_CHARS else piece
         yield replace(block, start=start, end=start + len(piece), quote=quote, plain=plain)

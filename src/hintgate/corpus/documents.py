@@ -1,4 +1,4 @@
-"""The values that the corpus deals in. Offsets count characters of the document's text."""
+"""Documents, blocks and chunks. Offsets count characters of the document's text."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,7 +12,6 @@ from hintgate.text.validation import is_text
 
 Markup = Literal["text", "markdown"]
 BlockKind = Literal["paragraph", "list", "row", "code"]
-
 
 MAX_ID_CHARS = 512
 
@@ -42,7 +41,7 @@ class Document:
 
     @property
     def version(self) -> str:
-        """Attributes count, so that a change in who may read it outdates every quote of it."""
+        """A hash of the content and attributes, so that a change of access outdates its quotes."""
         more = (repr(part) for part in (self.layout, self.attributes.stated()) if part)
         return digest(self.title, self.markup, self.text, *more)
 
@@ -97,7 +96,7 @@ class Chunk:
 
     @property
     def searchable(self) -> str:
-        """A chunk often does not name its own subject, so it is indexed under its heading."""
+        """The text to index: with its heading, since a chunk often does not name its subject."""
         return f"{self.heading}\n{self.plain}".strip()
 
     @property
@@ -106,8 +105,8 @@ class Chunk:
 
     def location_of(self, block: Block) -> str:
         breaks = re.findall(r"\r\n?|\n", self.text[: block.start - self.start])
-        named = (block.place, block.row and f"row {block.row}", self.section)
-        return ", ".join(part for part in named if part) or f"line {self.line + len(breaks)}"
+        parts = (block.place, block.row and f"row {block.row}", self.section)
+        return ", ".join(part for part in parts if part) or f"line {self.line + len(breaks)}"
 
 
 def check_name(collection: str) -> None:

@@ -24,10 +24,10 @@ class Embedder(Protocol):
         """Whether its vectors mean nothing for text in another script."""
 
     def embed(self, texts: Sequence[str]) -> list[Vector]:
-        """One unit vector a text."""
+        """A unit vector for each text."""
 
     def embed_query(self, text: str) -> Vector:
-        """Some models embed a question differently from a passage."""
+        """A question's vector, which some models compute differently from a passage's."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Index(Protocol):
     """A collection that was never written to reads as empty."""
 
     def attach(self, identity: str | None) -> str:
-        """Become the index that the records name, or else an empty one. Gives the name to keep."""
+        """Open the index that the database names, or else an empty one. Returns its identity."""
 
     def embedder(self, collection: str) -> str | None:
         """The model whose vectors it holds, if it exists. It refuses those of any other."""
@@ -81,7 +81,7 @@ class Index(Protocol):
         """Each term's IDF as a share of the highest possible, which an absent term has."""
 
     def forget_deleted(self, collection: str) -> None:
-        """Leave nothing of deleted chunks in its files, as far as those are ours."""
+        """Leave nothing of deleted chunks in its files, if this process owns the files."""
 
     def optimize(self, collection: str) -> None:
-        """Tidy up after many writes. It changes speed, not contents."""
+        """Compact after many writes. It changes speed, not contents."""

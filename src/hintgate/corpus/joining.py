@@ -10,7 +10,7 @@ QUOTE_CHARS = 8000  # no quote grows beyond this
 
 _STEP = re.compile(r"^[ \t*_]*(?:step (\d{1,2})\b|(\d{1,2})[.)]\s)", re.IGNORECASE | re.MULTILINE)
 _LABEL_CHARS = 200
-_ASIDES = 3  # notes that may stand between two steps
+_MAX_NOTES = 3  # notes that may stand between two steps
 
 
 def join_blocks(text: str, blocks: Iterable[Block]) -> list[Block]:
@@ -18,7 +18,7 @@ def join_blocks(text: str, blocks: Iterable[Block]) -> list[Block]:
     for block in blocks:
         if block.kind == "paragraph" and (step := _STEP.match(block.quote)) and step[1]:
             block = replace(block, kind="list")
-        count = _reaches_back(joined, block)
+        count = _count_to_join(joined, block)
         first = joined[-count] if count else block
         if count and first.shares_part(block) and block.end - first.start <= QUOTE_CHARS:
             plain = "\n".join(part.plain for part in (*joined[-count:], block))
@@ -30,12 +30,12 @@ def join_blocks(text: str, blocks: Iterable[Block]) -> list[Block]:
     return joined
 
 
-def _reaches_back(earlier: Sequence[Block], block: Block) -> int:
+def _count_to_join(earlier: Sequence[Block], block: Block) -> int:
     """How many of the blocks before this one belong with it."""
     if not earlier or block.kind == "row":
         return 0
     if _STEP.match(block.quote):
-        for count, before in enumerate(earlier[: -_ASIDES - 2 : -1], 1):
+        for count, before in enumerate(earlier[: -_MAX_NOTES - 2 : -1], 1):
             if before.kind == "list" and _steps(before)[-1:] == [_steps(block)[0] - 1]:
                 return count
     last = earlier[-1]

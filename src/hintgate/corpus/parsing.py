@@ -23,7 +23,7 @@ from hintgate.errors import HintgateError, Unavailable
 
 COMMAND = (sys.executable, "-P", "-c", "from hintgate.corpus.parsing import serve; serve()")
 _MEMORY_BYTES = 6 * 2**30
-_WARNINGS_KEPT = 100
+_MAX_WARNINGS = 100
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class File:
     content: bytes
     given: Attributes = field(default_factory=Attributes)
     earlier: Attributes = field(default_factory=Attributes)
-    """What the file said of itself before."""
+    """The attributes in the file's previous version."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Parsed:
     warnings: Sequence[str] = ()
     error: str | None = None
     own: Attributes | None = None
-    """What a file says of itself, or said before."""
+    """The file's own attributes, with the restrictions kept from its previous version."""
 
 
 class Parser:
-    """Blocking, and for one thread at a time; any thread may close it."""
+    """Runs the child process. Blocking, and for one thread at a time; any thread may close it."""
 
     def __init__(
         self, seconds: float, encodings: Sequence[str] = ENCODINGS, command: Sequence[str] = COMMAND
@@ -72,9 +72,8 @@ class Parser:
             parsed: Parsed = pickle.load(process.stdout)  # from our own child, never from a file
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             if self._process is not process:
-                raise Unavailable(
-                    "Indexing was stopped.", "It goes on at the next start."
-                ) from None
+                remedy = "It goes on at the next start."
+                raise Unavailable("Indexing was stopped.", remedy) from None
             self.close()
             if time.monotonic() - started < self._seconds:
                 return Parsed(error=f"{name} crashed its parser. Open it and save it again.")
@@ -104,9 +103,8 @@ class Parser:
         )
         if not (process.stdout and process.stdout.read(1)):
             self.close()
-            raise Unavailable(
-                "The process that reads files could not start.", "Reinstall Hintgate."
-            )
+            cause = "The process that reads files could not start."
+            raise Unavailable(cause, "Reinstall Hintgate.")
 
 
 def parse(item: File | Document, encodings: Sequence[str]) -> Parsed:
@@ -114,18 +112,17 @@ def parse(item: File | Document, encodings: Sequence[str]) -> Parsed:
         return _chunked(item, [])
     reading = read(item.name, item.content, encodings)
     if format_of(item.name) != "jsonl":
-        return _of_one(item, reading.documents[0], reading.warnings)
-    warnings = reading.warnings + [str(problem) for problem in reading.problems[:_WARNINGS_KEPT]]
-    if (more := len(reading.problems) - _WARNINGS_KEPT) > 0:
+        return _single_document(item, reading.documents[0], reading.warnings)
+    warnings = reading.warnings + [str(problem) for problem in reading.problems[:_MAX_WARNINGS]]
+    if (more := len(reading.problems) - _MAX_WARNINGS) > 0:
         warnings.append(f"{more} more rows were skipped.")
     rows = [document for document in reading.documents if document.id != item.name]
     if len(rows) < len(reading.documents):
         warnings.append(f"The row with the id {item.name} was skipped: that is the file's own id.")
     if not rows:
         return Parsed(error=" ".join(warnings[:3]))
-    whole = Document(
-        item.name, "", "", attributes=access.in_effect(Attributes(), item.given, item.name)
-    )
+    attributes = access.in_effect(Attributes(), item.given, item.name)
+    whole = Document(item.name, "", "", attributes=attributes)
     return Parsed(whole, rows=rows, skipped=len(reading.problems), warnings=warnings)
 
 
@@ -133,7 +130,7 @@ def serve(work: Callable[[File | Document, Sequence[str]], Parsed] = parse) -> N
     """The child's loop. It ends when its parent does."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a parser that prints must not write into a reply
-    _restrain()
+    _limit_resources()
     replies.write(b"!")
     replies.flush()
     requests = os.fdopen(0, "rb")
@@ -155,14 +152,11 @@ def serve(work: Callable[[File | Document, Sequence[str]], Parsed] = parse) -> N
         replies.flush()
 
 
-def _of_one(file: File, document: Document, warnings: Sequence[str]) -> Parsed:
+def _single_document(file: File, document: Document, warnings: Sequence[str]) -> Parsed:
     own = access.keeping(file.earlier, document.attributes, file.name)
     if access.widens(own, document.attributes):
-        warnings = [
-            *warnings,
-            f"{file.name} keeps the groups or dates that it no longer states. "
-            'To end one, state it as "*".',
-        ]
+        kept = f"{file.name} keeps the groups or dates that it no longer states."
+        warnings = [*warnings, f'{kept} To end one, state it as "*".']
     attributes = access.in_effect(own, file.given, file.name)
     return replace(_chunked(replace(document, attributes=attributes), warnings), own=own)
 
@@ -173,7 +167,7 @@ def _chunked(document: Document, warnings: Sequence[str]) -> Parsed:
     return Parsed(error=f"{document.id} holds no text to search. Give it some words.")
 
 
-def _restrain() -> None:
+def _limit_resources() -> None:
     with suppress(ImportError, OSError, ValueError):  # not every system has these
         import resource
 

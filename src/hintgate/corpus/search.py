@@ -32,7 +32,7 @@ class Hit:
 
 
 class Corpus:
-    """Blocking and thread-safe."""
+    """Indexes and searches collections. Blocking and thread-safe."""
 
     def __init__(
         self,
@@ -46,13 +46,13 @@ class Corpus:
         self.index = index
         self.embedder = embedder
         self._embedders = {model.name: model for model in (embedder, *others)}
-        # Every hop scores its finds against the question again.
-        self._vector = lru_cache(maxsize=256)(lambda by, text: self.model(by).embed_query(text))
-        self._vectors = lru_cache(maxsize=16)(lambda by, all_: np.array(self.model(by).embed(all_)))
+        # Every hop scores its results against the question again.
+        self._vector = lru_cache(maxsize=256)(lambda name, text: self.model(name).embed_query(text))
+        self._vectors = lru_cache(16)(lambda name, texts: np.array(self.model(name).embed(texts)))
 
     def model(self, name: str) -> Embedder:
-        if name not in self._embedders and (found := self._hosted(name)):
-            self._embedders[name] = found
+        if name not in self._embedders and (hosted := self._hosted(name)):
+            self._embedders[name] = hosted
         if name not in self._embedders:
             raise Unavailable(
                 f"The collection was indexed with {name}, which this version does not have.",
@@ -67,8 +67,8 @@ class Corpus:
         """The embedder for so much text of each script: the default, unless that cannot read it."""
         if not other_bytes or other_bytes < _OTHER_SCRIPTS * (latin_bytes + other_bytes):
             return self.embedder.name
-        able = (model for model in self._embedders.values() if not model.latin_only)
-        return next(able, self.embedder).name
+        multilingual = (model for model in self._embedders.values() if not model.latin_only)
+        return next(multilingual, self.embedder).name
 
     def can_embed(self, collection: str, text: str) -> bool:
         """Whether the text's vector means anything in this collection."""
@@ -77,19 +77,20 @@ class Corpus:
     def prepare(
         self, collection: str, chunked: Sequence[tuple[Document, Sequence[Chunk]]], embedder: str
     ) -> list[Entry]:
-        """Embed, reusing the vector of any text that these documents had before."""
+        """Index entries for the chunks, reusing the vector of any text that is stored already."""
         stored = self.index.vectors(collection, [document.id for document, _ in chunked])
         vectors = {old.searchable: vector for old, vector in stored}
-        pieces = [(x, x.searchable, document) for document, chunks in chunked for x in chunks]
-        new = list(dict.fromkeys(text for _, text, _ in pieces if text not in vectors))
+        pieces = [(piece, document.attributes) for document, chunks in chunked for piece in chunks]
+        texts = [piece.searchable for piece, _ in pieces]
+        new = [text for text in dict.fromkeys(texts) if text not in vectors]
         vectors.update(zip(new, self.model(embedder).embed(new), strict=True))
         return [
-            Entry(piece, vectors[text], _chunk_keywords(piece), document.attributes, embedder)
-            for piece, text, document in pieces
+            Entry(piece, vectors[text], _chunk_keywords(piece), attributes, embedder)
+            for (piece, attributes), text in zip(pieces, texts, strict=True)
         ]
 
     def relabel(self, collection: str, attributes: Mapping[str, Attributes]) -> None:
-        """Give the chunks that these documents have other attributes. Nothing is embedded."""
+        """Replace the attributes on these documents' chunks. Nothing is embedded."""
         embedder = self.embedder_of(collection)
         entries = [
             Entry(piece, vector, _chunk_keywords(piece), attributes[piece.document_id], embedder)
@@ -119,7 +120,7 @@ class Corpus:
         return hits
 
     def rankings(self, collection: str, query: str, depth: int, scope: Scope) -> list[list[str]]:
-        """Chunk ids by words, and by meaning."""
+        """Two lists of chunk ids, best first: by BM25, and by vector."""
         forms = self._forms(collection, query)
         return [list(self.index.nearest(collection, form, depth, scope=scope)) for form in forms]
 
@@ -127,8 +128,8 @@ class Corpus:
         self, collection: str, query: str, depth: int, scope: Scope = EVERYTHING
     ) -> list[Hit]:
         """BM25 alone, which costs a tenth as much."""
-        found = self.index.nearest(collection, _query_keywords(query), depth, scope=scope)
-        return [Hit(chunk_id, score, None) for chunk_id, score in found.items()]
+        scores = self.index.nearest(collection, _query_keywords(query), depth, scope=scope)
+        return [Hit(chunk_id, score, None) for chunk_id, score in scores.items()]
 
     def score(self, collection: str, query: str, chunk_ids: Collection[str]) -> list[Hit]:
         """Both scores of given chunks, in the order given."""
@@ -143,27 +144,25 @@ class Corpus:
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
         return self.index.fetch(collection, chunk_ids)
 
-    def section(self, collection: str, found: Chunk) -> list[Chunk]:
+    def section(self, collection: str, center: Chunk) -> list[Chunk]:
         """The chunk, with the nearby ones of its section and of that section's subsections."""
-        first, last = max(0, found.start - _SECTION_CHARS), found.end + _SECTION_CHARS
-        near = self.index.between(collection, found.document_id, first, last)
-        near = [piece for piece in near if piece.version == found.version]
-        inside = f"{found.section} > " if found.section else ""
-        before = takewhile(
-            lambda piece: piece.section == found.section,
-            (piece for piece in reversed(near) if piece.start < found.start),
-        )
+        first, last = max(0, center.start - _SECTION_CHARS), center.end + _SECTION_CHARS
+        near = self.index.between(collection, center.document_id, first, last)
+        near = [piece for piece in near if piece.version == center.version]
+        prefix = f"{center.section} > " if center.section else ""
+        earlier = (piece for piece in reversed(near) if piece.start < center.start)
+        later = (piece for piece in near if piece.start > center.start)
+        before = takewhile(lambda piece: piece.section == center.section, earlier)
         after = takewhile(
-            lambda piece: piece.section == found.section or piece.section.startswith(inside),
-            (piece for piece in near if piece.start > found.start),
+            lambda piece: piece.section == center.section or piece.section.startswith(prefix), later
         )
-        return [*list(before)[::-1], found, *after]
+        return [*list(before)[::-1], center, *after]
 
     def vector(self, collection: str, query: str) -> Vector:
         return self._vector(self.embedder_of(collection), query)
 
     def vectors(self, collection: str, texts: tuple[str, ...]) -> Vector:
-        """A row for each text. They are remembered, so this is for texts that are often used."""
+        """A row for each text. They are cached, so this is for texts that are often used."""
         return self._vectors(self.embedder_of(collection), texts)
 
     def rarity(self, collection: str, wanted: Iterable[str]) -> dict[str, float]:

@@ -10,7 +10,7 @@ import sentencex
 
 from hintgate.text.terms import STOP_WORDS, terms, words
 
-_NAME_GLUE = frozenset({"of", "the", "de", "la", "von", "van", "der", "da", "di", "del", "du"})
+_NAME_PARTICLES = frozenset({"of", "the", "de", "la", "von", "van", "der", "da", "di", "del", "du"})
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Analysis:
 
     @cached_property
     def certain_names(self) -> list[Name]:
-        """Less the lone words that may have a capital only because they open a sentence."""
+        """The names, except lone words whose capital may be due to opening a sentence."""
         return [
             name
             for name in self.names
@@ -93,8 +93,8 @@ class Weights:
         return sum(weight for weight in self.of.values() if weight == 1) / (self.total or 1)
 
     def share_in(self, vocabulary: frozenset[str]) -> float:
-        found = sum([weight for term, weight in self.of.items() if term in vocabulary])
-        return found / self.total if self.total else 0.0
+        covered = sum([weight for term, weight in self.of.items() if term in vocabulary])
+        return covered / self.total if self.total else 0.0
 
     def without(self, vocabulary: frozenset[str]) -> "Weights":
         return Weights((term for term in self.of if term not in vocabulary), self.of)
@@ -105,12 +105,12 @@ def excerpt(text: str, wanted: Weights, chars: int) -> str:
     if len(text) <= chars:
         return text
     sentences = analyse(text).sentences
-    worth = [wanted.share_in(sentence.vocabulary) for sentence in sentences]
+    coverage = [wanted.share_in(sentence.vocabulary) for sentence in sentences]
     # A sentence often continues the one before it, under a pronoun.
-    carried = [own + before / 3 for before, own in pairwise([0.0, *worth])]
-    carried[0] += 0.25
+    scores = [own + before / 3 for before, own in pairwise([0.0, *coverage])]
+    scores[0] += 0.25
     chosen: list[int] = []
-    for at in sorted(range(len(sentences)), key=lambda at: -carried[at]):
+    for at in sorted(range(len(sentences)), key=lambda at: -scores[at]):
         if not chosen or len(sentences[at].text) <= chars:
             chosen.append(at)
             chars -= len(sentences[at].text)
@@ -119,7 +119,7 @@ def excerpt(text: str, wanted: Weights, chars: int) -> str:
 
 def _name_spans(text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
-    reach = -1  # how far the open name, with any glue after it, extends
+    reach = -1  # how far the open name, with any particle after it, extends
     for match in words(text):
         word = match[0]
         adjacent = reach >= 0 and text[reach : match.start()] in (" ", ". ", " & ")
@@ -130,7 +130,7 @@ def _name_spans(text: str) -> list[tuple[int, int]]:
             spans[-1] = (spans[-1][0], match.end())
         elif identifier or (word[0].isupper() and word.lower() not in STOP_WORDS):
             spans.append(match.span())
-        elif not (adjacent and word in _NAME_GLUE):
+        elif not (adjacent and word in _NAME_PARTICLES):
             reach = -1
             continue
         reach = match.end()

@@ -19,38 +19,36 @@ _YES_OR_NO = re.compile(
 
 def opening_yes_no(answer: str) -> Literal["yes", "no"] | None:
     """The word that an answer opens with, if that stands alone: "No one may" opens with none."""
-    found = _YES_OR_NO.match(answer)
-    return found and ("yes" if found["yes"] else "no")
+    match = _YES_OR_NO.match(answer)
+    return match and ("yes" if match["yes"] else "no")
 
 
 def normalise(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).lower()
     kept = _MAYBE_PUNCTUATION.sub(
-        lambda x: "" if unicodedata.category(x[0])[0] in "PS" else x[0], text
+        lambda mark: "" if unicodedata.category(mark[0])[0] in "PS" else mark[0], text
     )
     return " ".join(word for word in kept.split() if word not in _ARTICLES)
 
 
 def token_f1(answer: str, gold: str) -> float:
-    ours, theirs = normalise(answer), normalise(gold)
-    if _UNSPACED.search(theirs):
-        a, b = Counter(ours.replace(" ", "")), Counter(theirs.replace(" ", ""))
-    else:
-        a, b = Counter(ours.split()), Counter(theirs.split())
-    if not a or not b:
+    texts = normalise(answer), normalise(gold)
+    unspaced = _UNSPACED.search(texts[1])
+    given, wanted = (Counter(text.replace(" ", "") if unspaced else text.split()) for text in texts)
+    if not given or not wanted:
         return float(answer.strip() == gold.strip())
-    return 2 * (a & b).total() / (a.total() + b.total())
+    return 2 * (given & wanted).total() / (given.total() + wanted.total())
 
 
 def contains(text: str, answer: str) -> bool:
     wanted = normalise(answer)
     if _UNSPACED.search(wanted):
         return wanted in normalise(text)
-    # Punctuation joins in "1,000" and separates in "Paris/London": accept either reading.
-    readings = (normalise(text), normalise(re.sub(r"[^\w\s]", " ", text)))
-    return bool(wanted) and any(f" {wanted} " in f" {reading} " for reading in readings)
+    # Punctuation joins in "1,000" and separates in "Paris/London": accept either form.
+    forms = (normalise(text), normalise(re.sub(r"[^\w\s]", " ", text)))
+    return bool(wanted) and any(f" {wanted} " in f" {form} " for form in forms)
 
 
 def numbers(text: str) -> set[float]:
-    found = _NUMBER.findall(unicodedata.normalize("NFKC", text))
-    return {float(number.replace(",", "")) for number in found}
+    written = _NUMBER.findall(unicodedata.normalize("NFKC", text))
+    return {float(number.replace(",", "")) for number in written}

@@ -44,10 +44,10 @@ class _Parser(MarkdownIt):
 
 
 def _not_markup(state: StateInline, silent: bool) -> bool:
-    if found := _NOT_MARKUP.match(state.src, state.pos, state.posMax):
-        state.pending += "" if silent else found[0]
-        state.pos = found.end()
-    return bool(found)
+    if match := _NOT_MARKUP.match(state.src, state.pos, state.posMax):
+        state.pending += "" if silent else match[0]
+        state.pos = match.end()
+    return bool(match)
 
 
 _PARSER = _Parser("js-default", {"maxNesting": 12}).disable("reference")
@@ -55,7 +55,7 @@ _PARSER.inline.ruler.before("escape", "not_markup", _not_markup)
 
 
 def parse(text: str) -> list[Token]:
-    """As plain text if Markdown would drop some of it, such as a row's surplus cells."""
+    """The tokens: of plain text if Markdown would drop some, such as a row's surplus cells."""
     try:
         tokens = _PARSER.parse(text)
         if not _letters(_ENTITY.sub("", text)) <= _letters("".join(_kept(tokens))):
@@ -70,14 +70,10 @@ def parse(text: str) -> list[Token]:
 
 def as_plain(text: str) -> list[Token]:
     """One paragraph with the text's lines."""
-    lines = (
-        token
-        for line in text.splitlines()
-        for token in (Token("hardbreak", "br", 0), text_token(line))
-    )
+    lines = [(Token("hardbreak", "br", 0), text_token(line)) for line in text.splitlines()]
     return [
         Token("paragraph_open", "p", 1),
-        Token("inline", "", 0, children=list(lines)[1:]),
+        Token("inline", "", 0, children=[token for pair in lines for token in pair][1:]),
         Token("paragraph_close", "p", -1),
     ]
 

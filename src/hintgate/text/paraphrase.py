@@ -1,6 +1,6 @@
 """Gives a question and its close paraphrases one key.
 
-It errs towards telling questions apart, since an answer is reused on its word alone. A word is
+It errs towards telling questions apart, since an answer is reused on the key alone. A word is
 ignored or replaced only in a place where it can mean nothing else: the "a" of "plan a" stays, as
 does the "purchase" of "purchase order". The order of words stays too, as it says who does what to
 whom. So do plurals: ldaps is not ldap.

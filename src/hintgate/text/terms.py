@@ -38,7 +38,7 @@ _stemmers = threading.local()  # a Snowball stemmer is not thread-safe
 
 
 def terms(text: str) -> list[str]:
-    """Stems in text order. A compound gives itself and its parts; Japanese gives bigrams."""
+    """Stems in text order. A compound yields itself and its parts; Japanese yields bigrams."""
     tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text))
     return [term for token in tokens for term in _terms_of(token)]
 
@@ -49,7 +49,7 @@ def words(text: str) -> list[re.Match[str]]:
 
 
 def count_words(text: str) -> int:
-    """Three characters of a script that is written without spaces count as a word."""
+    """The number of words. Three characters of a script without spaces count as one."""
     return len(text.split()) + len(_UNSPACED.findall(text)) // 3
 
 
@@ -68,12 +68,12 @@ def bytes_by_script(texts: Iterable[str]) -> tuple[int, int]:
 
 
 def script(text: str) -> str:
-    """Such as LATIN or CYRILLIC. Names and commands are in Latin script in any language."""
+    """The main script, such as CYRILLIC. Latin names and commands in another do not count."""
     if is_latin(text):
         return "LATIN"
     others = (letter for letter in text if letter.isalpha() and letter >= "\u0250")
-    names = Counter("CJK" if _UNSPACED.match(x) else unicodedata.name(x, "?") for x in others)
-    return Counter(name.split()[0] for name in names.elements()).most_common(1)[0][0]
+    names = ("CJK" if _UNSPACED.match(char) else unicodedata.name(char, "?") for char in others)
+    return Counter(name.split()[0] for name in names).most_common(1)[0][0]
 
 
 @lru_cache(maxsize=100_000)

@@ -26,5 +26,5 @@ def check_text(text: str, what: str = "question", limit: int = MAX_QUESTION_CHAR
 
 
 def is_text(value: str) -> bool:
-    """JSON and shells can carry NUL and half a surrogate pair; databases cannot."""
+    """False for NUL or half a surrogate pair, which JSON can carry and databases cannot."""
     return not _NOT_TEXT.search(value)

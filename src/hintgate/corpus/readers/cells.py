@@ -13,7 +13,7 @@ _LITERAL = r'"[^"]*"|\\.|[_*].|\[[^\]]*\]'
 _NUMBER_PARTS = re.compile(rf"{_LITERAL}|General|[#0?.][#0?,.]*(?:[Ee][-+]0+)?|.", re.IGNORECASE)
 _DATE_PARTS = re.compile(rf"{_LITERAL}|AM/PM|y+|m+|d+|h+|s+|.", re.IGNORECASE)
 _DIGITS = re.compile(r"\.?[#0?]|general", re.IGNORECASE)
-_WIDE = Context(prec=400)
+_HIGH_PRECISION = Context(prec=400)
 
 
 def shown(value: object, code: str | None) -> str:
@@ -24,7 +24,7 @@ def shown(value: object, code: str | None) -> str:
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in code else "")
     if isinstance(value, date | time):
-        return _moment(value, _LOCAL_DATES.get(code, code))
+        return _date_or_time(value, _LOCAL_DATES.get(code, code))
     if isinstance(value, int | float):
         return _number(value, code)
     return "" if value is None else str(value)
@@ -72,13 +72,13 @@ def _digits(exact: Decimal, pattern: str) -> str:
         return f"{exact.normalize():f}"
     whole, _, fraction = pattern.rstrip(",").partition(".")
     exact = exact.scaleb(-3 * (len(pattern) - len(pattern.rstrip(","))))
-    rounded = exact.quantize(Decimal(1).scaleb(-len(fraction)), ROUND_HALF_UP, _WIDE)
+    rounded = exact.quantize(Decimal(1).scaleb(-len(fraction)), ROUND_HALF_UP, _HIGH_PRECISION)
     before, _, after = format(rounded, ",f" if "," in whole else "f").partition(".")
     after = after.rstrip("0").ljust(fraction.count("0"), "0")
     return before.zfill(whole.count("0")) + (f".{after}" if after else "")
 
 
-def _moment(value: date | time, code: str) -> str:
+def _date_or_time(value: date | time, code: str) -> str:
     if isinstance(value, time):
         at = datetime.combine(date.min, value)
     else:
@@ -91,7 +91,7 @@ def _moment(value: date | time, code: str) -> str:
     names = {"mmm": month[:3], "mmmm": month, "ddd": weekday[:3], "dddd": weekday}
     names |= {"am/pm": "AM" if at.hour < 12 else "PM"}
     numbers = {"y": at.year, "m": at.month, "d": at.day, "h": hour, "s": at.second}
-    letters = "".join(part[0].lower() if part[0].lower() in numbers else "" for part in parts)
+    letters = "".join(part[0].lower() for part in parts if part[0].lower() in numbers)
     texts, seen = [], 0
     for part in parts:
         letter = part[0].lower()

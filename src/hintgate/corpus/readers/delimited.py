@@ -35,7 +35,7 @@ def read_delimited(outline: Outline, text: str) -> None:
 def rows(
     text: str, delimiter: str, name: str, strict_after: float = math.inf
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each with its first line. A quotation mark left open would swallow the rows after it.
+    """Each row with its first line's number. An open quotation mark is refused: it hides rows.
 
     After the line `strict_after`, one that is out of place within a row is refused too.
     """
@@ -56,16 +56,15 @@ def rows(
 
 
 def _well_quoted(lines: list[str], delimiter: str) -> bool:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        return bool(
-            list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
-        )
+        return bool(list(reader))
     except csv.Error:
         return False
 
 
 def _delimiter(text: str) -> str:
-    """The one that cuts the most rows into the same number of cells."""
+    """The delimiter that cuts the most rows into the same number of cells."""
     csv.field_size_limit(limits.MAX_FILE_BYTES)
 
     def regularity(delimiter: str) -> int:

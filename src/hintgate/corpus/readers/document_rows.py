@@ -14,6 +14,7 @@ from hintgate.errors import InvalidInput
 from hintgate.text.validation import is_text
 
 _PARSER = MarkdownIt("commonmark").enable("table")
+_REMEDY = 'Make it one object with its own "id", a "text" and optionally a "title".'
 
 
 def read_rows(name: str, text: str) -> tuple[list[Document], list[InvalidInput]]:
@@ -27,12 +28,7 @@ def read_rows(name: str, text: str) -> tuple[list[Document], list[InvalidInput]]
             if original == document:
                 continue
             document = f"its id {document.id!r} was already used on line {first}"
-        problems.append(
-            InvalidInput(
-                f"{name} line {number} was skipped: {document}.",
-                'Make it one object with its own "id", a "text" and optionally a "title".',
-            )
-        )
+        problems.append(InvalidInput(f"{name} line {number} was skipped: {document}.", _REMEDY))
     return [document for _, document in seen.values()], problems
 
 
@@ -52,8 +48,7 @@ def _document(row: dict[str, Any]) -> Document | str:
         details = {key: others.get(key) for key in ("url", "metadata")}
         attributes = Attributes.parse(restricting | details, "the row")
         name = check_id(str(document_id))
-        document = Document(name, title, text, _markup(text), attributes=attributes)
-        return with_front_matter(document)
+        return with_front_matter(Document(name, title, text, _markup(text), attributes=attributes))
     except InvalidInput as error:
         return error.cause[0].lower() + error.cause[1:].rstrip(".")
 

@@ -38,6 +38,7 @@ _EXTENSIONS: dict[Format, tuple[str, ...]] = {
     "pptx": (".pptx", ".pptm"),
     "xlsx": (".xlsx", ".xlsm"),
 }
+_FORMATS = {suffix: kind for kind, suffixes in _EXTENSIONS.items() for suffix in suffixes}
 
 
 @dataclass
@@ -50,29 +51,26 @@ class Reading:
 
 
 def format_of(name: str) -> Format:
-    suffix = _inner(name).suffix.lower()
-    for kind, extensions in _EXTENSIONS.items():
-        if suffix in extensions:
-            return kind
+    if (suffix := _without_gz(name).suffix.lower()) in _FORMATS:
+        return _FORMATS[suffix]
     raise UnsupportedFormat(
         f"{name} has the extension {suffix}, which Hintgate does not read.", f"Save it as {KNOWN}."
     )
 
 
 def is_readable(name: str) -> bool:
-    """In a folder, a file without an extension could be anything."""
-    suffix = _inner(name).suffix.lower()
-    return bool(suffix) and any(suffix in extensions for extensions in _EXTENSIONS.values())
+    """Whether the extension is known. In a folder, a file without one could be anything."""
+    return _without_gz(name).suffix.lower() in _FORMATS.keys() - {""}
 
 
 def read(name: str, content: bytes, encodings: Sequence[str] = ENCODINGS) -> Reading:
-    """Each document has the attributes that it states itself."""
+    """The file's documents, each with the attributes that it states itself."""
     kind, content = format_of(name), unpacked(content, check_id(name))
     if not content.strip():
         raise InvalidInput(f"{name} is empty.", "Give a file with text in it.")
-    outline = Outline(name, re.sub(r"[-_]+", " ", _inner(name).stem))
+    outline = Outline(name, re.sub(r"[-_]+", " ", _without_gz(name).stem))
     try:
-        reading = _read(kind, outline, content, encodings)
+        return replace(_read(kind, outline, content, encodings), warnings=outline.warnings)
     except (HintgateError, MemoryError):
         raise
     except RecursionError:
@@ -82,7 +80,6 @@ def read(name: str, content: bytes, encodings: Sequence[str] = ENCODINGS) -> Rea
             f"{name} is damaged, or is not what its extension says ({type(error).__name__}).",
             "Open it and save it again.",
         ) from error
-    return Reading(reading.documents, reading.problems, outline.warnings)
 
 
 def stated_attributes(name: str, content: bytes, encodings: Sequence[str]) -> Attributes:
@@ -95,7 +92,9 @@ def stated_attributes(name: str, content: bytes, encodings: Sequence[str]) -> At
         end = re.compile(rb"\n\0*").search(whole, HEAD_CHARS, 2 * HEAD_CHARS)
         head = whole[: end.end() if end else 2 * HEAD_CHARS]
         head = head[: len(head) - len(head) % 2] if b"\0" in head else head
-        return _front_matter(decode(head, name, encodings, lambda _: None), name).attributes
+        for part in (head, whole):  # the head may be too little to tell the encoding by
+            with suppress(InvalidInput):
+                return _front_matter(decode(part, name, encodings, lambda _: None), name).attributes
     return Attributes()
 
 
@@ -103,48 +102,47 @@ def _read(kind: Format, outline: Outline, content: bytes, encodings: Sequence[st
     name = outline.name
     if kind in _BINARY:
         _read_binary(kind, outline, content)
-        return _outlined(outline)
+        return Reading([_to_document(outline)])
     text = decode(content, name, encodings, outline.warnings.append, declares=kind == "html")
     if not text.strip():
         raise InvalidInput(f"{name} is empty.", "Give a file with text in it.")
     if kind == "jsonl":
         return Reading(*read_rows(name, text))
-    stated = _front_matter(text, name)
-    outline.warnings += stated.warnings
-    if stated.lines and kind != "markdown":  # whose parser passes over it. Lines keep their numbers
-        text = "\n" * stated.lines + "".join(
-            re.split(r"\r\n?|\n", text, maxsplit=stated.lines)[stated.lines :]
-        )
-    (document,) = _read_text(kind, outline, text).documents
-    title = stated.title or document.title
-    return Reading([replace(document, title=title, attributes=stated.attributes)])
+    front = _front_matter(text, name)
+    outline.warnings += front.warnings
+    if front.lines and kind != "markdown":  # whose parser skips it. Lines keep their numbers
+        lines = re.split(r"\r\n?|\n", text, maxsplit=front.lines)
+        text = "\n" * front.lines + "".join(lines[front.lines :])
+    document = _read_text(kind, outline, text)
+    title = front.title or document.title
+    return Reading([replace(document, title=title, attributes=front.attributes)])
 
 
 def _front_matter(text: str, name: str) -> FrontMatter:
-    """Outside Markdown, such a block is front matter only if it restricts the document."""
-    stated = front_matter(text, name)
-    wanted = format_of(name) == "markdown" or access.restrictions(stated.attributes)
-    return stated if wanted else FrontMatter()
+    """The front matter. Outside Markdown, it counts only if it restricts the document."""
+    front = front_matter(text, name)
+    wanted = format_of(name) == "markdown" or access.restrictions(front.attributes)
+    return front if wanted else FrontMatter()
 
 
-def _read_text(kind: Format, outline: Outline, text: str) -> Reading:
+def _read_text(kind: Format, outline: Outline, text: str) -> Document:
     name = outline.name
     if kind in ("html", "csv"):
         (read_html if kind == "html" else read_delimited)(outline, text)
-        return _outlined(outline)
+        return _to_document(outline)
     limits.require_within(len(text), limits.MAX_TEXT_CHARS, name, "characters of text")
     if kind == "rst":
         from hintgate.corpus.readers.rest import read_rest
 
         read_rest(outline, text)
-        return _outlined(outline)
+        return _to_document(outline)
     if kind == "text":
-        return Reading([Document(name, outline.stem, text)])
-    return Reading([Document(name, markdown_title(text) or outline.stem, text, "markdown")])
+        return Document(name, outline.stem, text)
+    return Document(name, markdown_title(text) or outline.stem, text, "markdown")
 
 
 def _read_binary(kind: Format, outline: Outline, content: bytes) -> None:
-    """Each parser is imported only when needed, as together they take a second."""
+    """Fill the outline. Each parser is imported on demand, as together they take a second."""
     if kind == "pdf":
         from hintgate.corpus.readers.pdf import read_pdf as reader
     elif kind == "docx":
@@ -156,15 +154,15 @@ def _read_binary(kind: Format, outline: Outline, content: bytes) -> None:
     reader(outline, content)
 
 
-def _outlined(outline: Outline) -> Reading:
+def _to_document(outline: Outline) -> Document:
     title, text, layout = outline.finish()
     if not text:
         raise InvalidInput(
             " ".join([f"{outline.name} holds no text.", *outline.warnings]),
             "If it holds pictures of text, run it through OCR first.",
         )
-    return Reading([Document(outline.name, title or outline.stem, text, layout=layout)])
+    return Document(outline.name, title or outline.stem, text, layout=layout)
 
 
-def _inner(name: str) -> PurePosixPath:
+def _without_gz(name: str) -> PurePosixPath:
     return PurePosixPath(re.sub(r"\.gz$", "", name, flags=re.IGNORECASE))

@@ -70,41 +70,41 @@ def load_yaml(text: str) -> Any:
 
 
 def front_matter(text: str, name: str) -> FrontMatter:
-    """Other tools write front matter too, so only a fault in a restriction stops the file."""
+    """The front matter. Other tools write it too, so only a faulty restriction is an error."""
     text = re.sub(r"\r\n?", "\n", text)
-    found = _FENCED.match(text)
-    stated = _at_the_top(found, name) if found else FrontMatter()
-    _refuse_misplaced(text[found.end() if found and found[3] else 0 :], name)
-    return stated
+    match = _FENCED.match(text)
+    front = _at_the_top(match, name) if match else FrontMatter()
+    _refuse_misplaced(text[match.end() if match and match[3] else 0 :], name)
+    return front
 
 
 def with_front_matter(document: Document) -> Document:
-    """For one that came as text beside its attributes. The narrower of the two holds."""
-    stated = access.restrictions(front_matter(document.text, document.id).attributes)
-    if not stated:
+    """The document, narrowed by the restrictions in its text's front matter."""
+    restrictions = access.restrictions(front_matter(document.text, document.id).attributes)
+    if not restrictions:
         return document
-    both = access.combined(Attributes(**stated), document.attributes, document.id)
+    both = access.combined(Attributes(**restrictions), document.attributes, document.id)
     return replace(document, attributes=both)
 
 
-def _at_the_top(found: re.Match[str], name: str) -> FrontMatter:
+def _at_the_top(match: re.Match[str], name: str) -> FrontMatter:
     try:
-        stated = (tomllib.loads if found[1] == "+++" else load_yaml)(found[2]) if found[3] else None
+        fields = (tomllib.loads if match[1] == "+++" else load_yaml)(match[2]) if match[3] else None
     except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
-        stated = None
-    if isinstance(stated, dict):
-        return _read(stated, f"the front matter of {name}", found[0].count("\n") + 1)
-    if _RESTRICTS.search(found[2][:HEAD_CHARS]):
+        fields = None
+    if isinstance(fields, dict):
+        return _read(fields, f"the front matter of {name}", match[0].count("\n") + 1)
+    if _RESTRICTS.search(match[2][:HEAD_CHARS]):
         raise InvalidInput(
             f"The front matter of {name} cannot be read, and it restricts the document.",
             "Correct it, and end it with a line like its first.",
         )
     ignored = f"The front matter of {name} is not YAML, and was ignored."
-    return FrontMatter(warnings=(ignored,) if OPENING.match(found.string) else ())
+    return FrontMatter(warnings=(ignored,) if OPENING.match(match.string) else ())
 
 
 def _refuse_misplaced(text: str, name: str) -> None:
-    """Only up to the first code sample, which may well show front matter."""
+    """Refuse restrictions outside front matter. The search ends at the first code sample."""
     head = re.split(r"```|~~~|<pre|<code", text[:HEAD_CHARS], maxsplit=1)[0]
     header = _HEADER.match(text, 0, HEAD_CHARS)
     keys = _HEADER_KEY.findall(header[0]) if header else []
@@ -115,20 +115,18 @@ def _refuse_misplaced(text: str, name: str) -> None:
         )
 
 
-def _read(stated: dict[str, Any], where: str, lines: int) -> FrontMatter:
-    restricting, others = restrictions_among(stated, where)
+def _read(fields: dict[str, Any], where: str, lines: int) -> FrontMatter:
+    restricting, others = restrictions_among(fields, where)
     attributes, title, warnings = Attributes.parse(restricting, where), None, []
     for key, value in others.items():
         if (known := bare_key(key)) == "title":
             title = value if isinstance(value, str) else None
-        else:
-            named = known in ("url", "metadata")
-            try:
-                more = Attributes.parse(
-                    {known: value} if named else {"metadata": {key: value}}, where
-                )
-                attributes = attributes.under(more, where)
-            except InvalidInput as error:
-                if named:  # a long description, say, is simply not metadata
-                    warnings.append(f"{error.cause} It was ignored.")
+            continue
+        named = known in ("url", "metadata")
+        try:
+            more = Attributes.parse({known: value} if named else {"metadata": {key: value}}, where)
+            attributes = attributes.under(more, where)
+        except InvalidInput as error:
+            if named:  # a long description, say, is simply not metadata
+                warnings.append(f"{error.cause} It was ignored.")
     return FrontMatter(title, attributes, tuple(warnings), lines)

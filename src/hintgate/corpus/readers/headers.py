@@ -29,9 +29,8 @@ _LONG_TABLE = 12
 
 
 def figures(row: Cells) -> int:
-    return sum(
-        bool(_FIGURE.fullmatch(x)) and not _HEADING_FIGURE.fullmatch(x) for x in row.values()
-    )
+    numbers = filter(_FIGURE.fullmatch, row.values())
+    return sum(not _HEADING_FIGURE.fullmatch(number) for number in numbers)
 
 
 def is_caption(ahead: Sequence[Cells], width: int) -> bool:
@@ -43,21 +42,21 @@ def is_caption(ahead: Sequence[Cells], width: int) -> bool:
     return not divided and (2 * len(row) <= min(width, below) or over_a_header)
 
 
-def labels_above(row: Cells, below: Cells) -> bool:
-    """A form names its fields in brackets underneath them."""
-    filled_in = any(re.search(r"\d", x) for x in row.values()) or not _reads_as_header(row)
-    named = all(_FIELD_NAME.fullmatch(x) for x in below.values()) and " " in "".join(below.values())
+def is_form_row(row: Cells, below: Cells) -> bool:
+    """Whether `row` holds a form's values, which `below` names in brackets."""
+    filled_in = bool(re.search(r"\d", "".join(row.values()))) or not _reads_as_header(row)
+    named = all(map(_FIELD_NAME.fullmatch, below.values())) and " " in "".join(below.values())
     return row.keys() == below.keys() and named and filled_in
 
 
-def starts_anew(row: Cells, before: Cells, header: Cells, captioned: bool) -> bool:
-    """After a gap. A blank row often only parts groups of rows, so that alone proves nothing."""
+def starts_new_table(row: Cells, before: Cells, header: Cells, captioned: bool) -> bool:
+    """Whether the row after a gap is a header. A blank row may only separate groups of rows."""
     if figures(row):
         return False
-    words_for_figures = any(_FIGURE.fullmatch(before.get(x, "")) for x in row)
+    words_for_figures = any(_FIGURE.fullmatch(before.get(column, "")) for column in row)
     return (
         _reads_as_header(row)
-        or any(header.get(x) == text for x, text in row.items())
+        or any(header.get(column) == text for column, text in row.items())
         or not row.keys() <= header.keys() | before.keys()
         or (captioned and words_for_figures)
     )
@@ -71,7 +70,7 @@ def header_depth(ahead: Sequence[Cells], expected: bool) -> int:
     # Figures may head columns where they count up, or where the corner above the labels is empty.
     counted = [int(text) for text in first.values() if text.isdecimal() and len(text) < 9]
     counts_up = len(counted) > 2 and all(b == a + 1 for a, b in pairwise(counted))
-    words = {x: text for x, text in first.items() if not _FIGURE.fullmatch(text)}
+    words = {column: text for column, text in first.items() if not _FIGURE.fullmatch(text)}
     cornered = min(first) > min(ahead[-1])
     if figures(first) and not (counts_up or cornered or _reads_as_header(words)):
         return 0
@@ -82,7 +81,7 @@ def header_depth(ahead: Sequence[Cells], expected: bool) -> int:
 
 
 def _heads_two_columns(ahead: Sequence[Cells], expected: bool) -> bool:
-    """Two columns are as often labels and their values."""
+    """Whether the first row is a header. Two columns are as often labels and their values."""
     (_, label), (column, value) = ahead[0].items()
     below = [bool(re.search(r"\d", row.get(column, "0"))) for row in ahead[1:]]
     if label.endswith((":", "：")) or (_FIGURE.fullmatch(value) and not _is_column_name(label)):
@@ -98,10 +97,9 @@ def _completes(top: Cells, below: Cells) -> bool:
         return False
     first = min(*top, *below)
     merged = any(top[a] == top[b] and below.get(a) != below.get(b) for a, b in pairwise(top))
-    left_blank = (first in top) != (first in below) and any(
-        x > min(top) for x in below.keys() - top
-    )
-    units = all(_UNIT.fullmatch(x) for x in below.values())
+    adds_columns = any(column > min(top) for column in below.keys() - top)
+    left_blank = (first in top) != (first in below) and adds_columns
+    units = all(map(_UNIT.fullmatch, below.values()))
     return merged or (len(set(top.values())) > 1 and (left_blank or units))
 
 

@@ -21,8 +21,9 @@ _UNREAD = """
     |//title|//a[contains(@class, 'headerlink')]
     |//footer[not(ancestor::article or ancestor::main or ancestor::section or ancestor::blockquote)]
 """
+_WITH_BOLD = "//p[b or strong][not(ancestor::td or ancestor::th or ancestor::li)]"
 _HIDDEN = "//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
-_UNFOLDS = re.compile(r"tab|panel|collaps|accordion|faq|answer|toggle|until-found", re.IGNORECASE)
+_EXPANDABLE = re.compile(r"tab|panel|collaps|accordion|faq|answer|toggle|until-found", re.I)
 _MENU = re.compile(r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|breadcrumbs?)(?:$|[\s_-])")
 _INLINE = "a abbr b bdi big cite code em font i ins kbd label mark q ruby samp small span strong"
 _BLOCKS = frozenset(
@@ -33,7 +34,7 @@ _BLOCKS = frozenset(
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 8)}  # h7 is a paragraph all in bold
 _LIKE_A_HEADING = re.compile(r".{2,100}[^.:,;。：]")
-_WIDEST_SPAN = 1000
+_MAX_COLSPAN = 1000
 
 
 def read_html(outline: Outline, markup: str) -> None:
@@ -42,15 +43,13 @@ def read_html(outline: Outline, markup: str) -> None:
     root = lxml.etree.fromstring(markup.encode(), parser)
     if root is None:
         return
-    stated = root.findtext("head/title")
+    title = root.findtext("head/title")
     for element in (*root.xpath(_UNREAD), *_hidden(root), *_menus(root)):
         if element.getparent() is not None:
             element.drop_tree()
     for raised in root.iter("sup"):  # 10<sup>2</sup> is not 102
         raised.text = f"^{raised.text}" if (raised.text or "")[:1].isdigit() else raised.text
-    for paragraph in root.xpath(
-        "//p[b or strong][not(ancestor::td or ancestor::th or ancestor::li)]"
-    ):
+    for paragraph in root.xpath(_WITH_BOLD):
         words, bold = _text(paragraph), " ".join(map(_text, paragraph.xpath("b|strong")))
         if words.replace(" ", "") == bold.replace(" ", "") and _LIKE_A_HEADING.fullmatch(words):
             paragraph.tag = "h7"
@@ -64,71 +63,70 @@ def read_html(outline: Outline, markup: str) -> None:
     lxml.etree.strip_tags(root, "form", *_INLINE.split())
     mains = root.xpath("//main|//*[@role='main']")
     content = mains[0] if len(mains) == 1 and _text(mains[0]) else root
-    if len(root.findall(".//h1")) != 1 or content.find(".//h1") is None:
-        outline.title = outline.title or stated
-    else:
-        outline.title = outline.title or _text(content.find(".//h1"))
-    _Flow(outline).through(content)
+    if len(root.findall(".//h1")) == 1 and (heading := content.find(".//h1")) is not None:
+        title = _text(heading)
+    outline.title = outline.title or title
+    _TextWalker(outline).walk(content)
 
 
-class _Flow:
+class _TextWalker:
     """Gathers running text until a block ends it."""
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
-        self._running: list[str] = []
+        self._buffer: list[str] = []
 
-    def through(self, element: Element) -> None:
+    def walk(self, element: Element) -> None:
         self._children(element)
-        self._end()
+        self._flush()
 
     def _children(self, element: Element) -> None:
-        self._running.append(_spaced(element.text))
+        self._buffer.append(_spaced(element.text))
         for child in element:
-            self._context_of(child)
-            self._running.append(_spaced(child.tail))
+            self._element(child)
+            self._buffer.append(_spaced(child.tail))
 
-    def _context_of(self, element: Element) -> None:
+    def _element(self, element: Element) -> None:
         tag = element.tag
-        if tag in ("br", "dt"):
-            self._running.append("\n" if tag == "br" else "")
+        if tag == "br":
+            self._buffer.append("\n")
         if tag in _HEADINGS:
-            self._end().heading(_HEADINGS[tag], _text(element))
+            self._flush().heading(_HEADINGS[tag], _text(element))
         elif tag == "pre":
             for gap in element.iter("br"):
                 gap.text = "\n"
-            self._end().add("code", element.text_content())
+            self._flush().add("code", element.text_content())
         elif tag in ("ul", "ol") and element.find(".//table") is None:
-            self._end().add("list", "\n".join(_items(element)))
+            self._flush().add("list", "\n".join(_items(element)))
         elif tag == "table" and _holds_data(element):
-            _add_table(self._end(), element)
+            _add_table(self._flush(), element)
         elif tag == "dt":
-            self._end()
-            self._running.append(f"{_text(element).rstrip(':')}: ")
+            self._flush()
+            self._buffer.append(f"{_text(element).rstrip(':')}: ")
         elif tag in _BLOCKS or tag in ("table", "ul", "ol"):
-            if not "".join(self._running).rstrip(" ").endswith(":") or tag not in ("dd", "p"):
-                self._end()
-            self.through(element)
+            if not "".join(self._buffer).rstrip(" ").endswith(":") or tag not in ("dd", "p"):
+                self._flush()
+            self.walk(element)
         elif isinstance(tag, str):
             self._children(element)
 
-    def _end(self) -> Outline:
-        self._outline.add("paragraph", "".join(self._running))
-        self._running.clear()
+    def _flush(self) -> Outline:
+        self._outline.add("paragraph", "".join(self._buffer))
+        self._buffer.clear()
         return self._outline
 
 
 def _hidden(root: Element) -> Iterator[Element]:
-    """Less what a reader can unfold, such as a tab or the answer to a question."""
+    """The hidden elements, except those that a reader can expand, such as a tab or an answer."""
     controlled = {id_ for listed in root.xpath("//@aria-controls") for id_ in listed.split()}
     for element in root.xpath(_HIDDEN):
         marks = " ".join(element.xpath("@role|@class|@id|@hidden|../@class"))
-        if element.get("id") not in controlled and not _UNFOLDS.search(marks):
+        if element.get("id") not in controlled and not _EXPANDABLE.search(marks):
             yield element
 
 
 def _menus(root: Element) -> Iterator[Element]:
-    """Named like a menu, and nearly all links."""
+    """The elements that are named like a menu and are nearly all links."""
     for element in root.iter("div", "ul", "header", "aside"):
         named = f"{element.get('id', '')} {element.get('class', '')}".lower()
         if element.tag in ("header", "aside") or _MENU.search(named):
@@ -173,7 +171,7 @@ def _rows(table: Element) -> list[Element]:
 
 
 def _holds_data(table: Element) -> bool:
-    """Otherwise it only lays out the page."""
+    """False for a table that only lays out the page."""
     lays_out = table.get("role") == "presentation" or table.xpath(".//table|.//td//h1|.//td//h2")
     columns = max((len(row.xpath("td|th")) for row in _rows(table)), default=0)
     return bool(table.xpath("thead") or not lays_out) and columns > 1
@@ -188,15 +186,13 @@ def _add_table(outline: Outline, table: Element) -> None:
         free = (column for column in count() if column not in grid[at])
         for cell in row.xpath("td|th"):
             first, text = next(free), _text(cell)
-            columns = range(first, first + min(_number(cell, "colspan"), _WIDEST_SPAN))
+            columns = range(first, first + min(_number(cell, "colspan"), _MAX_COLSPAN))
             for spanned in range(at, min(at + _number(cell, "rowspan"), len(rows))):
                 grid[spanned] |= dict.fromkeys(columns, text)
                 cells += len(columns)
             limits.require_within(cells, limits.MAX_CELLS, outline.name, "cells")
-    heading = [
-        row.getparent().tag == "thead" or not any(map(_text, row.findall("td"))) for row in rows
-    ]
-    marked = sum(any(grid[at].values()) for at in range([*heading, False].index(False)))
+    heads = [row.getparent().tag == "thead" or not any(map(_text, row.xpath("td"))) for row in rows]
+    marked = sum(any(grid[at].values()) for at in range([*heads, False].index(False)))
     keyed = all(row.find("th") is not None for row in rows) and max(map(len, grid.values())) == 2
     if caption := table.findall("caption"):
         grid[-1] = {0: _text(caption[0])}
@@ -204,5 +200,5 @@ def _add_table(outline: Outline, table: Element) -> None:
 
 
 def _number(element: Element, attribute: str) -> int:
-    found = re.match(r"\s*([0-9]{1,6})", element.get(attribute, ""))
-    return max(1, int(found[1])) if found else 1
+    match = re.match(r"\s*([0-9]{1,6})", element.get(attribute, ""))
+    return max(1, int(match[1])) if match else 1

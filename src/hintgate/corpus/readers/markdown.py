@@ -15,10 +15,9 @@ from hintgate.corpus.readers.html import read_html
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.plaintext import line_starts, spell_out
 
-_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-_FRONT_MATTER_PARSER = (
-    MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(front_matter_plugin)
-)
+_RULES = ["table", "strikethrough"]
+_PARSER = MarkdownIt("commonmark").enable(_RULES)
+_FRONT_MATTER_PARSER = MarkdownIt("commonmark").enable(_RULES).use(front_matter_plugin)
 _KINDS: dict[str, BlockKind] = {
     "bullet_list": "list",
     "ordered_list": "list",
@@ -27,6 +26,7 @@ _KINDS: dict[str, BlockKind] = {
 }
 _SHELL = re.compile(r"(?:sh|bash|zsh|shell|console|powershell|cmd)\b", re.IGNORECASE)
 _OPENING_CHARS = 10_000
+_TABLE = re.compile(r"<table\b.*</table>", re.DOTALL | re.I)
 _TAG = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL | re.I)
 
 
@@ -85,9 +85,7 @@ def _plain(node: SyntaxTreeNode) -> str:
         return "".join(map(_inline, node.children)).strip()
     if node.type == "table":
         return "\n".join(spelled for _, spelled in _rows(node))
-    if node.type == "html_block" and re.search(
-        r"<table\b.*</table>", node.content, re.DOTALL | re.I
-    ):
+    if node.type == "html_block" and _TABLE.search(node.content):
         read_html(outline := Outline("A table"), node.content)
         return outline.finish()[1]
     if node.type == "html_block":

@@ -33,11 +33,11 @@ class Outline:
         self._regions: list[tuple[Region, tuple[str, ...]]] = []
         self._path: list[_Heading] = []
         self._headings: list[_Heading] = []
-        self._heads_nothing = False
+        self._section_empty = False
 
-    def move_to(self, place: str, afresh: bool = False) -> None:
-        """A page, slide or sheet. Unless `afresh`, the section goes on."""
-        if afresh:
+    def move_to(self, place: str, new_section: bool = False) -> None:
+        """Start a page, slide or sheet. Unless `new_section`, the current section continues."""
+        if new_section:
             self.close(0)
         self._place = place
 
@@ -48,25 +48,23 @@ class Outline:
             self.close(level)
             self._path.append(heading := _Heading(level, text, self._write("paragraph", text)))
             self._headings.append(heading)
-            self._heads_nothing = True
+            self._section_empty = True
 
     def close(self, level: int) -> None:
         """End the sections of this level and deeper. A heading over nothing is content itself."""
-        staying = [heading for heading in self._path if heading.level < level]
-        if self._heads_nothing and len(staying) < len(self._path):
-            self._regions.append((self._path[-1].region, tuple(x.text for x in self._path[:-1])))
-            self._heads_nothing = False
-        self._path = staying
+        still_open = [heading for heading in self._path if heading.level < level]
+        if self._section_empty and len(still_open) < len(self._path):
+            *outer, last = self._path
+            self._regions.append((last.region, tuple(heading.text for heading in outer)))
+            self._section_empty = False
+        self._path = still_open
 
     def add(self, kind: BlockKind, text: str, row: int | None = None) -> None:
-        lines = map(tidy, text.splitlines())
-        text = (
-            _INVISIBLE.sub("", text).strip() if kind == "code" else "\n".join(filter(None, lines))
-        )
-        if text:
+        lines = filter(None, map(tidy, text.splitlines()))
+        if text := _INVISIBLE.sub("", text).strip() if kind == "code" else "\n".join(lines):
             region = replace(self._write(kind, text), row=row)
             self._regions.append((region, tuple(heading.text for heading in self._path)))
-            self._heads_nothing = False
+            self._section_empty = False
 
     def finish(self) -> tuple[str | None, str, tuple[Region, ...]]:
         """The title, the text and the layout. A lone top heading that opens the text is a title."""
@@ -83,13 +81,10 @@ class Outline:
         return title or None, "".join(self._pieces), layout
 
     def _write(self, kind: BlockKind, text: str) -> Region:
-        follows_row = kind == "row" and not self._heads_nothing and self._last_kind == "row"
+        last_kind = self._regions[-1][0].kind if self._regions else None
+        follows_row = kind == last_kind == "row" and not self._section_empty
         gap = "" if not self._pieces else "\n" if follows_row else "\n\n"
         self._pieces.append(gap + text)
         self._length += len(gap) + len(text)
         limits.require_within(self._length, limits.MAX_TEXT_CHARS, self.name, "characters of text")
         return Region(kind, self._length - len(text), self._length, place=self._place)
-
-    @property
-    def _last_kind(self) -> BlockKind | None:
-        return self._regions[-1][0].kind if self._regions else None

@@ -13,23 +13,20 @@ _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
 
 def open_package(content: bytes, name: str) -> ZipFile:
-    """Python reads no more of a member than its stated size, so those sizes can be trusted."""
+    """The archive, if it is within the limit. Python reads no more than a member's stated size."""
     if content.startswith(_COMPOUND_FILE):
         if "EncryptedPackage".encode("utf-16-le") in content:
             raise InvalidInput(f"{name} is protected by a password.", "Save a copy without one.")
-        raise InvalidInput(
-            f"{name} is in the Office format of before 2007.", "Open it and save it again."
-        )
+        cause = f"{name} is in the Office format of before 2007."
+        raise InvalidInput(cause, "Open it and save it again.")
     try:
         package = ZipFile(io.BytesIO(content))
     except BadZipFile:
-        raise InvalidInput(
-            f"{name} is damaged, or is not what its extension says.", "Save or copy it again."
-        ) from None
+        cause = f"{name} is damaged, or is not what its extension says."
+        raise InvalidInput(cause, "Save or copy it again.") from None
     if sum(member.file_size for member in package.infolist()) > limits.MAX_UNPACKED_BYTES:
-        raise TooLarge(
-            f"{name} unpacks to more than {limits.MAX_UNPACKED_BYTES >> 20:,} MB.", "Split it up."
-        )
+        megabytes = limits.MAX_UNPACKED_BYTES >> 20
+        raise TooLarge(f"{name} unpacks to more than {megabytes:,} MB.", "Split it up.")
     return package
 
 

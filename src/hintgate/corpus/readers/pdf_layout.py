@@ -24,20 +24,19 @@ class PageWriter:
         styles: Counter[tuple[int, bool]] = Counter()
         for run in runs:
             styles[round(run.height), run.stressed] += len(run.text)
-        self._body_height, self._body_stressed = max(
-            styles, key=styles.__getitem__, default=(0, False)
-        )
-        self._header: Line = []  # of a table that may yet go on
+        body_style = max(styles, key=styles.__getitem__, default=(0, False))
+        self._body_height, self._body_stressed = body_style
+        self._header: Line = []  # of a table that may continue
         self._words = {word.lower() for run in runs for word in _WORD.findall(_unbroken(run.text))}
 
     def add_page(self, lines: Sequence[Line]) -> None:
-        drops = [a[0].bottom - b[0].bottom for a, b in pairwise(lines)]
+        drops = [upper[0].bottom - lower[0].bottom for upper, lower in pairwise(lines)]
         pitch = median([drop for drop in drops if drop > 0] or [0])
-        for several, some in groupby(lines, key=lambda line: len(line) > 1):
-            group = list(some)
-            if several and (len(group) > 1 or self._goes_on(group)):
+        for has_columns, consecutive in groupby(lines, key=lambda line: len(line) > 1):
+            group = list(consecutive)
+            if has_columns and (len(group) > 1 or self._continues_table(group)):
                 self._add_table(group)
-            elif several:
+            elif has_columns:
                 self._outline.add("paragraph", " ".join(run.text for run in group[0]))
             else:
                 for paragraph in _paragraphs([run for (run,) in group], pitch):
@@ -46,17 +45,17 @@ class PageWriter:
                     in_a_cell = self._header and paragraph[0].left > self._header[0].right
                     self._header = self._header if at_an_edge or in_a_cell else []
 
-    def _goes_on(self, lines: list[Line]) -> bool:
+    def _continues_table(self, lines: list[Line]) -> bool:
         """Whether these stand in the open table's columns, without repeating its header."""
         header = self._header
         full = next((line for line in lines if len(line) == len(header)), None)
-        if full is None or _texts(header) == _texts(lines[0]):
+        if full is None or [run.text for run in header] == [run.text for run in lines[0]]:
             return False
         return all(a.left < b.right and b.left < a.right for a, b in zip(header, full, strict=True))
 
     def _add_table(self, lines: list[Line]) -> None:
-        """One that goes on after a page's end, or after a wrapped cell, keeps its header."""
-        if self._goes_on(lines):
+        """Add a table. One that continues after a page break or wrapped cell keeps its header."""
+        if self._continues_table(lines):
             grid = _grid([self._header, *lines])
             grid[-1] = grid.pop(0)  # with a gap after it, where a new table may still be recognised
             add_table(self._outline, grid, 1)
@@ -73,16 +72,10 @@ class PageWriter:
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
         larger = first.height > 1.15 * self._body_height
         stands_out = larger or (first.stressed and not self._body_stressed)
-        if (
-            stands_out
-            and len(text) <= _HEADING_CHARS
-            and text[-1:] not in ".,;。"
-            and len(text) > 2
-        ):
+        if stands_out and 2 < len(text) <= _HEADING_CHARS and text[-1] not in ".,;。":
             self._header = []
-            self._outline.heading(
-                max(1, 8 - round(4 * (first.height / (self._body_height or 1) - 1))), text
-            )
+            scale = first.height / (self._body_height or 1)
+            self._outline.heading(max(1, 8 - round(4 * (scale - 1))), text)
         else:
             self._outline.add("list" if _is_item(first) else "paragraph", text)
 
@@ -93,16 +86,11 @@ class PageWriter:
         if not left or not right:
             return f"{before} {after}"
         # The document's other words are the only dictionary there is.
-        a, b = left[1].lower(), right[0].lower()
-        compound = f"{a}-{b}" in self._words or (len(a) > 3 and {a, b} <= self._words)
-        broken = (
-            left[1].isalpha() and right[0][0].islower() and (a + b in self._words or not compound)
-        )
+        head, tail = left[1].lower(), right[0].lower()
+        both_words = len(head) > 3 and {head, tail} <= self._words
+        one_word = head + tail in self._words or not (both_words or f"{head}-{tail}" in self._words)
+        broken = left[1].isalpha() and right[0][0].islower() and one_word
         return before[:-1] + after if broken else before + after
-
-
-def _texts(line: Line) -> list[str]:
-    return [run.text for run in line]
 
 
 def _is_header(lines: Sequence[Line]) -> bool:
@@ -111,7 +99,7 @@ def _is_header(lines: Sequence[Line]) -> bool:
 
 
 def _unbroken(text: str) -> str:
-    """Less what may be half of a word."""
+    """The text without the possible half of a word at either end."""
     return re.sub(r"^[a-zа-я]\w*|\w+-$", "", text)
 
 
@@ -138,19 +126,19 @@ def _breaks(paragraph: Sequence[Run], run: Run, pitch: float) -> bool:
     if _is_item(run):
         return not _is_item(paragraph[0])
     drop = last.bottom - run.bottom
-    short = last.right < max(x.right for x in (*paragraph[-3:], run)) - 4 * last.height
+    short = last.right < max(line.right for line in (*paragraph[-3:], run)) - 4 * last.height
     spaced = drop < 0 or drop > min(1.3 * pitch, 2.4 * last.height)
     return spaced or (short and last.text.endswith(_ENDS))
 
 
 def _grid(lines: Sequence[Line]) -> dict[int, dict[int, str]]:
-    """The fullest line sets the columns, so that an empty cell shifts nothing."""
-    model = max(lines, key=len)
+    """The lines as cells. The fullest sets the columns, so that an empty cell shifts nothing."""
+    fullest = max(lines, key=len)
     grid: dict[int, dict[int, str]] = {}
     for at, line in enumerate(lines):
         row = grid[at] = {}
-        for own, run in enumerate(line):
-            overlaps = [min(run.right, x.right) - max(run.left, x.left) for x in model]
-            column = own if len(line) == len(model) else overlaps.index(max(overlaps))
+        for position, run in enumerate(line):
+            overlaps = [min(run.right, cell.right) - max(run.left, cell.left) for cell in fullest]
+            column = position if len(line) == len(fullest) else overlaps.index(max(overlaps))
             row[column] = f"{row.get(column, '')} {run.text}".strip()
     return grid

@@ -33,7 +33,7 @@ Line = list[Run]
 
 def lines_of(text_page: Any) -> list[Line]:
     drawn = [line for line in _as_drawn(text_page) if line]
-    lines = [_closed_up(line, drawn[max(0, at - 1) : at + 2]) for at, line in enumerate(drawn)]
+    lines = [_merge_runs(line, drawn[max(0, at - 1) : at + 2]) for at, line in enumerate(drawn)]
     return list(_in_reading_order(lines))
 
 
@@ -76,8 +76,8 @@ def _upright(box: Any, matrix: Any) -> tuple[float, float, float, float]:
     return -box.top, -box.bottom, box.left, box.right
 
 
-def _closed_up(line: Line, around: Sequence[Line]) -> Line:
-    """A narrow gap parts two cells only if a neighbouring line has one in the same place."""
+def _merge_runs(line: Line, around: Sequence[Line]) -> Line:
+    """The line with its narrow gaps closed, unless a neighbouring line has one in that place."""
     gaps = [(a.right, b.left) for other in around if other is not line for a, b in pairwise(other)]
     runs = [replace(line[0])]
     for run in line[1:]:
@@ -108,7 +108,7 @@ def _in_reading_order(lines: list[Line]) -> Iterator[Line]:
         while len(starts) > 1 and end < len(lines) and _within(lines[end], starts):
             end += 1
         runs = [run for line in lines[at:end] for run in line]
-        columns = [[x for x in runs if _column(x, starts) == n] for n in range(len(starts))]
+        columns = [[run for run in runs if _column(run, starts) == n] for n in range(len(starts))]
         if end - at > 1 and _are_prose(columns):
             yield from ([run] for column in columns for run in column)
         else:
@@ -127,7 +127,7 @@ def _within(line: Line, starts: Sequence[float]) -> bool:
 
 
 def _are_prose(columns: Sequence[Sequence[Run]]) -> bool:
-    """Cells are short, and each starts afresh. A character of Japanese is worth three."""
+    """False for table cells: short and capitalised. A Japanese character counts as three."""
 
     def flows(column: Sequence[Run]) -> bool:
         runs_on = any(run.text[0].islower() for run in column)

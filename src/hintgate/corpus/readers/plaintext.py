@@ -27,15 +27,15 @@ def text_blocks(text: str) -> Iterator[Block]:
     lines = pairwise(line_starts(text))
     for filled, run in groupby(lines, key=lambda line: bool(text[slice(*line)].strip())):
         if filled:
-            for _, alike in groupby(_table_runs(text, list(run)), key=lambda pair: pair[0]):
-                yield from _blocks_of(text, [line for _, line in alike])
+            for _, group in groupby(_table_runs(text, list(run)), key=lambda pair: pair[0]):
+                yield from _blocks_of(text, [line for _, line in group])
 
 
 def _table_runs(text: str, lines: list[Span]) -> Iterator[tuple[int, Span]]:
-    """Each line with its table's number of bars, or 0, so that a caption parts from its table."""
+    """Each line with its table's number of bars, or 0, so that a caption is kept apart."""
     for bars, run in groupby(lines, key=lambda line: text.count("|", *line)):
-        alike = list(run)
-        yield from ((bars if len(alike) > 2 else 0, line) for line in alike)
+        group = list(run)
+        yield from ((bars if len(group) > 2 else 0, line) for line in group)
 
 
 def _blocks_of(text: str, lines: list[Span]) -> Iterator[Block]:

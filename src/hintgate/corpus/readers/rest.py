@@ -40,15 +40,16 @@ _SETTINGS = {
 
 
 def read_rest(outline: Outline, text: str) -> None:
-    for name in {x.lower() for x in _DIRECTIVE.findall(text)}.difference(_LEFT_TO_DOCUTILS):
+    for name in set(map(str.lower, _DIRECTIVE.findall(text))).difference(_LEFT_TO_DOCUTILS):
         directives.register_directive(name, _Words)
-    for name in {x.lower() for x in _ROLE.findall(text)} - {"sup", "superscript"}:
+    for name in set(map(str.lower, _ROLE.findall(text))) - {"sup", "superscript"}:
         roles.register_local_role(name, _words)
     settings = _SETTINGS | {"line_length_limit": len(text)}  # over it, docutils reads nothing
     tree = core.publish_doctree(text, settings_overrides=settings)
     for message in list(tree.findall(nodes.system_message)):
         if message["level"] >= _ERROR:  # what could not be parsed, such as a table, stays as it is
-            message.replace_self([x for x in message if isinstance(x, nodes.literal_block)])
+            blocks = [node for node in message if isinstance(node, nodes.literal_block)]
+            message.replace_self(blocks)
     parts = core.publish_parts(
         tree,
         source_class=io.DocTreeInput,

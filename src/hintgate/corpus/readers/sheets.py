@@ -44,7 +44,7 @@ def read_sheets(outline: Outline, content: bytes) -> None:
                     "Open and save the file in a spreadsheet program."
                 )
         for sheet, areas in merges.items():
-            outline.move_to(f"sheet {sheet.title}", afresh=True)
+            outline.move_to(f"sheet {sheet.title}", new_section=True)
             whole = _grid(outline, sheet, areas)
             if left_out := hidden[sheet].describe(whole):
                 outline.warnings.append(

@@ -15,7 +15,7 @@ from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.packages import open_package, parse_xml
 from hintgate.corpus.readers.tables import add_table
 
-_FURNITURE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
+_FOOTERS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
 _DAY_ZERO = datetime.fromisoformat("1899-12-30")
 
 
@@ -29,7 +29,7 @@ def read_slides(outline: Outline, content: bytes) -> None:
             continue
         if _remove_hidden_shapes(slide):
             outline.warnings.append(f"Hidden shapes on slide {number} were left out.")
-        outline.move_to(f"slide {number}", afresh=True)
+        outline.move_to(f"slide {number}", new_section=True)
         if (title := slide.shapes.title) is not None:
             outline.heading(1, title.text)
             if number == 1 and title.placeholder_format.type == PP_PLACEHOLDER.CENTER_TITLE:
@@ -51,10 +51,10 @@ def _add_shapes(outline: Outline, shapes: Iterable[Any]) -> None:
     for shape in sorted(shapes, key=_order):
         if isinstance(shape, GroupShape):
             _add_shapes(outline, shape.shapes)
-        elif shape.is_placeholder and shape.placeholder_format.type in _FURNITURE:
+        elif shape.is_placeholder and shape.placeholder_format.type in _FOOTERS:
             continue
         elif shape.has_text_frame:
-            lines = [x.text for x in shape.text_frame.paragraphs if x.text.strip()]
+            lines = [line.text for line in shape.text_frame.paragraphs if line.text.strip()]
             outline.add("list" if len(lines) > 1 else "paragraph", "\n".join(lines))
         elif getattr(shape, "has_table", False):
             _add_table(outline, shape.table)
@@ -63,11 +63,11 @@ def _add_shapes(outline: Outline, shapes: Iterable[Any]) -> None:
         else:
             for relation in shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
                 texts = parse_xml(shape.part.related_part(relation).blob).iterfind(".//{*}p")
-                outline.add("list", "\n".join("".join(x.itertext()) for x in texts))
+                outline.add("list", "\n".join("".join(node.itertext()) for node in texts))
 
 
 def _order(shape: Any) -> tuple[int, ...]:
-    """A layout numbers its placeholders in reading order, each column's heading before its body."""
+    """A sort key. Placeholders are numbered in reading order, a column's heading first."""
     if shape.is_placeholder:
         return 0, shape.placeholder_format.idx
     return 1, shape.top or 0, shape.left or 0
@@ -78,19 +78,18 @@ def _add_table(outline: Outline, table: Any) -> None:
     for top, row in enumerate(table.rows):
         for left, cell in enumerate(row.cells):
             if not cell.is_spanned:
-                down, across = (
-                    (cell.span_height, cell.span_width) if cell.is_merge_origin else (1, 1)
-                )
+                down = cell.span_height if cell.is_merge_origin else 1
+                across = cell.span_width if cell.is_merge_origin else 1
                 for at in range(top, min(top + down, len(grid))):
                     grid[at] |= dict.fromkeys(range(left, left + across), cell.text)
     add_table(outline, grid)
 
 
 def _add_chart(outline: Outline, xml: bytes) -> None:
-    """From the values cached in its XML: python-pptx does not know every kind of chart."""
+    """Add the values cached in the chart's XML, as python-pptx does not know every kind."""
     chart = parse_xml(xml)
-    title = "".join(x.text or "" for x in chart.iterfind("{*}chart/{*}title//{*}t"))
-    outline.heading(2, title)
+    title = chart.iterfind("{*}chart/{*}title//{*}t")
+    outline.heading(2, "".join(node.text or "" for node in title))
     lines: dict[tuple[int, str], list[str]] = {}
     for series in chart.iter("{*}ser"):
         name = series.findtext("{*}tx//{*}v")

@@ -22,6 +22,8 @@ _STYLES = "\n".join(
 )
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
+_CHECKBOX = "{http://schemas.microsoft.com/office/word/2010/wordml}checkbox"
+_BOXES = f".//{_W}txbxContent"
 _BODY, _STYLES_PART = "word/document.xml", "word/styles.xml"
 
 
@@ -37,7 +39,7 @@ def read_word(outline: Outline, content: bytes) -> None:
 
 
 def _outline_styles(package: ZipFile) -> Iterator[str]:
-    """A company's own heading styles are known by their outline level, or by what they extend."""
+    """Style mappings for custom headings, known by their outline level or by what they extend."""
     styles = parse_xml(package.read(_STYLES_PART)) if _STYLES_PART in package.namelist() else []
     for style in styles:
         level, parent = style.find(f"{_W}pPr/{_W}outlineLvl"), style.find(f"{_W}basedOn")
@@ -49,7 +51,7 @@ def _outline_styles(package: ZipFile) -> Iterator[str]:
 
 
 def _simplified(package: ZipFile) -> io.BytesIO:
-    """Mammoth passes over some boxes, fields and equations, so they are made ordinary text."""
+    """A copy with text boxes, fields and equations as ordinary text, since Mammoth skips some."""
     copy = io.BytesIO()
     with ZipFile(copy, "w") as simple:
         for member in package.namelist():
@@ -61,35 +63,29 @@ def _simplified(package: ZipFile) -> io.BytesIO:
 
 def _unboxed(xml: bytes) -> bytes:
     root = parse_xml(xml)
-    for box in reversed(list(root.iter(f"{_W}txbxContent"))):
+    for box in reversed(root.findall(_BOXES)):
         # A box is usually written twice, once more for older readers.
-        older = next(box.iterancestors(_FALLBACK), None)
-        twice = older is not None and len(older.getparent().findall(f".//{_W}txbxContent")) > len(
-            older.findall(f".//{_W}txbxContent")
-        )
+        old = next(box.iterancestors(_FALLBACK), None)
+        twice = old is not None and len(old.getparent().findall(_BOXES)) > len(old.findall(_BOXES))
         deleted = next(box.iterancestors(f"{_W}del", f"{_W}moveFrom"), None) is not None
         anchor = next(box.iterancestors(f"{_W}p"), None)
         for block in reversed(list(box)):
             box.remove(block)
             if anchor is not None and not twice and not deleted:
                 anchor.addnext(block)
-    for reading in root.findall(f".//{_W}ruby"):  # furigana: the word is kept, and its sound is not
-        for run in reversed(reading.findall(f"{_W}rubyBase/{_W}r")):
-            reading.getparent().addnext(run)
+    for ruby in root.findall(f".//{_W}ruby"):  # furigana: the word is kept, and its sound is not
+        for run in reversed(ruby.findall(f"{_W}rubyBase/{_W}r")):
+            ruby.getparent().addnext(run)
     for equation in root.findall(".//{*}oMathPara") + root.findall(".//{*}oMath"):
         equation.addprevious(run := lxml.etree.Element(f"{_W}r"))
-        lxml.etree.SubElement(run, f"{_W}t").text = " ".join(
-            x.text or "" for x in equation.iter("{*}t")
-        )
+        symbols = (node.text or "" for node in equation.iter("{*}t"))
+        lxml.etree.SubElement(run, f"{_W}t").text = " ".join(symbols)
         equation.clear()
-    for mark in root.findall(f".//{_W}r/{_W}rPr/{_W}vanish") + root.findall(
-        f".//{_W}showingPlcHdr"
-    ):
+    hidden = root.findall(f".//{_W}r/{_W}rPr/{_W}vanish")
+    for mark in hidden + root.findall(f".//{_W}showingPlcHdr"):
         if mark.get(f"{_W}val") not in ("0", "false"):
             mark.getparent().getparent().clear()  # hidden text, or a field that is not filled in
     # Without its mark a check box is plain text, which shows whether it is ticked.
-    lxml.etree.strip_elements(
-        root, "{http://schemas.microsoft.com/office/word/2010/wordml}checkbox"
-    )
+    lxml.etree.strip_elements(root, _CHECKBOX)
     lxml.etree.strip_tags(root, f"{_W}fldSimple", f"{_W}customXml")
     return bytes(lxml.etree.tostring(root))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Self
 
 from hintgate.corpus import access
@@ -16,11 +16,11 @@ from hintgate.text.digest import digest
 
 @dataclass(frozen=True)
 class Stamp:
-    """What a sync notes of a file, to know it again."""
+    """A file's fingerprint, by which a sync tells whether it has changed."""
 
     content: str
     reading: str = ""
-    """Stands for all else that its document depends on."""
+    """A hash of all else that its document depends on."""
     restricted: tuple[str, ...] = ()
     """Which of its groups and dates a manifest gave."""
 
@@ -34,11 +34,11 @@ class Stamp:
 
 
 @dataclass(frozen=True)
-class _Governing:
+class _PlacedManifest:
     manifest: Manifest
     top: Source
     prefix: str
-    """The path from there to the folder."""
+    """The path from `top` to the folder."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Folder:
     problems: list[InvalidInput]
     applied: list[str]
     """The patterns that excluded something."""
-    _manifests: list[_Governing]
+    _manifests: list[_PlacedManifest]
     _listed: list[str]
     """The source's files before any was excluded."""
     _contents: dict[str, str] = field(default_factory=dict)
@@ -62,21 +62,21 @@ class Folder:
             pattern: {name for name in listing.names if matches(name, pattern)}
             for pattern in exclude
         }
-        absent = {name for some in excluded.values() for name in some if not is_manifest(name)}
-        names = [name for name in listing.names if name not in absent]
+        absent = {name for matched in excluded.values() for name in matched}
+        names = [name for name in listing.names if name not in absent or is_manifest(name)]
         own = manifest_among(names, source.address) if whole else []
-        found = [*source.manifests_above(), *((source, name, "") for name in own)]
+        places = [*source.manifests_above(), *((source, name, "") for name in own)]
         manifests = [
-            _Governing(Manifest.parse(top.read(name), f"{name} in {top.address}"), top, prefix)
-            for top, name, prefix in found
+            _PlacedManifest(Manifest.parse(top.read(name), f"{name} in {top.address}"), top, prefix)
+            for top, name, prefix in places
         ]
         files = [name for name in names if not is_manifest(name)]
         applied = [pattern for pattern in exclude if excluded[pattern]]
         return cls(source, whole, files, listing.problems, applied, manifests, listing.names)
 
     def attributes(self, name: str) -> Attributes:
-        stated = (one.manifest.attributes(one.prefix + name) for one in self._manifests)
-        return reduce(lambda a, b: access.combined(a, b, name), stated, Attributes())
+        layers = (placed.manifest.attributes(placed.prefix + name) for placed in self._manifests)
+        return reduce(partial(access.combined, name=name), layers, Attributes())
 
     def content_stamp(self, name: str) -> str:
         if name not in self._contents:
@@ -92,8 +92,8 @@ class Folder:
     @cached_property
     def unmatched(self) -> list[Rule]:
         """The rules that match no file at all below their manifest."""
-        listed = (
-            (one.manifest, self._listed if one.top is self.source else one.top.list().names)
-            for one in self._manifests
-        )
-        return [rule for manifest, names in listed for rule in manifest.unmatched(names)]
+        rules = []
+        for placed in self._manifests:
+            names = self._listed if placed.top is self.source else placed.top.list().names
+            rules += placed.manifest.unmatched(names)
+        return rules

@@ -52,20 +52,20 @@ def is_hidden(name: str) -> bool:
 
 
 def manifest_among(names: Sequence[str], address: str) -> list[str]:
-    """Passing over one that is in the wrong place, or is misnamed, could open documents to all."""
+    """The manifest, if any. A misplaced or misnamed one is refused: it may restrict documents."""
     files = {name: name.rpartition("/")[2].lower().removeprefix(".") for name in names}
-    found = [name for name, file in files.items() if file in MANIFESTS]
-    found = found or [name for name, file in files.items() if file.startswith(MANIFESTS)]
-    if len(found) > 1 or not all(map(is_manifest, found)):
+    manifests = [name for name, file in files.items() if file in MANIFESTS]
+    manifests = manifests or [name for name, file in files.items() if file.startswith(MANIFESTS)]
+    if len(manifests) > 1 or not all(map(is_manifest, manifests)):
         raise InvalidInput(
-            f"{address} has {' and '.join(found)}.",
+            f"{address} has {' and '.join(manifests)}.",
             f"Only one manifest is read, {MANIFESTS[0]} at the top: put the rules into that.",
         )
-    return found
+    return manifests
 
 
 class LocalSource:
-    """Linked folders are not entered."""
+    """A folder or a file on this machine. Linked folders are not entered."""
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
@@ -81,11 +81,11 @@ class LocalSource:
             return Listing([self._path.name])
         listing = Listing()
 
-        def note(error: OSError) -> None:
+        def on_error(error: OSError) -> None:
             cause = f"{error.filename} cannot be listed: {error.strerror}."
             listing.problems.append(InvalidInput(cause, "Check its permissions."))
 
-        for parent, folders, names in os.walk(self._path, onerror=note):
+        for parent, folders, names in os.walk(self._path, onerror=on_error):
             folders[:] = [name for name in folders if not is_hidden(name)]
             below = Path(parent).relative_to(self._path)
             listing.names += [(below / name).as_posix() for name in names if not is_hidden(name)]
@@ -93,18 +93,18 @@ class LocalSource:
         return listing
 
     def manifests_above(self) -> Iterator[tuple[Source, str, str]]:
-        """Above the path as it was given, and above what it links to."""
+        """Those above the path as it was given, and above what it links to."""
         spellings = (Path(os.path.abspath(self._folder)), self._folder.resolve())  # noqa: PTH100
         for folder in dict.fromkeys(spellings):
             for top in (*reversed(folder.parents), *([] if self.is_folder else [folder])):
                 prefix = "".join(f"{part}/" for part in folder.relative_to(top).parts)
                 with suppress(PermissionError):
-                    found = sorted(path.name for path in top.glob("*[hH]int[gG]ate.[yY]*"))
-                    names = manifest_among(found, str(top))
+                    files = sorted(path.name for path in top.glob("*[hH]int[gG]ate.[yY]*"))
+                    names = manifest_among(files, str(top))
                     yield from ((LocalSource(top), name, prefix) for name in names)
 
     def stamp(self, name: str) -> str:
-        """By content: copying and unpacking keep or reset the times of files."""
+        """A hash of the content, since copying and unpacking keep or reset the times of files."""
         return hashlib.sha256(self.read(name)).hexdigest()
 
     def read(self, name: str) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Self
 from unicodedata import normalize
 from urllib.parse import quote
@@ -26,8 +26,8 @@ class Rule:
 
     def is_within(self, other: "Rule") -> bool:
         """Whether it is an exception to the other: for only some of that one's files."""
-        mine, theirs = _tidied(self.pattern), _tidied(other.pattern)
-        return matches(mine, theirs) and not matches(theirs, mine)
+        inner, outer = _normalised(self.pattern), _normalised(other.pattern)
+        return matches(inner, outer) and not matches(outer, inner)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Manifest:
 
     @classmethod
     def parse(cls, content: bytes, name: str) -> Self:
-        """All or nothing: a rule that was passed over could leave a document open to everyone."""
+        """Every rule or an error, since a skipped rule could leave a document open to everyone."""
         try:
             entries = load_yaml(decode(content, name, ENCODINGS, lambda warning: None)) or []
         except yaml.YAMLError as error:
@@ -48,19 +48,17 @@ class Manifest:
         return cls(tuple(_rule(entry, f"entry {at} of {name}") for at, entry in numbered))
 
     def attributes(self, name: str) -> Attributes:
-        """A later rule's groups and dates override an earlier one's only as an exception to it."""
+        """The file's attributes. A later rule's restrictions override only as an exception."""
         rules = [rule for rule in self.rules if matches(name, rule.pattern)]
-        standing = []
+        effective = []
         for at, rule in enumerate(rules):
-            exceptions = (later for later in rules[at + 1 :] if later.is_within(rule))
-            overridden = {
-                key for later in exceptions for key in access.restrictions(later.attributes)
-            }
-            standing.append(Attributes(**rule.attributes.model_dump(exclude=overridden)))
-        merged = reduce(lambda a, b: access.combined(a, b, name), standing, Attributes())
+            exceptions = (later.attributes for later in rules[at + 1 :] if later.is_within(rule))
+            overridden = {key for exception in exceptions for key in access.restrictions(exception)}
+            effective.append(Attributes(**rule.attributes.model_dump(exclude=overridden)))
+        merged = reduce(partial(access.combined, name=name), effective, Attributes())
         if merged.url:
-            address = merged.url.replace("{path}", quote(name, errors="replace"))
-            return merged.model_copy(update={"url": address})
+            url = merged.url.replace("{path}", quote(name, errors="replace"))
+            return merged.model_copy(update={"url": url})
         return merged
 
     def unmatched(self, names: Sequence[str]) -> list[Rule]:
@@ -72,17 +70,17 @@ class Manifest:
 def _rule(entry: Any, where: str) -> Rule:
     if not isinstance(entry, dict) or not isinstance(entry.get("match"), str):
         raise InvalidInput(f'There is no "match" in {where}.', _REMEDY)
-    stated = {key: value for key, value in entry.items() if key != "match"}
-    return Rule(entry["match"], Attributes.parse(stated, where))
+    fields = {key: value for key, value in entry.items() if key != "match"}
+    return Rule(entry["match"], Attributes.parse(fields, where))
 
 
 def matches(name: str, pattern: str) -> bool:
-    """A pattern that names a folder takes everything in it, and `*` crosses folders."""
-    name, pattern = normalize("NFC", name).lower(), _tidied(pattern)  # macOS decomposes names
+    """Whether the pattern covers the file. A folder covers its contents; `*` crosses folders."""
+    name, pattern = normalize("NFC", name).lower(), _normalised(pattern)  # macOS decomposes names
     forms = {pattern, pattern.replace("**/", "")}
     wild = any(fnmatchcase(name, f"{form}{end}") for form in forms for end in ("", "/*"))
     return wild or name == pattern or name.startswith(f"{pattern}/")  # brackets may be literal
 
 
-def _tidied(pattern: str) -> str:
+def _normalised(pattern: str) -> str:
     return normalize("NFC", pattern).lower().replace("\\", "/").removeprefix("./").strip("/")
