@@ -3,16 +3,16 @@
 import asyncio
 import re
 
-from hintgate.app.http.api import create_api
-from hintgate.app.settings import Settings
 from httpx import ASGITransport, AsyncClient
 
-from hintgate.app.cli.client import local_service
+from hintgate.app.cli.client import local_services
+from hintgate.app.config.settings import Settings
+from hintgate.app.web.application import create_api
 
 
 async def main() -> None:
-    async with local_service(Settings()) as service:
-        transport = ASGITransport(create_api(service))
+    async with local_services(Settings()) as services:
+        transport = ASGITransport(create_api(services))
         api = AsyncClient(transport=transport, base_url="http://127.0.0.1", follow_redirects=True)
         (review,) = (await api.get("/reviews")).json()["items"]
         for page in (f"reviews/{review['id']}", "dashboard"):

@@ -26,7 +26,7 @@ from hintgate.training.data import marking
 from hintgate.training.data.examples import read_examples
 from hintgate.training.evaluation.summary import by_type, losses, share, summarise
 from hintgate.training.prm.prose.planting import plant
-from hintgate.training.progress import each
+from hintgate.training.progress import map_concurrently
 
 MEASURES = ("served", "error_among_released", "helped", "reviewed")
 BY_RULE = ("served_by_rule", "error_by_rule")
@@ -123,7 +123,7 @@ async def main(data, part, split, count, marker, jobs, out):
         conditions = Conditions(marker=marker or Settings().chat_models()["answer"])
         async with open_corpus(Settings(), questions.with_name("documents"), conditions) as corpus:
             with terminal.progress() as report:
-                by_set[name] = await each(
+                by_set[name] = await map_concurrently(
                     lambda example, corpus=corpus: work(corpus.evaluation, example),
                     *(examples[:count], jobs, name, report),
                 )

@@ -28,7 +28,7 @@ from hintgate.infra.models.hub import ModelStore
 from hintgate.infra.models.runtime import Runtime
 from hintgate.infra.models.verifier import FlanT5Verifier
 from hintgate.reward.scorer import Passage
-from hintgate.training.data.datasets import find_material
+from hintgate.training.data.datasets import find_training_sets
 from hintgate.training.data.examples import read_examples
 from hintgate.training.data.labels import gold
 from hintgate.training.data.marking import has_the_evidence
@@ -118,8 +118,8 @@ async def first_passages(data, count):
 def main(data, count, per_set, taught):
     settings = Settings()
     pairs, right, answerable = asyncio.run(first_passages(data, count))
-    everyday = [x for x in find_material([data / "everyday"]).questions if x.name[:3] != "ja_"]
-    public = find_material([data / name for name in BY_PEOPLE]).questions
+    everyday = [x for x in find_training_sets([data / "everyday"]).questions if x.name[:3] != "ja_"]
+    public = find_training_sets([data / name for name in BY_PEOPLE]).questions
     own = [pair for dataset in everyday for pair in labelled_pairs(dataset, per_set)]
     labelled = own + [pair for dataset in public for pair in labelled_pairs(dataset, per_set // 2)]
     unlabelled = [pair for pair, _ in random.Random(0).sample(own, taught)]

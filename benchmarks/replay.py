@@ -34,7 +34,7 @@ from hintgate.reward.grounding.source import claims
 from hintgate.reward.prm import PRM
 from hintgate.training.data.judged_answers import read_cases
 from hintgate.training.evaluation.summary import bootstrap
-from hintgate.training.progress import each
+from hintgate.training.progress import map_concurrently
 
 
 @dataclass
@@ -103,7 +103,9 @@ async def replay(cases):
             return case, (await run_once(build_graph(agent), start)).state
 
         with terminal.progress() as report:
-            return await each(replayed, cases, settings.runs_at_once, "Replaying", report)
+            return await map_concurrently(
+                replayed, cases, settings.runs_at_once, "Replaying", report
+            )
 
 
 async def main(data, split="dev", count=None):

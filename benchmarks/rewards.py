@@ -22,7 +22,7 @@ from hintgate.infra.models.runtime import Runtime
 from hintgate.infra.models.tuned import TunedModel
 from hintgate.training.data.datasets import read_corpus
 from hintgate.training.data.examples import read_examples
-from hintgate.training.data.labels import gold_in
+from hintgate.training.data.labels import gold_from_index
 from hintgate.training.data.workspace import Workspace
 from hintgate.training.evaluation.summary import auroc
 from hintgate.training.tuning.steps.environment import Environment, Position
@@ -43,7 +43,7 @@ async def sampled(environment, data, writer, home):
         collection = Workspace(corpus, home.index).collection(name, documents, lambda *_: None)
         template = State(question="", collection=collection, gates=gates)
         for example in read_examples(data / name / "dev.jsonl.gz")[:count]:
-            gold = gold_in(example, corpus, collection)
+            gold = gold_from_index(example, corpus, collection)
             for at in (x for x in await environment.positions(example, template) if x.goes_on):
                 text = writer.complete(at.prompt, writing.MAX_TOKENS, 1).candidates[0][0]
                 began = time.process_time()

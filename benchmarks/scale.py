@@ -29,7 +29,7 @@ from hintgate.training.data.examples import read_examples
 SET, SIZES, QUESTIONS, BATCH = "musique", (10_000, 100_000), 60, 2000
 
 
-class Given:
+class UploadOptions:
     name = MiniLMEmbedder.source.repository
 
     def embed(self, texts):
@@ -52,7 +52,7 @@ def documents(real, count):
 
 
 def fill(index, name, real, count):
-    corpus, made = Corpus(index, embedder := Given()), documents(real, count)
+    corpus, made = Corpus(index, embedder := UploadOptions()), documents(real, count)
     while batch := [x for _, x in zip(range(BATCH), made, strict=False)]:
         chunked = [(document, chunk(document)[:1]) for document, _ in batch]
         embedder.vectors = {

@@ -106,7 +106,7 @@ class RequestRefused(ModelUnavailable):
 
     def __init__(self, cause: str, detail: str) -> None:
         """`detail` is the provider's message. It may name an account, so askers never see it."""
-        super().__init__(cause, "The service's log has its words.")
+        super().__init__(cause, "The service's log has the reason.")
         self.detail = detail[:1000]
 
 

@@ -35,7 +35,7 @@ _current: ContextVar[tuple[Tracer, Span] | None] = ContextVar("span", default=No
 _W3C = TraceContextTextMapPropagator()
 
 
-def own(values: Mapping[str, AttributeValue | None]) -> Attributes:
+def namespaced(values: Mapping[str, AttributeValue | None]) -> Attributes:
     return {f"hintgate.{name}": value for name, value in values.items() if value is not None}
 
 
@@ -69,7 +69,7 @@ def active() -> Span:
     return current[1] if (current := _current.get()) else INVALID_SPAN
 
 
-def address() -> str | None:
+def traceparent() -> str | None:
     carrier: dict[str, str] = {}
     _W3C.inject(carrier, trace.set_span_in_context(active()))
     return carrier.get("traceparent")

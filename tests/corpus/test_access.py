@@ -23,14 +23,14 @@ READERS = [
 
 
 def admitted(statement):
-    attributes = access.in_effect(statement, Attributes(), "")
-    return {at for at, reader in enumerate(READERS) if not reader.bars(attributes)}
+    attributes = access.effective_attributes(statement, Attributes(), "")
+    return {at for at, reader in enumerate(READERS) if not reader.exclusion_reason(attributes)}
 
 
 def test_two_statements_together_admit_only_those_whom_both_admit():
     for first, second in itertools.product(STATEMENTS, repeat=2):
         both = admitted(first) & admitted(second)
-        effective = [access.in_effect(one, Attributes(), "") for one in (first, second)]
+        effective = [access.effective_attributes(one, Attributes(), "") for one in (first, second)]
         assert admitted(access.narrowed(*effective)) == both
         assert access.widens(first, second) == (not admitted(second) <= admitted(first))
         try:

@@ -6,7 +6,7 @@ from contextlib import closing
 from sqlalchemy import func, select
 
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import DocumentRow, EntryRow, ReviewRow, RunRow, TallyRow
+from hintgate.app.db.tables import DocumentRow, JournalRow, ReviewRow, RunRow, TallyRow
 
 OUTCOMES = {"approve": "answered", "edit": "answered", "reject": "rejected"}
 
@@ -26,7 +26,7 @@ def _verdict(session, traffic, passed):
     ready = session.scalars(select(DocumentRow.id).filter_by(status="ready", indexed=True))
     assert sorted(ready) == sorted(traffic.documents), "an upload was lost"
 
-    reviews, journal = defaultdict(list), Counter(session.scalars(select(EntryRow.subject)))
+    reviews, journal = defaultdict(list), Counter(session.scalars(select(JournalRow.subject)))
     for review in session.scalars(select(ReviewRow).order_by("escalation")):
         reviews[review.run_id].append(
             {"answer": review.state["best"]["draft"]["answer"]} | review.decision

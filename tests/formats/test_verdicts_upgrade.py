@@ -54,7 +54,7 @@ async def test_it_is_all_taken_up(engine, scorer, either_database):
         await decide(api, await ask(api, PLAN), action="approve")
         waiting = await ask(api, "What does Beacon collect?")
         gatekeeper = services[Gatekeeper]
-        await gatekeeper.certify(
+        await services[Certificates].certify(
             LOCAL, await gatekeeper.first_state("", "default"), Point(0, 30, 0), 0.1
         )
         await services[Database].write(as_before)

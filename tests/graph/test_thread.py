@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from hintgate.graph import routing
 from hintgate.graph.build import build_graph
 from hintgate.graph.state import Approve, Reject, Retry, State
-from hintgate.graph.thread import Ruling, advance
+from hintgate.graph.thread import StoredDecision, advance
 from hintgate.reward.scorer import Verdict
 from tests.standins import DOCUMENTS, DOUBTFUL, GATES, QUESTION, Script
 
@@ -39,15 +39,15 @@ async def paused(graph):
 
 
 async def test_resuming_an_unknown_thread_restores_the_reviewed_draft(graph, paused, generator):
-    stop = await advance(graph, "lost", START, Ruling(paused, APPROVE))
+    stop = await advance(graph, "lost", START, StoredDecision(paused, APPROVE))
     assert (stop.state.outcome, stop.state.best) == ("answered", paused.best)
     assert len(generator.prompts) == 1
 
 
 async def test_resuming_a_finished_thread_does_not_change_its_outcome(graph, paused):
-    ended = await advance(graph, "t", START, Ruling(paused, REJECT))
+    ended = await advance(graph, "t", START, StoredDecision(paused, REJECT))
     assert ended.state.outcome == "rejected"
-    assert await advance(graph, "t", START, Ruling(paused, APPROVE)) == ended
+    assert await advance(graph, "t", START, StoredDecision(paused, APPROVE)) == ended
 
 
 async def test_new_input_does_not_drop_a_paused_review(graph, paused):
@@ -57,21 +57,25 @@ async def test_new_input_does_not_drop_a_paused_review(graph, paused):
 
 
 async def test_a_late_decision_does_not_land_on_a_retried_draft(graph, paused):
-    retried = await advance(graph, "t", START, Ruling(paused, Retry(action="retry", hint="2026")))
+    retried = await advance(
+        graph, "t", START, StoredDecision(paused, Retry(action="retry", hint="2026"))
+    )
     assert (retried.waiting, retried.state.escalation) == (True, 2)
-    assert await advance(graph, "t", START, Ruling(paused, APPROVE)) == retried
+    assert await advance(graph, "t", START, StoredDecision(paused, APPROVE)) == retried
 
 
 @pytest.mark.parametrize("bad", [{"decision": {"action": "maybe"}}, {"decision": None}, "yes"])
 async def test_a_bad_resume_value_does_not_jam_the_thread(graph, paused, bad):
     with pytest.raises((ValidationError, ValueError)):
         await graph.ainvoke(Command(resume=bad), CONFIG)
-    assert (await advance(graph, "t", START, Ruling(paused, APPROVE))).state.outcome == "answered"
+    assert (
+        await advance(graph, "t", START, StoredDecision(paused, APPROVE))
+    ).state.outcome == "answered"
 
 
 async def test_resuming_repeats_no_work(graph, paused, scorer, generator):
     scored = len(scorer.requests)
-    stop = await advance(graph, "t", START, Ruling(paused, APPROVE))
+    stop = await advance(graph, "t", START, StoredDecision(paused, APPROVE))
     assert (len(scorer.requests), len(generator.prompts)) == (scored, 1)
     assert [step.node for step in stop.state.steps].count("review") == 1
 

@@ -16,7 +16,7 @@ from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.search import Corpus
 from hintgate.errors import Conflict, Unavailable
-from hintgate.infra.qdrant import points
+from hintgate.infra.qdrant import payloads
 from hintgate.infra.qdrant.edge import EdgeIndex
 from hintgate.infra.qdrant.server import ServerIndex, connect
 from tests.corpus.test_search import found
@@ -72,7 +72,7 @@ def test_rarity_is_bm25s_idf_as_a_share_of_the_highest(corpus):
 def test_a_collection_never_written_to_reads_as_empty(corpus):
     index = corpus.index
     index.replace("c", ["a"], [])
-    index.forget_deleted("c")
+    index.purge_deleted("c")
     assert (index.embedder("c"), index.vectors("c", ["a"]), index.fetch("c", [])) == (None, [], {})
     assert index.rarity("c", [1, 2]) == [1, 1]
     assert index.between("c", "a", 0, 100) == []
@@ -108,7 +108,7 @@ def test_between_gives_one_documents_chunks_in_order_with_both_ends(corpus):
 
 def test_between_reads_an_index_written_before_starts_were_indexed(corpus, monkeypatch):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(points, "INTEGER_FIELDS", ("first_day", "last_day"))
+        earlier_release.setattr(payloads, "INTEGER_FIELDS", ("first_day", "last_day"))
         corpus.add("c", [document := manual("a.md", 5)])
     if embedded := isinstance(corpus.index, EdgeIndex):
         corpus.index.close()
@@ -151,7 +151,7 @@ def test_forgetting_deleted_chunks_keeps_the_rest_as_it_was(corpus):
     corpus.add("c", DOCUMENTS)
     corpus.index.replace("c", ["beacon"], [])
     before = found(corpus, "days of leave")
-    corpus.index.forget_deleted("c")
+    corpus.index.purge_deleted("c")
     assert found(corpus, "days of leave") == before
     assert len(before) == len(DOCUMENTS) - 1
 
@@ -188,4 +188,4 @@ def test_the_index_admits_exactly_what_the_scope_does(
     corpus.add("c", [Document("d", "", "Leave.", attributes=attributes)])
     scope = Scope(groups=groups, as_of=day, filter=wanted)
     for search in (corpus.search, corpus.search_keywords):
-        assert bool(search("c", "leave", 5, scope)) == (scope.bars(attributes) is None)
+        assert bool(search("c", "leave", 5, scope)) == (scope.exclusion_reason(attributes) is None)

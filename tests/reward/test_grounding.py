@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hintgate.reward import checkpoint
 from hintgate.reward.grounding.checker import Checker
 from hintgate.reward.grounding.examiner import Examiner
-from hintgate.reward.grounding.figures import misplaced
+from hintgate.reward.grounding.figures import wrong_scope_reason
 from hintgate.reward.grounding.source import Source, claims
 from hintgate.reward.scorer import CheckRequest, GroundingRequest, Passage, Reasoning
 from hintgate.text.analysis import Analysis
@@ -68,7 +68,7 @@ def test_a_figure_for_another_product_is_caught():
     source = Source("The Basic plan costs $10. The Pro plan costs $25. Support costs $5 more.")
     question = Analysis("How much is the Pro plan?")
     answers = ["$10", "The Pro plan is $10.", "$25", "The Basic plan is $10.", "Support is $5."]
-    assert [x for x in answers if misplaced(question, Analysis(x), source)] == answers[:2]
+    assert [x for x in answers if wrong_scope_reason(question, Analysis(x), source)] == answers[:2]
 
 
 @pytest.mark.parametrize(

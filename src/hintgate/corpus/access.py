@@ -43,7 +43,7 @@ def combined(first: Attributes, second: Attributes, name: str) -> Attributes:
     return Attributes.parse(first.stated() | second.stated() | narrower, name)
 
 
-def in_effect(own: Attributes, given: Attributes, name: str) -> Attributes:
+def effective_attributes(own: Attributes, given: Attributes, name: str) -> Attributes:
     """The attributes that searches use, from a document's own statement and its uploader's."""
     both = combined(own, given, name)
     return Attributes(**{key: value for key, value in both if value != UNLIMITED.get(key, ...)})

@@ -11,7 +11,6 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     ValidationInfo,
@@ -85,9 +84,7 @@ Metadata = Annotated[
 Day = Annotated[date, BeforeValidator(_as_date)]
 
 
-class Attributes(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Attributes(BaseModel, frozen=True, extra="forbid"):
     url: Annotated[str, Field(max_length=2000), AfterValidator(_check_url)] | None = None
     metadata: Metadata = {}
     valid_from: Day | None = Field(None, description="The first day on which it is in force")
@@ -127,10 +124,8 @@ class Attributes(BaseModel):
         return self.parse(self.stated() | other.stated() | {"metadata": metadata}, where)
 
 
-class Scope(BaseModel):
+class Scope(BaseModel, frozen=True):
     """The default admits everything."""
-
-    model_config = ConfigDict(frozen=True)
 
     groups: Words | None = Field(None, description="The reader's. Null reads everything")
     as_of: Day | None = None
@@ -141,7 +136,7 @@ class Scope(BaseModel):
         today = datetime.now().astimezone().date()
         return self.model_copy(update={"as_of": today}) if self.current else self
 
-    def bars(self, document: Attributes) -> str | None:
+    def exclusion_reason(self, document: Attributes) -> str | None:
         """Why a search in this scope cannot return the document. The index applies the same."""
         if self.groups is not None and document.groups and not {*self.groups} & {*document.groups}:
             return f"Only these groups may read it: {', '.join(document.groups)}."

@@ -80,7 +80,7 @@ class Index(Protocol):
     def rarity(self, collection: str, term_ids: Sequence[int]) -> list[float]:
         """Each term's IDF as a share of the highest possible, which an absent term has."""
 
-    def forget_deleted(self, collection: str) -> None:
+    def purge_deleted(self, collection: str) -> None:
         """Leave nothing of deleted chunks in its files, if this process owns the files."""
 
     def optimize(self, collection: str) -> None:

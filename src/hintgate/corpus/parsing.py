@@ -72,7 +72,7 @@ class Parser:
             parsed: Parsed = pickle.load(process.stdout)  # from our own child, never from a file
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             if self._process is not process:
-                remedy = "It goes on at the next start."
+                remedy = "It resumes at the next start."
                 raise Unavailable("Indexing was stopped.", remedy) from None
             self.close()
             if time.monotonic() - started < self._seconds:
@@ -121,7 +121,7 @@ def parse(item: File | Document, encodings: Sequence[str]) -> Parsed:
         warnings.append(f"The row with the id {item.name} was skipped: that is the file's own id.")
     if not rows:
         return Parsed(error=" ".join(warnings[:3]))
-    attributes = access.in_effect(Attributes(), item.given, item.name)
+    attributes = access.effective_attributes(Attributes(), item.given, item.name)
     whole = Document(item.name, "", "", attributes=attributes)
     return Parsed(whole, rows=rows, skipped=len(reading.problems), warnings=warnings)
 
@@ -157,7 +157,7 @@ def _single_document(file: File, document: Document, warnings: Sequence[str]) ->
     if access.widens(own, document.attributes):
         kept = f"{file.name} keeps the groups or dates that it no longer states."
         warnings = [*warnings, f'{kept} To end one, state it as "*".']
-    attributes = access.in_effect(own, file.given, file.name)
+    attributes = access.effective_attributes(own, file.given, file.name)
     return replace(_chunked(replace(document, attributes=attributes), warnings), own=own)
 
 

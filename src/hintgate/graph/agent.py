@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hintgate.corpus.search import Corpus
 from hintgate.graph.budget import Budget
 from hintgate.graph.critics.moves import Critic
-from hintgate.graph.meter import Ledger, Meter, Unrecorded
+from hintgate.graph.meter import Ledger, Meter, NullLedger
 from hintgate.graph.policy import Hint, Policy, Situation
 from hintgate.graph.writing import written_plans
 from hintgate.reward.neural import Generator
@@ -19,7 +19,7 @@ class Agent:
     corpus: Corpus
     policy: Policy
     scorer: Scorer
-    ledger: Ledger = field(default_factory=Unrecorded)
+    ledger: Ledger = field(default_factory=NullLedger)
     writer: Generator | None = None
     critics: Sequence[Critic] = ()
 

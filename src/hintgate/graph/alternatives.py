@@ -1,5 +1,6 @@
 """Finds passages that say the same thing for another country, plan or year."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from hintgate.corpus.documents import Chunk
@@ -7,6 +8,7 @@ from hintgate.graph.state import Found
 from hintgate.text.analysis import analyse
 from hintgate.text.terms import words
 
+_TEMPLATE = re.compile(r"<%.*%>|\{\{.*\}\}")  # a heading that a site generator fills in
 _AS_RELEVANT = 2.0  # how far the cross-encoder's logit may lie below the best passage's
 _ALIKE = 0.45  # of the words of both passages
 _ALIKE_UNDER_ONE_HEADING = 0.2
@@ -37,7 +39,8 @@ def scope_of(chunk: Chunk) -> str:
     """Its heading path, and the days when it is in force."""
     days = (("from", chunk.valid_from), ("until", chunk.valid_until))
     dates = " ".join(f"{word} {day.isoformat()}" for word, day in days if day)
-    return " ".join(filter(None, (chunk.heading, dates and f"({dates})")))
+    path = " > ".join(part for part in chunk.heading.split(" > ") if not _TEMPLATE.fullmatch(part))
+    return " ".join(filter(None, (path, dates and f"({dates})")))
 
 
 def _parallel(

@@ -59,7 +59,7 @@ def _recorded(node: Callable[[State, Agent, Meter], Awaitable[Transition]], agen
         meter = Meter(state.budget, state.spent, agent.ledger)
         with tracing.span(node.__name__, harmless=(GraphInterrupt,)) as span:
             transition = await node(state, agent, meter)
-            span.set_attributes(tracing.own(transition.step.scores))
+            span.set_attributes(tracing.namespaced(transition.step.scores))
         usage = meter.usage + Usage(seconds=round(meter.seconds, 4))
         cost = {"usage": usage, "seconds": usage.seconds}
         used = {"models": meter.models, "prompts": meter.prompts}

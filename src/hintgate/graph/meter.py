@@ -22,7 +22,7 @@ class Ledger(Protocol):
         """Add the difference between a call's cost and what was reserved for it."""
 
 
-class Unrecorded:
+class NullLedger:
     async def reserve(self, usd: float) -> str:
         return ""
 
@@ -34,7 +34,7 @@ class Unrecorded:
 class Meter:
     budget: Budget = field(default_factory=Budget)
     before: Usage = field(default_factory=Usage)
-    ledger: Ledger = field(default_factory=Unrecorded)
+    ledger: Ledger = field(default_factory=NullLedger)
     usage: Usage = field(default_factory=Usage)
     models: list[str] = field(default_factory=list)
     prompts: list[str] = field(default_factory=list)

@@ -179,7 +179,7 @@ async def review(state: State, agent: Agent, meter: Meter) -> Transition:
     changes: dict[str, Any]
     if isinstance(decision, Retry):
         # The old evidence led to the draft that was sent back.
-        changes = state.afresh(resume.gates).model_dump(exclude={"steps", "observed", "usage"})
+        changes = state.restarted(resume.gates).model_dump(exclude={"steps", "observed", "usage"})
         changes |= {"guidance": decision.hint, "sent_back": [*state.sent_back, best.draft.answer]}
     elif isinstance(decision, Expire):
         changes = {"outcome": decision.outcome}

@@ -8,8 +8,8 @@ from hintgate.reward.scorer import Evidence
 
 _IN_A_CHAIN = 0.15
 _WORTH_QUOTING = 0.12
-_MOST_QUOTED = 3
-_MOST_READ = 4
+_MAX_QUOTED = 3
+_MAX_READ = 4
 _READ_AGAIN = 3
 _WRITER_BYTES = 9000  # some 2,300 tokens: a dozen English passages
 _WRITER_PASSAGES = 20
@@ -20,9 +20,9 @@ def for_quoting(state: State) -> list[Found]:
     """A chain in the order of finding; or else the passages that may answer, best first."""
     path = state.path
     if path.chained:
-        likely = [found for found in path.likeliest[:_MOST_READ] if found.score >= _IN_A_CHAIN]
+        likely = [found for found in path.likeliest[:_MAX_READ] if found.score >= _IN_A_CHAIN]
         return [found for found in (*path.evidence, *path.pool) if found in likely]
-    best = path.chosen[:_MOST_QUOTED]
+    best = path.chosen[:_MAX_QUOTED]
     return best[:1] + [found for found in best[1:] if (found.signals.choice or 0) >= _WORTH_QUOTING]
 
 

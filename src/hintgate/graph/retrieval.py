@@ -20,7 +20,7 @@ _HINT_DEPTH = 8
 _KEYWORDS_DEPTH = 4
 _FUSION_K = 5
 _CLOSEST = 3
-_MOST_LEADS = 24
+_MAX_LEADS = 24
 _RIVAL_SCOPES = 10
 _MAY_ANSWER = 0.3
 
@@ -32,7 +32,7 @@ def searched(corpus: Corpus, state: State, path: Path) -> Path:
     asked = [*path.asked, *(query.text for query in path.queries)]
     results = [hits_for(corpus, state, query) for query in path.queries]
     written = (hits for query, hits in zip(path.queries, results, strict=True) if query.by_model)
-    leads = by_turns([hit.chunk_id for hit in hits] for hits in written)[:_MOST_LEADS]
+    leads = by_turns([hit.chunk_id for hit in hits] for hits in written)[:_MAX_LEADS]
     pool = _extended_pool(corpus, state, path, results)
     changes = {"queries": [], "asked": asked, "pool": pool, "leads": leads or path.leads}
     return path.model_copy(update=changes)

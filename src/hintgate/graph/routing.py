@@ -8,7 +8,7 @@ from hintgate.graph.state import Checked, Found, Outcome, Path, State
 from hintgate.reward.scorer import LIKELY, Verdict
 
 _WORTH_KEEPING = 0.04
-_MOST_EVIDENCE = 6
+_MAX_EVIDENCE = 6
 _POOL_SIZE = 20
 _WORTH_READING = 0.2
 _WORTH_GOING_ON = 0.3
@@ -19,7 +19,7 @@ def keeps(evidence: list[Found], best: Found, kept_this_step: int) -> bool:
     if not evidence:
         return True
     floor = LIKELY if kept_this_step else _WORTH_KEEPING
-    return len(evidence) < _MOST_EVIDENCE and best.score >= floor
+    return len(evidence) < _MAX_EVIDENCE and best.score >= floor
 
 
 def trimmed_pool(path: Path, wanted: int) -> list[Found]:
@@ -187,12 +187,12 @@ def releasable(state: State) -> bool:
         passes(verdict)
         and verdict.disagreement is None
         and not cites_outdated(state)
-        and not wavers(state)
+        and not entropy_too_high(state)
         and verdict.checkpoint == state.gates.checkpoint
     )
 
 
-def wavers(state: State) -> bool:
+def entropy_too_high(state: State) -> bool:
     limit, entropy = state.gates.entropy, state.best.verdict.entropy if state.best else None
     return limit is not None and entropy is not None and entropy > limit
 

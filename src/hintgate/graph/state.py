@@ -143,10 +143,10 @@ class Step(Value):
     usage: Usage = Usage()
     seconds: float = 0.0
 
-    def bare(self, but: Set[str] = frozenset()) -> "Step":
+    def without_text(self, keep: Set[str] = frozenset()) -> "Step":
         """A copy with its scores and costs, and of its text fields only those in `but`."""
         non_text = {"node", "scores", "action", "models", "prompts", "usage", "seconds"}
-        return Step(**{name: getattr(self, name) for name in non_text | but})
+        return Step(**{name: getattr(self, name) for name in non_text | keep})
 
 
 class Approve(Value):
@@ -252,7 +252,7 @@ class State(Value):
     usage: Usage = Usage()
     spent: Usage = Field(Usage(), description="The part of `usage` that counts against the budget")
 
-    def afresh(self, gates: Gates) -> "State":
+    def restarted(self, gates: Gates) -> "State":
         """A state for starting over: the same steps, no evidence or draft, and a new budget."""
         kept = ("question", "collection", "strategy", "budget", "steps", "observed", "usage")
         understood = ("history", "restated", "language", "translated")

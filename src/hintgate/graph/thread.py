@@ -22,7 +22,7 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class StoredDecision:
     """A reviewer's decision, with the state that it was made on."""
 
     state: State
@@ -35,7 +35,11 @@ async def run_once(graph: Graph, start: State, watch: Watcher | None = None) -> 
 
 
 async def advance(
-    graph: Graph, thread: str, start: State, ruling: Ruling | None, watch: Watcher | None = None
+    graph: Graph,
+    thread: str,
+    start: State,
+    decided: StoredDecision | None,
+    watch: Watcher | None = None,
 ) -> Stop:
     """Take a saved thread to its next stop. Calling this again, after a crash say, is harmless.
 
@@ -50,10 +54,10 @@ async def advance(
         stop = await _stream(graph, None, config, watch)
     else:
         # With a ruling, the graph state has been lost; the review kept a copy.
-        begin = ruling.state if ruling else start
+        begin = decided.state if decided else start
         stop = await _stream(graph, begin.model_dump(mode="json"), config, watch)
-    if stop.waiting and ruling and ruling.state.escalation == stop.state.escalation:
-        resume = Resume(decision=ruling.decision, gates=start.gates).model_dump(mode="json")
+    if stop.waiting and decided and decided.state.escalation == stop.state.escalation:
+        resume = Resume(decision=decided.decision, gates=start.gates).model_dump(mode="json")
         return await _stream(graph, Command(resume=resume), config, watch)
     return stop
 

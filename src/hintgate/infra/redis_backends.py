@@ -22,7 +22,7 @@ _PING_SECONDS = 5.0
 _FAILURES = (RedisError, OSError)
 
 
-class Link:
+class RedisConnection:
     def __init__(self, url: str) -> None:
         try:
             pool = BlockingConnectionPool.from_url(
@@ -46,13 +46,13 @@ class Link:
                 result = await command(self.client)
         except _FAILURES as error:
             if not self._failed_at:
-                log.warning("Redis failed (%s). Going on without it", type(error).__name__)
+                log.warning("Redis failed (%s). Continuing without it", type(error).__name__)
             self._failed_at = time.monotonic()
             return None
         self._failed_at = None
         return result
 
-    async def insist(self, command: Callable[[Any], Awaitable[Any]]) -> Any:
+    async def run_or_raise(self, command: Callable[[Any], Awaitable[Any]]) -> Any:
         try:
             async with asyncio.timeout(20):
                 return await command(self.client)
@@ -65,7 +65,7 @@ class Link:
 
 
 class RedisHints:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: RedisConnection) -> None:
         self._link = link
 
     async def get(self, key: str) -> str | None:
@@ -84,11 +84,11 @@ class RedisHints:
                 if keys:
                     await client.delete(*keys)
 
-        await self._link.insist(delete)
+        await self._link.run_or_raise(delete)
 
 
 class RedisCounters:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: RedisConnection) -> None:
         self._link = link
 
     async def add(self, key: str, seconds: int) -> int:
@@ -100,7 +100,7 @@ class RedisCounters:
 
 
 class RedisRelay:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: RedisConnection) -> None:
         self._link = link
         self.listening = False
 

@@ -100,7 +100,7 @@ class RemoteScorer:
                 not response.is_error
                 and _Format.model_validate_json(response.content).format != wire.FORMAT
             ):
-                raise _failure("speaks another format", "Run the same version of Hintgate on both.")
+                raise _failure("uses another format", "Run the same version of Hintgate on both.")
             if not response.is_success:
                 raise _failure(f"answered with status {response.status_code}")
             return expected.model_validate_json(response.content)

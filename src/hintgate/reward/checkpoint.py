@@ -33,7 +33,7 @@ DRAFT_HEADS: tuple[HeadName, ...] = ("choice", "support", "answer")
 PROSE_THRESHOLDS = {"prose_release", "prose_junk", "prose_sure"}
 
 MANIFEST, TREES = "manifest.json", "trees.npz"
-_MOST_UNPACKED = 2**27
+_MAX_UNPACKED = 2**27
 _FORMAT_1_FEATURES = {
     *("question.nesting", "question.nesting_left", "question.compares", "question.person"),
     *("question.place", "question.figure", "state.compares", "coverage.form", "form.fits"),
@@ -147,8 +147,8 @@ def unpack(manifest_json: str | bytes, content: bytes) -> Checkpoint:
         raise ValueError(f"{TREES} is damaged (its checksum is not the manifest's)")
     try:
         with np.load(io.BytesIO(content)) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > _MOST_UNPACKED:
-                raise ValueError(f"{TREES} unpacks to more than {_MOST_UNPACKED >> 20} MB")
+            if sum(member.file_size for member in arrays.zip.infolist()) > _MAX_UNPACKED:
+                raise ValueError(f"{TREES} unpacks to more than {_MAX_UNPACKED >> 20} MB")
             seen = frozenset(arrays["seen"].tolist())
             heads: dict[HeadName, Trees] = {}
             for name, info in manifest.heads.items():

@@ -7,7 +7,7 @@ from hintgate.reward.trees import Head
 from hintgate.text.terms import is_latin
 
 _AT_ONCE = 2
-_MOST_READ = 4
+_MAX_READ = 4
 _SECOND_FLOOR = 0.03  # of the search score: a second pass runs beside the first, so it costs little
 _LATER_FLOOR = 0.08
 
@@ -16,7 +16,7 @@ def verified(request: ChoiceRequest, verifier: CrossEncoder, head: Head) -> list
     """The verifier's log-odds for each candidate, or None for one that was not worth reading."""
     candidates = request.candidates
     odds = [candidate.signals.verified for candidate in candidates]
-    best = candidates[:_MOST_READ] if is_latin(request.question) else []
+    best = candidates[:_MAX_READ] if is_latin(request.question) else []
     legible = [at for at, candidate in enumerate(best) if is_latin(candidate.passage.text)]
     while True:
         if any(value is not None for value in odds):

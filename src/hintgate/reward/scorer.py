@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Literal, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.corpus.documents import Chunk
 
@@ -12,10 +12,8 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 LIKELY = 0.5
 
 
-class Value(BaseModel):
+class Value(BaseModel, frozen=True, allow_inf_nan=False):
     """Immutable, and plain JSON when dumped. NaN is refused, so it can never pass a gate."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Passage(Value):
@@ -139,7 +137,7 @@ class Plan(Value):
     """One thing to look for next, and ways to look for it."""
 
     goal: str
-    reasoning: Reasoning | None = Field(None, description="What the queries take as settled")
+    reasoning: Reasoning | None = Field(None, description="What the queries assume")
     queries: list[Query] = Field(min_length=1)
     verifies: bool = Field(False, description="It is for a claim that failed the check, so it runs")
     paid_for: bool = Field(False, description="A model wrote it, so its best query runs")

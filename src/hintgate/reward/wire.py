@@ -22,7 +22,7 @@ from hintgate.reward.scorer import (
 )
 
 FORMAT = 2
-MOST_CALLS = 64
+MAX_CALLS = 64
 
 
 class PlanCall(Value):
@@ -69,7 +69,7 @@ Reply = Planning | Grade | Choice | Verdict | Grounding | TrainedOn
 
 class Calls(Value):
     format: int
-    calls: list[Call] = Field(min_length=1, max_length=MOST_CALLS)
+    calls: list[Call] = Field(min_length=1, max_length=MAX_CALLS)
     checkpoint: str | None = Field(None, description="A promoted one. 412 until it has been sent")
 
 

@@ -12,7 +12,7 @@ class Progress(Protocol):
     def __call__(self, task: str, done: int, total: int) -> None: ...
 
 
-async def each(
+async def map_concurrently(
     work: Callable[[T], Awaitable[R]], items: Sequence[T], at_once: int, task: str, report: Progress
 ) -> list[R]:
     """Returns the results in the order of `items`. The first failure stops the rest."""

@@ -15,7 +15,7 @@ from hintgate.app.config.issuers import Issuer
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import MarkRow, ReviewRow, RunRow
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.web.console_paths import SESSION
 from hintgate.errors import InvalidInput
 from tests.app.auth.identity_provider import KEYS, IdentityProvider
@@ -59,7 +59,7 @@ def settings(issuer, more):
 async def signed_in(api, services, issuer):
     back = await issuer.sign_in(api)
     assert back.status_code == 303, back.text
-    return await services[Access].of_session(api.cookies[SESSION])
+    return await services[Access].authenticate_session(api.cookies[SESSION])
 
 
 async def status(api, token, path="/collections"):
@@ -249,7 +249,9 @@ async def test_an_entra_user_is_one_caller_and_keeps_what_each_sub_stored(
     before = bearing("in-console", "in-console")
     await before.put(f"/ask/{run['id']}/steps/0/mark", json={"good": True})
     await before.post(f"/reviews/{run['review_id']}/claim")
-    await services[Database].write(lambda session: note(session, "oidc:in-api", "unflag", "leave"))
+    await services[Database].write(
+        lambda session: record_entry(session, "oidc:in-api", "unflag", "leave")
+    )
     cookie = await services[Access].sign_in(Grant(name="oidc:in-console"))
     times = await stored(RunRow.id, RunRow.updated_at)
 
@@ -263,7 +265,7 @@ async def test_an_entra_user_is_one_caller_and_keeps_what_each_sub_stored(
     assert sorted(await stored(RunRow.asker)) == [("oidc:ann",), ("oidc:ann",), ("oidc:bob",)]
     assert await stored(MarkRow.marked_by) == [("oidc:ann",)]
     assert ("oidc:ann",) in await stored(ReviewRow.claimed_by)
-    assert (await services[Access].of_session(cookie)).name == "oidc:ann"
+    assert (await services[Access].authenticate_session(cookie)).name == "oidc:ann"
     assert sorted(await stored(RunRow.id, RunRow.updated_at)) == sorted(times)
 
 
@@ -296,7 +298,7 @@ async def test_oktas_groups_come_by_scope_and_user_info_and_a_user_is_one_caller
     caller = await signed_in(api, services, issuer)
     assert caller.groups == {"Everyone", "hr"}
     token = issuer.token(sub="ann@example.com", uid="00u1", cid="0oa1", jti="AT.1", **groups)
-    assert await services[Access].of_bearer(token) == caller
+    assert await services[Access].authenticate_bearer(token) == caller
 
 
 @configured(oidc_issuer=COGNITO, oidc_role_map="*=asker")
@@ -304,6 +306,6 @@ async def test_cognitos_access_tokens_name_their_client_and_groups_in_their_own_
     api, services, issuer
 ):
     usual = {"aud": None, "client_id": "api", "token_use": "access", "cognito:groups": ["hr"]}
-    assert (await services[Access].of_bearer(issuer.token(**usual))).groups == {"hr"}
+    assert (await services[Access].authenticate_bearer(issuer.token(**usual))).groups == {"hr"}
     for changed in ({"client_id": "other"}, {"token_use": "id"}, {"aud": "https://other.example"}):
         assert await status(api, issuer.token(**usual | changed)) == 401

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from hintgate.app.auth.principal import LOCAL
+from hintgate.app.calibration.certificates.service import Certificates
 from hintgate.app.calibration.learning import labels
 from hintgate.app.db.database import Database
 from hintgate.app.runs.gate import Gatekeeper
@@ -98,7 +99,7 @@ async def test_a_better_checkpoint_is_promoted_at_once_and_can_be_rolled_back(
 async def certify(services):
     gatekeeper = services[Gatekeeper]
     start = await gatekeeper.first_state("", "default")
-    await gatekeeper.certify(LOCAL, start, Point(0.5, 30, 0), 0.1)
+    await services[Certificates].certify(LOCAL, start, Point(0.5, 30, 0), 0.1)
 
 
 async def in_force(api):

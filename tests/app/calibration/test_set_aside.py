@@ -11,6 +11,7 @@ import pytest
 
 from hintgate.app.auth.principal import LOCAL, Principal, Role
 from hintgate.app.bootstrap.services import open_services
+from hintgate.app.calibration.certificates.service import Certificates
 from hintgate.app.calibration.learning.service import Learning
 from hintgate.app.config.settings import Settings
 from hintgate.app.runs.gate import Gatekeeper
@@ -87,7 +88,7 @@ async def test_opening_warns_until_each_is_replaced(engine, caplog):
         await services[Learning].train(LOCAL)
         gatekeeper = services[Gatekeeper]
         start = await gatekeeper.first_state("", "default")
-        await gatekeeper.certify(LOCAL, start, Point(0.5, 30, 0), 0.1)
+        await services[Certificates].certify(LOCAL, start, Point(0.5, 30, 0), 0.1)
     caplog.clear()
     async with open_services(Settings(), engine) as services:
         listed = await services[Learning].checkpoints(LOCAL)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pytest
 
 from hintgate.app.bootstrap.checkpoints import base_checkpoint, publish
-from hintgate.app.config.settings import Settings, load_settings, revealed
+from hintgate.app.config.settings import Settings, load_settings, secret_value
 from hintgate.errors import DamagedCheckpoint, InvalidInput, Unavailable
 from hintgate.reward import checkpoint
 from tests.processes import cli
@@ -27,7 +27,7 @@ def test_a_secret_gives_settings_and_the_environment_wins(secret, monkeypatch):
     monkeypatch.setenv("HINTGATE_QUEUE_LIMIT", "9")
     monkeypatch.setenv("HINTGATE_SQS_URL", "http://127.0.0.1:9/work")  # needs the secret's database
     settings = load_settings()
-    assert (revealed(settings.admin_key), settings.queue_limit) == ("k" * 32, 9)
+    assert (secret_value(settings.admin_key), settings.queue_limit) == ("k" * 32, 9)
     assert settings.secrets() == {"k" * 32, "secret"}
 
 

@@ -108,7 +108,7 @@ async def test_a_missing_model_is_reported_and_the_upload_is_kept(api, corpus, m
     def unavailable(texts):
         raise ModelUnavailable("The model could not be downloaded.", "Try again.")
 
-    monkeypatch.setattr(indexer, "_LOOK_EVERY", 0.05)
+    monkeypatch.setattr(indexer, "_POLL_SECONDS", 0.05)
     embed, corpus.embedder.embed = corpus.embedder.embed, unavailable
     response = await api.post("/documents", json={"documents": [{"id": "x", "text": "Kept."}]})
     assert (response.status_code, "could not be downloaded" in response.text) == (503, True)

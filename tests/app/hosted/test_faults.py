@@ -110,7 +110,7 @@ async def test_it_does_not_wait_for_a_retry_that_the_budget_cannot_cover(provide
 
 
 async def test_a_model_that_hangs_ends_the_run_and_its_cost_is_unknown(either, engine, monkeypatch):
-    monkeypatch.setattr("hintgate.graph.policies.chat.caller._OWED_SECONDS", 0.3)
+    monkeypatch.setattr("hintgate.graph.policies.chat.caller._FIRST_DRAFT_SECONDS", 0.3)
     either.script("answer", Says(GOOD, after=2))
     async with hosted_api(engine, budget=Budget(seconds=0.1)) as api:
         run = await api.ask(QUESTION)

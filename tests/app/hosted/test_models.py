@@ -7,7 +7,7 @@ import pytest
 from pydantic import SecretStr
 
 from hintgate.app.bootstrap.hosted import Hosted
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.errors import ModelUnavailable
 from hintgate.graph.budget import Budget
 from hintgate.graph.meter import Meter
@@ -154,7 +154,7 @@ async def test_room_to_think_gives_way_to_the_models_limit(either, ask, words):
     [
         ("Input is too long for requested model.", "do not fit into the context"),
         ("max_tokens is too large for this model", "HINTGATE_ANSWER_TOKENS"),
-        ("This model dislikes account 1234.", "log has its words"),
+        ("This model dislikes account 1234.", "log has the provider's message"),
     ],
 )
 async def test_a_refusal_that_no_change_mends_is_explained(either, ask, caplog, words, said):
@@ -221,7 +221,7 @@ async def test_the_environments_anthropic_credentials_are_not_sent_elsewhere(
 
 def test_the_environments_anthropic_key_serves_only_for_anthropic_itself(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "private")
-    assert revealed(Settings().anthropic_key()) == "private"
+    assert secret_value(Settings().anthropic_key()) == "private"
     assert "private" in Settings().secrets()
     assert Settings(anthropic_api_key="ours").anthropic_key() == SecretStr("ours")
     assert Settings(anthropic_base_url="http://127.0.0.1:9").anthropic_key() is None

@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from hintgate.app.auth.principal import LOCAL, Principal, Role
+from hintgate.app.calibration.certificates.service import Certificates
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
 from hintgate.app.documents.service import Documents
@@ -153,7 +154,9 @@ async def test_a_certificate_ends_with_its_checkpoint(api, services, engine, sco
         services[Database], engine.agent, engine.policy_name, promoted, Settings()
     )
     start = await gatekeeper.first_state("", "default", "hint", Budget(), Scope())
-    await gatekeeper.certify(LOCAL, start, Point(0.4, 50, 1), 0.1)
+    await Certificates(services[Database], gatekeeper, Settings()).certify(
+        LOCAL, start, Point(0.4, 50, 1), 0.1
+    )
     assert (await ask(api)).json()["calibrated"]
     await api.put("/documents/a?collection=other", content="Leave is 27 days.")
     assert not (await ask(api, collection="other")).json()["calibrated"]

@@ -72,8 +72,10 @@ async def test_an_asker_learns_nothing_of_a_document_outside_their_groups(servic
     assert {passage.document_id for passage in result.passages} == {"eu", "us"}
     listed = await services[Documents].page(asker, Selection(collection="c"))
     assert [x.id for x in listed.items] == ["eu", "future", "old", "us"]
-    explained = await services[Searches].explain(asker, Explain(**asked, document_id="secret"))
-    assert explained.stage == "missing"
+    translate_errors = await services[Searches].explain(
+        asker, Explain(**asked, document_id="secret")
+    )
+    assert translate_errors.stage == "missing"
     with pytest.raises(NotFound):
         await services[Documents].get(asker, "c", "secret")
     with pytest.raises(Forbidden):

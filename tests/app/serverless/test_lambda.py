@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 import httpx
 import pytest
-from hintgate.app.serverless.worker import work_a_shift
 
 from hintgate.app.cli.client import document_path
 from hintgate.app.config.settings import Settings
 from hintgate.app.serverless import gateway, handlers
+from hintgate.app.serverless.handlers import _work
 from hintgate.app.web.client import Client
 from hintgate.errors import InvalidInput
 from tests.lambda_events import SCHEDULED, SUMMONS, body_of, http_event
@@ -41,7 +41,7 @@ class Functions:
         """On a loop of its own, which must be left with no task."""
 
         async def work():
-            await work_a_shift(Settings(**changed), self.engine, seconds, scheduled)
+            await _work(Settings(**changed), self.engine, seconds, scheduled)
             assert len(asyncio.all_tasks()) == 1
 
         with ThreadPoolExecutor(1) as pool:

@@ -85,7 +85,7 @@ async def test_nul_lone_surrogates_and_deep_json_are_refused_with_a_cause(api, p
 )
 async def test_schemathesis_finds_no_server_error(api, services, pending):
     key = (await api.post("/keys", json={"name": "a", "role": "admin"})).json()["key"]
-    services[RateLimit]._most = 0
+    services[RateLimit]._limit = 0
     known = {"/ask/": pending["id"], "/reviews/": pending["review_id"], "/documents/": "leave"}
 
     def fuzz(url, operation):

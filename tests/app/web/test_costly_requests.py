@@ -142,7 +142,7 @@ def test_a_checkpoint_that_would_unpack_to_too_much_is_refused(monkeypatch):
     manifest, arrays = (
         checkpoint.SHIPPED / name for name in (checkpoint.MANIFEST, checkpoint.TREES)
     )
-    monkeypatch.setattr(checkpoint, "_MOST_UNPACKED", arrays.stat().st_size)
+    monkeypatch.setattr(checkpoint, "_MAX_UNPACKED", arrays.stat().st_size)
     with pytest.raises(ValueError, match="unpacks to more"):
         checkpoint.unpack(manifest.read_bytes(), arrays.read_bytes())
 

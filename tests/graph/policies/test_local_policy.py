@@ -3,8 +3,10 @@ from datetime import date
 import pytest
 
 from hintgate.corpus.attributes import Attributes
+from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.graph import reading, retrieval
+from hintgate.graph.alternatives import scope_of
 from hintgate.graph.meter import Meter
 from hintgate.graph.policies.local.policy import LocalPolicy
 from hintgate.graph.policies.local.sections import BEGINS_EARLIER, GOES_ON
@@ -271,3 +273,9 @@ async def test_words_that_ran_out_of_room_are_no_short_answer(draft, monkeypatch
     monkeypatch.setattr("hintgate.reward.reading._ANSWER_TOKENS", 5)  # all that the stand-in uses
     written = await draft("What is a pod?", "a team with a", "A pod is a team with a budget.")
     assert written.short_answer is None
+
+
+def test_a_heading_that_a_site_generator_fills_in_is_left_out_of_the_scope():
+    text = "# <%= current_page.data.title %>\n\n## Passwords\n\nUse twelve characters."
+    (piece,) = chunk(Document("logins", "Logins", text, "markdown"))
+    assert scope_of(piece) == "Logins > Passwords"

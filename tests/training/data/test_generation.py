@@ -12,7 +12,7 @@ from hintgate.corpus.attributes import EVERYTHING
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.errors import Conflict, HintgateError, NoReply, OverDailyCap
-from hintgate.graph.meter import Unrecorded
+from hintgate.graph.meter import NullLedger
 from hintgate.training.data.examples import read_examples
 from hintgate.training.data.generation.questions import GeneratedQuestion, QuestionBatch, Written
 from hintgate.training.data.generation.quoting import copyable, verbatim
@@ -113,7 +113,7 @@ async def test_a_batch_always_sends_the_same_prompt(writer, provider):
 
 
 async def test_the_daily_cap_stops_it(writer, provider):
-    class Spent(Unrecorded):
+    class Spent(NullLedger):
         async def reserve(self, usd):
             raise OverDailyCap("It is reached.", "Wait.")
 

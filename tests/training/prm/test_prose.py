@@ -22,7 +22,7 @@ from hintgate.training.data.workspace import Workspace
 from hintgate.training.evaluation import thresholds
 from hintgate.training.evaluation.marker import Marker
 from hintgate.training.prm.fitting import Recipe
-from hintgate.training.prm.prose.drafts import Gatherer
+from hintgate.training.prm.prose.drafts import DraftCollector
 from hintgate.training.prm.prose.train import train_prose
 from tests.hosted import judge
 from tests.standins import overlap_models
@@ -63,13 +63,13 @@ async def train(provider, engine, home):
         scorer = PRM(SHIPPED.heads, overlap_models(), SHIPPED.info)
         agent = replace(engine.agent, policy=policy, scorer=scorer)
         memo = stack.enter_context(closing(Memo(home / "memo")))
-        gatherer = Gatherer(agent, policy, Marker(hosted.caller("marker")), memo)
+        collector = DraftCollector(agent, policy, Marker(hosted.caller("marker")), memo)
         start = State(
             question="", collection="", gates=Gates(**dict(SHIPPED.info)), strategy="one-shot"
         )
         workspace = Workspace(agent.corpus, home)
         yield lambda count: train_prose(
-            [rooms()], gatherer, start, workspace, SHIPPED, Recipe(count), lambda *_: None
+            [rooms()], collector, start, workspace, SHIPPED, Recipe(count), lambda *_: None
         )
 
 

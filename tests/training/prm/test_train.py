@@ -18,7 +18,7 @@ from hintgate.reward import checkpoint
 from hintgate.reward.checkpoint import SHIPPED
 from hintgate.reward.neural import Completion
 from hintgate.reward.prm import PRM
-from hintgate.training.data.datasets import find_material
+from hintgate.training.data.datasets import find_training_sets
 from hintgate.training.data.memo import Memo, MemoEmbedder
 from hintgate.training.data.workspace import Workspace
 from hintgate.training.evaluation import thresholds
@@ -58,7 +58,7 @@ def two_hop_set():
     Path("teams/corpus.jsonl").write_text("\n".join(map(json.dumps, documents)))
     Path("teams/train.jsonl").write_text("\n".join(map(json.dumps, questions[:-20])))
     Path("teams/dev.jsonl").write_text("never opened")
-    return find_material([Path()]), [question["question"] for question in questions]
+    return find_training_sets([Path()]), [question["question"] for question in questions]
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def trainer(corpus, home):
     parts = Parts(corpus, local_policy(LastWord()), overlap_models(LastWord()))
 
     async def trainer(out, folder=home, report=lambda *_: None):
-        material, workspace = find_material([Path()]), Workspace(corpus, folder)
+        material, workspace = find_training_sets([Path()]), Workspace(corpus, folder)
         return await train(material, parts, workspace, Recipe(per_set=100), Path(out), report)
 
     return trainer
@@ -141,7 +141,7 @@ def test_a_set_whose_labels_name_a_missing_document_is_refused(two_hop_set):
     row = {"id": "q", "question": "A?", "answers": ["a"], "supporting_ids": ["gone"]}
     Path("teams/train.jsonl").write_text(json.dumps(row))
     with pytest.raises(InvalidInput, match=r"Question q .* names 'gone'"):
-        find_material([Path("teams")])
+        find_training_sets([Path("teams")])
 
 
 def test_the_release_threshold_is_the_loosest_with_a_tenth_wrong():

@@ -4,7 +4,7 @@ from hintgate.corpus.documents import Document
 from hintgate.graph.state import Path, State
 from hintgate.reward.scorer import Query
 from hintgate.training.data.examples import Example
-from hintgate.training.data.labels import gold, holding_the_answer
+from hintgate.training.data.labels import gold, guess_gold
 from hintgate.training.prm.judging import AnswerJudge, Judge
 from hintgate.training.prm.tree import Choice, PlanNode, SearchNode, Tree
 from tests.standins import DOCUMENTS, GATES, Script
@@ -46,7 +46,7 @@ async def test_from_the_answer_alone_it_finds_the_bridge_and_not_a_chance_mentio
 ):
     generator.replies = Script("Marisol Quennell")
     corpus.add("c", [Document("choir", "Choir", "Marisol Quennell sings alto.")])
-    guess = holding_the_answer(EXAMPLE, corpus, "c")
+    guess = guess_gold(EXAMPLE, corpus, "c")
     assert len(guess.needed[0]) == 2
     assert (await grow(AnswerJudge, guess))[1] == {"beacon", "kestrel"}
     assert len(generator.prompts) <= 3
@@ -54,7 +54,7 @@ async def test_from_the_answer_alone_it_finds_the_bridge_and_not_a_chance_mentio
 
 async def test_evidence_that_gives_a_wrong_draft_does_not_win(grow, corpus, generator):
     generator.replies = Script("Kestrel")
-    tree, _ = await grow(AnswerJudge, holding_the_answer(EXAMPLE, corpus, "c"))
+    tree, _ = await grow(AnswerJudge, guess_gold(EXAMPLE, corpus, "c"))
     assert tree.best().outcome < 0
 
 

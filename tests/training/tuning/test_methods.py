@@ -18,7 +18,7 @@ from hintgate.infra.models.runtime import Runtime
 from hintgate.infra.models.tuned import TunedModel
 from hintgate.infra.qdrant.edge import EdgeIndex
 from hintgate.training.tuning.gym import Gym
-from hintgate.training.tuning.material import Lessons
+from hintgate.training.tuning.material import TrainingSource
 from hintgate.training.tuning.steps.environment import Environment
 from hintgate.training.tuning.steps.rewards import ProcessScores, Reward
 from hintgate.training.tuning.steps.row_files import write_rows
@@ -68,7 +68,7 @@ def reward_of(environment, position):
 
 def lessons(environment, copies=1, **more):
     questions = [(EXAMPLE.model_copy(update={"id": str(n)}), TEMPLATE) for n in range(copies)]
-    return Lessons(Environment(replace(environment.agent, **more)), PRM, questions)
+    return TrainingSource(Environment(replace(environment.agent, **more)), PRM, questions)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hintgate.errors import InvalidInput
 from hintgate.training.data.examples import Example, Hop
 from hintgate.training.tuning.steps import rows
-from hintgate.training.tuning.steps.decompositions import imitated
+from hintgate.training.tuning.steps.decompositions import imitation_rows
 from hintgate.training.tuning.steps.rewards import ProcessScores, Reward
 from hintgate.training.tuning.steps.row_files import read_rows, write_rows
 from hintgate.training.tuning.steps.siblings import from_tree
@@ -53,7 +53,7 @@ async def test_each_part_of_a_decomposition_is_written_knowing_only_those_before
     ]
     toy_environment(corpus)
     example = Example(id="1", question=EXAMPLE.question, decomposition=hops)
-    first, second = await imitated(corpus, example, TEMPLATE)
+    first, second = await imitation_rows(corpus, example, TEMPLATE)
     assert first["completion"] == "Missing: Who owns Beacon? Query: owns Beacon"
     assert second["completion"] == "Missing: head of Kestrel Query: Kestrel head"
     assert ["owned by Kestrel" in x["prompt"] for x in (first, second)] == [False, True]

@@ -7,14 +7,14 @@ from sqlalchemy import Column, exists, select, update
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.database import Base
-from hintgate.app.db.tables import EntryRow, RunRow, SessionRow
-from hintgate.app.events.journal import RENAME, aliases_of, note
+from hintgate.app.db.tables import JournalRow, RunRow, SessionRow
+from hintgate.app.events.journal import RENAME, aliases_of, record_entry
 
 
 def has_rows_under(session: Session, alias: str, name: str) -> bool:
     """Whether anything under the alias does not belong to the name yet."""
     owners = [column == alias for column in _owner_columns()]
-    entries = (EntryRow.actor == alias) & EntryRow.actor.not_in(aliases_of(name))
+    entries = (JournalRow.actor == alias) & JournalRow.actor.not_in(aliases_of(name))
     sessions = SessionRow.grant["name"].as_string() == alias
     conditions = (*owners, entries, sessions)
     return any(session.scalar(select(exists().where(condition))) for condition in conditions)
@@ -33,7 +33,7 @@ def transfer_rows(session: Session, alias: str, name: str) -> None:
     signed_in = select(SessionRow).where(SessionRow.grant["name"].as_string() == alias)
     for row in session.scalars(signed_in):
         row.grant = {**(row.grant or {}), "name": name}
-    note(session, name, RENAME, alias)
+    record_entry(session, name, RENAME, alias)
 
 
 def _owner_columns() -> Iterator[Column[Any]]:

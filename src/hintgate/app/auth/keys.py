@@ -11,7 +11,7 @@ from hintgate.app.auth.principal import LOCAL, Principal, Role
 from hintgate.app.auth.schemas import Grant, Key, KeyRequest, NewKey
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import KeyRow
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.corpus.documents import check_name
 from hintgate.errors import InvalidInput, NotFound
 
@@ -48,7 +48,7 @@ class Keys:
 
         def store(session: Session) -> None:
             session.add(row)
-            note(session, caller.name, "create_key", key_id, name=row.name, role=row.role)
+            record_entry(session, caller.name, "create_key", key_id, name=row.name, role=row.role)
 
         await self._database.write(store)
         return NewKey(**dict(Key.model_validate(row)), key=key)
@@ -68,6 +68,6 @@ class Keys:
                 raise NotFound("There is no key with that id.", "`hintgate keys list` shows them.")
             if row.revoked_at is None:
                 row.revoked_at = now()
-                note(session, caller.name, "revoke_key", key_id)
+                record_entry(session, caller.name, "revoke_key", key_id)
 
         await self._database.write(revoke)

@@ -19,7 +19,7 @@ from joserfc.jws import JWSRegistry
 from hintgate.app.auth.claims import ClaimReader, Identity
 from hintgate.app.auth.schemas import SignInAttempt
 from hintgate.app.config.issuers import Claims, Issuer
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.errors import Unauthorized, Unavailable
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Provider:
         self._fetched = self._tried = -float("inf")
         self._lock = asyncio.Lock()
 
-    async def of_bearer(self, token: str) -> Identity:
+    async def authenticate_bearer(self, token: str) -> Identity:
         audience = self._settings.oidc_audience
         if audience is None:
             raise Unauthorized("This service takes no OIDC tokens.", "Send an API key.")
@@ -112,7 +112,7 @@ class Provider:
         return OAuth().register(
             "provider",
             client_id=self._settings.oidc_client_id,
-            client_secret=revealed(self._settings.oidc_client_secret),
+            client_secret=secret_value(self._settings.oidc_client_secret),
             issuer=self._issuer.url,
             server_metadata_url=self._issuer.discovery_url,
             client_kwargs={"code_challenge_method": "S256", "timeout": 10},
@@ -167,7 +167,7 @@ def _translate_errors() -> Iterator[None]:
         yield
     except MismatchingIssuerError as error:
         log.warning("%.500s", error.description)
-        raise _failure("goes by another name") from None
+        raise _failure("reports another issuer") from None
     except AuthlibBaseError as error:
         raise _refusal(error.error, error.description) from None
     except (httpx2.HTTPError, httpx2.InvalidURL, RuntimeError, *_MALFORMED) as error:
@@ -178,7 +178,7 @@ def _refusal(error: str | None, description: str | None) -> Unauthorized:
     log.warning("A sign-in was refused: %.100r, %.500r", error, description)
     return Unauthorized(
         f"The sign-in through the identity provider failed ({error!s:.100}).",
-        "Sign in again. If it lasts, the service's log has the provider's reason.",
+        "Sign in again. If it persists, the service's log has the provider's reason.",
     )
 
 

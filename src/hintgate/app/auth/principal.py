@@ -39,7 +39,7 @@ class Principal:
         self.require(role)
         if self.collections is not None:
             raise Forbidden(
-                f"This bears on all collections, and {self.name} has only some.",
+                f"This affects all collections, and {self.name} has only some.",
                 "Ask an administrator of the whole service.",
             )
 

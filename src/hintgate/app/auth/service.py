@@ -11,7 +11,7 @@ from hintgate.app.auth.aliases import has_rows_under, transfer_rows
 from hintgate.app.auth.keys import ADMIN, digest_of, holder_of
 from hintgate.app.auth.principal import LOCAL, Principal
 from hintgate.app.auth.schemas import Grant
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import KeyRow, SessionRow
 from hintgate.errors import NotFound, Unauthorized
@@ -26,13 +26,13 @@ class Access:
         self._database = database
         self._controlled = bool(settings.admin_key or settings.oidc_issuer)
         self.public_url = str(settings.public_url).rstrip("/") if settings.public_url else None
-        self.session_lasts = timedelta(hours=settings.session_hours)
+        self.session_lifetime = timedelta(hours=settings.session_hours)
         self.local_key = f"hg_local_{secrets.token_hex(32)}"
         """For the commands of whoever runs this process. It ends with the process."""
         self._static_keys = {digest_of(self.local_key): LOCAL}
-        if admin_key := revealed(settings.admin_key):
+        if admin_key := secret_value(settings.admin_key):
             self._static_keys[digest_of(admin_key)] = ADMIN
-        self.signs_in = settings.oidc_client_id is not None
+        self.has_oidc_sign_in = settings.oidc_client_id is not None
         self.provider: Provider | None = None
         self._known_aliases: set[str] = set()
         if settings.oidc_issuer:
@@ -42,7 +42,7 @@ class Access:
 
     @property
     def console_provider(self) -> "Provider":
-        if not (self.provider and self.signs_in):
+        if not (self.provider and self.has_oidc_sign_in):
             raise NotFound("No identity provider is set up for the console.", "Sign in with a key.")
         return self.provider
 
@@ -54,10 +54,10 @@ class Access:
             self._controlled = bool(has_keys)
         return self._controlled
 
-    async def of_bearer(self, token: str) -> Principal:
+    async def authenticate_bearer(self, token: str) -> Principal:
         digest = digest_of(token)
         if self.provider and token.count(".") == 2 and digest not in self._static_keys:
-            return (await self.admit(await self.provider.of_bearer(token))).principal()
+            return (await self.admit(await self.provider.authenticate_bearer(token))).principal()
         return self._static_keys.get(digest) or await self._of_key(digest)
 
     async def admit(self, identity: "Identity") -> Grant:
@@ -69,7 +69,7 @@ class Access:
             self._known_aliases.add(alias)
         return identity.grant
 
-    async def of_session(self, cookie: str) -> Principal:
+    async def authenticate_session(self, cookie: str) -> Principal:
         query = select(SessionRow).filter_by(digest=digest_of(cookie))
         query = query.where(SessionRow.expires_at > now())
         row = await self._database.read(lambda session: session.scalar(query))
@@ -82,7 +82,7 @@ class Access:
     async def sign_in(self, credential: str | Grant) -> str:
         """Open a session with a key or the identity provider's grant, and return its cookie."""
         cookie = secrets.token_urlsafe(32)
-        row = SessionRow(digest=digest_of(cookie), expires_at=now() + self.session_lasts)
+        row = SessionRow(digest=digest_of(cookie), expires_at=now() + self.session_lifetime)
         if isinstance(credential, Grant):
             row.grant = credential.model_dump()
         else:

@@ -13,7 +13,7 @@ from hintgate.app.bootstrap.checkpoints import base_checkpoint
 from hintgate.app.bootstrap.hosted import Hosted
 from hintgate.app.bootstrap.models import Announce, LocalModels, load
 from hintgate.app.bootstrap.stores import Stores
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.backends import Backends
 from hintgate.app.runs.checkpoints import Checkpoints
 from hintgate.corpus.search import Corpus
@@ -80,7 +80,7 @@ async def open_engine(
 
 
 def remote_scorer(settings: Settings) -> RemoteScorer:
-    secret = revealed(settings.scorer_secret)
+    secret = secret_value(settings.scorer_secret)
     return RemoteScorer(str(settings.scorer_url), secret, settings.scorer_seconds)
 
 
@@ -95,7 +95,9 @@ def open_prm(settings: Settings, announce: Announce) -> Iterator[PRM]:
 
 
 def _tracer(settings: Settings, stack: AsyncExitStack) -> Tracer | None:
-    collector = revealed(settings.otlp_endpoint) or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+    collector = secret_value(settings.otlp_endpoint) or os.environ.get(
+        "OTEL_EXPORTER_OTLP_ENDPOINT"
+    )
     if not collector:
         return None
     from hintgate.infra.otlp import exporting

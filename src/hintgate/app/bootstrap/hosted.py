@@ -55,7 +55,7 @@ class Hosted:
         unpriced = [name for name in names if not prices.of(name).known]
         if unpriced and settings.daily_cost_usd is not None:
             raise InvalidInput(
-                f"HINTGATE_DAILY_COST_USD cannot be kept: the price of {unpriced[0]} is unknown.",
+                f"HINTGATE_DAILY_COST_USD cannot be enforced: {unpriced[0]} has no known price.",
                 "Give its price, which may be 0, in the file that HINTGATE_PRICES names.",
             )
         return Caller(list(map(self._shared_model, names)), prices, self._prompts.repair, share)

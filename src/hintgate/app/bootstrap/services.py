@@ -174,7 +174,7 @@ async def open_services(
             Collections(database, indexer, corpus, engine.embedders, switch, drop_collection_data),
             AnswerChecker(agent.scorer, promoted, warm_up),
             HintBatches(database, searches, agent, engine.batches),
-            Queue(database, settings.review_allowed),
+            Queue(database, settings.review_timeout),
             Reviews(database, runs, backing, settings, on_decision=judge_by_review),
             Answers(database, settings.reuse_days),
             Gaps(database),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hintgate.app.config.home import Home
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.backends import Backends, Files
 from hintgate.corpus.index import Index
 from hintgate.corpus.sources.local import Source
@@ -17,7 +17,6 @@ from hintgate.infra.sqlite_hints import SqliteHints
 if TYPE_CHECKING:
     from hintgate.infra.aws.backends import DynamoHints, SqsRelay
     from hintgate.infra.aws.session import Aws
-    from hintgate.infra.redis_backends import Link
 
 _AWS_SECONDS = 10
 _AWS_CONNECTIONS = 16
@@ -31,10 +30,10 @@ class Stores:
         self._stack = stack
 
     def index(self, folder: Path) -> Index:
-        if url := revealed(self._settings.qdrant_url):
+        if url := secret_value(self._settings.qdrant_url):
             from hintgate.infra.qdrant.server import ServerIndex, connect
 
-            server = ServerIndex(connect(url, revealed(self._settings.qdrant_api_key)))
+            server = ServerIndex(connect(url, secret_value(self._settings.qdrant_api_key)))
             return self._stack.enter_context(closing(server))
         from hintgate.infra.qdrant.edge import EdgeIndex
 
@@ -52,7 +51,7 @@ class Stores:
         """Return a health check for each store that hides its failures in normal use."""
         checks: dict[str, Callable[[], Awaitable[object]]] = {}
         if redis := self._redis:
-            checks["Redis"] = lambda: redis.insist(lambda client: client.ping())
+            checks["Redis"] = lambda: redis.run_or_raise(lambda client: client.ping())
         others = {"DynamoDB": self._dynamo, "SQS": self._sqs}
         return checks | {name: store.check for name, store in others.items() if store}
 
@@ -89,12 +88,12 @@ class Stores:
         return SqsRelay(self._aws, str(url))
 
     @cached_property
-    def _redis(self) -> "Link | None":
-        if (url := revealed(self._settings.redis_url)) is None:
+    def _redis(self) -> "RedisConnection | None":
+        if (url := secret_value(self._settings.redis_url)) is None:
             return None
-        from hintgate.infra.redis_backends import Link
+        from hintgate.infra.redis_backends import RedisConnection
 
-        self._stack.push_async_callback((link := Link(url)).aclose)
+        self._stack.push_async_callback((link := RedisConnection(url)).aclose)
         return link
 
     @cached_property

@@ -28,7 +28,7 @@ from hintgate.training.data.memo import (
     MemoReader,
 )
 from hintgate.training.evaluation.marker import Marker
-from hintgate.training.prm.prose.drafts import Gatherer
+from hintgate.training.prm.prose.drafts import DraftCollector
 from hintgate.training.prm.rollouts import Parts
 
 
@@ -81,9 +81,9 @@ async def open_trainee(
 
 
 @asynccontextmanager
-async def open_gatherer(
+async def open_draft_collector(
     settings: Settings, parts: Parts, base: Checkpoint, memo_file: Path, marker: str
-) -> AsyncIterator[Gatherer]:
+) -> AsyncIterator[DraftCollector]:
     """Yield a gatherer around the hosted agent, with a scorer that never skips the judge."""
     async with AsyncExitStack() as stack:
         hosted = Hosted(settings, stack)
@@ -94,4 +94,4 @@ async def open_gatherer(
         scorer = PRM(base.heads, parts.models, info)
         agent = Agent(parts.corpus, policy, scorer, DailyLedger(database, settings.daily_cost_usd))
         memo = stack.enter_context(closing(Memo(memo_file)))
-        yield Gatherer(agent, policy, Marker(hosted.caller(marker)), memo)
+        yield DraftCollector(agent, policy, Marker(hosted.caller(marker)), memo)

@@ -27,7 +27,7 @@ _SHAPES: dict[Period, tuple[int, int]] = {
     "90d": (24, 90),
 }
 _SHIPPED_TARGET = 0.1
-_FEWEST_FOR_DRIFT = 30
+_MIN_FOR_DRIFT = 30
 _Z = 1.96
 
 
@@ -176,7 +176,7 @@ def _wilson(wrong: float, count: float) -> tuple[float, float] | tuple[None, Non
 
 
 def _drift(before: Counter[int], after: Counter[int]) -> float | None:
-    if min(before.total(), after.total()) < _FEWEST_FOR_DRIFT:
+    if min(before.total(), after.total()) < _MIN_FOR_DRIFT:
         return None
     buckets = range(len(METRICS["answer_score"].buckets))
 

@@ -13,13 +13,13 @@ from hintgate.app.cli import render, terminal
 from hintgate.app.cli.batch_files import QuestionRow, RunFile, json_line, read_questions
 from hintgate.app.cli.client import connect
 from hintgate.app.config.settings import Settings
-from hintgate.app.runs.hint_batches.schemas import MOST_QUESTIONS, HintBatch
+from hintgate.app.runs.hint_batches.schemas import MAX_QUESTIONS, HintBatch
 from hintgate.app.runs.schemas import Run
-from hintgate.app.web.client import Client, Refused
+from hintgate.app.web.client import ApiError, Client
 from hintgate.errors import InvalidInput
 from hintgate.graph.budget import Usage
 from hintgate.text.digest import digest
-from hintgate.training.progress import each
+from hintgate.training.progress import map_concurrently
 
 _POLL_SECONDS = (1, 2, 5, 10, 30)
 _WAIT = 60
@@ -41,7 +41,7 @@ async def batch(settings: Settings, base: dict[str, Any], options: Options, as_j
         if options.prepare_hints:
             await _prepare_hints(client, requests)
         with terminal.progress() as report:
-            rows = await each(
+            rows = await map_concurrently(
                 lambda index: _answer(client, asked[index], index, requests[index], file),
                 range(len(asked)),
                 1 if base.get("conversation_id") else options.jobs,
@@ -76,12 +76,12 @@ async def _answer(
     run = file.rows.get(key) if file else None
     if run and run["status"] in ("running", "pending_review"):
         earlier, run = run, None
-        with suppress(Refused):  # its home is gone
+        with suppress(ApiError):  # its home is gone
             run = await client.call("GET", f"/ask/{earlier['id']}")
     if run is None or run["status"] == "failed":
         try:
             run = await client.call("POST", "/ask", request | {"wait": 0})
-        except Refused as error:
+        except ApiError as error:
             if error.status == 422:
                 raise InvalidInput(f"Question {row.id}: {error.cause}", error.remedy) from None
             raise
@@ -94,9 +94,9 @@ async def _answer(
 
 
 async def _prepare_hints(client: Client, requests: Sequence[dict[str, Any]]) -> None:
-    for start in range(0, len(requests), MOST_QUESTIONS):
+    for start in range(0, len(requests), MAX_QUESTIONS):
         terminal.note("Finding out which questions need a hint.")
-        body = {"questions": requests[start : start + MOST_QUESTIONS]}
+        body = {"questions": requests[start : start + MAX_QUESTIONS]}
         job, polls = HintBatch.model_validate(await client.call("POST", "/hint-batches", body)), 0
         if job.status == "running":
             terminal.note(

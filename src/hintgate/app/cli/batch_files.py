@@ -10,7 +10,7 @@ from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.errors import Conflict, InvalidInput, UnsupportedFormat
 from hintgate.text.validation import check_text
 from hintgate.training.data.examples import csv_rows, suffix_of
-from hintgate.training.data.files import write_whole
+from hintgate.training.data.files import write_atomically
 
 _REMEDY = 'Give a .txt with a question on each line, or a .jsonl, .csv or .tsv with "question".'
 _OPENING = '{"question_id":'
@@ -79,7 +79,7 @@ class RunFile:
         """Write each run once: these in order, and then any of earlier questions."""
         rows = {row["request"]: row for row in first} | self.rows
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(self._path, "".join(map(json_line, rows.values())))
+        write_atomically(self._path, "".join(map(json_line, rows.values())))
 
 
 def json_line(row: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hintgate.app.calibration.certificates.schemas import Calibrated
-from hintgate.app.calibration.evaluation.schemas import MOST_TO_SCREEN, Marks, Screening
+from hintgate.app.calibration.evaluation.schemas import MAX_TO_SCREEN, Marks, Screening
 from hintgate.app.cli import measuring, terminal
 from hintgate.app.cli.results_report import Report
 from hintgate.app.config.settings import Settings
@@ -73,8 +73,8 @@ async def _usable(examples: Sequence[Example], served: measuring.ServedCollectio
     by_key = {(question_key(item.question), repr(item.history)): item for item in labelled}
     distinct = list(by_key.values())
     seen: list[bool] = []
-    for start in range(0, len(distinct), MOST_TO_SCREEN):
-        questions = [example.question for example in distinct[start : start + MOST_TO_SCREEN]]
+    for start in range(0, len(distinct), MAX_TO_SCREEN):
+        questions = [example.question for example in distinct[start : start + MAX_TO_SCREEN]]
         seen += (await served.post("trained-on", Screening(questions=questions)))["questions"]
     usable = [example for example, known in zip(distinct, seen, strict=True) if not known]
     counts = {

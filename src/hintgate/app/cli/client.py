@@ -14,7 +14,7 @@ import httpx
 from hintgate.app.cli import terminal
 from hintgate.app.config.home import Home, HomeLocked, Remote
 from hintgate.app.config.loopback import is_loopback
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.web.client import Client
 from hintgate.corpus.documents import check_id, check_name
 
@@ -58,7 +58,7 @@ async def lock_or_find_server(settings: Settings) -> AsyncIterator[Remote | None
 def find_server(settings: Settings) -> AbstractAsyncContextManager[Remote | None]:
     """The configured server, or else the one that holds the home. With neither, lock the home."""
     if url := settings.server_url:
-        return nullcontext(Remote(str(url), revealed(settings.api_key)))
+        return nullcontext(Remote(str(url), secret_value(settings.api_key)))
     return lock_or_find_server(settings)
 
 
@@ -97,7 +97,7 @@ async def client_of(target: "Services | Remote") -> AsyncIterator[Client]:
         timeout=httpx.Timeout(None, connect=10),
         trust_env=not is_loopback(httpx.URL(target.url).host),  # no proxy for this machine
     ) as http:
-        yield Client(http, patient=True)
+        yield Client(http, retry_when_busy=True)
 
 
 @asynccontextmanager

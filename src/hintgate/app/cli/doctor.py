@@ -22,7 +22,7 @@ from hintgate.app.cli.client import call_once
 from hintgate.app.cli.findings import Check, CheckWarning, run_check
 from hintgate.app.cli.model_checks import model_checks
 from hintgate.app.config.home import Home
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.database import Database
 from hintgate.app.runs.spending import DailyLedger
 from hintgate.errors import Unavailable
@@ -55,7 +55,7 @@ def _checks(
     if settings.server_url:
         yield "server", partial(_server, settings)
     if settings.database_url or Home(settings.home).database.exists():
-        yield "records", partial(_database, settings)
+        yield "database", partial(_database, settings)
     if settings.qdrant_url:
         index = stores.index(Home(settings.home).index)
         yield "Qdrant", partial(_responds, partial(asyncio.to_thread, index.embedder, "default"))
@@ -76,7 +76,7 @@ def _checks(
         "collector": settings.otlp_endpoint,
     }
     for name, address in addresses.items():
-        if url := revealed(address):
+        if url := secret_value(address):
             yield name, partial(_reachable, url)
 
 

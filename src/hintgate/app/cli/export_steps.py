@@ -12,8 +12,8 @@ from hintgate.app.config.settings import Settings
 from hintgate.errors import Conflict
 from hintgate.prompts import ChatPrompts
 from hintgate.training.data.examples import read_examples
-from hintgate.training.data.files import check_free
-from hintgate.training.progress import each
+from hintgate.training.data.files import check_output_path
+from hintgate.training.progress import map_concurrently
 from hintgate.training.tuning.steps import rows
 from hintgate.training.tuning.steps.environment import Environment
 from hintgate.training.tuning.steps.logged import from_run
@@ -36,7 +36,7 @@ class Options:
 
 
 async def export(settings: Settings, options: Options) -> None:
-    check_free(options.out, options.force)
+    check_output_path(options.out, options.force)
     collection, limit = options.collection, options.limit
     examples = read_examples(options.questions, settings.encodings) if options.questions else []
     async with open_local_collection(settings, collection, "hint") as local:
@@ -44,13 +44,15 @@ async def export(settings: Settings, options: Options) -> None:
         with terminal.progress() as report:
             if options.questions:
                 work = partial(from_tree, *scoring, template=local.template)
-                results = await each(work, examples[:limit], 1, "Searching trees", report)
+                results = await map_concurrently(
+                    work, examples[:limit], 1, "Searching trees", report
+                )
             else:
                 runs = await local.database.read(
                     lambda session: list(logged_runs(session, collection, limit))
                 )
                 replay = partial(from_run, *scoring, template=local.template)
-                results = await each(replay, runs, 1, "Replaying runs", report)
+                results = await map_concurrently(replay, runs, 1, "Replaying runs", report)
     form = _form(options.form, settings)
     written = [row for groups in results for group in groups for row in form(group)]
     if not written:

@@ -8,7 +8,7 @@ from hintgate.app.cli.client import collection_path, connect
 from hintgate.app.cli.ingest_report import Report, show
 from hintgate.app.cli.transfer import Transfer, TransferOptions
 from hintgate.app.config.settings import Settings
-from hintgate.app.web.client import Client, Refused
+from hintgate.app.web.client import ApiError, Client
 from hintgate.corpus.documents import check_name
 from hintgate.corpus.readers.files import KNOWN, is_readable
 from hintgate.corpus.sources.folders import Folder
@@ -67,7 +67,7 @@ async def _await_embedder(client: Client, report: Report) -> None:
     path = collection_path(report.collection)
     try:
         state = await client.call("GET", path)
-    except Refused as refusal:
+    except ApiError as refusal:
         if refusal.status != 404:
             raise
         return  # no file was stored

@@ -133,7 +133,7 @@ def ask(
 
 @app.command()
 def doctor(json: Json = False) -> None:
-    """Try each thing that the settings depend on, and say how to mend what fails.
+    """Try each thing that the settings depend on, and say how to fix what fails.
 
     That is the stores, the scorer, the models, the identity provider and the webhooks. Each hosted
     model gets a real call of a few tokens.

@@ -19,7 +19,7 @@ from hintgate.text.digest import digest
 from hintgate.training.data.examples import Example
 from hintgate.training.data.generation.questions import QuestionBatch, Written
 from hintgate.training.evaluation.results import Result, ResultFile, key_of
-from hintgate.training.progress import each
+from hintgate.training.progress import map_concurrently
 
 
 class Subject(Protocol):
@@ -92,7 +92,7 @@ async def measure(
         return file.results[key_of(example)]
 
     with terminal.progress() as report:
-        results = await each(resumed, examples, jobs, "Evaluating", report)
+        results = await map_concurrently(resumed, examples, jobs, "Evaluating", report)
     if unmarked := [result for result in results if result.mark_failed]:
         terminal.warn(
             f"{len(unmarked)} drafts could not be marked, and count as wrong. "

@@ -20,7 +20,7 @@ async def serve(
 ) -> None:
     if not (settings.replicable or (api and works)):
         raise InvalidInput(
-            "Servers and workers can run apart only if they share the records and the index.",
+            "Servers and workers can run apart only if they share the database and the index.",
             "Set HINTGATE_DATABASE_URL and HINTGATE_QDRANT_URL, or use plain `hintgate serve`.",
         )
     async with AsyncExitStack() as stack:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hintgate.app.bootstrap.checkpoints import base_checkpoint
-from hintgate.app.bootstrap.training import open_gatherer, open_training_parts
+from hintgate.app.bootstrap.training import open_draft_collector, open_training_parts
 from hintgate.app.cli import terminal
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings
@@ -12,7 +12,7 @@ from hintgate.corpus.attributes import Scope
 from hintgate.errors import InvalidInput
 from hintgate.graph.state import Gates, State
 from hintgate.reward.checkpoint import save
-from hintgate.training.data.datasets import find_material
+from hintgate.training.data.datasets import find_training_sets
 from hintgate.training.data.workspace import Workspace
 from hintgate.training.prm import train as training
 from hintgate.training.prm.fitting import Recipe
@@ -38,7 +38,7 @@ async def train(settings: Settings, options: Options, as_json: bool) -> None:
             "Set HINTGATE_POLICY and its models.",
         )
     encodings = settings.encodings
-    material = find_material(options.sets, options.exclude, options.evidence_only, encodings)
+    material = find_training_sets(options.sets, options.exclude, options.evidence_only, encodings)
     recipe = Recipe(options.per_set, options.seed)
     home = Home(settings.home).workspace()
     out = _writable(options.out or Home(settings.home).checkpoint)
@@ -58,8 +58,8 @@ async def train(settings: Settings, options: Options, as_json: bool) -> None:
             start = State(question="", collection="", gates=gates, budget=budget, scope=today)
             sets = [dataset for dataset in material.questions if not dataset.evidence_only]
             recipe = replace(recipe, at_once=settings.runs_at_once)
-            async with open_gatherer(settings, parts, base, home.memo, marker) as gatherer:
-                trained = await train_prose(sets, gatherer, start, workspace, base, recipe, report)
+            async with open_draft_collector(settings, parts, base, home.memo, marker) as collector:
+                trained = await train_prose(sets, collector, start, workspace, base, recipe, report)
             checkpoint = save(out, trained)
         else:
             checkpoint = await training.train(material, parts, workspace, recipe, out, report)

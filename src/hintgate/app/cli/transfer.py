@@ -7,8 +7,8 @@ from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, document_path
 from hintgate.app.cli.ingest_report import FileReport, Report
 from hintgate.app.cli.sync_plan import StoredDoc, SyncPlan
-from hintgate.app.documents.schemas import Given
-from hintgate.app.web.client import Client, Refused
+from hintgate.app.documents.schemas import UploadOptions
+from hintgate.app.web.client import ApiError, Client
 from hintgate.corpus import access
 from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.documents import Document, check_id
@@ -73,7 +73,7 @@ class Transfer:
         try:
             async for item in self._client.items("/documents", collection=self._report.collection):
                 self._known[item["id"]] = StoredDoc.of(item)
-        except Refused as refusal:
+        except ApiError as refusal:
             if refusal.status != 404:
                 raise
 
@@ -91,7 +91,7 @@ class Transfer:
             elif self._claim(name, folder.source.address, str(stamp := folder.stamp(name))):
                 await self._send_file(plan, name, stamp)
         except HintgateError as error:
-            if isinstance(error, Refused) and error.status not in _FILE_ERROR_STATUSES:
+            if isinstance(error, ApiError) and error.status not in _FILE_ERROR_STATUSES:
                 raise
             report.add(name, "failed", str(error))
 
@@ -129,7 +129,7 @@ class Transfer:
                 source=source.address,
                 stamp=str(stamp),
                 replace=replace or None,
-                **Given.query_for(plan.folder.attributes(name)),
+                **UploadOptions.query_for(plan.folder.attributes(name)),
             )
             if known and known.source and not (same_source or replace):
                 note = f"{name} is in {known.source} too, and follows that. To move it, --replace."
@@ -142,7 +142,7 @@ class Transfer:
         source, given, report = plan.folder.source, plan.folder.attributes(name), self._report
         parsed = read(name, source.read(name), self._options.encodings)
         origin = {"source": source.address, "stamp": str(plan.folder.stamp(name)), "part_of": name}
-        query = Given.query_for(given) | {"replace": self._options.replace or None}
+        query = UploadOptions.query_for(given) | {"replace": self._options.replace or None}
         errors, changes, done = [str(problem) for problem in parsed.problems], set[str](), 0
 
         def unclaimed() -> Iterator[Document]:
@@ -228,7 +228,7 @@ class Transfer:
                 if not self._report.dry_run:
                     path = document_path(name)
                     await self._client.call("DELETE", path, collection=self._report.collection)
-            except Refused as refusal:
+            except ApiError as refusal:
                 if refusal.status != 404:
                     raise
             self._report.add(name, "removed")

@@ -16,10 +16,10 @@ from hintgate.app.runs.spending import DailyLedger
 from hintgate.errors import InvalidInput, Unavailable
 from hintgate.graph.state import Gates, State
 from hintgate.text.digest import digest
-from hintgate.training.data.datasets import Dataset, find_material
+from hintgate.training.data.datasets import Dataset, find_training_sets
 from hintgate.training.data.workspace import Workspace
 from hintgate.training.progress import Progress
-from hintgate.training.tuning.material import Lessons
+from hintgate.training.tuning.material import TrainingSource
 from hintgate.training.tuning.recipe import Recipe
 from hintgate.training.tuning.steps.environment import Environment
 from hintgate.training.tuning.steps.rewards import reward_named
@@ -46,7 +46,7 @@ async def tune(settings: Settings, options: Options, as_json: bool) -> None:
     _prepare_libraries()
     recipe, out = options.recipe, options.out.absolute()
     rows = read_rows(options.data, recipe.method, recipe.value_heads) if options.data else []
-    sets = [] if rows else find_material(options.sets, encodings=settings.encodings).questions
+    sets = [] if rows else find_training_sets(options.sets, encodings=settings.encodings).questions
     sets = [_sampled(dataset, options.per_set, recipe.seed) for dataset in sets]
     if not (rows or any(dataset.examples for dataset in sets)):
         raise InvalidInput("No question of these sets has an answer.", "Give some that have.")
@@ -88,7 +88,7 @@ def _sampled(dataset: Dataset, count: int, seed: int) -> Dataset:
 @asynccontextmanager
 async def _lessons(
     settings: Settings, sets: Sequence[Dataset], recipe: Recipe, report: Progress
-) -> AsyncIterator[Lessons]:
+) -> AsyncIterator[TrainingSource]:
     home = Home(settings.home).workspace()
     if rank := int(os.environ.get("RANK", 0)):  # an embedded index serves one process
         home = Home(home.path / f"process-{rank}")
@@ -112,7 +112,7 @@ async def _lessons(
             template = State(question="", collection=name, gates=gates, budget=settings.budget)
             questions += [(example, template) for example in dataset.examples]
         Random(recipe.seed).shuffle(questions)
-        yield Lessons(Environment(agent), reward, questions)
+        yield TrainingSource(Environment(agent), reward, questions)
 
 
 def _show(tuning: "Tuning", as_json: bool) -> None:
@@ -120,8 +120,8 @@ def _show(tuning: "Tuning", as_json: bool) -> None:
 
     folders = {role: tuning.folder / role for role in _MODELS if (tuning.folder / role).exists()}
     figures, plot = tuning.history.summary(), tuning.folder / PLOT
-    if tuning.unserved:
-        terminal.warn(f"Hintgate cannot run this model itself. {tuning.unserved}.")
+    if tuning.conversion_error:
+        terminal.warn(f"Hintgate cannot run this model itself. {tuning.conversion_error}.")
     if as_json:
         return terminal.print_json({**folders, "plot": plot, "figures": figures})
     for name, figure in figures.items():

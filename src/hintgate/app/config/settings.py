@@ -289,12 +289,12 @@ class Settings(BaseSettings):
         urls = [values[name] for name in values if name.endswith(("url", "endpoint"))]
         passwords = {urlsplit(url).password or "" for url in urls}
         whole = {values[name] for name in values if name.endswith(("secret", "key", "webhook_url"))}
-        whole.add(revealed(self.anthropic_key()) or "")
+        whole.add(secret_value(self.anthropic_key()) or "")
         return {*whole, *passwords, *map(unquote, passwords)} - {""}
 
     @property
     def database(self) -> Path | str:
-        return revealed(self.database_url) or Home(self.home).database
+        return secret_value(self.database_url) or Home(self.home).database
 
     @property
     def replicable(self) -> bool:
@@ -307,7 +307,7 @@ class Settings(BaseSettings):
         return "embedder" in self.model_fields_set
 
     @property
-    def review_allowed(self) -> timedelta:
+    def review_timeout(self) -> timedelta:
         return timedelta(hours=self.review_hours)
 
     @property
@@ -319,7 +319,7 @@ class Settings(BaseSettings):
         return self.concurrent_runs or (4 if self.policy == "local" else 64)
 
 
-def revealed(secret: SecretStr | None) -> str | None:
+def secret_value(secret: SecretStr | None) -> str | None:
     return secret.get_secret_value() if secret else None
 
 
@@ -350,7 +350,7 @@ def variables() -> list[str]:
 def unknown_variables() -> list[str]:
     """The HINTGATE_* variables that are no setting. One that nearly is one is refused.
 
-    Going on without it could keep the data in another place, or leave a limit off.
+    Continuing without it could keep the data in another place, or leave a limit off.
     """
     defined = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
     unknown = sorted(name for name in defined - set(variables()) if name.startswith(_PREFIX))

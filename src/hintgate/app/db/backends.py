@@ -16,7 +16,7 @@ class Relay(Protocol):
     async def publish(self, topic: str) -> None:
         """Send a wake-up. Never raises."""
 
-    async def listen(self, hear: Callable[[str], None]) -> None:
+    async def listen(self, on_message: Callable[[str], None]) -> None:
         """Call back with each topic, through any outage, until it is cancelled."""
 
 

@@ -104,9 +104,9 @@ class Database:
         with self._sql_errors(), self._dialect.lock(name, wait, shared) as held:
             yield held
 
-    def forget_deleted(self) -> None:
+    def purge_deleted(self) -> None:
         with self._sql_errors():
-            self._dialect.forget_deleted()
+            self._dialect.purge_deleted()
 
     def close(self) -> None:
         for pool in (self._readers, self._writer):

@@ -20,7 +20,7 @@ from hintgate.errors import StorageFailure
 
 log = logging.getLogger(__name__)
 
-CONNECTING = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+CONNECT_ARGS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 
 _ENGINE: dict[str, Any] = {
     "json_serializer": partial(json.dumps, ensure_ascii=False),
@@ -48,9 +48,9 @@ class SQLite:
     def lock(self, name: str, wait: bool, shared: bool) -> AbstractContextManager[bool]:
         return nullcontext(True)
 
-    def forget_deleted(self) -> None:
+    def purge_deleted(self) -> None:
         with self.engine.connect() as connection:
-            empty_log(connection.connection.driver_connection)
+            truncate_wal(connection.connection.driver_connection)
 
     @staticmethod
     def _configure(connection: sqlite3.Connection, _: object) -> None:
@@ -70,10 +70,10 @@ class PostgreSQL:
         address = make_url(url).set(drivername="postgresql+psycopg")
         self.name = f"The database {address.database}"
         self.engine = create_engine(
-            address, connect_args=CONNECTING, pool_pre_ping=True, max_overflow=3, **_ENGINE
+            address, connect_args=CONNECT_ARGS, pool_pre_ping=True, max_overflow=3, **_ENGINE
         )
         self._for_locks = create_engine(
-            address, connect_args=CONNECTING, poolclass=NullPool, isolation_level="AUTOCOMMIT"
+            address, connect_args=CONNECT_ARGS, poolclass=NullPool, isolation_level="AUTOCOMMIT"
         )
         event.listen(self.engine, "begin", self._begin)
 
@@ -82,7 +82,7 @@ class PostgreSQL:
         log.warning("PostgreSQL failed: %s", str(error).partition("\n")[0])
         return StorageFailure(
             "PostgreSQL cannot be reached, or refused the request.",
-            "Try again shortly. If it lasts, check HINTGATE_DATABASE_URL and the service's log.",
+            "Try again shortly. If it persists, check HINTGATE_DATABASE_URL and the service's log.",
         )
 
     @contextmanager
@@ -98,7 +98,7 @@ class PostgreSQL:
                 with suppress(DBAPIError):  # closing does it too, but only a moment later
                     connection.scalar(select(func.pg_advisory_unlock_all()))
 
-    def forget_deleted(self) -> None:
+    def purge_deleted(self) -> None:
         """Does nothing: PostgreSQL's vacuum drops the deleted rows."""
 
     @staticmethod
@@ -119,7 +119,7 @@ def upsert(session: Session, table: Any) -> Any:
     return (sqlite if session.get_bind().dialect.name == "sqlite" else postgresql).insert(table)
 
 
-def empty_log(connection: Any) -> None:
+def truncate_wal(connection: Any) -> None:
     """Truncate SQLite's write-ahead log, which keeps old pages until then."""
     if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
         raise StorageFailure("The database is too busy to drop its old pages.", "Try again.")

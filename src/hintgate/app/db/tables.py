@@ -337,7 +337,7 @@ class SessionRow(Base):
     expires_at: Mapped[datetime]
 
 
-class EntryRow(Base):
+class JournalRow(Base):
     """A journal entry: ids and no text of an answer or document, so it never needs erasing."""
 
     __tablename__ = "journal"

@@ -115,10 +115,10 @@ class IndexUpdater:
             self._database.transaction(store)
         return embedder not in (None, collection.embedder)
 
-    def forget_deleted(self, collection: str) -> None:
+    def purge_deleted(self, collection: str) -> None:
         with self._changing():
             for name in (collection, rebuild_index_name(collection)):
-                self._index.forget_deleted(name)
+                self._index.purge_deleted(name)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:

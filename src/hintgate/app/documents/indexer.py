@@ -22,7 +22,7 @@ T = TypeVar("T")
 TOPIC = "documents"
 
 _PROGRESS = "indexed"
-_LOOK_EVERY = 5
+_POLL_SECONDS = 5
 
 
 class Indexer:
@@ -58,8 +58,8 @@ class Indexer:
     async def reconcile(self) -> None:
         await asyncio.to_thread(self._updater.reconcile)
 
-    async def forget_deleted(self, collection: str) -> None:
-        await asyncio.to_thread(self._updater.forget_deleted, collection)
+    async def purge_deleted(self, collection: str) -> None:
+        await asyncio.to_thread(self._updater.purge_deleted, collection)
 
     async def wait_until(self, done: Callable[[Session], bool], for_request: bool = False) -> None:
         """Wait until `done`. Raises any error that stops this process from indexing meanwhile."""
@@ -70,7 +70,7 @@ class Indexer:
                     raise self._failure
                 if for_request and self._notifier.closing:
                     return
-                await wait(_LOOK_EVERY)
+                await wait(_POLL_SECONDS)
 
     async def wait_for_none(self, *where: ColumnElement[bool], for_request: bool = False) -> None:
         first = select(DocumentRow.id).where(*where).limit(1)
@@ -113,7 +113,7 @@ class Indexer:
                         log_failure("Indexing will be tried again", error)
                     self._failure = error
                 self._notifier.wake(_PROGRESS)
-                await wait(_LOOK_EVERY)
+                await wait(_POLL_SECONDS)
 
     def stop(self) -> None:
         """Have `run` return after the current batch, without waiting for a parser."""

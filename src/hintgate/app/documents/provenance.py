@@ -101,7 +101,7 @@ def readable(groups: Collection[str] | None, subject: Any) -> ColumnElement[bool
     return ~exists().where(ProvenanceRow.subject == subject, barred)
 
 
-def open_to(caller: Principal, subject: Any, collection: Any) -> ColumnElement[bool]:
+def accessible_to(caller: Principal, subject: Any, collection: Any) -> ColumnElement[bool]:
     allowed = and_(readable(caller.reads_as, subject), within(caller, collection))
     if caller.collections is None:
         return allowed
@@ -117,7 +117,7 @@ def within(caller: Principal, collection: Any) -> ColumnElement[bool]:
     return true() if allowed is None else collection.in_(sorted(allowed))
 
 
-def drawn_on(collection: str, document_id: str) -> Select[str]:
+def subjects_using(collection: str, document_id: str) -> Select[str]:
     """Select the subjects that used the document, or a row of it."""
     named = (ProvenanceRow.document_id == document_id) | (ProvenanceRow.part_of == document_id)
     return select(ProvenanceRow.subject).where(ProvenanceRow.collection == collection, named)

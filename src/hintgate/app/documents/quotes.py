@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal
@@ -21,9 +21,7 @@ from hintgate.graph.quoting import Quote
 MAX_QUOTES = 20
 
 
-class ChosenQuote(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ChosenQuote(BaseModel, extra="forbid"):
     document_id: str
     quote: str = Field(max_length=QUOTE_CHARS, description="From its text; spacing may differ")
 
@@ -46,7 +44,7 @@ def _citation(
 ) -> Citation:
     row = session.get(DocumentRow, (collection, check_id(chosen.document_id)))
     document = text_of(row) if row and row.chunks else None
-    if document is None or any(scope.bars(document.attributes) for scope in readers):
+    if document is None or any(scope.exclusion_reason(document.attributes) for scope in readers):
         raise InvalidInput(
             f"{chosen.document_id!r} is not a document that the asker may be given.",
             "Cite another.",

@@ -12,7 +12,7 @@ from hintgate.app.db.tables import CollectionRow, DocumentRow, OrphanFileRow
 from hintgate.app.documents import provenance
 from hintgate.app.documents.collection_repository import require_collection
 from hintgate.app.documents.uploads import DOCUMENT
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.corpus import access
 from hintgate.corpus.attributes import Attributes, Scope
 from hintgate.corpus.documents import Document, Region
@@ -33,7 +33,7 @@ def write_text(
     change = {"before": access.restrictions(before), "after": access.restrictions(after)}
     if row.version and change["before"] != change["after"]:
         action = "widen" if access.widens(before, after) else "narrow"
-        note(session, by, action, row.id, None, collection=row.collection, **change)
+        record_entry(session, by, action, row.id, None, collection=row.collection, **change)
     row.title, row.text, row.markup = document.title, document.text, document.markup
     row.layout = [astuple(region) for region in document.layout]
     row.attributes, row.version = document.attributes.stated(), document.version
@@ -121,7 +121,7 @@ def outdated(
         row = session.get(DocumentRow, (collection, citation.document_id))
         if row is None or row.version != citation.version:
             return False
-        if scope.now().bars(Attributes(**row.attributes)):
+        if scope.now().exclusion_reason(Attributes(**row.attributes)):
             return False
         file = session.get(DocumentRow, (collection, row.part_of)) if row.part_of else None
         return all(document.status in ("ready", "failed") for document in (row, file) if document)

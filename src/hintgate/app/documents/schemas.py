@@ -1,6 +1,6 @@
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.db.database import UtcDatetime
 from hintgate.corpus.attributes import Attributes, metadata_of
@@ -47,10 +47,8 @@ class Selection(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
 
 
-class Given(BaseModel):
+class UploadOptions(BaseModel, extra="forbid"):
     """An upload's query. A misspelt restriction must not pass for none, so any other is refused."""
-
-    model_config = ConfigDict(extra="forbid")
 
     collection: str = "default"
     url: str | None = None
@@ -70,7 +68,7 @@ class Given(BaseModel):
         return attributes.stated() | {"metadata": pairs}
 
 
-class Put(Given):
+class PutOptions(UploadOptions):
     source: str | None = None
     stamp: str | None = None
 
@@ -86,9 +84,7 @@ class NewDocument(Attributes):
         return Document(self.id, self.title, self.text, self.markup, attributes=attributes)
 
 
-class Batch(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Batch(BaseModel, extra="forbid"):
     documents: list[NewDocument] = Field(min_length=1, max_length=BATCH_DOCUMENTS)
     source: str | None = None
     stamp: str | None = None
@@ -125,9 +121,7 @@ class CollectionList(BaseModel):
     items: list[Collection]
 
 
-class EmbedderChoice(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class EmbedderChoice(BaseModel, extra="forbid"):
     embedder: str | None = Field(
         None, description="`english`, `multilingual`, `bedrock:MODEL` or `openai:MODEL`"
     )

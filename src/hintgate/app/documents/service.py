@@ -19,12 +19,12 @@ from hintgate.app.documents.schemas import (
     Batch,
     Change,
     DocumentPage,
-    Given,
     Ingested,
     ListedDocument,
-    Put,
+    PutOptions,
     Selection,
     StoredDocument,
+    UploadOptions,
 )
 from hintgate.app.documents.uploads import Origin, Upload
 from hintgate.corpus.attributes import Attributes
@@ -47,7 +47,7 @@ class Documents:
     encodings: Sequence[str]
 
     async def put(
-        self, caller: Principal, document_id: str, content: bytes, given: Put
+        self, caller: Principal, document_id: str, content: bytes, given: PutOptions
     ) -> Ingested:
         """Store a file. It is indexed in the background."""
         caller.require(Role.ADMIN, given.collection)
@@ -71,7 +71,7 @@ class Documents:
         return await self.indexer.change(store)
 
     async def put_in_place(
-        self, caller: Principal, document_id: str, content: bytes, given: Put
+        self, caller: Principal, document_id: str, content: bytes, given: PutOptions
     ) -> Ingested:
         """Store a file but keep its url and metadata, for a form that has no fields for them."""
         caller.require(Role.ADMIN, given.collection)
@@ -79,7 +79,7 @@ class Documents:
         if row := await self.database.read(lambda session: session.get(DocumentRow, key)):
             kept = row.upload_attributes if row.upload_kind == "file" else row.attributes
             details = Attributes(url=kept.get("url"), metadata=kept.get("metadata", {}))
-            given = given.model_copy(update=Put.query_for(details))
+            given = given.model_copy(update=PutOptions.query_for(details))
         return await self.put(caller, document_id, content, given)
 
     async def _row_attributes(self, collection: str, upload: Upload) -> dict[str, Attributes]:
@@ -92,7 +92,7 @@ class Documents:
                 return {document.id: document.attributes for document in parsed.documents}
         return {}
 
-    async def ingest(self, caller: Principal, batch: Batch, given: Given) -> list[Ingested]:
+    async def ingest(self, caller: Principal, batch: Batch, given: UploadOptions) -> list[Ingested]:
         """Store documents and wait until each is indexed or has failed."""
         caller.require(Role.ADMIN, collection := given.collection)
         documents, attributes = [new.document() for new in batch.documents], given.attributes()
@@ -183,7 +183,7 @@ def is_visible(caller: Principal, row: DocumentRow) -> bool:
     """Whether the caller may see it. An unparsed file is hidden: it may restrict itself."""
     if caller.role == Role.ADMIN:
         return True
-    return bool(row.version) and not caller.scope().bars(Attributes(**row.attributes))
+    return bool(row.version) and not caller.scope().exclusion_reason(Attributes(**row.attributes))
 
 
 def visible_row(

@@ -25,7 +25,7 @@ def store(session: Session, collection: str, upload: Upload, origin: Origin) -> 
     """
     row = session.get(DocumentRow, (collection, upload.id))
     given, own = _with_earlier(row, upload.given, upload.own)
-    incoming, digest = access.in_effect(own, given, upload.id), upload.digest_with(given)
+    incoming, digest = access.effective_attributes(own, given, upload.id), upload.digest_with(given)
     change: Change = "replaced" if row and row.version else "added"
     if row is None:
         session.add(row := DocumentRow(collection=collection, id=upload.id))
@@ -61,12 +61,14 @@ def prepare_rows(
 
     `of_file` is this upload's attributes for the file, and `of_rows` each row's own, by id.
     """
-    given = access.in_effect(Attributes(), Attributes(**file.upload_attributes), file.id)
+    given = access.effective_attributes(Attributes(), Attributes(**file.upload_attributes), file.id)
     for part in repository.parts_of(session, file.collection, file.id):
         if origin.replaces:
             part.source = file.source
         if part.source == file.source or part.id in of_rows:
-            own = access.in_effect(of_rows.get(part.id, Attributes()), Attributes(), part.id)
+            own = access.effective_attributes(
+                of_rows.get(part.id, Attributes()), Attributes(), part.id
+            )
             repository.narrow(session, part, access.narrowed(own, given), origin.by)
         if part.source == file.source:
             uploaders, kept = _with_earlier(part, of_file, Attributes())

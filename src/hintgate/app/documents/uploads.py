@@ -64,4 +64,4 @@ class Upload:
             return File(self.id, self.content, self.given, self.own)
         document = DOCUMENT.validate_json(self.content)
         own = access.keeping(self.own, document.attributes, self.id)
-        return replace(document, attributes=access.in_effect(own, self.given, self.id))
+        return replace(document, attributes=access.effective_attributes(own, self.given, self.id))

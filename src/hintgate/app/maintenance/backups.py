@@ -86,7 +86,7 @@ def _carry_over_revocations(home: Home, new: Home) -> list[str]:
         with suppress(Unavailable, exc.DatabaseError), _copy_of(home, new.path) as present:
             read = partial(present.transaction, mode="read")
             restored.transaction(lambda target: read(lambda source: carry_over(source, target)))
-            restored.forget_deleted()
+            restored.purge_deleted()
             return []
         query = select(KeyRow).filter_by(revoked_at=None)
         keys = restored.transaction(lambda session: session.scalars(query).all())

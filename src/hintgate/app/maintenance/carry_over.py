@@ -7,14 +7,14 @@ from hintgate.app.auth.principal import LOCAL
 from hintgate.app.db.tables import (
     AnswerRow,
     DocumentRow,
-    EntryRow,
+    JournalRow,
     KeyRow,
     ProvenanceRow,
     SessionRow,
     VerdictRow,
 )
 from hintgate.app.documents import repository as documents
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.maintenance.scrubbing import erase, restart_running
 from hintgate.app.reviews.answers.repository import SOURCE_CHANGED, retire
 from hintgate.corpus import access
@@ -42,12 +42,14 @@ def _keys(present: Session, restored: Session) -> None:
             restored.add(key)
         elif key.revoked_at and not old.revoked_at:
             old.revoked_at = key.revoked_at
-            note(restored, LOCAL.name, "revoke_key", key.id)
+            record_entry(restored, LOCAL.name, "revoke_key", key.id)
 
 
 def _restrictions(present: Session, restored: Session) -> None:
     """Apply newer access restrictions. The journal has those of documents deleted since."""
-    changes = select(EntryRow).where(EntryRow.action.in_(("narrow", "widen"))).order_by("number")
+    changes = (
+        select(JournalRow).where(JournalRow.action.in_(("narrow", "widen"))).order_by("number")
+    )
     latest = {
         (entry.detail["collection"], entry.subject): entry.detail["after"]
         for entry in present.scalars(changes)
@@ -85,7 +87,7 @@ def _retirements(present: Session, restored: Session) -> None:
 
 
 def _erasures(present: Session, restored: Session) -> None:
-    erasures = select(EntryRow).filter_by(action="erase")
+    erasures = select(JournalRow).filter_by(action="erase")
     known = {(entry.at, entry.subject) for entry in restored.scalars(erasures)}
     for entry in present.scalars(erasures):
         if (entry.at, entry.subject) not in known:
@@ -95,4 +97,4 @@ def _erasures(present: Session, restored: Session) -> None:
             documents.remove(restored, *deleting)
             restart_running(restored, collection)
             erase(restored, collection, entry.subject)
-            note(restored, entry.actor, "erase", entry.subject, collection=collection)
+            record_entry(restored, entry.actor, "erase", entry.subject, collection=collection)

@@ -9,7 +9,7 @@ from hintgate.app.db.tables import DocumentRow
 from hintgate.app.documents import repository as documents
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.originals import Originals
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.maintenance import scrubbing
 from hintgate.app.runs.graph_state import GraphState
 from hintgate.app.runs.worker import Worker
@@ -59,7 +59,7 @@ class Erasure:
 
         def scrub(session: Session) -> tuple[dict[str, int], dict[str, int]]:
             restarted = scrubbing.restart_running(session, collection)
-            note(session, caller.name, "erase", document_id, collection=collection)
+            record_entry(session, caller.name, "erase", document_id, collection=collection)
             return restarted, scrubbing.erase(session, collection, document_id)
 
         restarted, erased = await self._database.write(scrub)
@@ -67,9 +67,9 @@ class Erasure:
         for run_id, lease in (erased | restarted).items():
             await self._graph_state.discard_up_to(run_id, lease)
         await asyncio.to_thread(self._originals.sweep)
-        await self._indexer.forget_deleted(collection)
-        await self._graph_state.forget_deleted()
-        await asyncio.to_thread(self._database.forget_deleted)
+        await self._indexer.purge_deleted(collection)
+        await self._graph_state.purge_deleted()
+        await asyncio.to_thread(self._database.purge_deleted)
         if self._hints:  # all of them, since a key does not say what its hint came from
             await self._hints.clear()
         return Erased(known=stored or bool(erased), runs=len(erased))

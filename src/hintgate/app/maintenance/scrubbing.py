@@ -12,7 +12,7 @@ from hintgate.app.db.tables import (
     RunRow,
     VerdictRow,
 )
-from hintgate.app.documents.provenance import drawn_on
+from hintgate.app.documents.provenance import subjects_using
 from hintgate.app.reviews.answers import repository as answers
 from hintgate.app.runs.finish import fail
 from hintgate.graph.policy import Citation, Draft
@@ -30,7 +30,7 @@ _STATE_FIELDS |= {"observed", "read", "usage"}
 
 def erase(session: Session, collection: str, document_id: str) -> dict[str, int]:
     """Returns the runs that drew on it, each with the last lease that may have graph state."""
-    subjects = drawn_on(collection, document_id)
+    subjects = subjects_using(collection, document_id)
     runs = session.scalars(select(RunRow.id).where(RunRow.id.in_(subjects))).all()
     erased = {run_id: _erase_run(session, session.get_one(RunRow, run_id)) for run_id in runs}
     answers.remove(session, AnswerRow.id.in_(subjects))
@@ -53,7 +53,9 @@ def restart_running(session: Session, collection: str) -> dict[str, int]:
 
 def _erase_run(session: Session, run: RunRow) -> int:
     """Scrub a run and return its lease. The asker's own question stays, and so do all scores."""
-    run.steps = [Step.model_validate(step).bare().model_dump(mode="json") for step in run.steps]
+    run.steps = [
+        Step.model_validate(step).without_text().model_dump(mode="json") for step in run.steps
+    ]
     run.thread = None  # so that a decision goes on from the review's copy
     run.history, run.closest, run.resolved_question = [], [], None
     if run.released:
@@ -84,6 +86,6 @@ def _scrubbed(state: State) -> State:
         draft=Draft(answer=ERASED, short_answer=None, citations=[gone]),
         verdict=Verdict(**scores, doubts=[]),
     )
-    steps = [step.bare() for step in state.steps]
+    steps = [step.without_text() for step in state.steps]
     kept = state.model_dump(include=_STATE_FIELDS)
     return State(**kept, scope=state.scope.now(), steps=steps, best=best)

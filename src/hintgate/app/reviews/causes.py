@@ -31,7 +31,7 @@ def why_escalated(state: State, best: Checked) -> tuple[Cause, str]:
     elif verdict.answer < threshold:
         cause = "low_confidence"
         why = f"Confidence {verdict.answer:.2f} is below the release threshold of {threshold:.2f}"
-    elif routing.wavers(state):
+    elif routing.entropy_too_high(state):
         cause = "low_confidence"
         why = f"The evidence allows several answers (semantic entropy {verdict.entropy:.2f})"
     elif best.draft.answer in state.sent_back:

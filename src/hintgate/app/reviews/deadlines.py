@@ -32,13 +32,13 @@ class Deadlines:
         self._database = database
         self._worker = worker
         self._reporter = reporter
-        self._allowed = settings.review_allowed
+        self._allowed = settings.review_timeout
         self._rule = settings.review_overdue
 
     async def run(self) -> None:
         last = time.monotonic()
         while True:
-            with logging_failures("Overdue reviews could not be dealt with"):
+            with logging_failures("Overdue reviews could not be processed"):
                 await self.sweep()
                 if time.monotonic() - last >= _REPORT_SECONDS:
                     last = time.monotonic()

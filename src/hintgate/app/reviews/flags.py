@@ -1,4 +1,4 @@
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
@@ -7,13 +7,11 @@ from hintgate.app.db.database import Database, UtcDatetime
 from hintgate.app.db.tables import DocumentRow, FlagRow
 from hintgate.app.documents.flags import current_flags
 from hintgate.app.documents.service import is_visible, visible_row
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.errors import Conflict
 
 
-class Flag(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class Flag(BaseModel, from_attributes=True):
     document_id: str
     flagged_by: str
     flagged_at: UtcDatetime
@@ -56,6 +54,6 @@ class Flags:
             else:
                 session.execute(delete(FlagRow).filter_by(**key))
             action = "flag" if on else "unflag"
-            note(session, caller.name, action, document_id, collection=collection)
+            record_entry(session, caller.name, action, document_id, collection=collection)
 
         await self._database.write(change)

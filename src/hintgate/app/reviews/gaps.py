@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
@@ -12,9 +12,9 @@ from hintgate.app.db.database import Database, UtcDatetime, now
 from hintgate.app.db.signatures import signature_of
 from hintgate.app.db.tables import GapRow, RunRow
 from hintgate.app.documents import provenance
-from hintgate.app.documents.provenance import open_to
+from hintgate.app.documents.provenance import accessible_to
 from hintgate.app.documents.quotes import MAX_QUOTES, ChosenQuote, citations_of
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.reviews.answers import repository as answers
 from hintgate.corpus.attributes import Scope
 from hintgate.errors import NotFound
@@ -24,9 +24,7 @@ from hintgate.text.digest import digest
 from hintgate.text.validation import MAX_ANSWER_CHARS, check_text
 
 
-class Gap(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class Gap(BaseModel, from_attributes=True):
     id: str
     collection: str
     question: str = Field(description="As it was first asked")
@@ -36,9 +34,7 @@ class Gap(BaseModel):
     scope: Scope
 
 
-class GapAnswer(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class GapAnswer(BaseModel, extra="forbid"):
     answer: str
     citations: list[ChosenQuote] = Field([], max_length=MAX_QUOTES)
 
@@ -47,11 +43,11 @@ class Gaps:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def commonest(
+    async def most_asked(
         self, caller: Principal, collection: str | None, since: datetime, limit: int
     ) -> list[Gap]:
         caller.require(Role.REVIEWER)
-        rows = _open_to(caller).where(GapRow.last_asked_at >= since)
+        rows = _accessible_to(caller).where(GapRow.last_asked_at >= since)
         rows = rows.filter_by(collection=collection) if collection else rows
         ranked = rows.order_by(GapRow.times.desc(), GapRow.last_asked_at.desc()).limit(limit)
         gaps = await self._database.read(lambda session: session.scalars(ranked).all())
@@ -77,7 +73,7 @@ class Gaps:
             )
             provenance.inherit(session, saved.id, [row.run_id])
             provenance.restrict(session, saved.id, row.collection, caller.shared_with(scope))
-            note(session, caller.name, "answer_gap", saved.id, row.run_id)
+            record_entry(session, caller.name, "answer_gap", saved.id, row.run_id)
             session.delete(row)
 
         await self._database.write(store)
@@ -87,17 +83,17 @@ class Gaps:
 
         def remove(session: Session) -> None:
             session.delete(row := _row(session, caller, gap_id))
-            note(session, caller.name, "dismiss_gap", row.id, row.run_id)
+            record_entry(session, caller.name, "dismiss_gap", row.id, row.run_id)
 
         await self._database.write(remove)
 
 
-def _open_to(caller: Principal) -> Select[GapRow]:
-    return select(GapRow).where(open_to(caller, GapRow.run_id, GapRow.collection))
+def _accessible_to(caller: Principal) -> Select[GapRow]:
+    return select(GapRow).where(accessible_to(caller, GapRow.run_id, GapRow.collection))
 
 
 def _row(session: Session, caller: Principal, gap_id: str) -> GapRow:
-    if row := session.scalar(_open_to(caller).filter_by(id=gap_id)):
+    if row := session.scalar(_accessible_to(caller).filter_by(id=gap_id)):
         return row
     raise NotFound(f"There is no gap {gap_id[:80]!r}.", "It may have been answered or dismissed.")
 

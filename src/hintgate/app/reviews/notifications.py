@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from hintgate.app.config.settings import Settings, revealed
+from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.database import as_utc
 from hintgate.app.db.tables import DeliveryRow, ReviewRow, RunRow
 from hintgate.app.events.webhooks.sender import Target
@@ -17,10 +17,10 @@ _HEADLINES = {"review.opened": "A draft needs review", "review.overdue": "A revi
 
 def targets(settings: Settings) -> dict[str, Target]:
     by_event = {}
-    if url := revealed(settings.webhook_url):
-        by_event["run.finished"] = Target(url, revealed(settings.webhook_secret), _run_finished)
-    if url := revealed(settings.review_webhook_url):
-        target = Target(url, revealed(settings.webhook_secret), partial(_review, settings))
+    if url := secret_value(settings.webhook_url):
+        by_event["run.finished"] = Target(url, secret_value(settings.webhook_secret), _run_finished)
+    if url := secret_value(settings.review_webhook_url):
+        target = Target(url, secret_value(settings.webhook_secret), partial(_review, settings))
         by_event |= dict.fromkeys(_HEADLINES, target)
     return by_event
 
@@ -35,7 +35,7 @@ def _review(settings: Settings, session: Session, delivery: DeliveryRow) -> dict
     if settings.review_webhook_format == "slack":
         return _for_slack(f"{_HEADLINES[delivery.event]} in {row.collection}", row.question, link)
     fields = ("id", "run_id", "status", "collection", "question", "cause")
-    deadline = (as_utc(row.created_at) + settings.review_allowed).isoformat()
+    deadline = (as_utc(row.created_at) + settings.review_timeout).isoformat()
     data = {name: getattr(row, name) for name in fields}
     return _envelope(delivery, data | {"deadline": deadline, "url": link})
 

@@ -12,7 +12,7 @@ from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.db.database import Database, as_utc, now
 from hintgate.app.db.paging import Page, page_of
 from hintgate.app.db.tables import ReviewRow
-from hintgate.app.documents.provenance import open_to
+from hintgate.app.documents.provenance import accessible_to
 from hintgate.app.documents.repository import outdated
 from hintgate.app.reviews.repository import claimant, duplicates, queue_gauges, review_row
 from hintgate.app.reviews.schemas import MAX_DUPLICATES, QueueItem, Review, Selection
@@ -69,7 +69,7 @@ class Queue:
         }
         equal = {name: getattr(wanted, name) for name in ("status", "collection", "cause")}
         return [
-            open_to(caller, row.run_id, row.collection),
+            accessible_to(caller, row.run_id, row.collection),
             *(getattr(row, name) == value for name, value in equal.items() if value),
             *([narrowed[wanted.only]] if wanted.only else []),
             *([row.question.icontains(wanted.text, autoescape=True)] if wanted.text else []),

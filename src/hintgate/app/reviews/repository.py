@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 from hintgate.app.auth.principal import LOCAL, Principal
 from hintgate.app.db.database import as_utc, now
 from hintgate.app.db.tables import AuditRow, ReviewRow, RunRow
-from hintgate.app.documents.provenance import open_to
+from hintgate.app.documents.provenance import accessible_to
 from hintgate.app.documents.repository import outdated
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.events.telemetry.events import Event, emit
 from hintgate.app.events.webhooks import outbox
 from hintgate.app.reviews.answers.repository import retire, retire_alike
@@ -61,7 +61,7 @@ def close(session: Session, row: ReviewRow, decision: Decision, by: str) -> None
         )
     row.status, row.decision, row.decided_by = "decided", decision.model_dump(), by
     row.decided_at, row.claimed_by, row.claimed_until = now(), None, None
-    note(session, by, decision.action, row.id, row.run_id)
+    record_entry(session, by, decision.action, row.id, row.run_id)
     state = State.model_validate(row.state)
     assert state.best is not None
     forced = outdated(session, row.collection, state.scope, state.best.draft.citations)
@@ -88,7 +88,7 @@ def _record_verdict(session: Session, run: RunRow, draft: Draft, decision: Decis
 
 
 def reviews_for(caller: Principal) -> Select[ReviewRow]:
-    return select(ReviewRow).where(open_to(caller, ReviewRow.run_id, ReviewRow.collection))
+    return select(ReviewRow).where(accessible_to(caller, ReviewRow.run_id, ReviewRow.collection))
 
 
 def review_row(session: Session, caller: Principal, review_id: str) -> ReviewRow:
@@ -110,10 +110,10 @@ def duplicates(session: Session, caller: Principal, row: ReviewRow, limit: int) 
 def queue_gauges(session: Session, caller: Principal, allowed: timedelta) -> dict[str, float]:
     late = func.count().filter(ReviewRow.created_at < now() - allowed)
     pending = select(func.count(), late, func.min(ReviewRow.created_at))
-    pending = pending.where(open_to(caller, ReviewRow.run_id, ReviewRow.collection))
+    pending = pending.where(accessible_to(caller, ReviewRow.run_id, ReviewRow.collection))
     count, overdue, oldest = session.execute(pending.where(ReviewRow.status == "pending")).one()
     audits = select(func.count()).select_from(AuditRow).filter_by(status="pending")
-    audits = audits.where(open_to(caller, AuditRow.run_id, AuditRow.collection))
+    audits = audits.where(accessible_to(caller, AuditRow.run_id, AuditRow.collection))
     return {
         "reviews_pending": count,
         "reviews_overdue": overdue,

@@ -1,6 +1,6 @@
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.db.database import UtcDatetime
 from hintgate.app.db.paging import Limit
@@ -16,11 +16,9 @@ from hintgate.training.prm.reviews.kinds import ErrorKind
 MAX_DUPLICATES = 200
 
 
-class Mark(BaseModel):
-    model_config = ConfigDict(extra="forbid", from_attributes=True)
-
+class Mark(BaseModel, extra="forbid", from_attributes=True):
     good: bool
-    kind: ErrorKind | None = Field(None, description="Of a bad step's error")
+    kind: ErrorKind | None = Field(None, description="The kind of error, for a bad step")
 
 
 class QueueItem(BaseModel):
@@ -74,9 +72,7 @@ class DecisionPreview(BaseModel):
     citations: list[Citation]
 
 
-class Decide(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Decide(BaseModel, extra="forbid"):
     action: Literal["approve", "edit", "reject", "retry"]
     answer: str | None = Field(None, description="With `edit`: the answer to release")
     keep_citations: bool = Field(False, description="With `edit`: the draft's quotes still apply")

@@ -14,7 +14,7 @@ from hintgate.app.db.tables import DocumentRow, MarkRow, ReviewRow, RunRow
 from hintgate.app.documents import provenance
 from hintgate.app.documents.quotes import citations_of
 from hintgate.app.documents.repository import outdated
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.reviews.answers.backing import BackingCheck
 from hintgate.app.reviews.edits import check_edit
 from hintgate.app.reviews.repository import claimant, close, review_row, reviews_for
@@ -48,7 +48,9 @@ class Reviews:
             if row.status != "pending":
                 raise Conflict(f"{row.decided_by} has decided this already.", "Go on to the next.")
             if wanted != (claimant(row) == caller.name):
-                note(session, caller.name, "claim" if wanted else "unclaim", row.id, row.run_id)
+                record_entry(
+                    session, caller.name, "claim" if wanted else "unclaim", row.id, row.run_id
+                )
             until = now() + timedelta(minutes=self.settings.review_claim_minutes)
             row.claimed_by, row.claimed_until = (caller.name, until) if wanted else (None, None)
 
@@ -118,7 +120,7 @@ class Reviews:
             if not 0 <= step < len(visible_run(session, caller, run_id).steps):
                 raise NotFound(f"The run has no step {step}.", "Steps are counted from 0.")
             session.merge(MarkRow(run_id=run_id, step=step, marked_by=caller.name, **dict(mark)))
-            note(session, caller.name, "mark", run_id, run_id, step=step, **dict(mark))
+            record_entry(session, caller.name, "mark", run_id, run_id, step=step, **dict(mark))
 
         await self.database.write(store)
 

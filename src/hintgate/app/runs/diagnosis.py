@@ -16,7 +16,7 @@ def diagnose(corpus: Corpus, state: State, document: StoredDocument) -> Diagnosi
     chunks = {chunk.id: chunk for chunk, _ in corpus.index.vectors(state.collection, [document.id])}
     if not chunks:
         return _unindexed(document)
-    if barred := state.scope.bars(document):
+    if barred := state.scope.exclusion_reason(document):
         return Diagnosis(stage="out_of_scope", reason=barred)
 
     keyword, dense = (

@@ -14,7 +14,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from hintgate.app.db.database import Database
-from hintgate.app.db.dialects import CONNECTING, empty_log
+from hintgate.app.db.dialects import CONNECT_ARGS, truncate_wal
 from hintgate.errors import StorageFailure
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class GraphState:
     file: Path | None = None
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         try:
             yield
         except self.outages as error:
@@ -42,7 +42,7 @@ class GraphState:
 
     async def copy_thread(self, run_id: str, old: int, new: int) -> None:
         """Copy the latest checkpoint, all that a run resumes from, to the new lease's thread."""
-        with self.explained():
+        with self.translate_errors():
             if (saved := await self.saver.aget_tuple(_config(run_id, old))) is None:
                 return
             versions = saved.checkpoint["channel_versions"]
@@ -55,17 +55,17 @@ class GraphState:
                 await self.saver.aput_writes(copy, values, task)
 
     async def discard(self, run_id: str, lease: int) -> None:
-        with self.explained():
+        with self.translate_errors():
             await self.saver.adelete_thread(thread_of(run_id, lease))
 
     async def discard_up_to(self, run_id: str, last: int) -> None:
         for lease in range(1, last + 1):
             await self.discard(run_id, lease)
 
-    async def forget_deleted(self) -> None:
+    async def purge_deleted(self) -> None:
         def truncate_log(file: Path) -> None:
-            with self.explained(), closing(sqlite3.connect(file, timeout=30)) as connection:
-                empty_log(connection)
+            with self.translate_errors(), closing(sqlite3.connect(file, timeout=30)) as connection:
+                truncate_wal(connection)
 
         if self.file:
             await asyncio.to_thread(truncate_log, self.file)
@@ -80,7 +80,7 @@ async def open_graph_state(database: Database, file: Path) -> AsyncIterator[Grap
     _discard_if_damaged(file)
     async with AsyncSqliteSaver.from_conn_string(str(file)) as saver:
         state = GraphState(saver, (sqlite3.OperationalError,), file)
-        with state.explained():
+        with state.translate_errors():
             await saver.conn.execute("PRAGMA secure_delete=ON")
             # A power cut may then cost a run its last steps, but never a decision or an answer.
             await saver.conn.execute("PRAGMA synchronous=NORMAL")
@@ -106,7 +106,7 @@ async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
 
     pool: Any = AsyncConnectionPool(
         str(database.place),
-        kwargs={"autocommit": True, "row_factory": dict_row, **CONNECTING},
+        kwargs={"autocommit": True, "row_factory": dict_row, **CONNECT_ARGS},
         min_size=0,  # so that after an outage it connects when asked, not after a long back-off
         max_size=2,  # the saver uses one at a time
         check=AsyncConnectionPool.check_connection,
@@ -117,7 +117,7 @@ async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
     async with pool:
         outages = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
         state = GraphState(saver := FullSnapshotSaver(pool), outages)
-        with state.explained(), ExitStack() as stack:
+        with state.translate_errors(), ExitStack() as stack:
             await asyncio.to_thread(stack.enter_context, database.lock("graph state"))
             await saver.setup()
         yield state

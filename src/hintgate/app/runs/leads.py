@@ -3,9 +3,9 @@
 import re
 
 LABEL = "Unchecked leads, which may not answer the question"
-MOST_WORDS = 250
+MAX_WORDS = 250
 
-_OPENING = re.compile(rf"\s*(?:\S+\s+){{{MOST_WORDS}}}(?=\S)")
+_OPENING = re.compile(rf"\s*(?:\S+\s+){{{MAX_WORDS}}}(?=\S)")
 
 
 def excerpt(text: str) -> str:

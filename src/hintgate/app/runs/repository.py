@@ -11,7 +11,7 @@ from hintgate.app.db.tables import ReviewRow, RunRow
 from hintgate.app.documents import provenance
 from hintgate.app.runs.schemas import Status
 from hintgate.graph.state import Decision, State
-from hintgate.graph.thread import Ruling
+from hintgate.graph.thread import StoredDecision
 
 
 def move(session: Session, run_id: str, expected: Status, **values: Any) -> bool:
@@ -33,9 +33,9 @@ def record_progress(
 DECISION: TypeAdapter[Decision] = TypeAdapter(Decision)
 
 
-def latest_ruling(session: Session, run_id: str) -> Ruling | None:
+def latest_decision(session: Session, run_id: str) -> StoredDecision | None:
     decided = select(ReviewRow).filter_by(run_id=run_id).where(ReviewRow.decision.is_not(None))
     row = session.scalar(decided.order_by(ReviewRow.escalation.desc()).limit(1))
     if row is None:
         return None
-    return Ruling(State.model_validate(row.state), DECISION.validate_python(row.decision))
+    return StoredDecision(State.model_validate(row.state), DECISION.validate_python(row.decision))

@@ -22,7 +22,7 @@ from hintgate.app.runs.graph_state import GraphState, thread_of
 from hintgate.app.runs.hooks import Hooks, SavedAnswers
 from hintgate.app.runs.leases import Lease, LeaseLost, fenced
 from hintgate.app.runs.release import Candidate, NotReleasable, refusal, screen
-from hintgate.app.runs.repository import latest_ruling, record_progress
+from hintgate.app.runs.repository import latest_decision, record_progress
 from hintgate.app.runs.verdicts.holds import Holds
 from hintgate.corpus.attributes import Scope
 from hintgate.errors import Conflict, HintgateError, ScorerFailure, StorageFailure, Unavailable
@@ -33,10 +33,10 @@ from hintgate.graph.policy import Turn
 from hintgate.graph.retrieval import closest
 from hintgate.graph.routing import outcome
 from hintgate.graph.state import Hold, Retry, State
-from hintgate.graph.thread import Ruling, Stop, advance
+from hintgate.graph.thread import Stop, StoredDecision, advance
 
 T = TypeVar("T")
-_Claimed = tuple[RunRow, Ruling | None, AnswerRow | None]
+_Claimed = tuple[RunRow, StoredDecision | None, AnswerRow | None]
 
 log = logging.getLogger(__name__)
 
@@ -84,15 +84,15 @@ class Runner:
         row = await self.database.read(lambda session: session.get(RunRow, lease.run_id))
         if row is None or row.thread != lease.number:
             await self.graph_state.discard(lease.run_id, lease.number)
-            await self.graph_state.forget_deleted()  # an erasure may be what took the lease
+            await self.graph_state.purge_deleted()  # an erasure may be what took the lease
 
     async def _claim(self, lease: Lease, run: RunRow) -> _Claimed:
         """Take over the run and any earlier holder's graph state."""
 
         def claim(session: Session, row: RunRow) -> _Claimed:
-            row.thread, row.trace = lease.number, tracing.address()
-            ruling = latest_ruling(session, row.id) if row.review_id else None
-            return row, ruling, self.saved_answers.find(session, row)
+            row.thread, row.trace = lease.number, tracing.traceparent()
+            decided = latest_decision(session, row.id) if row.review_id else None
+            return row, decided, self.saved_answers.find(session, row)
 
         if run.thread and run.thread != lease.number:
             await self.graph_state.copy_thread(run.id, run.thread, lease.number)
@@ -101,15 +101,15 @@ class Runner:
         return claimed
 
     async def _to_next_stop(
-        self, lease: Lease, row: RunRow, ruling: Ruling | None, saved: AnswerRow | None
+        self, lease: Lease, row: RunRow, decided: StoredDecision | None, saved: AnswerRow | None
     ) -> None:
         if row.status != "running":
             return
         last = None
-        if ruling and not isinstance(ruling.decision, Retry):
+        if decided and not isinstance(decided.decision, Retry):
             # Needs no model or scorer. If it fails all the same, the run stays `running`: a
             # person's decision is never thrown away.
-            last = await self._advance(lease, ruling.state, ruling)
+            last = await self._advance(lease, decided.state, decided)
             if await self._try_to_finish(lease, last, last_try=True):
                 return
         try:
@@ -117,7 +117,7 @@ class Runner:
                 raise Unavailable(_TOO_MANY_STARTS, "Ask again.")
             result = await self._try_saved(lease, row, saved)
             if not isinstance(result, Candidate):
-                await self._answer(lease, row, ruling, last, result)
+                await self._answer(lease, row, decided, last, result)
         except (LeaseLost, StorageFailure):
             raise
         except Exception as error:
@@ -149,7 +149,12 @@ class Runner:
         return True, saved
 
     async def _answer(
-        self, lease: Lease, row: RunRow, ruling: Ruling | None, last: Stop | None, hold: Hold | None
+        self,
+        lease: Lease,
+        row: RunRow,
+        decided: StoredDecision | None,
+        last: Stop | None,
+        hold: Hold | None,
     ) -> None:
         """Run the graph and finish. `last` is an attempt that failed as its sources changed."""
         await self.warm_up()
@@ -158,18 +163,18 @@ class Runner:
         for attempt in range(1, _ATTEMPTS + 1):
             start = await self.gatekeeper.first_state(*request, Scope(**row.scope), history)
             if last:
-                start, ruling = last.state.afresh(start.gates), None
+                start, decided = last.state.restarted(start.gates), None
                 citations = last.state.best.draft.citations if last.state.best else []
                 ids = [cited.document_id for cited in citations]
                 indexed = self.documents.wait_until_indexed(row.collection, ids)
                 with suppress(TimeoutError):  # behind a long ingestion, go on without them
                     await asyncio.wait_for(indexed, start.budget.seconds)
-            last = await self._advance(lease, start, ruling)
+            last = await self._advance(lease, start, decided)
             if await self._try_to_finish(lease, last, last_try=attempt == _ATTEMPTS, hold=hold):
                 return
         raise Conflict("The documents that answer this kept changing.", "Ask again.")
 
-    async def _advance(self, lease: Lease, start: State, ruling: Ruling | None) -> Stop:
+    async def _advance(self, lease: Lease, start: State, decided: StoredDecision | None) -> Stop:
         recorded: set[tuple[str, str]] = set()
 
         async def publish(state: State) -> None:
@@ -181,8 +186,8 @@ class Runner:
         thread = thread_of(lease.run_id, lease.number)
         try:
             async with asyncio.timeout(start.budget.seconds + _GRACE_SECONDS):
-                with self.graph_state.explained():
-                    return await advance(self._graph, thread, start, ruling, publish)
+                with self.graph_state.translate_errors():
+                    return await advance(self._graph, thread, start, decided, publish)
         except TimeoutError:
             raise Unavailable(
                 "The run went far past its time budget.",

@@ -1,6 +1,6 @@
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.db.database import UtcDatetime
@@ -12,12 +12,10 @@ from hintgate.graph.policy import Citation, Turn
 from hintgate.graph.state import Step, Strategy
 from hintgate.text.validation import MAX_ANSWER_CHARS, MAX_QUESTION_CHARS, check_text
 
-MOST_TURNS = 50
+MAX_TURNS = 50
 
 
-class Question(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Question(BaseModel, extra="forbid"):
     question: str = Field(description=f"Up to {MAX_QUESTION_CHARS} characters")
     collection: str = "default"
     strategy: Strategy | None = Field(None, description="Left out: HINTGATE_STRATEGY")
@@ -27,7 +25,7 @@ class Question(BaseModel):
     conversation_id: str | None = Field(
         None, min_length=1, max_length=200, description="Any name: earlier runs with it are context"
     )
-    history: list[Turn] = Field([], max_length=MOST_TURNS, description="Or else give the turns")
+    history: list[Turn] = Field([], max_length=MAX_TURNS, description="Or else give the turns")
 
     def checked(self, caller: Principal) -> str:
         """Validate the request and the caller's access, and return the question's text."""
@@ -87,8 +85,8 @@ class Diagnosis(BaseModel):
     position: int | None = Field(None, description="Among the search's results, from 1")
     keyword_rank: int | None = Field(None, description="Null if it is beyond the first 1,000")
     dense_rank: int | None = None
-    missing_words: list[str] = Field([], description="The question's, that its passage lacks")
-    passage: FoundPassage | None = Field(None, description="Its best")
+    missing_words: list[str] = Field([], description="Asked for, but not in the passage")
+    passage: FoundPassage | None = Field(None, description="The document's best passage")
 
 
 Status = Literal["running", "answered", "abstained", "pending_review", "rejected", "failed"]

@@ -26,7 +26,7 @@ _OUTDATED = "It asked which of several documents was meant, and one has been del
 
 def without_text(row: RunRow, reason: str = _RESTRICTED) -> Run:
     """Return the run for someone who may know of it, but may not read all its sources."""
-    steps = [Step.model_validate(step).bare() for step in row.steps]
+    steps = [Step.model_validate(step).without_text() for step in row.steps]
     allowed = (*_REQUEST_FIELDS, *_OUTCOME_FIELDS, *_SERVICE_FIELDS)
     return Run.model_validate(
         {
@@ -77,6 +77,6 @@ def _steps(row: RunRow) -> list[Step]:
     steps = [Step.model_validate(step) for step in row.steps]
     drafted = next((at for at, step in enumerate(steps) if step.node == "generate"), len(steps))
     return [
-        step.bare(but=_PRE_DRAFT_STEP_FIELDS if at < drafted else {"kept"})
+        step.without_text(keep=_PRE_DRAFT_STEP_FIELDS if at < drafted else {"kept"})
         for at, step in enumerate(steps)
     ]

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.db.tables import AuditRow, GapRow, ReviewRow, RunRow
-from hintgate.app.documents.provenance import open_to, within
+from hintgate.app.documents.provenance import accessible_to, within
 from hintgate.app.runs.schemas import Run
 from hintgate.app.runs.views import for_asker, without_text
 from hintgate.errors import NotFound
@@ -17,7 +17,7 @@ def visible(caller: Principal) -> ColumnElement[bool]:
     if caller.role == Role.REVIEWER:
         involved.append(RunRow.review_id.is_not(None))
         involved += [exists().where(table.run_id == RunRow.id) for table in (AuditRow, GapRow)]
-    allowed = open_to(caller, RunRow.id, RunRow.collection)
+    allowed = accessible_to(caller, RunRow.id, RunRow.collection)
     return allowed if caller.role == Role.ADMIN else and_(or_(*involved), allowed)
 
 
@@ -32,11 +32,11 @@ def run_as_seen_by(session: Session, caller: Principal, run_id: str) -> Run:
     decided = exists().where(ReviewRow.run_id == RunRow.id, ReviewRow.decided_by == caller.name)
     party = or_(RunRow.asker == caller.name, *([decided] if caller.role >= Role.REVIEWER else []))
     known = or_(visible(caller), party & within(caller, RunRow.collection))
-    rows = select(RunRow, open_to(caller, RunRow.id, RunRow.collection))
+    rows = select(RunRow, accessible_to(caller, RunRow.id, RunRow.collection))
     for row, readable in session.execute(rows.where(RunRow.id == run_id, known)):
         return for_asker(session, row) if readable else without_text(row)
     raise no_run(run_id)
 
 
 def no_run(run_id: str) -> NotFound:
-    return NotFound(f"There is no run {run_id[:80]!r}.", "Use the id that POST /ask gave.")
+    return NotFound(f"There is no run {run_id[:80]!r}.", "Use the id that POST /ask returned.")

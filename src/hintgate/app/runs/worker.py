@@ -120,7 +120,7 @@ class Worker:
     async def _drive(self, lease: Lease) -> None:
         run_id = lease.run_id
         try:
-            with logging_failures(f"Run {run_id} will go on when its lease has lapsed"):
+            with logging_failures(f"Run {run_id} will resume when its lease expires"):
                 await self._runner.drive(lease)
         finally:
             del self._held[lease]

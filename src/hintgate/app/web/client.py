@@ -10,7 +10,7 @@ import httpx
 from hintgate.errors import HintgateError
 
 
-class Refused(HintgateError):
+class ApiError(HintgateError):
     """The service returned an error, or did not answer."""
 
     def __init__(self, cause: str, remedy: str, status: int) -> None:
@@ -19,9 +19,9 @@ class Refused(HintgateError):
 
 
 class Client:
-    def __init__(self, http: httpx.AsyncClient, patient: bool = False) -> None:
+    def __init__(self, http: httpx.AsyncClient, retry_when_busy: bool = False) -> None:
         """A `patient` client waits and retries when the service answers 429."""
-        self._patient = patient
+        self._retry_when_busy = retry_when_busy
         self._http = http
 
     async def call(self, method: str, path: str, body: object = None, **query: Any) -> Any:
@@ -37,7 +37,7 @@ class Client:
         url = httpx.URL(path).copy_merge_params(params)  # the path may have a query already
         while True:
             response = await self._send(method, url, content=content, headers=headers)
-            if not (self._patient and response.status_code == 429):
+            if not (self._retry_when_busy and response.status_code == 429):
                 return _parse(response)
             retry_after = response.headers.get("retry-after", "")  # a gateway's refusal has none
             await asyncio.sleep(int(retry_after) if retry_after.isdecimal() else 1)
@@ -54,7 +54,7 @@ class Client:
         try:
             return await self._http.request(method, url, **options)
         except httpx.TransportError as error:
-            raise Refused(
+            raise ApiError(
                 f"The server at {self._http.base_url} does not answer ({type(error).__name__}).",
                 "Run the command again. What the server had accepted is kept.",
                 503,
@@ -66,16 +66,16 @@ def _parse(response: httpx.Response) -> Any:
         body: Any = response.json() if response.content else None
         if response.is_success:
             return body
-        raise Refused(body["cause"], body["remedy"], response.status_code)
+        raise ApiError(body["cause"], body["remedy"], response.status_code)
     except (ValueError, KeyError, TypeError):
         if response.status_code == 413:
             cause = "A gateway or proxy before the service refused it as too large."
-            raise Refused(cause, "Split it, or raise that limit.", 413) from None
+            raise ApiError(cause, "Split it, or raise that limit.", 413) from None
         if response.status_code == 431:
             cause = "A gateway or proxy before the service refused the headers as too large."
             remedy = "Use a key, or have the identity provider put fewer groups in the token."
-            raise Refused(cause, remedy, 431) from None
-        raise Refused(
+            raise ApiError(cause, remedy, 431) from None
+        raise ApiError(
             f"The reply, with status {response.status_code}, is not Hintgate's.",
             "Check HINTGATE_SERVER_URL, and any proxy before the service.",
             502,

@@ -85,7 +85,7 @@ class Folder:
 
     def stamp(self, name: str) -> Stamp:
         attributes = self.attributes(name)
-        limits = access.restrictions(access.in_effect(Attributes(), attributes, name))
+        limits = access.restrictions(access.effective_attributes(Attributes(), attributes, name))
         reading = digest(repr(attributes.stated()), str(READER_VERSION))
         return Stamp(self.content_stamp(name), reading, tuple(limits))
 

@@ -74,7 +74,7 @@ class HostedEmbedder:
                 if len(text) <= _MIN_CHARS:
                     raise TextRefused(
                         f"{self.name} refused a text, even shortened.",
-                        "The service's log has its words. Change the text, or the embedder.",
+                        "The service's log has the reason. Change the text, or the embedder.",
                     ) from error
             text = text[: max(_MIN_CHARS, len(text) // 2)]
 

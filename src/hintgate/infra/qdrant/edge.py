@@ -147,7 +147,7 @@ class EdgeIndex:
                 shard.points.optimize()
                 shard.rarity.clear()
 
-    def forget_deleted(self, collection: str) -> None:
+    def purge_deleted(self, collection: str) -> None:
         """Copy the live points to a new shard, since Edge's log and pages keep deleted bytes."""
         self.drop(copy := f"{collection} copying")
         with self._open(collection) as shard:

@@ -148,7 +148,7 @@ class ServerIndex:
     def optimize(self, collection: str) -> None:
         """Nothing to do: the server optimises by itself."""
 
-    def forget_deleted(self, collection: str) -> None:
+    def purge_deleted(self, collection: str) -> None:
         """Nothing to do: the server's optimiser removes deleted points."""
 
     def close(self) -> None:
@@ -234,5 +234,5 @@ def _translate_errors() -> Iterator[None]:
     except (ApiException, QdrantException) as error:
         code = getattr(error, "status_code", None) or type(getattr(error, "source", error)).__name__
         log.warning("Qdrant failed: %s", code)
-        remedy = "Try again. If it lasts, check HINTGATE_QDRANT_URL and HINTGATE_QDRANT_API_KEY."
+        remedy = "Try again. If it persists, check HINTGATE_QDRANT_URL and HINTGATE_QDRANT_API_KEY."
         raise Unavailable(f"The Qdrant server failed ({code}).", remedy) from error

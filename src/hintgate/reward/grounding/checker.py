@@ -10,7 +10,7 @@ from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.features import Features
 from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.grounding.features import whole_features
-from hintgate.reward.grounding.figures import misplaced
+from hintgate.reward.grounding.figures import wrong_scope_reason
 from hintgate.reward.grounding.source import Sentence, Source, claims, context_of
 from hintgate.reward.reasons import reason
 from hintgate.reward.scorer import (
@@ -77,7 +77,9 @@ class Checker:
                 findings, score = list(map(self._off_topic, fits, rows)), max(fits)
         for at, sentence in enumerate(sentences):
             passing = question and findings[at].score >= LIKELY
-            if passing and (why := misplaced(analyse(question or ""), sentence.words, source)):
+            if passing and (
+                why := wrong_scope_reason(analyse(question or ""), sentence.words, source)
+            ):
                 findings[at], score = Finding(BY_RULE, why), min(score, BY_RULE)
         judged = _claims(request.answer, sentences, findings, source)
         grounded = all(claim.verdict == "supported" for claim in judged)
@@ -95,7 +97,7 @@ class Checker:
         findings, _ = self.judge([(source, sentence) for sentence in sentences], verbatim)
         if short and leads:
             sentences.insert(0, Sentence.of(short))
-            other = misplaced(analyse(draft.question), sentences[0].words, source)
+            other = wrong_scope_reason(analyse(draft.question), sentences[0].words, source)
             finding = Finding(min(support, BY_RULE), other) if other else Finding(support, why)
             findings.insert(0, finding)
         return _claims(draft.answer, sentences, findings, source)
@@ -147,7 +149,7 @@ class Checker:
             (whole,) = self.heads["whole"].predict([whole_features(rows, scores)])
             whole = scaled(whole, self.thresholds.grounded)
             if whole < LIKELY <= score:
-                why = f"The answer strays, most of all here. {findings[weakest].reason}"
+                why = f"The answer departs from its source here. {findings[weakest].reason}"
                 findings[weakest] = Finding(whole, why)
             # Among many sentences one doubtful one is often a false alarm, so it counts by degrees.
             score = whole * math.sqrt(min(1.0, score / LIKELY))

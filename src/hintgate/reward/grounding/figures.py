@@ -9,7 +9,7 @@ from hintgate.text.details import details
 _YEAR = re.compile(r"(?<![\d.,$€£¥])(?:19|20)\d\d(?!\d|[.,]\d)")
 
 
-def misplaced(question: Analysis, claim: Analysis, source: Source) -> str | None:
+def wrong_scope_reason(question: Analysis, claim: Analysis, source: Source) -> str | None:
     """Why the claim's figure is for something else, if so. One that says what it is for passes."""
     figures = details(claim.text).numbers
     if not figures:

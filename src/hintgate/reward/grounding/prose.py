@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from hintgate.reward.grounding.checker import COPIED, SHORT_ANSWER, Checker, Finding, scaled
-from hintgate.reward.grounding.figures import misplaced
+from hintgate.reward.grounding.figures import wrong_scope_reason
 from hintgate.reward.grounding.source import Sentence, Source, context_of, without_lead_in
 from hintgate.reward.scorer import LIKELY, Claim, Prose, Statement
 from hintgate.text.analysis import analyse
@@ -50,7 +50,7 @@ def _if_decidable(
         return undecided("The code is not whole lines of the source.")
     if opening_yes_no(text):
         return undecided("Word overlap cannot tell a right yes or no from a wrong one.")
-    if why := misplaced(analyse(question), sentence.words, source):
+    if why := wrong_scope_reason(analyse(question), sentence.words, source):
         return undecided(why)
     if finding.reason == COPIED:
         return finding
@@ -58,7 +58,9 @@ def _if_decidable(
         return undecided("It is in another language than its source.")
     if finding.conflicts and finding.score < LIKELY:
         return replace(finding, conflicts=finding.restates and is_latin(text))
-    return undecided(f"The answer may stray. {finding.reason}") if strays else finding
+    return (
+        undecided(f"The answer may depart from its source. {finding.reason}") if strays else finding
+    )
 
 
 def _as_read(statement: Statement) -> Sentence:

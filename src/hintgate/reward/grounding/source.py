@@ -27,7 +27,7 @@ _REFERENCE = re.compile(
     rf"|^(?:based on|according to) (?:the )?(?:\w+ )?(?:{_SOURCES}|context|text)(?: \w+)?, ",
     re.IGNORECASE,
 )
-_MARKS, _MOST_MARKS = "\n\r|*_[`<>~&\\", 50_000  # each costs the Markdown parser about 0.1 ms
+_MARKS, _MAX_MARKS = "\n\r|*_[`<>~&\\", 50_000  # each costs the Markdown parser about 0.1 ms
 _PREMISE_SENTENCES = 3
 _PREMISE_CHARS = 520
 
@@ -133,7 +133,7 @@ class Source:
 
 
 def _context_sentences(context: str) -> Iterator[Sentence]:
-    marked_up = _MARKDOWN.search(context) and sum(map(context.count, _MARKS)) <= _MOST_MARKS
+    marked_up = _MARKDOWN.search(context) and sum(map(context.count, _MARKS)) <= _MAX_MARKS
     try:
         chunks = chunk(Document("", "", context, "markdown" if marked_up else "text"))
     except RecursionError:

@@ -42,7 +42,7 @@ class JudgedSet:
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingSets:
     questions: list[Dataset]
     judged: list[JudgedSet]
 
@@ -58,19 +58,19 @@ def read_corpus(path: Path, encodings: Sequence[str] = ENCODINGS) -> dict[str, D
         for problem in result.problems:
             raise problem
         for document in result.documents:
-            attributes = access.in_effect(document.attributes, Attributes(), document.id)
+            attributes = access.effective_attributes(document.attributes, Attributes(), document.id)
             documents[document.id] = replace(document, attributes=attributes)
     if not documents:
         raise InvalidInput(f"{path} holds no documents.", f"Add {KNOWN} files.")
     return documents
 
 
-def find_material(
+def find_training_sets(
     paths: Sequence[Path],
     exclude: Sequence[str] = (),
     evidence_only: Sequence[str] = (),
     encodings: Sequence[str] = ENCODINGS,
-) -> Material:
+) -> TrainingSets:
     """Reads the sets at `paths`, each a set or a folder of sets. Only `train` is opened."""
     folders = [folder for path in paths for folder in _sets_in(path)]
     names = [folder.name for folder in folders]
@@ -80,7 +80,7 @@ def find_material(
         )
     if len(set(names)) < len(names):
         raise InvalidInput("Two training sets have the same folder name.", "Rename one.")
-    material = Material([], [])
+    material = TrainingSets([], [])
     for folder in (folder for folder in folders if folder.name not in exclude):
         if corpus := _corpus(folder):
             dataset = _read(folder, corpus, folder.name in evidence_only, encodings)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hintgate.errors import UnsupportedFormat
 from hintgate.training.data.examples import LOOKS_ACTIVE, Example
-from hintgate.training.data.files import check_free, write_whole
+from hintgate.training.data.files import check_output_path, write_atomically
 
 _COLUMNS = {"answers": "answer", "wrong_answers": "wrong_answer", "supporting_ids": "supporting_id"}
 
@@ -16,8 +16,8 @@ def writer_for(path: Path, replace: bool) -> Callable[[Sequence[Example]], None]
     render = {".jsonl": _json_lines, ".csv": _csv}.get(path.suffix.lower())
     if render is None:
         raise UnsupportedFormat(f"{path} is not a file of questions.", "Use .jsonl or .csv.")
-    check_free(path, replace)
-    return lambda examples: write_whole(path, render(examples))
+    check_output_path(path, replace)
+    return lambda examples: write_atomically(path, render(examples))
 
 
 def _json_lines(examples: Sequence[Example]) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hintgate.corpus.decoding import ENCODINGS, json_lines, read_text
 from hintgate.corpus.readers import delimited
@@ -34,20 +34,16 @@ _JSON_REMEDY = 'Make it one object with a "question" and its "answers".'
 _CSV_REMEDY = 'Give the file a header row with the columns "question" and "answer".'
 
 
-class Hop(BaseModel):
+class Hop(BaseModel, frozen=True, coerce_numbers_to_str=True):
     """A part of a question. "#1" in it stands for the first part's answer."""
-
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     question: str
     answer: str = ""
     supporting_id: str | None = None
 
 
-class Example(BaseModel):
+class Example(BaseModel, frozen=True, coerce_numbers_to_str=True):
     """A question with its gold labels. Only `question` and `history` may ever reach the graph."""
-
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     id: str
     question: str

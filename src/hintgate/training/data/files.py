@@ -6,7 +6,7 @@ from pathlib import Path
 from hintgate.errors import Conflict
 
 
-def check_free(path: Path, replace: bool) -> None:
+def check_output_path(path: Path, replace: bool) -> None:
     """Raises if `path` is taken, and creates its folder, so a command fails before its work."""
     if path.is_dir():
         raise Conflict(f"{path} is a folder.", "Give --out the name of a file.")
@@ -15,7 +15,7 @@ def check_free(path: Path, replace: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str) -> None:
     new = path.with_name(f"{path.name}.{os.getpid()}.new")
     try:
         new.write_text(text, "utf-8", newline="")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.errors import InvalidInput
@@ -16,9 +16,7 @@ class Mark(BaseModel):
     type: str = ""
 
 
-class Case(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class Case(BaseModel, coerce_numbers_to_str=True):
     question: str | None = None
     context: str
     answer: str

@@ -74,7 +74,7 @@ def with_repeats(labels: Gold, corpus: Corpus, collection: str) -> Gold:
     return Gold(example, (labels.needed[0] | repeats,))
 
 
-def holding_the_answer(example: Example, corpus: Corpus, collection: str) -> Gold:
+def guess_gold(example: Example, corpus: Corpus, collection: str) -> Gold:
     """Returns the chunks with the answer's words, as a guess for the tree search to test."""
     labels = (*example.answers, *example.required_phrases)
     answers = [answer for answer in labels if normalise(answer) not in ("yes", "no")]
@@ -89,7 +89,7 @@ def gold(example: Example, documents: Mapping[str, Document]) -> Gold:
     return _gold(example, [chunk(documents[id_]) for id_ in example.supporting_ids])
 
 
-def gold_in(example: Example, corpus: Corpus, collection: str) -> Gold:
+def gold_from_index(example: Example, corpus: Corpus, collection: str) -> Gold:
     """Returns the gold chunks as `gold` does, but from the index, and with their repeats."""
     documents = [chunks_of(id_, corpus, collection) for id_ in example.supporting_ids]
     return with_repeats(_gold(example, documents), corpus, collection)

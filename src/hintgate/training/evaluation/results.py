@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from hintgate.errors import Conflict, InvalidInput
 from hintgate.text.digest import digest
 from hintgate.training.data.examples import Example
-from hintgate.training.data.files import write_whole
+from hintgate.training.data.files import write_atomically
 
 Stage = Literal["search", "choice", "writing", "check", "gate"]
 
@@ -82,7 +82,7 @@ class ResultFile:
         kept = [] if fresh else list(finished)
         self.results = {row.key: row for row in kept}
         if not fresh and len(kept) < len(rows):
-            write_whole(path, "".join(f"{row.model_dump_json()}\n" for row in kept))
+            write_atomically(path, "".join(f"{row.model_dump_json()}\n" for row in kept))
 
     def add(self, result: Result) -> None:
         self.results[result.key] = result

@@ -18,7 +18,7 @@ from hintgate.training.data import marking
 from hintgate.training.data.examples import Example
 from hintgate.training.evaluation.marker import Marker
 from hintgate.training.evaluation.results import Result, ResultFile, Stage, key_of
-from hintgate.training.progress import Progress, each
+from hintgate.training.progress import Progress, map_concurrently
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Evaluation:
                 file.add(await self.result(example, file.setup))
             return file.results[key_of(example)]
 
-        return await each(resumed, examples, at_once, "Evaluating", report)
+        return await map_concurrently(resumed, examples, at_once, "Evaluating", report)
 
     async def result(self, example: Example, setup: str) -> Result:
         started = time.monotonic()

@@ -8,7 +8,7 @@ import numpy as np
 from hintgate.reward.scorer import Grounding, GroundingRequest, Scorer
 from hintgate.training.data.judged_answers import Case
 from hintgate.training.evaluation.summary import Figure, auroc, bootstrap
-from hintgate.training.progress import Progress, each
+from hintgate.training.progress import Progress, map_concurrently
 
 
 async def evaluate_check(
@@ -20,7 +20,9 @@ async def evaluate_check(
         fields = case.model_dump(include={"answer", "context", "question"})
         return await scorer.ground(GroundingRequest(**fields))
 
-    checked = list(zip(cases, await each(check, cases, at_once, "Checking", report), strict=True))
+    checked = list(
+        zip(cases, await map_concurrently(check, cases, at_once, "Checking", report), strict=True)
+    )
     groups = {"all": checked}
     for kind in sorted({case.type for case in cases if case.type}):
         groups[kind] = [(case, verdict) for case, verdict in checked if case.type == kind]

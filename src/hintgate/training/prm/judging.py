@@ -84,8 +84,8 @@ class AnswerJudge(Judge):
                     cited = [passage.id for passage in written.cited]
                     self._right[holding] = self.gold.right(written.draft, cited)
         words = (analyse(chunk.searchable).vocabulary for chunk in situation.chunks.values())
-        explained = situation.asked.share_in(frozenset[str]().union(*words))
-        return _net((1 + explained) / 2, path) if self._right.get(holding) else -0.5
+        translate_errors = situation.asked.share_in(frozenset[str]().union(*words))
+        return _net((1 + translate_errors) / 2, path) if self._right.get(holding) else -0.5
 
 
 def _ids(path: Path) -> list[str]:

@@ -17,7 +17,7 @@ from hintgate.reward.checkpoint import HeadName
 from hintgate.reward.neural import Models
 from hintgate.reward.scorer import LIKELY
 from hintgate.reward.trees import Head
-from hintgate.training.data.labels import Gold, holding_the_answer, with_repeats
+from hintgate.training.data.labels import Gold, guess_gold, with_repeats
 from hintgate.training.prm.judging import AnswerJudge, Judge
 from hintgate.training.prm.recorder import OPEN, Recorder
 from hintgate.training.prm.tables import Rows
@@ -107,7 +107,7 @@ async def _search_tree(agent: Agent, start: State, gold: Gold) -> tuple[Gold, li
         tree = Tree(judge := Judge(agent, start, gold))
         await tree.grow(_ITERATIONS)
     else:
-        guess = await to_thread(holding_the_answer, gold.example, agent.corpus, start.collection)
+        guess = await to_thread(guess_gold, gold.example, agent.corpus, start.collection)
         tree = Tree(AnswerJudge(agent, start, guess))
         await tree.grow(_ITERATIONS if guess.needed else 0)
         best = tree.best()

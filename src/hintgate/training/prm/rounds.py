@@ -24,7 +24,7 @@ from hintgate.training.prm.fitting import Fitted, Recipe, fit
 from hintgate.training.prm.rollouts import Parts, Purpose, Task, roll_out
 from hintgate.training.prm.saved_rounds import Round
 from hintgate.training.prm.tables import TooFewExamples, stacked
-from hintgate.training.progress import Progress, each
+from hintgate.training.progress import Progress, map_concurrently
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ async def train_rounds(
         if saved := Round.load(file, key):
             report(f"{name} (saved)", len(tasks), len(tasks))
             return saved
-        rollouts = await each(
+        rollouts = await map_concurrently(
             lambda task: roll_out(parts, heads, task, purpose), tasks, recipe.at_once, name, report
         )
         return Round.of(rollouts).save(file, key)

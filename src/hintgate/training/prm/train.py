@@ -6,7 +6,7 @@ from hintgate.reward import checkpoint
 from hintgate.reward.checkpoint import GROUNDING_HEADS, PROSE_THRESHOLDS, Checkpoint, Provenance
 from hintgate.reward.grounding.examiner import Examiner
 from hintgate.reward.scorer import Thresholds
-from hintgate.training.data.datasets import Material
+from hintgate.training.data.datasets import TrainingSets
 from hintgate.training.data.workspace import Workspace
 from hintgate.training.prm.fitting import Fitted, Recipe
 from hintgate.training.prm.grounding.train import train_grounding
@@ -16,7 +16,7 @@ from hintgate.training.progress import Progress
 
 
 async def train(
-    material: Material,
+    material: TrainingSets,
     parts: Parts,
     workspace: Workspace,
     recipe: Recipe,

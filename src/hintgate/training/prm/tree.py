@@ -81,7 +81,7 @@ class Tree:
             if not self.root.closed:
                 await self._descend(self.root)
 
-    async def follow_the_agent(self) -> None:
+    async def expand_first_pick(self) -> None:
         """Expands the PRM's own first pick, however poor, so that the choice after it exists."""
         for first in (self.root.children or [])[:1]:
             while first.children is None and not first.closed:

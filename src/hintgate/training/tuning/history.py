@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from hintgate.training.data.files import write_whole
+from hintgate.training.data.files import write_atomically
 from hintgate.training.progress import Progress
 
 LOG, PLOT = "history.jsonl", "history.png"
@@ -39,7 +39,9 @@ class History:
         seconds, self._last = time.monotonic() - self._last, time.monotonic()
         self.rows.append({"stage": stage, "step": step, "seconds": round(seconds, 3), **figures})
         if self._writes:
-            write_whole(self._folder / LOG, "".join(f"{json.dumps(row)}\n" for row in self.rows))
+            write_atomically(
+                self._folder / LOG, "".join(f"{json.dumps(row)}\n" for row in self.rows)
+            )
             self._report(f"Tuning ({stage})", step, steps)
 
     def series(self) -> dict[str, list[float]]:

@@ -10,9 +10,9 @@ from hintgate.training.tuning.model import Read
 from hintgate.training.tuning.recipe import DPO_BETA, POLICY_KL
 
 
-def likelihood(read: Read, imitated: Tensor | None = None) -> Tensor:
+def likelihood(read: Read, imitation_rows: Tensor | None = None) -> Tensor:
     """The mean negative log-likelihood of a token, over the completions to be imitated."""
-    mask = read.mask if imitated is None else read.mask * imitated[:, None]
+    mask = read.mask if imitation_rows is None else read.mask * imitation_rows[:, None]
     return -(read.written * mask).sum() / mask.sum().clamp(min=1)
 
 

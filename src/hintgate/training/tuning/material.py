@@ -11,10 +11,10 @@ from hintgate.graph.state import State
 from hintgate.text.digest import digest
 from hintgate.training.data.examples import Example
 from hintgate.training.data.memo import Memo
-from hintgate.training.progress import Progress, each
+from hintgate.training.progress import Progress, map_concurrently
 from hintgate.training.tuning.recipe import Recipe
 from hintgate.training.tuning.steps import rows
-from hintgate.training.tuning.steps.decompositions import decomposed, imitated
+from hintgate.training.tuning.steps.decompositions import decomposed, imitation_rows
 from hintgate.training.tuning.steps.environment import Environment, Position
 from hintgate.training.tuning.steps.rewards import Reward
 from hintgate.training.tuning.steps.rows import Row
@@ -28,7 +28,7 @@ _POSITIONS = TypeAdapter(list[Position])
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSource:
     environment: Environment
     reward: Reward
     questions: Sequence[_Question]
@@ -43,14 +43,16 @@ class Lessons:
         async def rows_of(example: Example, template: State) -> list[Row]:
             if imitating and template.collection in with_parts:
                 corpus = self.environment.agent.corpus
-                return await imitated(corpus, example, template) if decomposed(example) else []
+                return (
+                    await imitation_rows(corpus, example, template) if decomposed(example) else []
+                )
             groups = await from_tree(self.environment, self.reward, example, template)
             return [row for group in groups for row in form(group)]
 
         async def cached_rows(question: _Question) -> list[Row]:
             return await _memoized(memo, _ROWS, rows_of, question)
 
-        gathered = await each(cached_rows, self.questions, 1, "Gathering steps", report)
+        gathered = await map_concurrently(cached_rows, self.questions, 1, "Gathering steps", report)
         if not any(gathered):
             raise InvalidInput("The questions gave no step to learn from.", rows.MORE)
         return [row for part in gathered for row in part]

@@ -47,8 +47,8 @@ def sft_with_values(tunable: TunableModel, rows: Sequence[Row], stage: Stage) ->
         values = read.heads[range(len(ends)), ends, [0] * len(batch) + [1] * len(batch)]
         targets = values.new_tensor([row[name] for name in VALUE_HEADS for row in batch])
         plan, search = (values - targets).square().view(2, -1).mean(1)
-        imitated = values.new_tensor([row["imitate"] for row in batch] + [0] * len(batch))
-        loss = losses.likelihood(read, imitated)
+        imitation_rows = values.new_tensor([row["imitate"] for row in batch] + [0] * len(batch))
+        loss = losses.likelihood(read, imitation_rows)
         learner.update(loss + _VALUE_WEIGHT * (plan + search))
         return {"loss": loss.item(), "plan error": plan.item(), "search error": search.item()}
 

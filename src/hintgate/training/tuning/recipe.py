@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from hintgate.errors import Conflict
-from hintgate.training.data.files import write_whole
+from hintgate.training.data.files import write_atomically
 
 Method = Literal["sft", "dpo", "grpo", "arco"]
 
@@ -57,4 +57,4 @@ class Recipe(BaseModel):
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        write_whole(folder / _FILE, self.model_dump_json(indent=2))
+        write_atomically(folder / _FILE, self.model_dump_json(indent=2))

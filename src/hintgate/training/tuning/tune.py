@@ -19,7 +19,7 @@ from hintgate.training.tuning.conversion import add_serving_copy
 from hintgate.training.tuning.gym import Gym
 from hintgate.training.tuning.history import History
 from hintgate.training.tuning.loop import Stage
-from hintgate.training.tuning.material import Lessons
+from hintgate.training.tuning.material import TrainingSource
 from hintgate.training.tuning.model import TunableModel
 from hintgate.training.tuning.recipe import ONLINE_STEPS, Recipe
 from hintgate.training.tuning.steps.environment import Position
@@ -36,7 +36,7 @@ class Tuning:
     folder: Path
     report: Progress
     threads: int | None = None
-    unserved: str | None = field(default=None, init=False)
+    conversion_error: str | None = field(default=None, init=False)
     """Why the model has no copy for serving."""
 
     def __post_init__(self) -> None:
@@ -47,9 +47,9 @@ class Tuning:
         self.leads = bool(self._accelerator.is_main_process)
         self.history = History(self.folder, self.report, self.leads)
 
-    async def run(self, source: Lessons | Sequence[Row]) -> None:
+    async def run(self, source: TrainingSource | Sequence[Row]) -> None:
         """Tune and save the model, unless the run has already finished."""
-        is_chat = not isinstance(source, Lessons) and isinstance(source[0]["prompt"], list)
+        is_chat = not isinstance(source, TrainingSource) and isinstance(source[0]["prompt"], list)
         name = "judge" if is_chat else "writer"
         if (self.folder / name).exists():
             return
@@ -58,7 +58,7 @@ class Tuning:
         tunable = TunableModel.load(recipe.model, len(methods.VALUE_HEADS) * recipe.value_heads)
         ctranslate2.set_random_seed(recipe.seed)  # for a writer that samples in the tree search
         per_step = recipe.batch * self._accelerator.num_processes
-        if isinstance(source, Lessons) and recipe.online:
+        if isinstance(source, TrainingSource) and recipe.online:
             steps = recipe.steps or ONLINE_STEPS
             with self._gathering() as memo:
                 positions = await source.positions(steps * per_step, memo, self.report)
@@ -66,7 +66,7 @@ class Tuning:
             await asyncio.to_thread(self._online, tunable, positions, gym, steps)
         else:
             with self._gathering() as memo:
-                if isinstance(source, Lessons):
+                if isinstance(source, TrainingSource):
                     source = await source.rows(recipe, memo, self.report)
             steps = recipe.steps or -(-len(source) // per_step)
             await asyncio.to_thread(self._offline, tunable, source, steps)
@@ -128,6 +128,6 @@ class Tuning:
             for old in (new, target):
                 shutil.rmtree(old, ignore_errors=True)
             tunable.cpu().save(new)
-            self.unserved = role and add_serving_copy(tunable, new, role)
+            self.conversion_error = role and add_serving_copy(tunable, new, role)
             new.rename(target)
         self._accelerator.wait_for_everyone()

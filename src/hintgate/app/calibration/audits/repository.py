@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from hintgate.app.calibration.certificates.refutation import withdraw_if_refuted
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import AuditRow, ReviewRow, RunRow
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.events.telemetry.events import Event, emit
 from hintgate.app.reviews.answers.repository import retire_alike
 from hintgate.app.runs.verdicts import repository as verdicts
@@ -65,7 +65,7 @@ def judge(session: Session, row: AuditRow, right: bool, by: str) -> None:
 
 def _close(session: Session, row: AuditRow, right: bool, by: str) -> None:
     row.status, row.right, row.judged_by, row.judged_at = "judged", right, by, now()
-    note(session, by, "audit", row.id, row.run_id, right=right)
+    record_entry(session, by, "audit", row.id, row.run_id, right=right)
     if row.origin != "complaint" and row.released:
         metrics = {"audited": 1, "audited_wrong": int(not right)}
         emit(session, Event("audit", row.collection, metrics))

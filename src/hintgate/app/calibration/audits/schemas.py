@@ -6,7 +6,7 @@ from hintgate.app.db.database import UtcDatetime
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Draft
 
-MOST_QUESTIONS = 2000
+MAX_QUESTIONS = 2000
 
 
 class Audit(BaseModel, from_attributes=True):
@@ -31,7 +31,7 @@ class AuditVerdict(BaseModel, extra="forbid"):
 
 
 class QuestionList(BaseModel, extra="forbid"):
-    questions: list[str] = Field(min_length=1, max_length=MOST_QUESTIONS)
+    questions: list[str] = Field(min_length=1, max_length=MAX_QUESTIONS)
     collection: str = "default"
 
 

@@ -7,7 +7,7 @@ from hintgate.app.calibration.audits.schemas import Accepted, Audit, Feedback, Q
 from hintgate.app.db.database import Database
 from hintgate.app.db.paging import Page, page_of
 from hintgate.app.db.tables import AuditRow
-from hintgate.app.documents.provenance import open_to
+from hintgate.app.documents.provenance import accessible_to
 from hintgate.app.events.telemetry.events import Event, emit
 from hintgate.app.runs.service import Runs
 from hintgate.app.runs.visibility import no_run, visible_run
@@ -80,7 +80,7 @@ class Audits:
 
 
 def _visible_to(caller: Principal) -> Select[AuditRow]:
-    return select(AuditRow).where(open_to(caller, AuditRow.run_id, AuditRow.collection))
+    return select(AuditRow).where(accessible_to(caller, AuditRow.run_id, AuditRow.collection))
 
 
 def _row(session: Session, caller: Principal, audit_id: str) -> AuditRow:

@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.tables import AuditRow, CertificateRow
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 
 _SIGNIFICANCE = 0.01  # strict, since the test is repeated at every wrong answer
 
@@ -20,7 +20,7 @@ def withdraw_if_refuted(session: Session, setup: str, by: str) -> None:
     judged, wrong = session.execute(counts.where(AuditRow.created_at > certificate.issued_at)).one()
     if _binomial_tail(wrong, judged, certificate.max_error) < _SIGNIFICANCE:
         session.delete(certificate)
-        note(session, by, "withdraw", certificate.setup["collection"])
+        record_entry(session, by, "withdraw", certificate.setup["collection"])
 
 
 def _binomial_tail(at_least: int, among: int, rate: float) -> float:

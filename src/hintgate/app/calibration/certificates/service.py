@@ -15,7 +15,7 @@ from hintgate.app.calibration.certificates.schemas import Calibrated, Certificat
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import AuditRow, CertificateRow, CollectionRow
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.runs.gate import Gatekeeper, Setup, setup_key
 from hintgate.errors import Conflict
 from hintgate.graph.state import State
@@ -100,7 +100,9 @@ class Certificates:
                 )
             session.merge(row)
             session.execute(update(AuditRow).where(AuditRow.id.in_(audits)).values(spent=True))
-            note(session, caller.name, "certify", start.collection, threshold=point.threshold)
+            record_entry(
+                session, caller.name, "certify", start.collection, threshold=point.threshold
+            )
 
         await self._database.write(store)
 
@@ -120,7 +122,7 @@ class Certificates:
             errors = (point.error for point in curve if point.threshold == row.threshold)
             if exceeded := any(error > row.max_error for error in errors):
                 session.delete(row)
-                note(session, caller.name, "withdraw", start.collection)
+                record_entry(session, caller.name, "withdraw", start.collection)
             return exceeded
 
         return await self._database.write(withdraw)

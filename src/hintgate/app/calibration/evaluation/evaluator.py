@@ -59,7 +59,11 @@ class Evaluator:
                 "Set HINTGATE_POLICY to a hosted one, or label some questions yourself.",
             )
         scope = Scope(current=True).now()
-        sizes = {id_: size for id_, (size, about) in documents.items() if not scope.bars(about)}
+        sizes = {
+            id_: size
+            for id_, (size, about) in documents.items()
+            if not scope.exclusion_reason(about)
+        }
         sampler = Sampler(self.agent.corpus.index, collection, sizes)
         caller = self._caller(self.settings.chat_models()["answer"])
         return QuestionWriter(self.agent, caller, sampler, scope, self.settings.budget.seconds)

@@ -7,8 +7,8 @@ from hintgate.reward.scorer import Probability
 from hintgate.text.validation import MAX_QUESTION_CHARS, is_text
 from hintgate.training.data.examples import Example
 
-MOST_TO_SCREEN = 64
-_MOST_LABELS = 100_000
+MAX_TO_SCREEN = 64
+_MAX_LABELS = 100_000
 
 ModelName = Annotated[str, Field(pattern=r"^[ -~]+$", max_length=2048)]
 
@@ -52,7 +52,7 @@ class Trial(_UnderSetup):
 
 class Marks(_UnderSetup):
     max_error: float = Field(0.1, ge=0.001, le=0.9)
-    questions: int = Field(ge=1, le=_MOST_LABELS, description="With or without a draft")
+    questions: int = Field(ge=1, le=_MAX_LABELS, description="With or without a draft")
     right: list[Probability] = Field(description="The scores of the releasable, right drafts")
     wrong: list[Probability] = Field(description="And of the wrong ones, unmarked ones included")
     unmarked: int = Field(0, ge=0, description="With any, no earlier certificate is withdrawn")
@@ -63,5 +63,5 @@ class Marks(_UnderSetup):
 
 class Screening(BaseModel, extra="forbid"):
     questions: list[Annotated[str, Field(max_length=MAX_QUESTION_CHARS)]] = Field(
-        max_length=MOST_TO_SCREEN
+        max_length=MAX_TO_SCREEN
     )

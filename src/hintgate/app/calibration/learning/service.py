@@ -15,7 +15,7 @@ from hintgate.app.calibration.learning.schemas import CheckpointList, Comparison
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import CheckpointRow
 from hintgate.app.documents.collection_repository import require_collection
-from hintgate.app.events.journal import note
+from hintgate.app.events.journal import record_entry
 from hintgate.app.runs.checkpoints import PromotedCheckpoint
 from hintgate.app.runs.gate import Gatekeeper
 from hintgate.errors import Conflict
@@ -75,7 +75,7 @@ class Learning:
                     arrays=new.arrays,
                 )
                 session.add(row)
-                note(session, caller.name, "promote", new.version)
+                record_entry(session, caller.name, "promote", new.version)
 
             if new:
                 if (scoring := (await self.scorer.describe()).checkpoint) != current.version:
@@ -101,7 +101,7 @@ class Learning:
             if (row := self.promoted.in_use(session)) is None:
                 raise Conflict("No promoted checkpoint is in use.", "There is nothing to undo.")
             row.rolled_back = True
-            note(session, caller.name, "roll_back", row.version)
+            record_entry(session, caller.name, "roll_back", row.version)
 
         async with self._lock:
             await self.database.write(withdraw)

@@ -28,7 +28,7 @@ class Reporter:
         fields = {**event.about, **event.metrics, **(event.text if self._with_text else {})}
         log.info(event.name, extra={"event": {"collection": event.collection, **fields}})
         if "status" in event.about:
-            tracing.active().set_attributes(tracing.own(fields))
+            tracing.active().set_attributes(tracing.namespaced(fields))
             if event.about["status"] == "failed":
                 tracing.fail(tracing.active(), "run_failed")
 

@@ -8,8 +8,8 @@ from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.db.database import Database, UtcDatetime, now
 from hintgate.app.db.paging import Page, page_of
 from hintgate.app.db.tables import AnswerRow
-from hintgate.app.documents.provenance import open_to
-from hintgate.app.events.journal import note
+from hintgate.app.documents.provenance import accessible_to
+from hintgate.app.events.journal import record_entry
 from hintgate.app.reviews.answers.repository import has_changed
 from hintgate.errors import NotFound
 from hintgate.graph.policy import Draft
@@ -37,7 +37,7 @@ class Answers:
     async def page(self, caller: Principal, cursor: str | None, limit: int) -> Page[SavedAnswer]:
         caller.require(Role.REVIEWER)
         since = now() - self._max_age
-        rows = _open_to(caller).filter_by(retired=None).where(AnswerRow.saved_at > since)
+        rows = _accessible_to(caller).filter_by(retired=None).where(AnswerRow.saved_at > since)
 
         def read(session: Session) -> Page[SavedAnswer]:
             def shown(row: AnswerRow) -> SavedAnswer:
@@ -51,16 +51,16 @@ class Answers:
         caller.require(Role.REVIEWER)
 
         def retire(session: Session) -> None:
-            if (row := session.scalar(_open_to(caller).filter_by(id=answer_id))) is None:
+            if (row := session.scalar(_accessible_to(caller).filter_by(id=answer_id))) is None:
                 raise NotFound(
                     f"There is no answer {answer_id[:80]!r}.", "GET /answers lists them."
                 )
             if not row.retired:
                 row.retired = "A reviewer retired it."
-                note(session, caller.name, "retire", row.id, row.run_id)
+                record_entry(session, caller.name, "retire", row.id, row.run_id)
 
         await self._database.write(retire)
 
 
-def _open_to(caller: Principal) -> Select[AnswerRow]:
-    return select(AnswerRow).where(open_to(caller, AnswerRow.id, AnswerRow.collection))
+def _accessible_to(caller: Principal) -> Select[AnswerRow]:
+    return select(AnswerRow).where(accessible_to(caller, AnswerRow.id, AnswerRow.collection))

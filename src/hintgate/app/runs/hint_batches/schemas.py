@@ -1,16 +1,14 @@
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.runs.schemas import Question
 
-MOST_QUESTIONS = 10_000
+MAX_QUESTIONS = 10_000
 
 
-class Prepare(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    questions: list[Question] = Field(min_length=1, max_length=MOST_QUESTIONS)
+class Prepare(BaseModel, extra="forbid"):
+    questions: list[Question] = Field(min_length=1, max_length=MAX_QUESTIONS)
 
 
 class HintBatch(BaseModel):

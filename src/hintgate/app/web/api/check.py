@@ -1,5 +1,5 @@
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.app.runs.check import AnswerChecker
 from hintgate.app.web.dependencies import Asker, Inject
@@ -10,9 +10,7 @@ from hintgate.text.validation import MAX_ANSWER_CHARS
 router = APIRouter(tags=["checking"])
 
 
-class Check(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Check(BaseModel, extra="forbid"):
     answer: str = Field(description=f"Up to {MAX_ANSWER_CHARS} characters")
     context: str = Field(description="Text or Markdown")
     question: str | None = Field(None, description="With it, a short answer must also answer it")

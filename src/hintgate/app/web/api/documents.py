@@ -27,7 +27,7 @@ async def ingest_documents(
     response: Response,
     documents: Inject[Documents],
     caller: Admin,
-    options: Annotated[schemas.Given, Query()],
+    options: Annotated[schemas.UploadOptions, Query()],
 ) -> schemas.BatchReport:
     """Add or replace documents given as text. Returns once each is indexed or has failed."""
     ingested = await documents.ingest(caller, batch, options)
@@ -47,7 +47,7 @@ async def put_document(
     request: Request,
     documents: Inject[Documents],
     caller: Admin,
-    options: Annotated[schemas.Put, Query()],
+    options: Annotated[schemas.PutOptions, Query()],
 ) -> schemas.Ingested:
     """Add or replace a file, creating the collection. The id's extension names the format."""
     if request.headers.get("content-type", "").lower().startswith("multipart/"):

@@ -21,7 +21,7 @@ async def list_gaps(
     limit: Limit = 50,
 ) -> Page[Gap]:
     """The questions that ended in an abstention, most often asked first."""
-    items = await gaps.commonest(caller, collection, now() - timedelta(days=days), limit)
+    items = await gaps.most_asked(caller, collection, now() - timedelta(days=days), limit)
     return Page(items=items, next_cursor=None)
 
 

@@ -22,7 +22,7 @@ _EVENTS: dict[int | str, dict[str, Any]] = {
     204: {"description": "Last-Event-ID was the run's last event"},
 }
 
-LastEvent = Annotated[str | None, Header(description="Go on after this event")]
+LastEvent = Annotated[str | None, Header(description="Resume after this event")]
 IdempotencyKey = Annotated[
     str | None,
     Header(pattern=r"^[ -~]{1,255}$", description="A repeat gets the same run, not a new one"),

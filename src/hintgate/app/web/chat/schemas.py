@@ -2,7 +2,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from hintgate.app.runs.schemas import MOST_TURNS, Ask, Run
+from hintgate.app.runs.schemas import MAX_TURNS, Ask, Run
 from hintgate.errors import InvalidInput
 from hintgate.graph.policy import Turn
 from hintgate.text.validation import MAX_ANSWER_CHARS
@@ -41,7 +41,7 @@ class Chat(BaseModel):
         turns = [message for message in self.messages if message.role in ("user", "assistant")]
         if not turns or turns[-1].role != "user":
             raise InvalidInput("The last message is not the user's.", "End with the question.")
-        earlier = [turn for turn in turns[:-1] if turn.text.strip()][-MOST_TURNS:]
+        earlier = [turn for turn in turns[:-1] if turn.text.strip()][-MAX_TURNS:]
         history = [
             Turn.model_construct(role=turn.role, text=turn.text[:MAX_ANSWER_CHARS])  # type: ignore[arg-type]
             for turn in earlier

@@ -84,9 +84,9 @@ class Guard:
         access = service_of(request, Access)
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return await access.of_bearer(token.strip())
+            return await access.authenticate_bearer(token.strip())
         if is_console(request.scope["path"]):
-            return await access.of_session(request.cookies.get(SESSION, ""))
+            return await access.authenticate_session(request.cookies.get(SESSION, ""))
         raise Unauthorized(
             "This service needs a key or a token.", "Send the header Authorization: Bearer KEY."
         )

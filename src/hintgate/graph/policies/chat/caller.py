@@ -41,7 +41,7 @@ _THINKING_TOKENS = 4000
 _THROTTLED_SECONDS = 120.0  # two periods of a quota that is counted by the minute
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 8.0
-_OWED_SECONDS = 15.0
+_FIRST_DRAFT_SECONDS = 15.0
 _ENDINGS = {
     "cut off": "it was cut off at the length limit",
     "refused": "it was refused or filtered",
@@ -84,7 +84,7 @@ class Caller:
         """The parsed reply. Raises NoReply, or ModelUnavailable if the operator must fix it."""
         # A run that has written nothing yet gets one try, however late it is.
         owed = self.share == 1 and not meter.spent.drafts
-        reply = await self._send(request, meter, _OWED_SECONDS if owed else 0)
+        reply = await self._send(request, meter, _FIRST_DRAFT_SECONDS if owed else 0)
         try:
             return parse(usable(reply))
         except Malformed as error:

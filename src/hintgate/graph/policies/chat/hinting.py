@@ -16,7 +16,7 @@ from hintgate.text.digest import digest
 KEPT_SECONDS = 24 * 3600
 
 _MAX_TOKENS = 400
-_MOST_QUERIES = 6
+_MAX_QUERIES = 6
 _LINE_CHARS = 300
 _NOTHING = ("none", "n/a", "nothing", "unknown", "-")
 
@@ -65,4 +65,4 @@ def read_hint(reply: str) -> Hint:
 
 def read_queries(lines: Sequence[str]) -> list[str]:
     queries = dict.fromkeys(line.strip('"` ')[:_LINE_CHARS] for line in lines)
-    return [query for query in queries if query][:_MOST_QUERIES]
+    return [query for query in queries if query][:_MAX_QUERIES]

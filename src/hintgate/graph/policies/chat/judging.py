@@ -72,7 +72,7 @@ class Judging:
 
     def read(self, reply: str) -> Verdict:
         lines = _lines(reply)
-        rulings = {id_: (quote, ruling) for id_, quote, ruling in lines if id_[0] != "k"}
+        rulings = {id_: (quote, decided) for id_, quote, decided in lines if id_[0] != "k"}
         given = sorted(id_ for id_, _, _ in lines if id_[0] != "k")
         if given != sorted([*self._sentences, *self._questions]):
             raise Malformed(
@@ -88,13 +88,13 @@ class Judging:
         short = (rulings[id_][1] for id_, at in self._sentences.items() if at == "short answer")
         claims = [self._claim(at, *ruled[at]) for at in sorted(ruled)]
         (real,) = (id_ for id_, q in self._questions.items() if q != self._controls.question)
-        says_nothing = all(ruling == "no-claim" for _, ruling in ruled.values())
+        says_nothing = all(decided == "no-claim" for _, decided in ruled.values())
         judgement = {
             "question": "unanswered" if says_nothing else rulings[real][1],
-            "short_answer_holds": all(ruling == "supported" for ruling in short),
+            "short_answer_holds": all(decided == "supported" for decided in short),
             "objections": [
-                _objection(self._keyed[key], quote, ruling)
-                for key, quote, ruling in against
+                _objection(self._keyed[key], quote, decided)
+                for key, quote, decided in against
                 if self._keyed[key] != self._controls.passage
             ],
         }
@@ -127,7 +127,7 @@ class Judging:
     def _cited(self, at: int) -> list[Passage]:
         return [self._prose.sources[number] for number in self._prose.statements[at].cites]
 
-    def _claim(self, at: int, quote: str, ruling: str) -> Claim:
+    def _claim(self, at: int, quote: str, decided: str) -> Claim:
         def ruled(verdict: str, reason: str, **more: Any) -> Claim:
             claim = self._verdict.sentences[at]
             bound = max(claim.score, _PASSED)
@@ -135,11 +135,11 @@ class Judging:
             changes = {"verdict": verdict, "reason": reason, "score": score, "judged": True}
             return claim.model_copy(update=changes | more)
 
-        if ruling in _FINDINGS:
-            return ruled(ruling, _FINDINGS[ruling])
+        if decided in _FINDINGS:
+            return ruled(decided, _FINDINGS[decided])
         text, cited = self._prose.statements[at].text, self._cited(at)
         known = " ".join(passage.under_heading(passage.text) for passage in cited)
-        if ruling == "no-claim":
+        if decided == "no-claim":
             if numbers(text) <= numbers(f"{self._situation.as_asked} {known}"):
                 return ruled("supported", "It claims nothing.")
             return ruled("undecided", "The model judge saw no claim in it, but it has a figure.")
@@ -168,8 +168,8 @@ def _lines(reply: str) -> list[tuple[str, str, str]]:
     return lines
 
 
-def _objection(passage: Passage, quote: str, ruling: str) -> Objection:
-    fields = {"passage_id": passage.id, "document_id": passage.document_id, "kind": ruling}
+def _objection(passage: Passage, quote: str, decided: str) -> Objection:
+    fields = {"passage_id": passage.id, "document_id": passage.document_id, "kind": decided}
     return Objection.model_validate(fields | {"quote": quote.strip('"“”')[:_QUOTE_CHARS]})
 
 

@@ -16,8 +16,8 @@ from hintgate.text.validation import MAX_QUESTION_CHARS
 
 PROMPT = prompts.shipped("complete_question")
 
-_MOST_TERMS = 4  # a question with more says what it is about
-_MOST_CHARS = 200
+_MAX_TERMS = 4  # a question with more says what it is about
+_MAX_CHARS = 200
 _ANSWER_WORDS = 8
 _REWRITES = 4
 _REWRITE_TOKENS = 40
@@ -31,11 +31,11 @@ def restate(model: Generator, question: str, history: Sequence[Turn], meter: Met
     reply = history[-1].text if history and history[-1].role == "assistant" else ""
     if asked and _chooses(question, reply):
         return Restatement(question=f"{asked[-1]} {question}"[-MAX_QUESTION_CHARS:])
-    short = len(terms(question)) <= _MOST_TERMS and len(question) <= _MOST_CHARS
+    short = len(terms(question)) <= _MAX_TERMS and len(question) <= _MAX_CHARS
     if not (asked and short and is_latin(question) and is_latin(asked[-1])):
         return in_context(question, history)
     # A chat front end sends earlier follow-ups as they were typed, so those need their own context.
-    earlier = " ".join(asked[-2:] if len(terms(asked[-1])) <= 2 else asked[-1:])[-_MOST_CHARS:]
+    earlier = " ".join(asked[-2:] if len(terms(asked[-1])) <= 2 else asked[-1:])[-_MAX_CHARS:]
     headline = reply.partition("\n")[0]
     if headline and len(headline.split()) <= _ANSWER_WORDS and not headline.startswith("**"):
         earlier += f" {headline}."
@@ -69,5 +69,5 @@ def _chooses(question: str, reply: str) -> bool:
     listed = reply.partition("\n")[0].removeprefix(WHICH_IS_MEANT)
     options = [marks(option) for option in re.split(", | or ", listed)]
     distinctive = frozenset.union(*options) - frozenset.intersection(*options)
-    is_short = len(terms(question)) <= _MOST_TERMS
+    is_short = len(terms(question)) <= _MAX_TERMS
     return reply.startswith(WHICH_IS_MEANT) and is_short and bool(distinctive & marks(question))

@@ -34,9 +34,9 @@ from hintgate.reward.neural import CrossEncoder, Generator
 from hintgate.reward.scorer import Prose, Verdict
 from hintgate.text.terms import count_words, is_latin
 
-MOST_WORDS = 250
+MAX_WORDS = 250
 
-_MOST_SHOWN = 3
+_MAX_SHOWN = 3
 _WORDS_FOR_ANOTHER = 50
 _WORTH_A_SHORT_ANSWER = 0.4
 
@@ -88,9 +88,9 @@ class LocalPolicy:
         self, situation: Situation, chunks: Sequence[Chunk]
     ) -> Proposal | Clarification:
         """All of them if they fit, and otherwise the question which of them is meant."""
-        room = MOST_WORDS // len(chunks)
-        shown = [self._excerpt(situation, chunk, room) for chunk in chunks[:_MOST_SHOWN]]
-        if len(chunks) <= _MOST_SHOWN and sum(quote.words for quote in shown) <= MOST_WORDS:
+        room = MAX_WORDS // len(chunks)
+        shown = [self._excerpt(situation, chunk, room) for chunk in chunks[:_MAX_SHOWN]]
+        if len(chunks) <= _MAX_SHOWN and sum(quote.words for quote in shown) <= MAX_WORDS:
             others = [chunk.id for chunk in situation.alternatives]
             return _propose(None, shown, []).model_copy(update={"alternatives": others})
         return Clarification(options={chunk.id: scope_of(chunk) for chunk in chunks})
@@ -99,7 +99,7 @@ class LocalPolicy:
         self, situation: Situation, chunks: Sequence[Chunk], short: str | None
     ) -> tuple[list[Excerpt], list[Excerpt]]:
         """The excerpts that fit in an answer, the first chunk's always, and those that do not."""
-        room = MOST_WORDS - count_words(short or "")
+        room = MAX_WORDS - count_words(short or "")
         shown, unshown = list[Excerpt](), list[Excerpt]()
         for at, chunk in enumerate(chunks):
             if any(part.chunk.id == chunk.id for quote in shown for part in quote.parts):

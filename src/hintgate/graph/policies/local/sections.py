@@ -23,7 +23,7 @@ BEGINS_EARLIER = "*The start is left out.*"
 _ENOUGH_WORDS = 150  # past this, only what bears on the question is added
 _ALWAYS_WHOLE_WORDS = 60
 _BEARS_ON_IT = 3.0  # how far the cross-encoder's logit for a part may lie below the best part's
-_FEWEST_WORDS_TO_CUT = 200
+_MIN_WORDS_TO_CUT = 200
 _MARK_WORDS = count_words(f"{GOES_ON} {BEGINS_EARLIER}")
 _SPLITTER = MarkdownSplitter(500, trim=False)
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,})")
@@ -90,7 +90,7 @@ def excerpt(
 
     `holding` is a short answer, whose part then counts as the best.
     """
-    longest = max(room, _FEWEST_WORDS_TO_CUT) - count_words(scope_of(anchor)) - _MARK_WORDS
+    longest = max(room, _MIN_WORDS_TO_CUT) - count_words(scope_of(anchor)) - _MARK_WORDS
     parts = _asked_rows(question, [part for chunk in section for part in _parts(chunk, longest)])
     whole = Excerpt(anchor, parts, goes_on=False)
     if len(parts) == 1 or whole.words <= min(room, _ALWAYS_WHOLE_WORDS):

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 from hintgate.text.answers import opening_yes_no
 from hintgate.text.terms import terms
 
-_MOST_WORDS = 12
+_MAX_WORDS = 12
 _CLOSERS = {"{": "}", "<": ">", "[": "]", "(": ")"}
 _UNKNOWN = "[\u00c0-\u024f]"
 _BETWEEN = rf"(?:[\W_]|{_UNKNOWN}){{0,3}}"
@@ -17,7 +17,7 @@ _WHOLE = r"(?:(?<!\S)[-−](?=\d))?(?:[A-Z]?[$€£¥])?(?<!\w)(?<!\d[.,]){}(?![
 
 def short_answer(written: str, text: str, is_row: bool) -> str | None:
     """`written` as the text spells it. None if absent, a yes or no, or a bare figure in a row."""
-    if opening_yes_no(written) or len(written.split()) > _MOST_WORDS:
+    if opening_yes_no(written) or len(written.split()) > _MAX_WORDS:
         return None
     spelled = spelling(written, text)
     if not (spelled and re.fullmatch(r"[-−]?[\d.,]+", spelled)):

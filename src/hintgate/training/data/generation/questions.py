@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.text.validation import MAX_QUESTION_CHARS
 
@@ -28,10 +28,8 @@ class GeneratedQuestion(BaseModel):
     generated_by: str
 
 
-class QuestionBatch(BaseModel):
+class QuestionBatch(BaseModel, extra="forbid"):
     """The seed and the number choose the passages, so a set can be continued at any batch."""
-
-    model_config = ConfigDict(extra="forbid")
 
     seed: int = Field(0, ge=0, le=2**32 - 1)
     number: int = Field(0, ge=0, le=100_000)

@@ -11,7 +11,7 @@ from hintgate.corpus.decoding import read_text
 from hintgate.errors import Conflict, NoReply, UnsupportedFormat
 from hintgate.text.paraphrase import question_signature
 from hintgate.training.data.examples import read_examples
-from hintgate.training.data.files import check_free, write_whole
+from hintgate.training.data.files import check_output_path, write_atomically
 from hintgate.training.data.generation.questions import MAX_TO_AVOID, QuestionBatch, Written
 from hintgate.training.progress import Progress
 
@@ -55,7 +55,7 @@ class SavedSet:
         report: Progress,
     ) -> None:
         """Grows to `count` questions, or until the documents yield no more. Saves as it goes."""
-        check_free(self.path, replace=True)
+        check_output_path(self.path, replace=True)
         empty, failure = 0, None
         while (lacking := count - len(self.questions)) > 0 and empty < _MAX_EMPTY:
             report("Writing questions", len(self.questions), count)
@@ -78,7 +78,7 @@ class SavedSet:
             reasons = ", ".join(f"{number} {why}" for why, number in self.dropped.items())
             raise NoReply(
                 failure or f"The model wrote no usable question{f': {reasons}' * bool(reasons)}.",
-                "The same command goes on from the questions that are saved.",
+                "Run the same command again to resume from the saved questions.",
             )
 
     def _add(self, written: Written, count: int) -> bool:
@@ -93,5 +93,5 @@ class SavedSet:
                 lines.append(generated.model_dump_json())
         if lines:
             before = read_text(self.path).rstrip() if self.path.exists() else ""
-            write_whole(self.path, "".join(f"{text}\n" for text in (before, *lines) if text))
+            write_atomically(self.path, "".join(f"{text}\n" for text in (before, *lines) if text))
         return bool(lines)

@@ -19,7 +19,7 @@ from hintgate.training.data.labels import gold
 from hintgate.training.prm.fitting import Fitted, Recipe, cross_validated, fit
 from hintgate.training.prm.grounding.samples import Sample, from_case, from_question
 from hintgate.training.prm.tables import table
-from hintgate.training.progress import Progress, each
+from hintgate.training.progress import Progress, map_concurrently
 
 _SENTENCES_PER_ANSWER = 3  # each is a chance of a false alarm
 _SENT_TO_THE_JUDGE = 0.95  # of the ungrounded long answers
@@ -47,7 +47,9 @@ async def train_grounding(
             unrelated = all(other.title != document.title for document in documents)
             elsewhere = chunk(other)[-1].plain if unrelated else ""
             jobs.append(partial(from_question, labels, documents, elsewhere, examiner, seed))
-    samples = await each(asyncio.to_thread, jobs, recipe.at_once, "Checking claims", report)
+    samples = await map_concurrently(
+        asyncio.to_thread, jobs, recipe.at_once, "Checking claims", report
+    )
     return fit_grounding(samples, seed)
 
 

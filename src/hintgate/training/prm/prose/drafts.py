@@ -33,7 +33,7 @@ _DRAFTS = TypeAdapter(list[MarkedDraft])
 
 
 @dataclass(frozen=True)
-class Gatherer:
+class DraftCollector:
     agent: Agent
     policy: ChatPolicy
     marker: Marker

@@ -18,9 +18,9 @@ from hintgate.training.data.workspace import Workspace
 from hintgate.training.evaluation import thresholds
 from hintgate.training.prm.calibration import calibration_error
 from hintgate.training.prm.fitting import Fitted, Recipe, cross_validated, fit
-from hintgate.training.prm.prose.drafts import Gatherer, MarkedDraft
+from hintgate.training.prm.prose.drafts import DraftCollector, MarkedDraft
 from hintgate.training.prm.tables import Rows, TooFewExamples, table
-from hintgate.training.progress import Progress, each
+from hintgate.training.progress import Progress, map_concurrently
 
 _MIN_SETS = 5  # to hold whole ones out in cross-validation
 _MIN_DRAFTS = 30  # right ones, and wrong ones
@@ -34,7 +34,7 @@ class _Source:
 
 async def train_prose(
     datasets: Sequence[Dataset],
-    gatherer: Gatherer,
+    collector: DraftCollector,
     template: State,
     workspace: Workspace,
     base: Checkpoint,
@@ -49,8 +49,8 @@ async def train_prose(
         random.Random(f"{recipe.seed} {dataset.name}").shuffle(examples)
         start = template.model_copy(update={"collection": collection})
         tasks += [(dataset.name, example, start) for example in examples[: recipe.per_set]]
-    gathered = await each(
-        lambda task: gatherer.drafts(*task[1:]), tasks, recipe.at_once, "Drafting", report
+    gathered = await map_concurrently(
+        lambda task: collector.drafts(*task[1:]), tasks, recipe.at_once, "Drafting", report
     )
     groups = defaultdict[str, list[MarkedDraft]](list)
     for (name, example, _), drafts in zip(tasks, gathered, strict=True):

@@ -24,7 +24,7 @@ def decomposed(example: Example) -> bool:
     return bool(example.decomposition) and all(hop.supporting_id for hop in example.decomposition)
 
 
-async def imitated(corpus: Corpus, example: Example, template: State) -> list[dict[str, str]]:
+async def imitation_rows(corpus: Corpus, example: Example, template: State) -> list[dict[str, str]]:
     """Rows of prompt and completion: each part, with the passages of those before it known."""
     return await to_thread(_rows, corpus, example, asked(example, template))
 

@@ -8,7 +8,7 @@ from typing import Any
 from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.errors import InvalidInput
 from hintgate.text.validation import is_text
-from hintgate.training.data.files import write_whole
+from hintgate.training.data.files import write_atomically
 from hintgate.training.tuning.steps.rows import Row
 
 _COLUMNS = {"sft": ("prompt", "completion"), "dpo": ("prompt", "chosen", "rejected")}
@@ -16,7 +16,7 @@ _VALUES = {"imitate": bool, "searched": str, "plan_value": float, "search_value"
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:
-    write_whole(path, "".join(f"{json.dumps(row)}\n" for row in rows))
+    write_atomically(path, "".join(f"{json.dumps(row)}\n" for row in rows))
 
 
 def read_rows(path: Path, method: str, value_heads: bool = False) -> list[Row]:

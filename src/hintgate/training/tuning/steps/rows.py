@@ -50,13 +50,13 @@ def judgements(prompt: Prompt, group: Group) -> Iterator[Row]:
 
 def with_values(group: Group) -> Iterator[Row]:
     """For DecoupleSearch's heads: every sibling, of which only the best is to be imitated."""
-    imitated = [row["completion"] for row in sft(group)]
+    imitation_rows = [row["completion"] for row in sft(group)]
     for rollout in group:
         search = rollout.searches[0]
         yield {
             "prompt": search.prompt,
             "completion": search.completion,
-            "imitate": search.completion in imitated,
+            "imitate": search.completion in imitation_rows,
             "plan_value": max(-1.0, min(1.0, rollout.outcome or 0.0)),
             "searched": rubric.prompt_for(search),
             "search_value": rollout.search_value,

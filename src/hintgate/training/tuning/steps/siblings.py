@@ -10,7 +10,7 @@ from hintgate.graph.state import State
 from hintgate.graph.writing import Action
 from hintgate.reward.scorer import Query
 from hintgate.training.data.examples import Example
-from hintgate.training.data.labels import gold_in, holding_the_answer
+from hintgate.training.data.labels import gold_from_index, guess_gold
 from hintgate.training.prm.judging import AnswerJudge, Judge
 from hintgate.training.prm.tree import Choice, Tree
 from hintgate.training.tuning.steps.environment import Environment, Position, asked
@@ -39,9 +39,11 @@ async def from_tree(
         start = (await environment.begin(example, template)).state
     start = start.model_copy(update={"spent": Usage(searches=1)})
     if example.supporting_ids:
-        judge = Judge(agent, start, await to_thread(gold_in, example, agent.corpus, collection))
+        judge = Judge(
+            agent, start, await to_thread(gold_from_index, example, agent.corpus, collection)
+        )
     else:
-        guess = await to_thread(holding_the_answer, example, agent.corpus, collection)
+        guess = await to_thread(guess_gold, example, agent.corpus, collection)
         judge = AnswerJudge(agent, start, guess)
     tree = Tree(judge)
     while judge.gold.needed and not tree.root.closed:
@@ -49,7 +51,7 @@ async def from_tree(
         if tree.root.visits >= _ITERATIONS and tree.choices:
             break
         await tree.grow(1)
-    await tree.follow_the_agent()
+    await tree.expand_first_pick()
     groups = [await _siblings(environment, reward, example, judge, step) for step in tree.choices]
     return [group for group in groups if group]
 

@@ -27,7 +27,7 @@ _ATTEMPT_SECONDS = 600
 async def sign_in_page(access: Inject[Access], context: CurrentPage, then: str = "") -> Response:
     if not context.locked_out:
         return RedirectResponse(console_url(then), 303)
-    return context.render("sign_in", then=then, provider=access.signs_in, refused=None)
+    return context.render("sign_in", then=then, provider=access.has_oidc_sign_in, refused=None)
 
 
 @router.post("/sign-in")
@@ -37,7 +37,7 @@ async def sign_in_by_key(
     try:
         return await _sign_in(access, context, key.strip(), then)
     except Unauthorized as error:
-        provider = access.signs_in
+        provider = access.has_oidc_sign_in
         return context.render("sign_in", 401, then=then, provider=provider, refused=error)
 
 
@@ -82,7 +82,7 @@ async def set_name(context: CurrentPage, name: Field = "") -> Response:
 
 
 async def _sign_in(access: Access, context: PageContext, by: str | Grant, then: str) -> Response:
-    response, lifetime = RedirectResponse(console_url(then), 303), access.session_lasts
+    response, lifetime = RedirectResponse(console_url(then), 303), access.session_lifetime
     context.set_cookie(response, SESSION, await access.sign_in(by), int(lifetime.total_seconds()))
     return response
 

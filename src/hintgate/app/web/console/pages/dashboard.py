@@ -41,7 +41,7 @@ async def dashboard_page(
         set_aside=await learning.warnings(context.caller),
         charts=_charts(figures, translator_for(context.language)),
         times=[point.start.strftime(time_format) for point in figures.points],
-        gaps=await gaps.commonest(context.caller, collection, figures.total.start, _GAPS),
+        gaps=await gaps.most_asked(context.caller, collection, figures.total.start, _GAPS),
         periods=get_args(Period),
         collection=collection,
         collections=await collections.names(context.caller),

@@ -7,7 +7,7 @@ from fastapi import APIRouter, File, Form, Response, UploadFile
 
 from hintgate.app.auth.principal import Role
 from hintgate.app.documents.collections import Collections
-from hintgate.app.documents.schemas import DocumentPage, Put, Selection, Status
+from hintgate.app.documents.schemas import DocumentPage, PutOptions, Selection, Status
 from hintgate.app.documents.service import Documents
 from hintgate.app.reviews.flags import Flags
 from hintgate.app.web.console.context import CurrentPage, PageContext
@@ -54,7 +54,9 @@ async def upload(
         raise InvalidInput("No file was chosen, or two have one name.", "Choose the files again.")
     for name in by_name:  # so that none is stored if one is refused
         format_of(check_id(name))
-    options = Put(collection=collection, groups=[*filter(str.strip, re.split("[,、，]", groups))])
+    options = PutOptions(
+        collection=collection, groups=[*filter(str.strip, re.split("[,、，]", groups))]
+    )
     for name, file in by_name.items():
         await documents.put_in_place(context.caller, name, await file.read(), options)
     return context.redirect("documents", collection=collection)
