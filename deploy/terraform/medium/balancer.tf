@@ -51,7 +51,7 @@ resource "aws_lb_target_group" "api" {
   port                 = module.api.port
   deregistration_delay = 30
 
-  # Not /readyz: ECS replaces a task that fails this, which cannot mend a database or a scorer.
+  # Not /readyz: ECS replaces a task that fails this, which cannot fix a database or a scorer.
   health_check {
     path              = "/healthz"
     interval          = 10

@@ -19,7 +19,7 @@ def restrictions(statement: Attributes) -> dict[str, Any]:
     return {name: value for name, value in statement.stated().items() if name in RESTRICTIONS}
 
 
-def keeping(earlier: Attributes, statement: Attributes, name: str) -> Attributes:
+def inherit_restrictions(earlier: Attributes, statement: Attributes, name: str) -> Attributes:
     """`statement`, with the earlier groups and dates where it says nothing of them."""
     where = f"{name}, with the dates that it keeps from before"
     return Attributes.parse(restrictions(earlier) | statement.stated(), where)

@@ -113,7 +113,7 @@ def _detect(content: bytes, encodings: Sequence[str], declares: bool) -> str | N
             no_match_encoding="utf-8" if marked else candidates[0],
         )
     except ValueError:  # a candidate that it does not know
-        return None
+        return candidates[0]
     named = ((guess["encoding"], guess["confidence"]) for guess in guesses)
     scores = {codecs.lookup(name).name: confidence for name, confidence in named if name}
     if marked and len(scores) == 1:

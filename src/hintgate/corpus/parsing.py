@@ -153,7 +153,7 @@ def serve(work: Callable[[File | Document, Sequence[str]], Parsed] = parse) -> N
 
 
 def _single_document(file: File, document: Document, warnings: Sequence[str]) -> Parsed:
-    own = access.keeping(file.earlier, document.attributes, file.name)
+    own = access.inherit_restrictions(file.earlier, document.attributes, file.name)
     if access.widens(own, document.attributes):
         kept = f"{file.name} keeps the groups or dates that it no longer states."
         warnings = [*warnings, f'{kept} To end one, state it as "*".']

@@ -15,7 +15,7 @@ from hintgate.graph.alternatives import named_instead
 from hintgate.graph.budget import Usage
 from hintgate.graph.critics.critique import remarks_on
 from hintgate.graph.meter import Meter
-from hintgate.graph.policy import Clarification, Draft, Hint, Lack
+from hintgate.graph.policy import Clarification, Draft, Hint, MissingEvidence
 from hintgate.graph.scoring import score_choice, score_draft, score_judged, score_plans, score_pool
 from hintgate.graph.small_talk import is_small_talk
 from hintgate.graph.state import Checked, Edit, Expire, Kept, Path, Resume, Retry, State, Step
@@ -129,7 +129,7 @@ async def generate(state: State, agent: Agent, meter: Meter) -> Transition:
         return Transition(step, changes | {"exhausted": True, "failure": str(error)}, read=read)
     meter.add(Usage(drafts=1))
     changes["shown"] = list(dict.fromkeys([*state.shown, *ids]))
-    if isinstance(written, Lack):
+    if isinstance(written, MissingEvidence):
         changes |= {"missing": written.missing, "wanted": written.queries}
     elif isinstance(written, Clarification):
         changes["clarification"] = written

@@ -86,7 +86,7 @@ class Proposal(Value):
     alternatives: list[str] = Field([], description="The passages that it gives for other scopes")
 
 
-class Lack(Value):
+class MissingEvidence(Value):
     """Instead of a draft: the passages do not answer."""
 
     missing: str
@@ -187,7 +187,7 @@ class Policy(Protocol):
 
     async def draft(
         self, situation: Situation, feedback: Feedback | None, meter: Meter
-    ) -> Proposal | Lack | Clarification:
+    ) -> Proposal | MissingEvidence | Clarification:
         """A draft, or why there is none. Raises NoReply if it can return neither."""
 
     async def judged(

@@ -39,7 +39,7 @@ def for_chat_model(state: State) -> list[Found]:
     elif state.missing:  # what was read did not answer, but its best may be a first step
         first += ranked[:_READ_AGAIN]
         ranked, leads = ([id_ for id_ in ids if id_ not in state.shown] for ids in (ranked, leads))
-    return [by_id[id_] for id_ in dict.fromkeys([*first, *by_turns([ranked, leads])])]
+    return [by_id[id_] for id_ in dict.fromkeys([*first, *interleave([ranked, leads])])]
 
 
 def within_prompt_limit(evidence: Sequence[Evidence]) -> list[Evidence]:
@@ -60,6 +60,6 @@ def for_judge(state: State, cited: Container[str]) -> list[Found]:
     return [found for at, found in enumerate(read) if at < _JUDGED_PASSAGES or found.id in cited]
 
 
-def by_turns(rankings: Iterable[Sequence[str]]) -> list[str]:
+def interleave(rankings: Iterable[Sequence[str]]) -> list[str]:
     """The first of each, then the second of each, and so on, without repeats."""
     return list(dict.fromkeys(id_ for turn in zip_longest(*rankings) for id_ in turn if id_))

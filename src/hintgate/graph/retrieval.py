@@ -10,7 +10,7 @@ from hintgate.corpus.documents import Chunk
 from hintgate.corpus.search import Corpus, Hit
 from hintgate.graph.alternatives import alternatives
 from hintgate.graph.policy import Situation
-from hintgate.graph.reading import by_turns
+from hintgate.graph.reading import interleave
 from hintgate.graph.state import Found, Path, State
 from hintgate.reward.scorer import Evidence, Passage, Query, Signals
 from hintgate.text.analysis import analyse
@@ -32,7 +32,7 @@ def searched(corpus: Corpus, state: State, path: Path) -> Path:
     asked = [*path.asked, *(query.text for query in path.queries)]
     results = [hits_for(corpus, state, query) for query in path.queries]
     written = (hits for query, hits in zip(path.queries, results, strict=True) if query.by_model)
-    leads = by_turns([hit.chunk_id for hit in hits] for hits in written)[:_MAX_LEADS]
+    leads = interleave([hit.chunk_id for hit in hits] for hits in written)[:_MAX_LEADS]
     pool = _extended_pool(corpus, state, path, results)
     changes = {"queries": [], "asked": asked, "pool": pool, "leads": leads or path.leads}
     return path.model_copy(update=changes)

@@ -144,7 +144,7 @@ class Step(Value):
     seconds: float = 0.0
 
     def without_text(self, keep: Set[str] = frozenset()) -> "Step":
-        """A copy with its scores and costs, and of its text fields only those in `but`."""
+        """A copy with its scores and costs, and of its text fields only those in `keep`."""
         non_text = {"node", "scores", "action", "models", "prompts", "usage", "seconds"}
         return Step(**{name: getattr(self, name) for name in non_text | keep})
 

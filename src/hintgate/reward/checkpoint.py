@@ -35,9 +35,9 @@ PROSE_THRESHOLDS = {"prose_release", "prose_junk", "prose_sure"}
 MANIFEST, TREES = "manifest.json", "trees.npz"
 _MAX_UNPACKED = 2**27
 _FORMAT_1_FEATURES = {
-    *("question.nesting", "question.nesting_left", "question.compares", "question.person"),
-    *("question.place", "question.figure", "state.compares", "coverage.form", "form.fits"),
-}
+    "question.nesting", "question.nesting_left", "question.compares", "question.person",
+    "question.place", "question.figure", "state.compares", "coverage.form", "form.fits",
+}  # fmt: skip
 
 
 class HeadInfo(Value):

@@ -111,8 +111,8 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
             "a model that reads the evidence thinks it may not hold the answer",
         ),
         "reading": (
-            "a model that reads the evidence keeps to this answer",
-            "a model that reads the evidence gives differing answers",
+            "a model that reads the evidence settles on this answer",
+            "a model that reads the evidence wavers between answers",
         ),
         "echo": (
             "the short answer adds to the question",
@@ -128,8 +128,8 @@ _WORDS: dict[str, dict[str, tuple[str, str]]] = {
         ),
         "evidence": ("the evidence looks complete", "the evidence may be incomplete"),
         "chain": (
-            "it is clear which passage answers the question",
-            "it is unclear which passage answers the question",
+            "it is clear which passage settles the question",
+            "it is unclear which passage settles the question",
         ),
     },
 }

@@ -89,6 +89,18 @@ class Description(ScorerInfo):
 
 
 async def answer(scorer: Scorer, call: Call) -> Reply:
-    """The scorer's reply to a call, whose `kind` is the name of the method."""
-    reply: Reply = await getattr(scorer, call.kind)(call.request)
-    return reply
+    match call:
+        case PlanCall():
+            return await scorer.plan(call.request)
+        case GradeCall():
+            return await scorer.grade(call.request)
+        case ChooseCall():
+            return await scorer.choose(call.request)
+        case CheckCall():
+            return await scorer.check(call.request)
+        case WeighCall():
+            return await scorer.weigh(call.request)
+        case GroundCall():
+            return await scorer.ground(call.request)
+        case TrainedOnCall():
+            return await scorer.trained_on(call.request)

@@ -108,7 +108,7 @@ async def test_under_arco_the_reward_rises_and_the_rubric_is_served_as_it_was_tr
     search, _ = await environment.step(position, RIGHT)
     remarks = await served.remarks(search, Meter())
     assert len(remarks) > 1
-    critic, texts = TunableModel.load("out/rubric", 1), rubric.up_to_each([x.text for x in remarks])
+    critic, texts = TunableModel.load("out/rubric", 1), rubric.prefixes([x.text for x in remarks])
     heads = critic([rubric.prompt_for(search)], [critic.encode(texts[-1])]).heads[0, :, 0]
     trained = [heads[len(critic.encode(text)) - 1].item() for text in texts]
     assert [x.score for x in remarks] == pytest.approx(trained, abs=0.005)

@@ -20,7 +20,7 @@ from hintgate.reward.neural import Completion
 from hintgate.reward.prm import PRM
 from hintgate.training.tuning.steps.environment import Environment
 from hintgate.training.tuning.steps.logged import LoggedRun, from_run
-from hintgate.training.tuning.steps.rewards import Nothing, Reward
+from hintgate.training.tuning.steps.rewards import Reward, ZeroReward
 from hintgate.training.tuning.tuned_folder import card_of
 from tests.hosted import Fault
 from tests.loopback import api_of
@@ -152,7 +152,7 @@ async def test_a_logged_query_is_worth_its_mark_or_else_what_it_found(corpus, ma
     ]
     run = LoggedRun(EXAMPLE.question, TEMPLATE.scope, steps, marks, 1, frozenset({"kestrel"}))
     environment = Environment(toy_environment(corpus).agent)
-    (group,) = await from_run(environment, Reward(Nothing()), run, TEMPLATE)
+    (group,) = await from_run(environment, Reward(ZeroReward()), run, TEMPLATE)
     assert {x.searches[0].action.query: x.value for x in group} == expected
 
 

@@ -66,7 +66,7 @@ async def undecided(kind, folder, environment, position):
     rows = [{"prompt": position.prompt, "completion": action} for action in ACTIONS]
     for action in ACTIONS:
         search, _ = await environment.step(position, action)
-        criteria = rubric.up_to_each([text for text, _ in warm_up_criteria(search)])
+        criteria = rubric.prefixes([text for text, _ in warm_up_criteria(search)])
         rows.append({"prompt": rubric.prompt_for(search), "completion": criteria[-1]})
     await tuned(folder / "run", rows, method="sft", model=folder / "random", steps=150, batch=8)
     return folder / "run" / "writer"

@@ -44,20 +44,20 @@ class Principal:
             )
 
     @property
-    def reads_as(self) -> frozenset[str] | None:
+    def read_groups(self) -> frozenset[str] | None:
         """The groups to filter documents by. None for an admin, who reads every document."""
         return None if self.role == Role.ADMIN else self.groups
 
     def scope(self, groups: Collection[str] | None = None) -> Scope:
         """The scope to search in. Anyone may narrow it to some of their own groups."""
-        if self.reads_as is not None and (foreign := set(groups or ()) - self.groups):
+        if self.read_groups is not None and (foreign := set(groups or ()) - self.groups):
             raise Forbidden(f"{self.name} is not in the group {min(foreign)}.", "Leave it out.")
-        chosen = self.reads_as if groups is None else groups
+        chosen = self.read_groups if groups is None else groups
         return Scope(groups=None if chosen is None else list(chosen))
 
     def shared_with(self, asker: Scope) -> list[str] | None:
         """The groups that both have. None if both read everything."""
-        known = [set(groups) for groups in (self.reads_as, asker.groups) if groups is not None]
+        known = [set(groups) for groups in (self.read_groups, asker.groups) if groups is not None]
         return sorted(set.intersection(*known)) if known else None
 
 

@@ -15,14 +15,14 @@ class RateLimit:
     """Each process also counts by itself, so that some limit holds in a Redis outage."""
 
     def __init__(self, limit: int | None, shared: Counters | None) -> None:
-        self._most = limit
+        self._limit = limit
         self._shared = shared
         self._window = 0
         self._counts: Counter[str] = Counter()
 
     async def admit(self, name: str, controlled: bool) -> None:
         """Count a request, or raise Busy. With no access control, only a set limit applies."""
-        limit = self._most if self._most is not None else _DEFAULT if controlled else 0
+        limit = self._limit if self._limit is not None else _DEFAULT if controlled else 0
         if not limit:
             return
         window, elapsed = divmod(int(time.time()), _WINDOW)

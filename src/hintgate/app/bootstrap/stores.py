@@ -17,6 +17,7 @@ from hintgate.infra.sqlite_hints import SqliteHints
 if TYPE_CHECKING:
     from hintgate.infra.aws.backends import DynamoHints, SqsRelay
     from hintgate.infra.aws.session import Aws
+    from hintgate.infra.redis_backends import RedisConnection
 
 _AWS_SECONDS = 10
 _AWS_CONNECTIONS = 16

@@ -18,7 +18,7 @@ from hintgate.graph.policies.chat.caller import Caller
 from hintgate.graph.policies.chat.hinting import HintCache, hint_request, read_hint
 from hintgate.graph.policies.chat.model import Request
 from hintgate.graph.policies.chat.policy import ChatPolicy
-from hintgate.graph.policy import Lack, Situation, Turn
+from hintgate.graph.policy import MissingEvidence, Situation, Turn
 from hintgate.graph.routing import backed
 from hintgate.graph.writing import Action
 from hintgate.prompts import Prompt
@@ -135,7 +135,7 @@ class _PolicyJobs:
 
     async def _answer(self, caller: Caller, meter: Meter) -> None:
         written = await replace(self.policy(), answerer=caller).draft(_SITUATION, None, meter)
-        if isinstance(written, Lack) or "27" not in written.draft.answer:
+        if isinstance(written, MissingEvidence) or "27" not in written.draft.answer:
             cause = f"{caller.name} missed an answer that its passage plainly gives."
             raise Unavailable(cause, _STRONGER)
 

@@ -43,7 +43,7 @@ async def serve(
         else:
             terminal.out.print(f"Working. Probes and metrics: {url or 'none, with no --port'}")
         await server.serve(create_api(services, not api), services[BackgroundWork], listener)
-        if services[WarmUp].under_way:
+        if services[WarmUp].in_progress:
             terminal.exit_now()
 
 

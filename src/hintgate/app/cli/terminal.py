@@ -32,7 +32,9 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def run(work: Callable[[Settings], Coroutine[Any, Any, object]], log: logs.Format = "text") -> None:
+def run(
+    work: Callable[[Settings], Coroutine[Any, Any, bool | None]], log: logs.Format = "text"
+) -> None:
     """Run a command. The exit status is 1 if it returns False."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console that cannot show every character
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -102,7 +102,7 @@ def readable(groups: Collection[str] | None, subject: Any) -> ColumnElement[bool
 
 
 def accessible_to(caller: Principal, subject: Any, collection: Any) -> ColumnElement[bool]:
-    allowed = and_(readable(caller.reads_as, subject), within(caller, collection))
+    allowed = and_(readable(caller.read_groups, subject), within(caller, collection))
     if caller.collections is None:
         return allowed
     # A chat front end may carry an answer over from another collection.

@@ -122,8 +122,8 @@ def _with_earlier(
     changed = {name for name, value in limits.items() if row.upload_attributes.get(name) != value}
     kept = {name: value for name, value in row.own_restrictions.items() if name not in changed}
     return (
-        access.keeping(Attributes(**row.upload_attributes), given, row.id),
-        access.keeping(Attributes(**kept), own, row.id),
+        access.inherit_restrictions(Attributes(**row.upload_attributes), given, row.id),
+        access.inherit_restrictions(Attributes(**kept), own, row.id),
     )
 
 

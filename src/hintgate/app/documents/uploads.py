@@ -63,5 +63,5 @@ class Upload:
         if self.kind == "file":
             return File(self.id, self.content, self.given, self.own)
         document = DOCUMENT.validate_json(self.content)
-        own = access.keeping(self.own, document.attributes, self.id)
+        own = access.inherit_restrictions(self.own, document.attributes, self.id)
         return replace(document, attributes=access.effective_attributes(own, self.given, self.id))

@@ -31,12 +31,18 @@ class BackgroundWork:
     async def get_ready(self) -> None:
         """Load the models, and then take work from anywhere."""
         await self.warm_up()
-        self.worker.take_any()
+        self.worker.accept_all_runs()
 
     def running(self) -> AbstractAsyncContextManager[None]:
         """The loops that a server or a worker runs, and a command does not."""
-        periodic = (self.sender.run, self.deadlines.run, self.housekeeping.run)
-        return in_background(*(*periodic, self.notifier.listen_for_work) if self.enabled else ())
+        if not self.enabled:
+            return in_background()
+        return in_background(
+            self.sender.run,
+            self.deadlines.run,
+            self.housekeeping.run,
+            self.notifier.listen_for_work,
+        )
 
     async def drain(self) -> None:
         await self.worker.drain(self.drain_seconds)
@@ -44,7 +50,7 @@ class BackgroundWork:
 
     async def catch_up(self, seconds: float, scheduled: bool) -> None:
         """Do all that waits, or as much as fits the time. `scheduled` adds the periodic work."""
-        self.worker.take_any()
+        self.worker.accept_all_runs()
         async with in_background(self.worker.keep_leases):
             work = (self.indexer.catch_up(), self._drive_runs(scheduled))
             done, late = await asyncio.wait([*map(asyncio.create_task, work)], timeout=seconds)

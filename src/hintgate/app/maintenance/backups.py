@@ -18,7 +18,7 @@ from sqlalchemy import exc, select
 from hintgate.app.config.home import Home
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import KeyRow
-from hintgate.app.maintenance.carry_over import carry_over, end_sign_ins
+from hintgate.app.maintenance.carry_over import carry_over, revoke_sessions
 from hintgate.errors import Conflict, InvalidInput, NotFound, Unavailable
 
 FORMAT = 2
@@ -82,7 +82,7 @@ def restore(home: Home, file: Path, force: bool) -> Restored:
 def _carry_over_revocations(home: Home, new: Home) -> list[str]:
     """Returns the keys that work unchecked, if the home's database is missing or unreadable."""
     with closing(Database(new.database)) as restored:  # which migrates it, or refuses a newer one
-        restored.transaction(end_sign_ins)
+        restored.transaction(revoke_sessions)
         with suppress(Unavailable, exc.DatabaseError), _copy_of(home, new.path) as present:
             read = partial(present.transaction, mode="read")
             restored.transaction(lambda target: read(lambda source: carry_over(source, target)))

@@ -29,7 +29,7 @@ def carry_over(present: Session, restored: Session) -> None:
     _erasures(present, restored)
 
 
-def end_sign_ins(restored: Session) -> None:
+def revoke_sessions(restored: Session) -> None:
     """Delete all console sessions, since their holders may have signed out after the backup."""
     restored.execute(delete(SessionRow))
 

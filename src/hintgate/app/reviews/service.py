@@ -209,7 +209,12 @@ def _decision(session: Session, caller: Principal, request: Decide, row: ReviewR
         case "edit":
             answer = check_text(request.answer or "", "answer", MAX_ANSWER_CHARS)
             cited = citations_of(session, caller, row.collection, state.scope, request.citations)
-            options = request.model_dump(include={"keep_citations", "reuse"})
-            return Edit(action="edit", answer=answer, citations=cited, **options)
+            return Edit(
+                action="edit",
+                answer=answer,
+                keep_citations=request.keep_citations,
+                citations=cited,
+                reuse=request.reuse,
+            )
         case "retry":
             return Retry(action="retry", hint=check_text(request.hint or "", "hint"))

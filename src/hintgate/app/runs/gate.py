@@ -84,8 +84,9 @@ class Gatekeeper:
     async def current_checkpoint(self) -> str:
         """Return the scorer's checkpoint or, while it is unavailable, the one in the database."""
         try:
+            await self.promoted.refresh()
             async with asyncio.timeout(_SCORER_SECONDS):
-                return await self.scorer_checkpoint()
+                return (await self.agent.scorer.describe()).checkpoint
         except (Unavailable, TimeoutError):
             return await self.database.read(self.promoted.version)
 

@@ -215,8 +215,11 @@ class Runner:
         candidate = Candidate.of_run(state) if state.best else None
         if candidate and not state.outcome:
             if not hold and (stop.waiting or candidate.passed_by):
-                result = await screen(self.holds, candidate, state.standalone)
-                hold, candidate = (result, None) if isinstance(result, Hold) else (None, result)
+                screened = await screen(self.holds, candidate, state.standalone)
+                if isinstance(screened, Hold):
+                    hold = screened
+                else:
+                    candidate = screened
             if hold:
                 # Its graph may have ended, so a decision will resume from the review's copy.
                 await self.graph_state.discard(lease.run_id, lease.number)

@@ -11,7 +11,7 @@ class WarmUp:
         self.done = False
 
     @property
-    def under_way(self) -> bool:
+    def in_progress(self) -> bool:
         return self._lock.locked()
 
     async def __call__(self) -> None:

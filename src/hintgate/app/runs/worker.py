@@ -25,7 +25,7 @@ _MAX_LOCAL_RUNS = 3000  # more than a command ever has waiting
 
 
 class Worker:
-    """Until `take_any`, it takes only the runs that this process started, as a command should."""
+    """Until `accept_all_runs`, it takes only the runs that this process started, as a command should."""
 
     def __init__(
         self, database: Database, runner: Runner, notifier: Notifier, settings: Settings
@@ -46,7 +46,7 @@ class Worker:
             self._local_runs.extend(run_ids)
         await self._notifier.notify_workers(TOPIC)
 
-    def take_any(self) -> None:
+    def accept_all_runs(self) -> None:
         self._local_runs = None
         self._notifier.wake(TOPIC)
 

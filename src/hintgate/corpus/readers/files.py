@@ -42,7 +42,7 @@ _FORMATS = {suffix: kind for kind, suffixes in _EXTENSIONS.items() for suffix in
 
 
 @dataclass
-class Reading:
+class ReadResult:
     """What a file held. A broken row of JSON Lines is a problem; the other rows still count."""
 
     documents: list[Document] = field(default_factory=list)
@@ -60,10 +60,11 @@ def format_of(name: str) -> Format:
 
 def is_readable(name: str) -> bool:
     """Whether the extension is known. In a folder, a file without one could be anything."""
-    return _without_gz(name).suffix.lower() in _FORMATS.keys() - {""}
+    suffix = _without_gz(name).suffix.lower()
+    return bool(suffix) and suffix in _FORMATS
 
 
-def read(name: str, content: bytes, encodings: Sequence[str] = ENCODINGS) -> Reading:
+def read(name: str, content: bytes, encodings: Sequence[str] = ENCODINGS) -> ReadResult:
     """The file's documents, each with the attributes that it states itself."""
     kind, content = format_of(name), unpacked(content, check_id(name))
     if not content.strip():
@@ -98,16 +99,16 @@ def stated_attributes(name: str, content: bytes, encodings: Sequence[str]) -> At
     return Attributes()
 
 
-def _read(kind: Format, outline: Outline, content: bytes, encodings: Sequence[str]) -> Reading:
+def _read(kind: Format, outline: Outline, content: bytes, encodings: Sequence[str]) -> ReadResult:
     name = outline.name
     if kind in _BINARY:
         _read_binary(kind, outline, content)
-        return Reading([_to_document(outline)])
+        return ReadResult([_to_document(outline)])
     text = decode(content, name, encodings, outline.warnings.append, declares=kind == "html")
     if not text.strip():
         raise InvalidInput(f"{name} is empty.", "Give a file with text in it.")
     if kind == "jsonl":
-        return Reading(*read_rows(name, text))
+        return ReadResult(*read_rows(name, text))
     front = _front_matter(text, name)
     outline.warnings += front.warnings
     if front.lines and kind != "markdown":  # whose parser skips it. Lines keep their numbers
@@ -115,7 +116,7 @@ def _read(kind: Format, outline: Outline, content: bytes, encodings: Sequence[st
         text = "\n" * front.lines + "".join(lines[front.lines :])
     document = _read_text(kind, outline, text)
     title = front.title or document.title
-    return Reading([replace(document, title=title, attributes=front.attributes)])
+    return ReadResult([replace(document, title=title, attributes=front.attributes)])
 
 
 def _front_matter(text: str, name: str) -> FrontMatter:

@@ -45,7 +45,7 @@ class Rubric:
             written = self.model.complete(prompt, MAX_TOKENS, 1)
             meter.add(Usage.of_local(written), self.model.name, PROMPT.version)
         criteria = read(written.candidates[0][0])
-        scores = map(math.tanh, self.model.head(prompt, up_to_each(criteria)))
+        scores = map(math.tanh, self.model.head(prompt, prefixes(criteria)))
         scored = zip(criteria, scores, strict=True)
         return [Remark(by="rubric", text=criterion, score=score) for criterion, score in scored]
 
@@ -67,7 +67,7 @@ def read(text: str) -> list[str]:
     return list(criteria)[:CRITERIA] or [_UNWRITTEN]
 
 
-def up_to_each(criteria: Sequence[str]) -> list[str]:
+def prefixes(criteria: Sequence[str]) -> list[str]:
     """The completion as far as each criterion's end, which is where the head reads it."""
     plain = [" ".join(criterion.replace(_SEPARATOR, " ").split()) for criterion in criteria]
     return [f" {_SEPARATOR} ".join(plain[: at + 1]) for at in range(len(plain))]

@@ -149,7 +149,7 @@ class Checker:
             (whole,) = self.heads["whole"].predict([whole_features(rows, scores)])
             whole = scaled(whole, self.thresholds.grounded)
             if whole < LIKELY <= score:
-                why = f"The answer departs from its source here. {findings[weakest].reason}"
+                why = f"The answer strays, most of all here. {findings[weakest].reason}"
                 findings[weakest] = Finding(whole, why)
             # Among many sentences one doubtful one is often a false alarm, so it counts by degrees.
             score = whole * math.sqrt(min(1.0, score / LIKELY))

@@ -58,9 +58,7 @@ def _if_decidable(
         return undecided("It is in another language than its source.")
     if finding.conflicts and finding.score < LIKELY:
         return replace(finding, conflicts=finding.restates and is_latin(text))
-    return (
-        undecided(f"The answer may depart from its source. {finding.reason}") if strays else finding
-    )
+    return undecided(f"The answer may stray. {finding.reason}") if strays else finding
 
 
 def _as_read(statement: Statement) -> Sentence:

@@ -116,8 +116,9 @@ async def train_rounds(
     for purpose, scaled in passes.items():
         heads |= final
         held = await run(purpose.capitalize(), curriculum.calibrating, purpose)
-        for head in (head for head in scaled if head in held.tables):
-            final[head] = calibrated(final[head], held.tables[head])
+        for head in scaled:
+            if head in held.tables:
+                final[head] = calibrated(final[head], held.tables[head])
     gates, metrics = _measure(final, held, curriculum.calibrating)
     if "answer" in held.tables and "answer" not in borrowed:
         both = ((rounds[-1], curriculum.drafting), (held, curriculum.calibrating))

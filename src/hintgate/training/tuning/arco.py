@@ -103,7 +103,7 @@ def _play(writer: TunableModel, starts: Sequence[Position], gym: Gym, stage: Sta
         for n, ids in zip(active, written, strict=True):
             search, reached[n] = gym.wait(gym.environment.step(reached[n], writer.decode(ids)))
             steps[n].append((search, ids))
-        active = [n for n in active if reached[n].goes_on]
+        active = [n for n in active if reached[n].continues]
     outcomes = [gym.wait(gym.environment.outcome(end)) for end in reached]
     rollouts = [
         Rollout(searches=[search for search, _ in taken], outcome=outcome)
@@ -116,11 +116,11 @@ def _rubrics(
     critic: TunableModel, searches: Sequence[Search], criteria: Sequence[Sequence[str]]
 ) -> tuple[list[str], list[list[int]]]:
     prompts = [rubric.prompt_for(search) for search in searches]
-    return prompts, [critic.encode(rubric.up_to_each(step)[-1]) for step in criteria]
+    return prompts, [critic.encode(rubric.prefixes(step)[-1]) for step in criteria]
 
 
 def _scores(critic: TunableModel, read: Read, criteria: Sequence[Sequence[str]]) -> list[Tensor]:
     """For each step, the head's output at the end of each of its criteria."""
     assert read.heads is not None
-    ends = ([len(critic.encode(text)) - 1 for text in rubric.up_to_each(step)] for step in criteria)
+    ends = ([len(critic.encode(text)) - 1 for text in rubric.prefixes(step)] for step in criteria)
     return [heads[indices, 0] for heads, indices in zip(read.heads, ends, strict=True)]

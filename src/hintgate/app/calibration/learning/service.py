@@ -86,7 +86,7 @@ class Learning:
                     )
                 await self.database.write(promote)
                 await self.promoted.refresh()
-            await self.database.write(partial(set_aside.note_training, base=base.version))
+            await self.database.write(partial(set_aside.record_training, base=base.version))
         return Learned(
             promoted=new is not None,
             checkpoint=(new or current).version,

@@ -26,7 +26,7 @@ def promotions(session: Session, promoted: PromotedCheckpoint) -> list[Promotion
     return items
 
 
-def note_training(session: Session, base: str) -> None:
+def record_training(session: Session, base: str) -> None:
     """Record that this base was trained on. If that promoted nothing, no warning can help."""
     session.merge(FactRow(name=_TRAINED_FROM, value=base))
 

@@ -8,7 +8,7 @@ from hintgate.graph.policies.chat.caller import Malformed
 from hintgate.graph.policies.chat.citing import cite, cites_anything, unmarked
 from hintgate.graph.policies.chat.fields import fields
 from hintgate.graph.policies.chat.hinting import read_queries
-from hintgate.graph.policy import Draft, Feedback, Lack, Proposal, Situation
+from hintgate.graph.policy import Draft, Feedback, MissingEvidence, Proposal, Situation
 from hintgate.graph.quoting import Quote
 from hintgate.reward.scorer import Passage, Prose
 from hintgate.text.analysis import Weights, analyse
@@ -54,14 +54,14 @@ class Answering:
             for objection in judgement.objections:
                 yield f"{_OBJECTIONS[objection.kind]} {passages.tagged('quote', objection.quote)}"
 
-    def read(self, reply: str) -> Proposal | Lack:
+    def read(self, reply: str) -> Proposal | MissingEvidence:
         values = fields(reply, "short answer", "answer", "missing", "query", last="answer")
         written = "\n".join(values["answer"] or values[""]).strip()
         written = written or "\n".join(values["short answer"])
         if not cites_anything(written, self._keyed):
             if values["missing"]:
                 missing = values["missing"][0][:_MISSING_CHARS]
-                return Lack(missing=missing, queries=read_queries(values["query"]))
+                return MissingEvidence(missing=missing, queries=read_queries(values["query"]))
             raise Malformed("no sentence ends with a passage's key in square brackets")
         if len(written) > MAX_ANSWER_CHARS:
             raise Malformed("it was far too long")

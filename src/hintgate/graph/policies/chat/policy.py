@@ -19,7 +19,15 @@ from hintgate.graph.policies.chat.judging import Judging
 from hintgate.graph.policies.chat.model import Request
 from hintgate.graph.policies.local import followups
 from hintgate.graph.policies.local.hints import write_hint
-from hintgate.graph.policy import Feedback, Hint, Lack, Proposal, Restatement, Situation, Turn
+from hintgate.graph.policy import (
+    Feedback,
+    Hint,
+    MissingEvidence,
+    Proposal,
+    Restatement,
+    Situation,
+    Turn,
+)
 from hintgate.prompts import ChatPrompts
 from hintgate.reward.scorer import Prose, Verdict
 from hintgate.text.validation import MAX_QUESTION_CHARS
@@ -77,7 +85,7 @@ class ChatPolicy:
 
     async def draft(
         self, situation: Situation, feedback: Feedback | None, meter: Meter
-    ) -> Proposal | Lack:
+    ) -> Proposal | MissingEvidence:
         answering = Answering(situation, feedback)
         request = Request(self.prompts.answer, (answering.message,), self.answer_tokens)
         return await self.answerer.ask(request, answering.read, meter)

@@ -22,7 +22,7 @@ from hintgate.graph.policy import (
     Draft,
     Feedback,
     Hint,
-    Lack,
+    MissingEvidence,
     Proposal,
     Restatement,
     Situation,
@@ -62,7 +62,7 @@ class LocalPolicy:
 
     async def draft(
         self, situation: Situation, feedback: Feedback | None, meter: Meter
-    ) -> Proposal | Clarification | Lack:
+    ) -> Proposal | Clarification | MissingEvidence:
         return await asyncio.to_thread(self._draft, situation, meter)
 
     async def judged(
@@ -70,7 +70,9 @@ class LocalPolicy:
     ) -> Verdict:
         return verdict.unjudged("The local policy has no model judge.")
 
-    def _draft(self, situation: Situation, meter: Meter) -> Proposal | Clarification | Lack:
+    def _draft(
+        self, situation: Situation, meter: Meter
+    ) -> Proposal | Clarification | MissingEvidence:
         chunks = [situation.chunks[item.passage.id] for item in situation.evidence]
         if situation.alternatives:
             return self._each_alternative(situation, [chunks[0], *situation.alternatives])
@@ -79,7 +81,7 @@ class LocalPolicy:
             chunks = sorted(chunks, key=lambda chunk: chunk is source)[::-1]
         shown, unshown = self._fitting(situation, chunks, short)
         if not situation.chained and (column := blank_column(situation.question, shown[0])):
-            return Lack(missing=column)
+            return MissingEvidence(missing=column)
         if short and not any(short in part.plain for part in shown[0].parts):
             short = short if short in shown[0].anchor.title else None
         return _propose(short, shown, unshown)

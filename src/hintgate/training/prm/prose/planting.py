@@ -10,7 +10,7 @@ from hintgate.graph.meter import Meter
 from hintgate.graph.policies.chat import passages
 from hintgate.graph.policies.chat.answering import Answering
 from hintgate.graph.policies.chat.policy import ChatPolicy
-from hintgate.graph.policy import Feedback, Lack, Proposal, Situation
+from hintgate.graph.policy import Feedback, MissingEvidence, Proposal, Situation
 from hintgate.graph.state import State
 from hintgate.graph.thread import Stop
 from hintgate.reward.scorer import Evidence, Passage, Signals
@@ -28,7 +28,7 @@ class _Planting(ChatPolicy):
 
     async def draft(
         self, situation: Situation, feedback: Feedback | None, meter: Meter
-    ) -> Proposal | Lack:
+    ) -> Proposal | MissingEvidence:
         sources = [Passage.of(chunk) for chunk in self.cited.values()]
         unscored = Signals(keyword=0, dense=0)
         evidence = [Evidence(passage=source, signals=unscored, score=0) for source in sources]

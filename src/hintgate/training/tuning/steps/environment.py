@@ -32,7 +32,7 @@ class Position(Value):
     prompt: str
 
     @property
-    def goes_on(self) -> bool:
+    def continues(self) -> bool:
         return _goes_on(self.state)
 
 
@@ -61,7 +61,7 @@ class Environment:
 
         await run_once(self._graph, asked(example, template), watch)
         positions = [await self.position(example, state) for state in graded]
-        return [position for position in positions if position.goes_on] or positions[:1]
+        return [position for position in positions if position.continues] or positions[:1]
 
     async def position(self, example: Example, state: State) -> Position:
         prompt = writing.prompt_for(await self._situation(state))

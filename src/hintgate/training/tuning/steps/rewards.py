@@ -47,7 +47,7 @@ class Reward:
         return self.of_steps * steps + self.of_outcome * (outcome or 0.0)
 
 
-class Nothing:
+class ZeroReward:
     async def assess(self, search: Search) -> Assessment:
         return Assessment(reward=0)
 
@@ -106,7 +106,7 @@ class CriticScores:
 def reward_named(name: str, agent: Agent, models: Models) -> Reward:
     """The reward of that name, with the weights of its method's paper."""
     if name == "outcome":
-        return Reward(Nothing(), of_outcome=1)
+        return Reward(ZeroReward(), of_outcome=1)
     if name == "prm":
         return Reward(ProcessScores())
     if name in ("entropy", "gold-class"):
