@@ -25,6 +25,8 @@ COPY --from=build /opt/hintgate/venv /opt/hintgate/venv
 COPY --from=build --chown=10001:10001 /opt/hintgate/home /opt/hintgate/home
 ENV PATH=/opt/hintgate/venv/bin:$PATH HINTGATE_HOME=/opt/hintgate/home HINTGATE_CACHE=/opt/hintgate/cache HF_HUB_OFFLINE=1
 WORKDIR /opt/hintgate
+# The models' licences require these to go with them.
+COPY LICENSE NOTICE ./
 USER 10001:10001
 # Fargate makes a volume writable to this user only if the image declares it.
 VOLUME ["/tmp"]

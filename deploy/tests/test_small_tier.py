@@ -247,6 +247,15 @@ def test_the_image_is_read_only_compiled_pinned_and_without_torch(image):
     assert len([*ours.rglob("*.py")]) == len([*ours.rglob("*.cpython-312.pyc")])
 
 
+def test_the_image_credits_every_model_that_it_holds(image):
+    notice = (image.workdir / "NOTICE").read_text("utf-8")
+    folders = [path.parent.name for path in image.workdir.glob("cache/models/*/*/tokenizer.json")]
+    models = [name.rpartition("-")[0].replace("--", "/") for name in folders]
+    assert models
+    assert not [model for model in models if f"https://huggingface.co/{model}\n" not in notice]
+    assert "Apache License" in (image.workdir / "LICENSE").read_text("utf-8")
+
+
 def test_the_images_own_command_serves_with_no_model_hub(image, tmp_path):
     port, key = str(free_port()), "k" * 32
 
