@@ -2,10 +2,18 @@
 UV := $(shell command -v uv >/dev/null 2>&1 && uv --version >/dev/null 2>&1 && command -v uv || echo .tools/bin/uv)
 PYTHON ?= python3
 
-.PHONY: demo test lint surface drill tune-extra
+# Tests that need no real model, no server and no PostgreSQL.
+QUICK := tests/text tests/graph tests/reward tests/corpus/test_chunking.py tests/corpus/test_search.py \
+  tests/app/runs/test_runs.py tests/app/reviews/test_reviews.py tests/app/auth/test_roles.py \
+  tests/app/db tests/surface tests/test_docs.py
+
+.PHONY: demo quick test lint surface drill tune-extra
 
 demo: $(UV)
 	$(UV) run hintgate demo $(ARGS)
+
+quick: $(UV)
+	$(UV) run pytest -n 2 -k 'not postgresql' $(QUICK) $(ARGS)
 
 test: $(UV)
 	$(UV) run pytest -n 2 $(ARGS)

@@ -9,8 +9,11 @@ from hintgate.app.config.settings import Settings, variables
 from tests.surface.present import commands
 
 ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "src/hintgate"
 PAGES = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda x: x.name
+    "page",
+    [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))],
+    ids=lambda page: page.name,
 )
 
 
@@ -36,12 +39,15 @@ def test_every_setting_command_and_option_that_is_named_exists(page):
     named = set(re.findall(r"HINTGATE_[A-Z0-9_]+(?<!_)\b", text))
     assert named <= set(variables())
     known = dict(commands())
-    for line in re.findall(r"(?:`|^|uv run )(hintgate [a-z][^`#\n]*)", text, re.MULTILINE):
+    for line in re.findall(r"(?:`|^ *|uv run )(hintgate [a-z][^`#\n]*)", text, re.MULTILINE):
         words = line.split()
-        name = next((x for x in (" ".join(words[:3]), " ".join(words[:2])) if x in known), None)
+        prefixes = " ".join(words[:3]), " ".join(words[:2])
+        name = next((prefix for prefix in prefixes if prefix in known), None)
         assert name, line
         assert len(words) == 2 or not hasattr(known[name], "commands"), line
-        options = {x for y in known[name].params for x in y.opts + y.secondary_opts}
+        options = {
+            flag for param in known[name].params for flag in param.opts + param.secondary_opts
+        }
         assert set(re.findall(r"(?<![\w-])--[a-z0-9-]+", line)) <= options, line
 
 
@@ -52,5 +58,28 @@ def test_every_link_leads_somewhere(page):
         assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            slugs = [re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings]
+            slugs = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings]
             assert anchor in slugs, f"{path}#{anchor}"
+
+
+@PAGES
+def test_every_source_path_that_is_named_exists(page):
+    """A source path is one to a Python file, or one that starts in a folder of the source."""
+    folders = {"src", "tests", "deploy", "benchmarks", "datasets", "docs", ".ci"}
+    folders |= {path.name for path in PACKAGE.iterdir() if path.is_dir()}
+    words = re.findall(r"[\w./-]*[\w/]", page.read_text("utf-8"))
+    named = {
+        word
+        for word in words
+        if word.endswith(".py") or ("/" in word and word.partition("/")[0] in folders)
+    }
+    named = {path for path in named if "NAME" not in path}  # a placeholder
+    assert not {path for path in named if not ((ROOT / path).exists() or (PACKAGE / path).exists())}
+
+
+def test_the_notice_and_the_model_card_name_every_pretrained_model():
+    source = "".join(path.read_text("utf-8") for path in PACKAGE.glob("infra/models/*.py"))
+    models = set(re.findall(r'ModelSource\(\s*"([^"]+)"', source))
+    notice, card = ((ROOT / name).read_text("utf-8") for name in ("NOTICE", "docs/reward-model.md"))
+    assert set(re.findall(r"https://huggingface.co/(\S+)", notice)) == models
+    assert set(re.findall(r"^\| `(\S+)` \|.*\| (?:Apache|CC BY).*", card, re.MULTILINE)) == models
