@@ -1,7 +1,6 @@
 import asyncio
 from contextlib import closing
 
-import hintgate.app.services  # noqa: F401  (defines every table)
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext

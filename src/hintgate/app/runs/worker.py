@@ -25,7 +25,7 @@ _MAX_LOCAL_RUNS = 3000  # more than a command ever has waiting
 
 
 class Worker:
-    """Until `accept_all_runs`, it takes only the runs that this process started, as a command should."""
+    """Until `accept_all_runs`, it takes only this process's own runs, as a command should."""
 
     def __init__(
         self, database: Database, runner: Runner, notifier: Notifier, settings: Settings
