@@ -155,7 +155,7 @@ def test_eval_reports_resumes_and_leaves_the_queue_empty(docs):
 
 def test_serving_needs_no_torch_and_loads_none_where_it_is_installed():
     assert all("extra ==" in x for x in requires("hintgate") if x.startswith("torch"))
-    imports = "import sys, hintgate.app.wiring.engine, hintgate.app.http.api"
+    imports = "import sys, hintgate.app.bootstrap.engine, hintgate.app.web.application"
     cli(program=(sys.executable, "-c", f"{imports}; sys.exit('torch' in sys.modules)"))
 
 

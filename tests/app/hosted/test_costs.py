@@ -69,7 +69,7 @@ async def test_an_unknown_price_is_shown_as_unknown_until_it_is_given(provider, 
     async with hosted_api(engine, **own) as api:
         usage = (await api.ask(QUESTION))["usage"]
     assert (usage["cost_usd"], usage["input_tokens"], usage["cached_tokens"]) == (None, 1500, 500)
-    with pytest.raises(InvalidInput, match="price of llama3"):
+    with pytest.raises(InvalidInput, match="8b has no known price"):
         await hosted_api(engine, daily_cost_usd=5, **own).__aenter__()
 
     Path("prices.toml").write_text('["llama3.1:8b"]\ninput = 2\noutput = 10')

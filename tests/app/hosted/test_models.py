@@ -154,10 +154,10 @@ async def test_room_to_think_gives_way_to_the_models_limit(either, ask, words):
     [
         ("Input is too long for requested model.", "do not fit into the context"),
         ("max_tokens is too large for this model", "HINTGATE_ANSWER_TOKENS"),
-        ("This model dislikes account 1234.", "log has the provider's message"),
+        ("This model dislikes account 1234.", "log has the reason"),
     ],
 )
-async def test_a_refusal_that_no_change_mends_is_explained(either, ask, caplog, words, said):
+async def test_a_refusal_that_no_change_fixes_is_explained(either, ask, caplog, words, said):
     either.script("other", Fault(INVALID, words))
     with pytest.raises(ModelUnavailable, match=said) as raised:
         await ask()
