@@ -212,7 +212,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def aws(monkeypatch):
-    """moto, in this process. Gives a function that makes a client."""
+    """moto, in this process. Returns a function that makes a client."""
     import boto3
     from moto import mock_aws
 

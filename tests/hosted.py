@@ -33,7 +33,7 @@ LEAVE = "Employees get 27 days of annual leave"
 GOOD = f"Short answer: 27 days\nAnswer: {LEAVE} [@Leave]."
 HINT = "Missing: Who heads Kestrel.\nQuery: head of Kestrel\nQuery: Kestrel manager"
 
-_JOBS = {x.text: name for name, x in vars(ChatPrompts.load()).items()}
+_JOBS = {prompt.text: name for name, prompt in vars(ChatPrompts.load()).items()}
 _FINISH = {"end_turn": "stop", "max_tokens": "length", "guardrail_intervened": "content_filter"}
 
 
@@ -89,7 +89,10 @@ class Call:
 
     @property
     def keys(self):
-        return {y: x for x, y in re.findall(r'<passage key="(\w+)" title="(.*?)"', self.turns[0])}
+        return {
+            title: key
+            for key, title in re.findall(r'<passage key="(\w+)" title="(.*?)"', self.turns[0])
+        }
 
     @property
     def sentences(self):
@@ -160,7 +163,9 @@ class Provider:
             if fault := self._refusal(texts):
                 return _openai_error(fault)
             vectors = self._embed(texts)
-            return Answer({"data": [{"index": n, "embedding": x} for n, x in enumerate(vectors)]})
+            return Answer(
+                {"data": [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]}
+            )
         return self.other(method, path, sent) if self.other else Answer({"detail": "No"}, 404)
 
     def _next(self, model, system, turns, body, headers):
@@ -172,7 +177,9 @@ class Provider:
             time.sleep(reply.after)
             if reply.thinking >= call.cap:
                 return replace(reply, text="", stop="max_tokens", thinking=call.cap)
-            return replace(reply, text=re.sub(r"@(\w+)", lambda x: call.keys[x[1]], reply.text))
+            return replace(
+                reply, text=re.sub(r"@(\w+)", lambda match: call.keys[match[1]], reply.text)
+            )
         return reply
 
     def _converse(self, model, body, headers):
@@ -275,7 +282,8 @@ def _status(code):
     if isinstance(code, int):
         return code
     known = {
-        x.name: x.metadata["error"]["httpStatusCode"] for x in operation("Converse").error_shapes
+        shape.name: shape.metadata["error"]["httpStatusCode"]
+        for shape in operation("Converse").error_shapes
     }
     return {"UnrecognizedClientException": 403, **known}[code]
 
@@ -305,8 +313,13 @@ async def hosted_api(engine, documents=DOCUMENTS, **changed):
         api = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
         await stack.enter_async_context(api)
         rows = [
-            {"id": x.id, "title": x.title, "text": x.text, **x.attributes.stated()}
-            for x in documents
+            {
+                "id": document.id,
+                "title": document.title,
+                "text": document.text,
+                **document.attributes.stated(),
+            }
+            for document in documents
         ]
         await api.post("/documents", json={"documents": rows})
 

@@ -1,4 +1,4 @@
-"""Events as AWS gives them to a Lambda function."""
+"""Events as AWS sends them to a Lambda function."""
 
 import base64
 import json

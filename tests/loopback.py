@@ -35,7 +35,7 @@ class Answer:
 
 @contextmanager
 def serving(respond):
-    """Gives the address of a server that answers with `respond(method, path, headers, bytes)`.
+    """Returns the address of a server that answers with `respond(method, path, headers, bytes)`.
 
     An exception in `respond` fails the test, however the client takes the dropped connection.
     """

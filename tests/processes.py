@@ -80,7 +80,7 @@ def cli(*arguments, program=None, status=0, **variables):
     with _running(program, arguments, variables) as (process, *outputs):
         ended = process.wait(1500)
         done = subprocess.CompletedProcess(
-            arguments, ended, *(x.read_text("utf-8") for x in outputs)
+            arguments, ended, *(output.read_text("utf-8") for output in outputs)
         )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr

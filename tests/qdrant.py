@@ -47,11 +47,17 @@ class Qdrant:
         )
 
     def schema(self, name):
-        aliases = {x.alias_name: x.collection_name for x in self.local.get_aliases().aliases}
+        aliases = {
+            alias.alias_name: alias.collection_name for alias in self.local.get_aliases().aliases
+        }
         return self.indexed[aliases.get(name, name)]
 
     def unindexed(self, name, wanted):
-        keys = {x.get("key") for clause in ("must", "must_not") for x in wanted.get(clause) or []}
+        keys = {
+            condition.get("key")
+            for clause in ("must", "must_not")
+            for condition in wanted.get(clause) or []
+        }
         return keys and self.local.collection_exists(name) and keys - {None, *self.schema(name)}
 
     def answer(self, route, name, given):
@@ -69,30 +75,34 @@ class Qdrant:
                 schema = {"payload_schema": self.schema(name)}
                 return local.get_collection(name).model_copy(update=schema)
             case "PUT ":
-                x = models.CreateCollection(**given)
+                request = models.CreateCollection(**given)
                 return local.create_collection(
-                    name, x.vectors, x.sparse_vectors, metadata=x.metadata
+                    name, request.vectors, request.sparse_vectors, metadata=request.metadata
                 )
             case "DELETE ":
                 return local.delete_collection(name)
             case "PUT /index":
-                x = models.CreateFieldIndex(**given)
-                info = models.PayloadIndexInfo(data_type=x.field_schema, points=0)
-                self.schema(name)[x.field_name] = info
+                request = models.CreateFieldIndex(**given)
+                info = models.PayloadIndexInfo(data_type=request.field_schema, points=0)
+                self.schema(name)[request.field_name] = info
                 return DONE
             case "PUT /points":
                 return local.upsert(name, models.PointsList(**given).points)
             case "POST /points/delete":
                 return local.delete(name, models.FilterSelector(**given))
             case "POST /points":
-                x = models.PointRequest(**given)
-                return local.retrieve(name, x.ids, x.with_payload, x.with_vector)
+                request = models.PointRequest(**given)
+                return local.retrieve(name, request.ids, request.with_payload, request.with_vector)
             case "POST /points/count":
                 return local.count(name, models.CountRequest(**given).filter)
             case "POST /points/scroll":
-                x = models.ScrollRequest(**given)
+                request = models.ScrollRequest(**given)
                 points, after = local.scroll(
-                    name, x.filter, x.limit, offset=x.offset, with_vectors=x.with_vector
+                    name,
+                    request.filter,
+                    request.limit,
+                    offset=request.offset,
+                    with_vectors=request.with_vector,
                 )
                 return {"points": points, "next_page_offset": after}
             case "POST /points/query":

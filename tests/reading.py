@@ -1,4 +1,4 @@
-"""Reads a file as the indexer does, and gives what a citation of each block would show."""
+"""Reads a file as the indexer does, and returns what a citation of each block would show."""
 
 import io
 

@@ -72,7 +72,7 @@ class WordEmbedder:
 
 
 class Script:
-    """Gives its values in turn, and the last one for ever. An exception is raised."""
+    """Returns its values in turn, and the last one for ever. An exception is raised."""
 
     def __init__(self, *values):
         self.values = list(values)
@@ -138,15 +138,19 @@ class ScriptedScorer:
 
         return Grade(
             candidates=[
-                CandidateScore(search=score(x), relevance=self.relevance)
-                for x in request.candidates
+                CandidateScore(search=score(candidate), relevance=self.relevance)
+                for candidate in request.candidates
             ],
             sufficiency=0.9 if len(request.evidence) >= self.enough else 0.2,
         )
 
     async def choose(self, request):
         """One passage answers: the one that a hint's query found, or else the best."""
-        hinted = [x for x in request.candidates if x.signals.hint_keyword == 1 and x.score >= 0.3]
+        hinted = [
+            candidate
+            for candidate in request.candidates
+            if candidate.signals.hint_keyword == 1 and candidate.score >= 0.3
+        ]
         best = hinted[-1] if hinted else request.candidates[0]
         scores = [0.9 if candidate is best else 0.01 for candidate in request.candidates]
         return Choice(

@@ -87,9 +87,13 @@ def test_a_personal_edit_is_not_reused_nor_an_answer_that_a_newer_document_denie
             "What is my overtime balance capped at?",
         )
         edit = {"action": "edit", "keep_citations": True}
-        assert {x: is_reused(*case, edit | {"answer": x}) for x in overtime} == overtime
+        assert {
+            answer: is_reused(*case, edit | {"answer": answer}) for answer in overtime
+        } == overtime
         case = "A parking permit costs 30 euros a month.", "How much does a parking permit cost?"
-        assert {x: is_reused(*case, {"action": "approve"}, x) for x in parking} == parking
+        assert {
+            question: is_reused(*case, {"action": "approve"}, question) for question in parking
+        } == parking
 
 
 def test_the_demo_shows_each_kind_of_outcome():
@@ -117,11 +121,13 @@ def test_small_talk_is_not_searched_but_a_question_like_it_is():
     assert [message for message, run in runs.items() if run["usage"]["searches"]] == questions
 
 
-def test_a_served_scorer_gives_identical_results():
+def test_a_served_scorer_returns_identical_results():
     def run(**variables):
         question = "In which town was the builder of the ferry Marigold founded?"
         run = json.loads(cli("ask", question, "--json", program=REAL, **variables).stdout)
-        steps = [x | {"seconds": 0, "usage": x["usage"] | {"seconds": 0}} for x in run["steps"]]
+        steps = [
+            step | {"seconds": 0, "usage": step["usage"] | {"seconds": 0}} for step in run["steps"]
+        ]
         return run["status"], run["answer"], run["confidence"], steps
 
     ingest()
@@ -132,7 +138,8 @@ def test_a_served_scorer_gives_identical_results():
 
 def test_a_ticket_id_alone_finds_its_row_and_a_missing_price_is_not_made_up():
     tickets = (
-        f"INC-{20430 + x};{fault}" for x, fault in enumerate(["VPN down", "Disk full", "Slow wiki"])
+        f"INC-{20430 + number};{fault}"
+        for number, fault in enumerate(["VPN down", "Disk full", "Slow wiki"])
     )
     Path("tickets.csv").write_text("\n".join(["Ticket;Summary", *tickets]))
     Path("plans.csv").write_text("Plan,Price,Users\nBasic,$10,5\nPro,$25,50\nEnterprise,,500")
@@ -183,11 +190,16 @@ def test_the_check_catches_one_changed_detail():
 
         assert [answer for answer in true + false if check(answer)["grounded"]] == true
         mixed = check(f"{true[2]} {false[0]}", f"{padding}\n\n{POLICY}")
-        assert [x["verdict"] for x in mixed["sentences"]] == ["supported", "contradicted"]
+        assert [sentence["verdict"] for sentence in mixed["sentences"]] == [
+            "supported",
+            "contradicted",
+        ]
         assert mixed["sentences"][1]["source"]["text"] == true[0]
         question = "What was the travel budget in 2024?"
         replies = ["900 euros", "1200 euros", "It is 1200 euros in 2025.", "Annual leave"]
-        assert [x for x in replies if check(x, question=question)["grounded"]] == ["900 euros"]
+        assert [reply for reply in replies if check(reply, question=question)["grounded"]] == [
+            "900 euros"
+        ]
 
 
 def test_correct_prose_passes_in_other_words_or_another_language_and_wrong_prose_does_not(provider):

@@ -50,11 +50,11 @@ class Call:
         """A condition that is not understood allows nothing."""
         known = (None, {"StringEquals": {"bedrock:InferenceProfileArn": self.profile}})
         return any(
-            x["Effect"] == "Allow"
-            and self.action in x["Action"]
-            and any(fnmatchcase(self.resource, pattern) for pattern in x["Resource"])
-            and x.get("Condition") in known
-            for x in statements
+            statement["Effect"] == "Allow"
+            and self.action in statement["Action"]
+            and any(fnmatchcase(self.resource, pattern) for pattern in statement["Resource"])
+            and statement.get("Condition") in known
+            for statement in statements
         )
 
 
@@ -82,11 +82,15 @@ class Account:
         role, service = re.search(
             r"Credential=(.+?)/.+?/.+?/(.+?)/", headers["Authorization"]
         ).groups()
-        self.calls |= {Call(role, *x) for x in _needs(service, method, path, headers, body)}
+        self.calls |= {Call(role, *need) for need in _needs(service, method, path, headers, body)}
         if service == "bedrock":
             return self.bedrock(method, path, headers, body)
         reply = self._http.request(method, path, headers=dict(headers), content=body)
-        kept = {x.title(): y for x, y in reply.headers.items() if x not in ("server", "date")}
+        kept = {
+            name.title(): value
+            for name, value in reply.headers.items()
+            if name not in ("server", "date")
+        }
         return Answer(reply.content, reply.status_code, kept)
 
 
@@ -101,13 +105,15 @@ def _needs(service, method, path, headers, body):
         name = unquote(re.fullmatch(r"/model/(.+)/converse", path)[1])
         profile, model = f"{arn}:inference-profile/{name}", name.removeprefix("jp.")
         routes = [
-            f"arn:aws:bedrock:{x}::foundation-model/{model}" for x in (REGION, "ap-northeast-3")
+            f"arn:aws:bedrock:{region}::foundation-model/{model}"
+            for region in (REGION, "ap-northeast-3")
         ]
-        return [("bedrock:InvokeModel", x, profile) for x in (profile, *routes)]
+        return [("bedrock:InvokeModel", resource, profile) for resource in (profile, *routes)]
     action, given = f"{service}:{headers['X-Amz-Target'].partition('.')[2]}", json.loads(body)
     if service == "dynamodb":
         return [
-            (action, f"{arn}:table/{x}") for x in given.get("RequestItems") or [given["TableName"]]
+            (action, f"{arn}:table/{table}")
+            for table in given.get("RequestItems") or [given["TableName"]]
         ]
     if service == "sqs":
         return [(action, f"{arn}:{given['QueueUrl'].rpartition('/')[2]}")]

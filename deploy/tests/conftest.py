@@ -29,7 +29,7 @@ def states(tmp_path_factory):
         terraform = Terraform(tmp_path_factory.mktemp(tier), tier)
         terraform("init", "-backend=false")
         terraform("validate")
-        lines = [json.loads(x) for x in terraform("test", "-json", "-verbose").splitlines()]
+        lines = [json.loads(line) for line in terraform("test", "-json", "-verbose").splitlines()]
         *_, state = (line["test_state"] for line in lines if "test_state" in line)
         found[tier] = State(state)
     return found
@@ -37,7 +37,7 @@ def states(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def chart(states, tmp_path_factory):
-    """What follows a helm command, with the values that Terraform gives."""
+    """What follows a helm command, with the values that Terraform outputs."""
     values = tmp_path_factory.mktemp("helm") / "values.yaml"
     values.write_text(states["large"].outputs["helm_values"])
     return DEPLOY / "helm", "--namespace", "hintgate", "--values", values
@@ -45,7 +45,11 @@ def chart(states, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def manifests(chart):
-    return [x for x in yaml.safe_load_all(run("helm", "template", "hintgate", *chart)) if x]
+    return [
+        manifest
+        for manifest in yaml.safe_load_all(run("helm", "template", "hintgate", *chart))
+        if manifest
+    ]
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -18,7 +18,9 @@ class Function:
         with account.client("lambda") as client:
             stated = client.get_function_configuration(FunctionName=name)
         config = stated["ImageConfigResponse"]["ImageConfig"]
-        self._command = [image.moved(x) for x in (*config["EntryPoint"], *config["Command"])]
+        self._command = [
+            image.moved(argument) for argument in (*config["EntryPoint"], *config["Command"])
+        ]
         self._workdir, self._log = image.workdir, log
         self._variables = {
             **image.variables,
@@ -35,13 +37,15 @@ class Function:
 
     @contextmanager
     def cold(self):
-        """Gives a function that invokes a new process. The first call starts it."""
+        """Returns a function that invokes a new process. The first call starts it."""
         port, timed = free_port(), []
         addresses = {
             "--runtime-interface-emulator-address": port,
             "--runtime-api-address": free_port(),
         }
-        options = [x for name, at in addresses.items() for x in (name, f"127.0.0.1:{at}")]
+        options = [
+            argument for name, at in addresses.items() for argument in (name, f"127.0.0.1:{at}")
+        ]
         command = (*UNPRIVILEGED, TOOLS / "bin/aws-lambda-rie", *options, *self._command)
 
         def invoke(event):

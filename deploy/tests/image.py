@@ -53,8 +53,10 @@ class Image:
                 self.opt.mkdir()
                 self.variables, self.workdir = {"PATH": f"{TOOLS}/bin:/usr/bin:/bin"}, self.opt
             case "ENV" | "ARG":
-                pairs = (x.split("=", 1) for x in shlex.split(rest))
-                self.variables |= {x: Template(y).substitute(self.variables) for x, y in pairs}
+                pairs = (word.split("=", 1) for word in shlex.split(rest))
+                self.variables |= {
+                    name: Template(value).substitute(self.variables) for name, value in pairs
+                }
             case "WORKDIR":
                 self.workdir = Path(rest)
                 self.workdir.mkdir(parents=True, exist_ok=True)
@@ -64,8 +66,12 @@ class Image:
                 (self._earlier / source.relative_to(self.opt)).rename(target)
             case "COPY":
                 *sources, target = rest.split()
-                assert {f"!{x}" for x in sources} <= {*(ROOT / ".dockerignore").read_text().split()}
-                self._shell(shlex.join(["cp", "-r", *(str(ROOT / x) for x in sources), target]))
+                assert {f"!{path}" for path in sources} <= {
+                    *(ROOT / ".dockerignore").read_text().split()
+                }
+                self._shell(
+                    shlex.join(["cp", "-r", *(str(ROOT / path) for path in sources), target])
+                )
             case "RUN":
                 self._shell(rest)
             case _:
@@ -73,7 +79,7 @@ class Image:
 
     def _shell(self, command):
         """With the machine's own way to its package index and the model hub."""
-        machine = {x: y for x, y in os.environ.items() if not x.startswith(_OURS)}
+        machine = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
         subprocess.run(
             command, shell=True, check=True, cwd=self.workdir, env=machine | self.variables
         )

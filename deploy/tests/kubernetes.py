@@ -58,7 +58,9 @@ def dry_run(client, manifest):
     group = f"/apis/{version}" if "/" in version else f"/api/{version}"
     if (known := client.get(group)).status_code == 404:
         return None
-    kind = next(x for x in known.json()["resources"] if x["kind"] == manifest["kind"])
+    kind = next(
+        resource for resource in known.json()["resources"] if resource["kind"] == manifest["kind"]
+    )
     place = f"/namespaces/{manifest['metadata']['namespace']}" if kind["namespaced"] else ""
     strictly = {"dryRun": "All", "fieldValidation": "Strict"}
     return client.post(f"{group}{place}/{kind['name']}", json=manifest, params=strictly)

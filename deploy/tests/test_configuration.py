@@ -26,7 +26,7 @@ KUBERNETES_EXCEPTIONS = {
 
 
 def compose(folder, status=0, **given):
-    """Away from the repository, whose .env is the developer's."""
+    """Outside the repository, whose .env is the developer's."""
     options = ("--file", ROOT / "docker-compose.yml", "--project-directory", folder)
     return run("docker-compose", *options, "config", "--format", "json", status=status, **given)
 
@@ -44,24 +44,37 @@ def processes(states, manifests, services):
 
     def add(name, arguments, stated, state=None):
         if isinstance(stated, list):
-            stated = {x["name"]: x["value"] for x in stated}
+            stated = {variable["name"]: variable["value"] for variable in stated}
         if state:
             stated, wanted = dict(stated), stated["HINTGATE_SECRET_ID"]
-            (secret,) = (x for x in state.all("aws_secretsmanager_secret") if x["arn"] == wanted)
+            (secret,) = (
+                entry for entry in state.all("aws_secretsmanager_secret") if entry["arn"] == wanted
+            )
             versions = state.all("aws_secretsmanager_secret_version")
-            (text,) = (x["secret_string"] for x in versions if x["secret_id"] == secret["id"])
-            assert not [x for x in json.loads(text).values() if x in json.dumps(stated)]
+            (text,) = (
+                version["secret_string"]
+                for version in versions
+                if version["secret_id"] == secret["id"]
+            )
+            assert not [value for value in json.loads(text).values() if value in json.dumps(stated)]
             stated |= json.loads(text) | {"HINTGATE_SECRET_ID": ""}
         found[name] = arguments, stated
 
-    for x in states["small"].all("aws_lambda_function"):
-        add(f"small {x['function_name']}", None, x["environment"][0]["variables"], states["small"])
-    for x in states["medium"].all("aws_ecs_task_definition"):
-        (task,) = json.loads(x["container_definitions"])
-        add(f"medium {x['family']}", task["command"], task["environment"], states["medium"])
-    for x in (x for x in manifests if x["kind"] == "Deployment"):
-        (pod,) = x["spec"]["template"]["spec"]["containers"]
-        add(f"large {x['metadata']['name']}", pod["args"], pod["env"], states["large"])
+    for function in states["small"].all("aws_lambda_function"):
+        add(
+            f"small {function['function_name']}",
+            None,
+            function["environment"][0]["variables"],
+            states["small"],
+        )
+    for definition in states["medium"].all("aws_ecs_task_definition"):
+        (task,) = json.loads(definition["container_definitions"])
+        add(
+            f"medium {definition['family']}", task["command"], task["environment"], states["medium"]
+        )
+    for deployment in (manifest for manifest in manifests if manifest["kind"] == "Deployment"):
+        (pod,) = deployment["spec"]["template"]["spec"]["containers"]
+        add(f"large {deployment['metadata']['name']}", pod["args"], pod["env"], states["large"])
     for name in ("api", "worker", "scorer"):
         add(f"compose {name}", services[name]["command"], services[name]["environment"])
     assert len(found) == 11
@@ -70,7 +83,10 @@ def processes(states, manifests, services):
 
 def test_terraform_is_formatted_and_linted():
     run("terraform", "fmt", "-check", "-diff", "-recursive", DEPLOY / "terraform")
-    folders = [*(DEPLOY / "terraform" / x for x in TIERS), *DEPLOY.glob("terraform/modules/*")]
+    folders = [
+        *(DEPLOY / "terraform" / tier for tier in TIERS),
+        *DEPLOY.glob("terraform/modules/*"),
+    ]
     for folder in folders:
         run("tflint", "--call-module-type=none", cwd=folder)
 
@@ -84,11 +100,15 @@ def test_checkov_finds_nothing_but_exceptions_with_reasons(manifests, tmp_path):
     for place in (DEPLOY, tmp_path):
         said = run("checkov", "--directory", place, *options, CKV_SKIP_PACKAGE_UPDATE_CHECK="true")
         reports += found if isinstance(found := json.loads(said), list) else [found]
-    assert {x["check_type"] for x in reports if x["summary"]["passed"]} == {*options[6:9]}
-    assert not any(x["summary"]["parsing_errors"] for x in reports)
-    failed = [y for x in reports for y in x["results"]["failed_checks"]]
-    assert not sorted({(x["check_id"], x["resource"], x["check_name"]) for x in failed})
-    for skipped in (y for x in reports for y in x["results"]["skipped_checks"]):
+    assert {report["check_type"] for report in reports if report["summary"]["passed"]} == {
+        *options[6:9]
+    }
+    assert not any(report["summary"]["parsing_errors"] for report in reports)
+    failed = [check for report in reports for check in report["results"]["failed_checks"]]
+    assert not sorted(
+        {(check["check_id"], check["resource"], check["check_name"]) for check in failed}
+    )
+    for skipped in (check for report in reports for check in report["results"]["skipped_checks"]):
         assert skipped["check_result"]["suppress_comment"].endswith("."), skipped["check_id"]
 
 
@@ -99,20 +119,31 @@ def test_the_data_is_private_encrypted_and_recoverable(states, tier):
     assert (database["kms_key_id"], database["publicly_accessible"]) == (key, False)
     assert (database["multi_az"], database["deletion_protection"]) == (tier != "small", True)
     assert database["backup_retention_period"] >= 7
-    private = {x["id"] for x in state.all("aws_subnet") if "private" in x["tags"]["Name"]}
+    private = {
+        subnet["id"] for subnet in state.all("aws_subnet") if "private" in subnet["tags"]["Name"]
+    }
     assert set(state.one("aws_db_subnet_group")["subnet_ids"]) == private
     for group in state.all("aws_cloudwatch_log_group"):
         assert (group["kms_key_id"], group["retention_in_days"] > 0) == (key, True)
     caches = state.all("aws_elasticache_replication_group")
-    assert [x["transit_encryption_enabled"] for x in caches] == [True] * (tier != "small")
+    assert [cache["transit_encryption_enabled"] for cache in caches] == [True] * (tier != "small")
 
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_no_role_has_a_wildcard_that_aws_does_not_require(states, tier):
-    statements = [y for x in states[tier].statements().values() for y in x]
-    assert not [y for x in statements for y in x["Action"] if "*" in y]
-    unscoped = [y for x in statements if "*" in x["Resource"] for y in x["Action"]]
-    assert all(x.startswith(("ec2:", "ecr:GetAuthorizationToken")) for x in unscoped)
+    statements = [
+        statement for policy in states[tier].statements().values() for statement in policy
+    ]
+    assert not [
+        action for statement in statements for action in statement["Action"] if "*" in action
+    ]
+    unscoped = [
+        action
+        for statement in statements
+        if "*" in statement["Resource"]
+        for action in statement["Action"]
+    ]
+    assert all(action.startswith(("ec2:", "ecr:GetAuthorizationToken")) for action in unscoped)
 
 
 @pytest.mark.parametrize("tier", TIERS)
@@ -124,23 +155,31 @@ def test_every_alarm_reaches_somebody_and_has_a_remedy(states, tier):
         assert f"\n| `{alarm['alarm_name'].removeprefix('hintgate-')}` " in page
     budget = state.one("aws_budgets_budget")["limit_amount"]
     assert budget == {"small": "200", "medium": "1000", "large": "6000"}[tier]
-    assert "hintgate/hint-gain" in [x["name"] for x in state.all("aws_cloudwatch_query_definition")]
+    assert "hintgate/hint-gain" in [
+        query["name"] for query in state.all("aws_cloudwatch_query_definition")
+    ]
 
 
 def test_fargate_runs_in_private_and_scales(states):
     state = states["medium"]
-    networks = [x["network_configuration"][0] for x in state.all("aws_ecs_service")]
+    networks = [service["network_configuration"][0] for service in state.all("aws_ecs_service")]
     private = state.one("aws_db_subnet_group")["subnet_ids"]
-    assert [(x["assign_public_ip"], x["subnets"]) for x in networks] == [(False, private)] * 3
+    assert [(network["assign_public_ip"], network["subnets"]) for network in networks] == [
+        (False, private)
+    ] * 3
     targets = state.all("aws_appautoscaling_target")
-    assert [0 < x["min_capacity"] < x["max_capacity"] for x in targets] == [True] * 3
+    assert [0 < target["min_capacity"] < target["max_capacity"] for target in targets] == [True] * 3
 
 
 def test_every_variable_that_is_named_anywhere_is_a_setting():
     kinds = ("**/*.tf", "**/*.hcl", "helm/**/*.yaml", "Dockerfile")
-    files = [y for x in kinds for y in DEPLOY.glob(x)]
+    files = [file for kind in kinds for file in DEPLOY.glob(kind)]
     files += [ROOT / "docker-compose.yml", ROOT / "docs/deployment.md"]
-    named = {y for x in files for y in re.findall(r"HINTGATE_[A-Z0-9_]+", x.read_text("utf-8"))}
+    named = {
+        name
+        for file in files
+        for name in re.findall(r"HINTGATE_[A-Z0-9_]+", file.read_text("utf-8"))
+    }
     assert "HINTGATE_SQS_URL" in named
     assert named <= set(variables())
 
@@ -167,9 +206,17 @@ def test_every_process_has_valid_arguments_and_settings_and_is_closed(processes,
 
 def test_compose_checks_every_service_and_keeps_its_data(services, tmp_path):
     assert services.keys() == {"api", "worker", "scorer", "qdrant", "postgres", "redis"}
-    assert [x for x in services if "healthcheck" not in services[x]] == ["scorer"]  # the image's
-    assert {x for x in services if services[x].get("volumes")} == {"qdrant", "postgres", "redis"}
-    assert [y["host_ip"] for x in services.values() for y in x.get("ports", [])] == ["127.0.0.1"]
+    assert [name for name in services if "healthcheck" not in services[name]] == [
+        "scorer"
+    ]  # the image's
+    assert {name for name in services if services[name].get("volumes")} == {
+        "qdrant",
+        "postgres",
+        "redis",
+    }
+    assert [
+        port["host_ip"] for service in services.values() for port in service.get("ports", [])
+    ] == ["127.0.0.1"]
     assert "openssl rand" in compose(tmp_path, status=1)
 
 
@@ -177,13 +224,15 @@ def test_compose_gives_the_operators_settings_to_the_scorer_too(tmp_path):
     stated = "HINTGATE_ADMIN_KEY=k\nSTORES_PASSWORD=p\nHINTGATE_CHECKPOINT_S3_URI=s3://own/1\n"
     (tmp_path / ".env").write_text(stated)
     found = json.loads(compose(tmp_path))["services"]
-    given = [found[x]["environment"] for x in ("api", "worker", "scorer")]
-    assert [x.get("HINTGATE_CHECKPOINT_S3_URI") for x in given] == ["s3://own/1"] * 3
-    assert [x["HINTGATE_ADMIN_KEY"] for x in given] == ["k", "k", ""]
+    given = [found[name]["environment"] for name in ("api", "worker", "scorer")]
+    assert [environment.get("HINTGATE_CHECKPOINT_S3_URI") for environment in given] == [
+        "s3://own/1"
+    ] * 3
+    assert [environment["HINTGATE_ADMIN_KEY"] for environment in given] == ["k", "k", ""]
 
 
 def test_the_load_balancers_outlast_a_commands_wait(manifests, states):
-    (ingress,) = (x for x in manifests if x["kind"] == "Ingress")
+    (ingress,) = (manifest for manifest in manifests if manifest["kind"] == "Ingress")
     stated = ingress["metadata"]["annotations"][
         "alb.ingress.kubernetes.io/load-balancer-attributes"
     ]
@@ -202,20 +251,29 @@ def test_kubernetes_accepts_the_manifests_and_finds_our_pods_restricted(manifest
     with api_server(tmp_path) as client:
         namespace = {"metadata": {"name": "hintgate", "labels": labels}}
         client.post("/api/v1/namespaces", json=namespace).raise_for_status()
-        replies = [(x["kind"], dry_run(client, x)) for x in manifests]
+        replies = [(manifest["kind"], dry_run(client, manifest)) for manifest in manifests]
     assert {kind for kind, reply in replies if reply is None} == EKS_ONLY
     assert not [reply.text for _, reply in replies if reply and reply.status_code != 201]
-    assert [kind for kind, x in replies if x and "warning" in x.headers] == ["DaemonSet"]
+    assert [kind for kind, reply in replies if reply and "warning" in reply.headers] == [
+        "DaemonSet"
+    ]
 
 
 def test_the_chart_fits_the_cluster_and_survives_spot(manifests, states):
     def of(kind):
-        return {x["metadata"]["name"]: x for x in manifests if x["kind"] == kind}
+        return {
+            manifest["metadata"]["name"]: manifest
+            for manifest in manifests
+            if manifest["kind"] == kind
+        }
 
     identities = states["large"].all("aws_eks_pod_identity_association")
-    assert {x["service_account"] for x in identities} == of("ServiceAccount").keys()
+    assert {identity["service_account"] for identity in identities} == of("ServiceAccount").keys()
     (pool,) = of("NodePool").values()
-    required = {x["key"]: x["values"] for x in pool["spec"]["template"]["spec"]["requirements"]}
+    required = {
+        requirement["key"]: requirement["values"]
+        for requirement in pool["spec"]["template"]["spec"]["requirements"]
+    }
     assert "spot" in required["karpenter.sh/capacity-type"]
     assert of("Deployment")["hintgate-api"]["spec"]["minReadySeconds"] >= 30
     for name, deployment in of("Deployment").items():

@@ -77,7 +77,7 @@ def tier(building, tmp_path_factory):
             image=f"{ACCOUNT}.dkr.ecr.{REGION}.amazonaws.com/hintgate:1",
             qdrant_url=stack.enter_context(serving(qdrant)),
             alarm_email="owner@example.com",
-            checkpoint={x: published[x] for x in ("version", "sha256")},
+            checkpoint={key: published[key] for key in ("version", "sha256")},
             settings={"HINTGATE_AUDIT_RATE": "1"},
         )
         publish(state.outputs["checkpoints"])
@@ -87,8 +87,8 @@ def tier(building, tmp_path_factory):
             secret["HINTGATE_DATABASE_URL"] = postgresql.new_database()
             client.put_secret_value(**place, SecretString=json.dumps(secret))
         api, worker = (
-            Function(f"hintgate-{x}", account, building.result(), folder / f"{x}.log")
-            for x in ("api", "worker")
+            Function(f"hintgate-{name}", account, building.result(), folder / f"{name}.log")
+            for name in ("api", "worker")
         )
         yield SimpleNamespace(
             **{"account": account, "state": state, "qdrant": qdrant, "folder": folder},
@@ -105,12 +105,14 @@ def request(tier, invoke, status, method, path, body=None):
 
 
 def deliver(tier, invoke):
-    """As the queue's mapping does. Gives the worker's error, if it had one."""
+    """As the queue's mapping does. Returns the worker's error, if it had one."""
     queue = {"QueueUrl": tier.sqs.get_queue_url(QueueName="hintgate-work")["QueueUrl"]}
     messages = eventually(
         lambda: tier.sqs.receive_message(**queue, MaxNumberOfMessages=10).get("Messages")
     )
-    error = invoke({"Records": [{"eventSource": "aws:sqs", "body": x["Body"]} for x in messages]})
+    error = invoke(
+        {"Records": [{"eventSource": "aws:sqs", "body": received["Body"]} for received in messages]}
+    )
     for message in [] if error else messages:
         tier.sqs.delete_message(**queue, ReceiptHandle=message["ReceiptHandle"])
     return error
@@ -118,7 +120,7 @@ def deliver(tier, invoke):
 
 @pytest.fixture(scope="module")
 def journey(tier):
-    """Every step starts both functions anew. Gives what the last one fetched."""
+    """Every step starts both functions anew. Returns what the last one fetched."""
 
     def step(status, *sent):
         with tier.api.cold() as api:
@@ -141,7 +143,7 @@ def journey(tier):
     decision = {"action": "edit", "answer": EDITED, "wait": 0}
     step(202, "POST", f"/reviews/{review['id']}/decision", decision)
     with tier.api.cold() as api:
-        fetched = [request(tier, api, 200, "GET", f"/ask/{x['id']}") for x in (asked, doubted)]
+        fetched = [request(tier, api, 200, "GET", f"/ask/{run['id']}") for run in (asked, doubted)]
         yield SimpleNamespace(answered=fetched[0], withheld=withheld, edited=fetched[1], api=api)
 
 
@@ -158,7 +160,9 @@ def lines(tier, journey):
         assert delivering.result() is None
         request(tier, api, 200, "POST", "/search", {"question": "Who heads the Porto office?"})
         audit = next(
-            x for x in request(tier, api, 200, "GET", "/audits")["items"] if x["run_id"] == run
+            item
+            for item in request(tier, api, 200, "GET", "/audits")["items"]
+            if item["run_id"] == run
         )
         request(tier, api, 200, "POST", f"/audits/{audit['id']}/verdict", {"right": True})
         for helpful in (True, False):
@@ -167,20 +171,22 @@ def lines(tier, journey):
         request(tier, api, 202, "PUT", "/documents/hr/leave.md", PAGE)
         tier.qdrant.down = True
         assert "Qdrant" in deliver(tier, worker)["errorMessage"]  # so SQS would send it again
-    text = "".join((tier.folder / f"{x}.log").read_text() for x in ("api", "worker"))
-    assert not [x for x in tier.secret.values() if x in text]
-    return [json.loads(x) for x in text.splitlines() if x.startswith('{"time"')]
+    text = "".join((tier.folder / f"{name}.log").read_text() for name in ("api", "worker"))
+    assert not [value for value in tier.secret.values() if value in text]
+    return [json.loads(line) for line in text.splitlines() if line.startswith('{"time"')]
 
 
 def test_ingest_ask_escalate_decide_and_fetch_across_cold_starts(tier, journey, record_property):
     answered, withheld, edited = journey.answered, journey.withheld, journey.edited
     assert (answered["status"], answered["short_answer"]) == ("answered", "27 days")
-    assert [x["document_id"] for x in answered["citations"]] == ["hr/leave.md"]
+    assert [citation["document_id"] for citation in answered["citations"]] == ["hr/leave.md"]
     assert (withheld["status"], withheld["answer"]) == ("pending_review", None)
     assert (edited["status"], edited["answer"], edited["reviewed"]) == ("answered", EDITED, True)
     api, (_, *asking, _) = tier.api.cold_seconds, tier.worker.cold_seconds
     record_property("cold API, to its response", f"{median(api):.1f} s, median of {len(api)}")
-    record_property("cold worker, to a run's end", ", ".join(f"{x:.1f} s" for x in asking))
+    record_property(
+        "cold worker, to a run's end", ", ".join(f"{seconds:.1f} s" for seconds in asking)
+    )
     record_property("load average", f"{os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
@@ -189,60 +195,88 @@ def test_a_request_without_a_key_is_refused(journey):
 
 
 def test_the_runs_were_scored_by_the_published_checkpoint(tier, lines, record_property):
-    assert {x["checkpoint"] for x in lines if x.get("event") == "run"} == {tier.version}
+    assert {line["checkpoint"] for line in lines if line.get("event") == "run"} == {tier.version}
     assert tier.version != checkpoint.load(checkpoint.SHIPPED).version
     record_property("warm question, abstained", f"{tier.warm_seconds:.1f} s")
 
 
 def test_each_role_is_allowed_every_call_that_its_function_made(tier, lines):
     calls, statements = tier.account.calls, tier.state.statements()
-    assert not [x for x in calls if not x.allowed_by(statements[x.role])]
+    assert not [call for call in calls if not call.allowed_by(statements[call.role])]
     # The run must have used the rights too, or the check above would say little.
-    granted = {y for role in statements.values() for x in role for y in x["Action"]}
+    granted = {
+        action
+        for role in statements.values()
+        for statement in role
+        for action in statement["Action"]
+    }
     by_aws = r"(kms|ec2|logs):|s3:ListBucket|sqs:(Receive|Delete|GetQueue)"
-    assert {x.action for x in calls} == {x for x in granted if not re.match(by_aws, x)}
+    assert {call.action for call in calls} == {
+        action for action in granted if not re.match(by_aws, action)
+    }
 
 
 def test_dashboard_and_alarms_use_only_metrics_that_were_emitted(tier, lines):
-    directives = [y for x in lines if "_aws" in x for y in x["_aws"]["CloudWatchMetrics"]]
-    assert all(x["Dimensions"] == [[]] for x in directives)
-    emitted = {(x["Namespace"], y["Name"]) for x in directives for y in x["Metrics"]}
+    directives = [
+        directive
+        for line in lines
+        if "_aws" in line
+        for directive in line["_aws"]["CloudWatchMetrics"]
+    ]
+    assert all(directive["Dimensions"] == [[]] for directive in directives)
+    emitted = {
+        (directive["Namespace"], metric["Name"])
+        for directive in directives
+        for metric in directive["Metrics"]
+    }
     widgets = json.loads(tier.state.one("aws_cloudwatch_dashboard")["dashboard_body"])["widgets"]
-    rows = [row for x in widgets for row in x["properties"].get("metrics", [])]
-    charted = {tuple(y for y in row if isinstance(y, str)) for row in rows} - {()}
+    rows = [row for widget in widgets for row in widget["properties"].get("metrics", [])]
+    charted = {tuple(cell for cell in row if isinstance(cell, str)) for row in rows} - {()}
     alarms = tier.state.all("aws_cloudwatch_metric_alarm")
-    parts = [z for x in alarms for y in x["metric_query"] for z in y["metric"]]
-    watched = [x for x in (*alarms, *parts) if x["metric_name"] and "AWS/" not in x["namespace"]]
-    assert not [x for x in watched if x["dimensions"]]
-    watched = {(x["namespace"], x["metric_name"]) for x in watched}
+    parts = [z for alarm in alarms for query in alarm["metric_query"] for z in query["metric"]]
+    watched = [
+        metric
+        for metric in (*alarms, *parts)
+        if metric["metric_name"] and "AWS/" not in metric["namespace"]
+    ]
+    assert not [metric for metric in watched if metric["dimensions"]]
+    watched = {(metric["namespace"], metric["metric_name"]) for metric in watched}
     assert {("Hintgate", "hint_generated"), ("Hintgate", "run_seconds")} <= charted & watched
     assert charted | watched <= emitted
 
 
-@pytest.mark.parametrize("file", sorted(DEPLOY.glob("**/queries/*.txt")), ids=lambda x: x.stem)
+@pytest.mark.parametrize(
+    "file", sorted(DEPLOY.glob("**/queries/*.txt")), ids=lambda file: file.stem
+)
 def test_a_query_uses_only_fields_that_were_logged(file, lines):
     query = file.read_text()
     assert query.startswith("filter ")
     if event := re.search(r'event = "(\w+)"', query):
-        lines = [x for x in lines if x.get("event") == event[1]]
+        lines = [line for line in lines if line.get("event") == event[1]]
     words = re.findall(r"\b[a-z_]+\b(?!\()", re.sub(r'".*?"|@\w+', "", query))
     fields = set(words) - {*_QUERY_WORDS, *re.findall(r" as (\w+)", query)}
-    assert any(fields <= x.keys() for x in lines), fields - {y for x in lines for y in x}
+    assert any(fields <= line.keys() for line in lines), fields - {
+        field for line in lines for field in line
+    }
 
 
 def test_the_image_is_read_only_compiled_pinned_and_without_torch(image):
     touch = (*UNPRIVILEGED, "touch", f"{image.variables['HINTGATE_HOME']}/file")
     assert subprocess.run(touch, capture_output=True).returncode == 1
     assert int(image.stated["USER"].partition(":")[0]) > 0
-    files = [x for x in image.opt.rglob("*") if not x.is_symlink()]
-    assert not [x for x in files if not x.stat().st_mode & stat.S_IROTH]  # Lambda's user is another
+    files = [path for path in image.opt.rglob("*") if not path.is_symlink()]
+    assert not [
+        file for file in files if not file.stat().st_mode & stat.S_IROTH
+    ]  # Lambda's user is another
     (packages,) = image.workdir.glob("venv/lib/*/site-packages")
-    installed = {x.stem.replace("_", "-").lower() for x in packages.glob("*.dist-info")}
-    assert not [x for x in installed if x.startswith(("torch", "nvidia", "pytest"))]
+    installed = {folder.stem.replace("_", "-").lower() for folder in packages.glob("*.dist-info")}
+    assert not [
+        package for package in installed if package.startswith(("torch", "nvidia", "pytest"))
+    ]
     pins = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["uv"]
-    pins = dict(x.split("==") for x in pins["constraint-dependencies"] if ";" not in x)
-    versions = dict(x.rsplit("-", 1) for x in installed)
-    assert not {x for x in versions.keys() & pins.keys() if versions[x] != pins[x]}
+    pins = dict(pin.split("==") for pin in pins["constraint-dependencies"] if ";" not in pin)
+    versions = dict(package.rsplit("-", 1) for package in installed)
+    assert not {name for name in versions.keys() & pins.keys() if versions[name] != pins[name]}
     ours = packages / "hintgate"
     assert len([*ours.rglob("*.py")]) == len([*ours.rglob("*.cpython-312.pyc")])
 
@@ -260,7 +294,9 @@ def test_the_images_own_command_serves_with_no_model_hub(image, tmp_path):
     port, key = str(free_port()), "k" * 32
 
     def here(command):
-        return [x.replace("0.0.0.0", "127.0.0.1").replace("8000", port) for x in command]
+        return [
+            argument.replace("0.0.0.0", "127.0.0.1").replace("8000", port) for argument in command
+        ]
 
     def ready():
         assert server.poll() is None, (tmp_path / "log").read_text()

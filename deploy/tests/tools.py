@@ -63,11 +63,11 @@ class Terraform:
 
 class State:
     def __init__(self, stated):
-        self.outputs = {name: x["value"] for name, x in stated["outputs"].items()}
+        self.outputs = {name: output["value"] for name, output in stated["outputs"].items()}
         self.resources = list(_resources(stated["root_module"]))
 
     def all(self, kind):
-        return [x["values"] for x in self.resources if x["type"] == kind]
+        return [resource["values"] for resource in self.resources if resource["type"] == kind]
 
     def one(self, kind):
         (found,) = self.all(kind)
@@ -76,7 +76,7 @@ class State:
     def statements(self):
         """By role."""
         policies = self.all("aws_iam_role_policy")
-        return {x["name"]: json.loads(x["policy"])["Statement"] for x in policies}
+        return {policy["name"]: json.loads(policy["policy"])["Statement"] for policy in policies}
 
 
 def _resources(module):

@@ -41,7 +41,12 @@ async def api(services):
     async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as api:
         await api.post(
             "/documents",
-            json={"documents": [{"id": x.id, "title": x.title, "text": x.text} for x in DOCUMENTS]},
+            json={
+                "documents": [
+                    {"id": document.id, "title": document.title, "text": document.text}
+                    for document in DOCUMENTS
+                ]
+            },
         )
         yield api
 

@@ -27,4 +27,8 @@ def console_routes():
     from fastapi import FastAPI
 
     (app := FastAPI()).include_router(console())
-    return [(method.upper(), path) for path, x in app.openapi()["paths"].items() for method in x]
+    return [
+        (method.upper(), path)
+        for path, methods in app.openapi()["paths"].items()
+        for method in methods
+    ]

@@ -87,7 +87,9 @@ def test_a_heading_with_nothing_under_it_is_still_searchable():
 
 
 def test_a_changed_document_has_new_chunk_ids():
-    (one,), (same,), (other,) = (chunk(Document("a", "", x)) for x in ("Five.", "Five.", "Nine."))
+    (one,), (same,), (other,) = (
+        chunk(Document("a", "", text)) for text in ("Five.", "Five.", "Nine.")
+    )
     assert one.id == same.id != other.id
 
 
@@ -124,7 +126,7 @@ def test_a_layout_loses_no_text_and_its_offsets_are_true(parts):
             (outline.heading if isinstance(kind, int) else outline.add)(kind, text)
     title, text, layout = outline.finish()
     chunks = chunk(Document("a.pdf", title or "", text, layout=layout))
-    read = "".join("".join(x.searchable.split()) for x in chunks)
+    read = "".join("".join(passage.searchable.split()) for passage in chunks)
     given = (text for kind, text in parts if kind != "page")
     assert all(word in read for text in given for word in tidy(text).split())
     for piece in chunks:

@@ -31,7 +31,7 @@ def test_later_rules_of_a_manifest_override_earlier_ones():
         "valid_until": "2026-12-31",
         "groups": ["legal"],
     }
-    assert [manifest.attributes(x).groups for x in ("hr/a.md", "hrm/a.md")] == [["hr"], []]
+    assert [manifest.attributes(path).groups for path in ("hr/a.md", "hrm/a.md")] == [["hr"], []]
     assert [rule.pattern for rule in manifest.unmatched(["hr/a.pdf"])] == ["finance"]
 
 

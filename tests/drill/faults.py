@@ -24,7 +24,9 @@ class Hintgate(servers.Server):
     def __init__(self, name, verb, **settings):
         self.name, self.verb = name, verb
         ours = {"home": Path(name).absolute(), "reuse_days": 0, "audit_rate": 0} | settings
-        self.variables = {f"HINTGATE_{x.upper()}": str(y) for x, y in ours.items()}
+        self.variables = {
+            f"HINTGATE_{setting.upper()}": str(value) for setting, value in ours.items()
+        }
 
     def spawn(self, *command):
         return Forked(command, environment(**self.variables), [f"{self.name}.log"] * 2)
@@ -62,7 +64,9 @@ def _passed():
 
 def replicas(questions, rounds, seed=0):
     with ExitStack() as stack:
-        postgresql, redis = (stack.enter_context(x()) for x in (servers.PostgreSQL, servers.Redis))
+        postgresql, redis = (
+            stack.enter_context(server()) for server in (servers.PostgreSQL, servers.Redis)
+        )
         scorer = stack.enter_context(Hintgate("scorer", "scorer"))
         shared = {
             "database_url": postgresql.url(),
@@ -74,9 +78,11 @@ def replicas(questions, rounds, seed=0):
         three = [stack.enter_context(Hintgate(f"replica{n}", "serve", **shared)) for n in range(3)]
         others = (("PostgreSQL", postgresql), ("Redis", redis), ("the scorer", scorer))
         victims = [
-            x for one, other in zip(three, others, strict=True) for x in (("a replica", one), other)
+            victim
+            for one, other in zip(three, others, strict=True)
+            for victim in (("a replica", one), other)
         ]
-        traffic = Traffic([x.url() for x in three], questions, seed)
+        traffic = Traffic([replica.url() for replica in three], questions, seed)
         faults = asyncio.run(_under_faults(traffic, victims, rounds * len(victims), seed))
         assert not any("not-for-logs" in log.read_text() for log in Path().glob("*.log"))
         return verdict(postgresql.url(), traffic, _passed()) | faults

@@ -15,17 +15,17 @@ def test_replicas_lose_nothing_while_everything_restarts():
         counts = faults.replicas(questions=150, rounds=1)
     except servers.NotInstalled as missing:
         pytest.skip(str(missing))
-    assert min(counts[x] for x in ("answered", "decisions", "runs handed on")) > 0
+    assert min(counts[name] for name in ("answered", "decisions", "runs handed on")) > 0
 
 
 def test_the_embedded_default_reopens_whole_after_kills_at_random_moments():
     counts = faults.embedded(questions=60, kills=4)
-    assert min(counts[x] for x in ("answered", "decisions", "runs handed on")) > 0
+    assert min(counts[name] for name in ("answered", "decisions", "runs handed on")) > 0
 
 
 @pytest.fixture
 def disk(home):
-    """Gives a context in which a process's writes to the home fail.
+    """Returns a context in which a process's writes to the home fail.
 
     That is a small file system filled up, or, for a user who may not mount one, a size limit of 0.
     """

@@ -42,7 +42,7 @@ class Traffic:
                 pass
 
     async def call(self, method, path, **given):
-        """Any replica will do. A 503 is an outage, but a 500 is a fault of ours."""
+        """Any replica will do. A 503 is an outage, but a 500 is a bug in the service."""
         while True:
             with suppress(httpx.TransportError):
                 response = await self.http.request(
@@ -71,11 +71,11 @@ class Traffic:
         while run["status"] in ("running", "pending_review"):
             if run["status"] == "pending_review":
                 await asyncio.gather(
-                    *(self.decide(run, x) for x in self.chance.sample(DECISIONS, 2))
+                    *(self.decide(run, decision) for decision in self.chance.sample(DECISIONS, 2))
                 )
             run = (await self.call("GET", f"/ask/{run['id']}?wait=10")).json()
         self.outcomes[run["id"]] = run
-        if run["status"] == "failed":  # rather than use up all questions while the scorer is away
+        if run["status"] == "failed":  # rather than use up all questions while the scorer is down
             await self.call("GET", "/readyz")
 
     async def decide(self, run, decision):

@@ -1,4 +1,4 @@
-"""Holds the records against what the clients were told."""
+"""Checks the database against what the clients were told."""
 
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -12,7 +12,7 @@ OUTCOMES = {"approve": "answered", "edit": "answered", "reject": "rejected"}
 
 
 def verdict(place, traffic, passed):
-    """`passed` is the questions for which the scorer has been sure of a draft. Gives counts."""
+    """`passed` is the questions for which the scorer has been sure of a draft. Returns counts."""
     with closing(Database(place)) as database:
         return database.transaction(lambda session: _verdict(session, traffic, passed), "read")
 
@@ -33,7 +33,9 @@ def _verdict(session, traffic, passed):
         )
         accepted = traffic.accepted[review.id]  # none if the reply was lost with its replica
         assert journal[review.id] == 1 >= len(accepted), "a review was decided twice"
-        assert all(x.items() <= review.decision.items() for x in accepted), "a decision was lost"
+        assert all(decision.items() <= review.decision.items() for decision in accepted), (
+            "a decision was lost"
+        )
     for run in runs:
         _check_run(run, reviews[run.id], traffic.outcomes[run.id], passed)
     assert sum(run.status == "failed" for run in runs) < len(runs) / 4, (

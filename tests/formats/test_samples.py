@@ -33,17 +33,17 @@ CHANGING = {"updated_at", "indexing", "overdue", "deadline"}
 def within(old, new):
     """A later version may add fields."""
     if isinstance(old, dict):
-        return {x: within(old[x], new[x]) if x not in CHANGING else old[x] for x in old}
+        return {key: within(old[key], new[key]) if key not in CHANGING else old[key] for key in old}
     if isinstance(old, list) and len(old) == len(new):
         return list(map(within, old, new))
     return new
 
 
 def test_the_present_format_has_a_sample():
-    assert str(backups.FORMAT) in [x.name for x in SAMPLES]
+    assert str(backups.FORMAT) in [sample.name for sample in SAMPLES]
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda x: x.name)
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
 @pytest.mark.parametrize("kind", ["home", "backup"])
 async def test_it_opens_whole(sample, kind, home, engine):
     if kind == "home":
@@ -62,14 +62,14 @@ async def test_it_opens_whole(sample, kind, home, engine):
             assert within(said, (await api.get(path)).json()) == said, path
         await services[BackgroundWork].get_ready()
         running, pending = [
-            (await api.get(f"/ask/{expected['runs'][x]}?wait=60")).json()
-            for x in ("running", "pending")
+            (await api.get(f"/ask/{expected['runs'][status]}?wait=60")).json()
+            for status in ("running", "pending")
         ]
         assert running["status"] == "answered"
         assert (await decide(api, pending, action="approve")).json()["short_answer"] == "27 days"
         assert (await ask(api, "Who heads Kestrel? doubtful"))["answer"] == "Marisol Quennell."
-        asked = [str(await ask(api, "Pay day is when?", groups=x)) for x in (["hr"], [])]
-        assert ["25th" in x for x in asked] == [True, False]
+        asked = [str(await ask(api, "Pay day is when?", groups=groups)) for groups in (["hr"], [])]
+        assert ["25th" in reply for reply in asked] == [True, False]
 
 
 def test_the_keys_that_are_stored_do_not_change():

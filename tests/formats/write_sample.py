@@ -18,12 +18,15 @@ LISTS += ("/flags", "/journal", "/keys", "/gaps?days=3650")
 
 
 def fill(api):
-    """Gives a key, the ids of the runs, and what each route then says."""
+    """Returns a key, the ids of the runs, and what each route then says."""
 
     def ask(question, **more):
         return api.post("/ask", json={"question": question, **more}).json()
 
-    rows = [{"id": x.id, "title": x.title, "text": x.text} for x in DOCUMENTS]
+    rows = [
+        {"id": document.id, "title": document.title, "text": document.text}
+        for document in DOCUMENTS
+    ]
     api.post("/documents", json={"documents": rows})
     api.put(
         "/documents/hr/給与.md?groups=hr&metadata=year=2026",
@@ -42,7 +45,10 @@ def fill(api):
     api.post(f"/reviews/{runs['edited']['review_id']}/decision", json=edit)
     api.put(f"/ask/{runs['edited']['id']}/steps/1/mark", json={"good": True})
     api.put("/flags/laptops")
-    said = {x: api.get(x).json() for x in (*LISTS, *(f"/ask/{x['id']}" for x in runs.values()))}
+    said = {
+        path: api.get(path).json()
+        for path in (*LISTS, *(f"/ask/{run['id']}" for run in runs.values()))
+    }
     Path("hold-check").touch()
     runs["running"] = ask("How many days does a sabbatical add?", wait=0)
     eventually(Path("held").exists)

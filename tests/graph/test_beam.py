@@ -31,7 +31,10 @@ def search(engine, corpus, scorer):
             on_the_trail = kept and title in TRAIL[kept[-1]] and candidate.signals.hint_rank == 0
             return WORTH[title] if on_the_trail or (title == "Beacon" and not kept) else 0
 
-        scores = [CandidateScore(search=score(x), relevance=None) for x in request.candidates]
+        scores = [
+            CandidateScore(search=score(candidate), relevance=None)
+            for candidate in request.candidates
+        ]
         return Grade(candidates=scores, sufficiency=float("Quennell" in kept))
 
     async def search(strategy, paths):
@@ -62,7 +65,9 @@ def test_beam_takes_plans_and_then_their_queries_while_hint_takes_queries():
         Plan(goal=name, queries=[Query(text=f"{name}{at}") for at in range(len(some))])
         for name, some in scores.items()
     ]
-    planning = Planning(plans=[PlanScore(queries=x, support=None) for x in scores.values()])
+    planning = Planning(
+        plans=[PlanScore(queries=query_scores, support=None) for query_scores in scores.values()]
+    )
 
     def queries(strategy):
         paths = branching.branches(strategy, Path(), branching.options(plans, planning))
@@ -77,7 +82,9 @@ def test_beam_takes_plans_and_then_their_queries_while_hint_takes_queries():
 def test_paths_with_the_same_evidence_merge_and_keep_what_the_others_found():
     def path(**scores):
         signals = Signals(keyword=0, dense=0)
-        return Path(evidence=[Found(id=x, signals=signals, score=scores[x]) for x in scores])
+        return Path(
+            evidence=[Found(id=name, signals=signals, score=scores[name]) for name in scores]
+        )
 
     best, second = branching.survivors([path(a=0.2), path(b=0.8), path(b=0.7), path(c=0.1)], 2)
     assert (best.evidence, second.evidence) == (path(b=0.8).evidence, path(a=0.2).evidence)

@@ -180,7 +180,9 @@ async def test_a_short_answer_that_the_scorer_drops_leaves_its_quote_released(ru
 
 async def test_a_typo_is_searched_for_and_scored_as_it_was_meant(run, scorer):
     state = (await run(QUESTION.replace("annual", "anual"))).state
-    assert {state.steps[0].queries[0], *(x.question for x in scorer.requests)} == {QUESTION}
+    assert {state.steps[0].queries[0], *(request.question for request in scorer.requests)} == {
+        QUESTION
+    }
 
 
 async def test_a_search_alone_is_spared_the_close_reading(run, scorer):

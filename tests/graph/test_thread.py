@@ -100,7 +100,7 @@ async def test_a_thread_goes_on_after_two_crashes_in_a_row(graph, paused, monkey
         stop = await advance(graph, str(lives), START, None, watch := AsyncMock())
         assert watch.call_args.args == (stop.state,)
         assert (stop.waiting, stop.state.best) == (True, paused.best)
-        assert [x.node for x in stop.state.steps] == [x.node for x in paused.steps]
+        assert [step.node for step in stop.state.steps] == [step.node for step in paused.steps]
 
 
 async def test_a_routing_fault_is_stopped_long_before_langgraphs_own_limit(

@@ -83,7 +83,7 @@ class TestHintCache:
 
 
 @pytest.mark.parametrize("away", [{"redis_url": "redis://127.0.0.1:9"}, {"hint_table": "hints"}])
-async def test_a_cache_that_is_away_is_empty_but_cannot_be_cleared(backends, away):
+async def test_a_cache_that_is_unavailable_is_empty_but_cannot_be_cleared(backends, away):
     cache = backends(**away).hints
     await cache.put("key", "hint", 60)
     assert await cache.get("key") is None
@@ -93,7 +93,9 @@ async def test_a_cache_that_is_away_is_empty_but_cannot_be_cleared(backends, awa
 
 @pytest.mark.parametrize("chosen", ["Redis", "SQS"], indirect=True)
 async def test_a_relay_carries_topics_to_another_process(backends, chosen):
-    one, other = (x.events or x.work for x in (backends(**chosen), backends(**chosen)))
+    one, other = (
+        backend.events or backend.work for backend in (backends(**chosen), backends(**chosen))
+    )
     async with hearing(other) as heard:
         for topic in ("runs", "stop 1f"):
             await one.publish(topic)
@@ -114,7 +116,7 @@ async def test_a_relay_says_when_it_is_deaf_and_hears_again_after_a_restart(back
 
 async def test_counts_are_shared_and_are_zero_in_an_outage(backends, redis_server):
     one, other = (backends(redis_url=redis_server.url()).counters for _ in range(2))
-    assert [await x.add("a", 60) for x in (one, other, one)] == [1, 2, 3]
+    assert [await counters.add("a", 60) for counters in (one, other, one)] == [1, 2, 3]
     assert await other.add("b", 60) == 1
     redis_server.stop()
     assert await one.add("a", 60) == 0

@@ -57,7 +57,11 @@ def test_replacing_drops_the_old_text_and_embeds_only_the_new(corpus):
     corpus.embedder.embedded.clear()
     corpus.add("c", [Document("p.md", "P", "Intro.\n\n" + page.format("Weekly"), "markdown")])
     assert corpus.embedder.embedded == ["P\nIntro.", "P > Pay\nWeekly."]
-    assert {x.text for x in found(corpus, "monthly")} == {"Intro.", "Twenty days.", "Weekly."}
+    assert {piece.text for piece in found(corpus, "monthly")} == {
+        "Intro.",
+        "Twenty days.",
+        "Weekly.",
+    }
 
 
 def test_rarity_is_bm25s_idf_as_a_share_of_the_highest(corpus):
@@ -96,7 +100,7 @@ def manual(document_id, parts):
     return Document(document_id, "Manual", text, "markdown")
 
 
-def test_between_gives_one_documents_chunks_in_order_with_both_ends(corpus):
+def test_between_returns_one_documents_chunks_in_order_with_both_ends(corpus):
     corpus.add("c", [document := manual("a.md", 230), manual("b.md", 10)])
     chunks, between = chunk(document), corpus.index.between
     first, last = chunks[3].start, chunks[7].start
@@ -141,7 +145,7 @@ def test_promoting_replaces_the_contents_and_dropping_empties_them(corpus):
     corpus.add("c", DOCUMENTS[:1])
     corpus.add("new", DOCUMENTS[1:2])
     corpus.index.promote("new", "c")
-    assert [x.document_id for x in found(corpus, "leave")] == ["beacon"]
+    assert [piece.document_id for piece in found(corpus, "leave")] == ["beacon"]
     assert corpus.index.embedder("new") is None
     corpus.index.drop("c")
     assert found(corpus, "Beacon") == []
@@ -156,7 +160,7 @@ def test_forgetting_deleted_chunks_keeps_the_rest_as_it_was(corpus):
     assert len(before) == len(DOCUMENTS) - 1
 
 
-def test_it_is_empty_unless_it_is_the_one_that_the_records_name(corpus):
+def test_it_is_empty_unless_it_is_the_one_that_the_database_names(corpus):
     corpus.add("c", DOCUMENTS)
     assert corpus.index.attach(corpus.index.identity) == corpus.index.identity
     assert found(corpus, "Beacon")
@@ -173,7 +177,7 @@ def test_a_server_that_fails_is_not_taken_for_an_empty_one(qdrant):
                 call("c")
 
 
-days = st.none() | st.integers(0, 2).map(lambda x: date(2026, 1, 1) + timedelta(x))
+days = st.none() | st.integers(0, 2).map(lambda offset: date(2026, 1, 1) + timedelta(offset))
 words = st.lists(st.sampled_from(["a", "b", "*"]), max_size=2)
 metadata = st.dictionaries(st.sampled_from(["k", "k.x"]), words, max_size=2)
 

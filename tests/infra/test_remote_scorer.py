@@ -52,7 +52,7 @@ async def test_only_health_is_open_without_the_secret(scorer):
             with pytest.raises(ScorerFailure, match="refused the secret"):
                 await check(url, wrong)
         async with httpx.AsyncClient(base_url=url, trust_env=False) as api:
-            assert [(await api.get(x)).status_code for x in ("/healthz", "/checkpoint")] == [
+            assert [(await api.get(path)).status_code for path in ("/healthz", "/checkpoint")] == [
                 200,
                 401,
             ]

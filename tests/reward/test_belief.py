@@ -14,7 +14,9 @@ class Entails:
         self.pairs, self.odds = {(f"Where? {a}", f"Where? {b}") for a, b in pairs}, odds
 
     def infer(self, pairs):
-        return [Inference(*self.odds) if x in self.pairs else Inference(-2, -2) for x in pairs]
+        return [
+            Inference(*self.odds) if pair in self.pairs else Inference(-2, -2) for pair in pairs
+        ]
 
 
 BOTH_WAYS = (("NYC", "New York"), ("New York", "NYC"))

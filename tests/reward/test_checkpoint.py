@@ -23,7 +23,7 @@ def test_a_tree_worked_by_hand():
     ]
     trees = Trees(("a", "b"), 1.0, 2, np.array([0], np.int32), np.array(nodes, NODE))
     rows = [{"a": 0.5, "b": 9}, {"a": math.nan, "b": 9}, {"a": 1, "b": math.nan}]
-    assert trees.predict(rows) == pytest.approx([1 / (1 + math.exp(-x)) for x in (0, 4, 1)])
+    assert trees.predict(rows) == pytest.approx([1 / (1 + math.exp(-logit)) for logit in (0, 4, 1)])
     assert trees.explain(rows[1]) == {"a": 1.25, "b": 1.5}
 
 
@@ -57,13 +57,24 @@ def rewrite(path, **changes):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda x: (x / "trees.npz").write_bytes((x / "trees.npz").read_bytes()[:-1]), "checksum"),
-        (lambda x: (x / "trees.npz").unlink(), "trees.npz cannot be read"),
-        (lambda x: (x / "manifest.json").write_text('{"format": 1'), "manifest.json is damaged"),
-        (lambda x: (x / "manifest.json").write_bytes(b"\xff"), "manifest.json is damaged"),
-        (lambda x: rewrite(x / "manifest.json", format=99), "format 99"),
-        (lambda x: rewrite(x / "manifest.json", heads={}), "does not describe"),
-        (lambda x: rewrite(x / "manifest.json", thresholds={"release": -1}), "damaged"),
+        (
+            lambda folder: (folder / "trees.npz").write_bytes(
+                (folder / "trees.npz").read_bytes()[:-1]
+            ),
+            "checksum",
+        ),
+        (lambda folder: (folder / "trees.npz").unlink(), "trees.npz cannot be read"),
+        (
+            lambda folder: (folder / "manifest.json").write_text('{"format": 1'),
+            "manifest.json is damaged",
+        ),
+        (
+            lambda folder: (folder / "manifest.json").write_bytes(b"\xff"),
+            "manifest.json is damaged",
+        ),
+        (lambda folder: rewrite(folder / "manifest.json", format=99), "format 99"),
+        (lambda folder: rewrite(folder / "manifest.json", heads={}), "does not describe"),
+        (lambda folder: rewrite(folder / "manifest.json", thresholds={"release": -1}), "damaged"),
         (shutil.rmtree, "manifest.json cannot be read"),
     ],
 )

@@ -30,7 +30,7 @@ texts = st.lists(st.sampled_from(pieces) | st.text(max_size=4), min_size=1).map(
 
 def test_claims_leave_out_bullets_and_reference_marks():
     stated = claims("Two things [1]:\n1. Leave is paid.\n- It is\nlong. Really.")
-    assert [x.words.text for x in stated] == [
+    assert [claim.words.text for claim in stated] == [
         "Two things:",
         "Leave is paid.",
         "It is long.",
@@ -41,7 +41,10 @@ def test_claims_leave_out_bullets_and_reference_marks():
 def test_brackets_that_the_context_has_too_are_not_reference_marks():
     context = "The path is in argv[1]. The ports are [8080, 8443]."
     stated = claims("The path is in argv[2] [1]. The ports are [80, 44] (Passage 2).", context)
-    assert [x.words.text for x in stated] == ["The path is in argv[2].", "The ports are [80, 44]."]
+    assert [claim.words.text for claim in stated] == [
+        "The path is in argv[2].",
+        "The ports are [80, 44].",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,9 @@ def test_a_figure_for_another_product_is_caught():
     source = Source("The Basic plan costs $10. The Pro plan costs $25. Support costs $5 more.")
     question = Analysis("How much is the Pro plan?")
     answers = ["$10", "The Pro plan is $10.", "$25", "The Basic plan is $10.", "Support is $5."]
-    assert [x for x in answers if wrong_scope_reason(question, Analysis(x), source)] == answers[:2]
+    assert [
+        answer for answer in answers if wrong_scope_reason(question, Analysis(answer), source)
+    ] == answers[:2]
 
 
 @pytest.mark.parametrize(
@@ -158,8 +163,8 @@ def test_a_twin_differs_in_its_answer_and_in_what_the_question_names():
             "How long is leave?", "Leave is 27 days.", "27 days", LEAVE.text, Random(seed)
         )
         which = twin.question.removeprefix("How long is leave in ").rstrip("?")
-        named = [x.words.text for x in claims(twin.context) if which in x.words.text]
-        assert ["27 days" in x and twin.wrong_answer not in x for x in named] == [True]
+        named = [claim.words.text for claim in claims(twin.context) if which in claim.words.text]
+        assert ["27 days" in text and twin.wrong_answer not in text for text in named] == [True]
         assert twin.wrong_answer in twin.context
 
 

@@ -71,4 +71,6 @@ async def test_a_doubtful_short_answer_is_dropped_and_costs_the_quote_nothing():
     ]
     assert (sound.drops_short_answer, doubtful.drops_short_answer) == (False, True)
     assert (doubtful.answer, doubtful.support, doubtful.unsupported) == (sound.answer, 1, None)
-    assert [(x.text, x.start) for x in doubtful.sentences] == [(quoted.passage.text, 0)]
+    assert [(sentence.text, sentence.start) for sentence in doubtful.sentences] == [
+        (quoted.passage.text, 0)
+    ]

@@ -50,13 +50,16 @@ def _routes(old, new):
 
 
 def _request(operation):
-    parts = {f"{x['in']} {x['name']}": x for x in operation.get("parameters", [])}
+    parts = {
+        f"{parameter['in']} {parameter['name']}": parameter
+        for parameter in operation.get("parameters", [])
+    }
     body = operation.get("requestBody", {})
     for media, content in body.get("content", {}).items():
         parts[media] = {"required": body.get("required"), **content}
     return {
-        "properties": {name: x.get("schema", {}) for name, x in parts.items()},
-        "required": [name for name, x in parts.items() if x.get("required")],
+        "properties": {name: part.get("schema", {}) for name, part in parts.items()},
+        "required": [name for name, part in parts.items() if part.get("required")],
     }
 
 
@@ -79,13 +82,13 @@ class Schemas:
             return [f"{where} is gone"]
         if self._taken and "default" in old and old["default"] != new.get("default"):
             defaults = old["default"], new.get("default")
-            if not (all(isinstance(x, dict) for x in defaults) and _within(*defaults)):
+            if not (all(isinstance(default, dict) for default in defaults) and _within(*defaults)):
                 return [f"{where} has another default"]
         olds, news = (
-            list(_forms(x, root)) for x, root in zip((old, new), self._roots, strict=True)
+            list(_forms(schema, root)) for schema, root in zip((old, new), self._roots, strict=True)
         )
         # Each form that may be sent must fit one that can be read.
-        tries = [[self._one(where, x, y) for y in news] for x in olds]
+        tries = [[self._one(where, old_form, new_form) for new_form in news] for old_form in olds]
         if not self._taken:
             tries = zip(*tries, strict=True)
         return [problem for found in tries for problem in min(found, key=_distance)]
@@ -134,13 +137,17 @@ def _within(old, new):
 
 def _narrowed(old, new):
     return (
-        any(new.get(x, math.inf) < old.get(x, math.inf) for x in _UPPER)
-        or any(new.get(x, -math.inf) > old.get(x, -math.inf) for x in _LOWER)
-        or any(new.get(x) not in (None, old.get(x)) for x in ("pattern", "format"))
+        any(new.get(keyword, math.inf) < old.get(keyword, math.inf) for keyword in _UPPER)
+        or any(new.get(keyword, -math.inf) > old.get(keyword, -math.inf) for keyword in _LOWER)
+        or any(
+            new.get(keyword) not in (None, old.get(keyword)) for keyword in ("pattern", "format")
+        )
         or (new.get("additionalProperties") is False and old.get("additionalProperties", True))
     )
 
 
 def _distance(problems):
     """A form of the same type and tag is the one that was meant."""
-    return sum(x.endswith(("another type", "lost a value")) for x in problems), len(problems)
+    return sum(problem.endswith(("another type", "lost a value")) for problem in problems), len(
+        problems
+    )

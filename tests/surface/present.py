@@ -28,7 +28,7 @@ def schema_of(parameter):
     kind = get_args(kind)[0] if repeats else kind
     one = {"type": kind.__name__.lower(), "minimum": parameter.min, "maximum": parameter.max}
     if issubclass(kind, Enum):
-        one = {"type": "str", "enum": [x.value for x in kind]}
+        one = {"type": "str", "enum": [member.value for member in kind]}
     schema = {"type": "array", "items": _stated(one)} if repeats else one
     return _stated({**schema, "default": parameter.default})
 
@@ -43,12 +43,17 @@ def surface():
 
 def _parameters(command):
     """An argument goes by its place, which is what a caller depends on."""
-    arguments = [x for x in command.params if not is_option(x)]
-    named = {f"argument {at}": x for at, x in enumerate(arguments, 1)}
-    named |= {name: x for x in command.params if is_option(x) for name in x.opts + x.secondary_opts}
+    arguments = [parameter for parameter in command.params if not is_option(parameter)]
+    named = {f"argument {at}": argument for at, argument in enumerate(arguments, 1)}
+    named |= {
+        name: option
+        for option in command.params
+        if is_option(option)
+        for name in option.opts + option.secondary_opts
+    }
     return {
-        "properties": {name: schema_of(x) for name, x in named.items()},
-        "required": [name for name, x in named.items() if x.required],
+        "properties": {name: schema_of(parameter) for name, parameter in named.items()},
+        "required": [name for name, parameter in named.items() if parameter.required],
     }
 
 

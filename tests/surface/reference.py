@@ -26,7 +26,7 @@ errors go to standard error. The exit status is 1 after an error, and 2 after a 
 
 
 def page():
-    leaves = [(name, x) for name, x in commands() if not hasattr(x, "commands")]
+    leaves = [(name, command) for name, command in commands() if not hasattr(command, "commands")]
     return _OPENING + "".join(_section(*leaf) for leaf in leaves)
 
 
@@ -37,7 +37,9 @@ def _section(name, command):
     topic = _TOPICS.get(name.split()[1])
     text += f" [More]({topic}).\n" if topic else "\n"
     told = [
-        x for x in command.params if x.opts[0] not in _SHARED or schema_of(x)["type"] == "array"
+        parameter
+        for parameter in command.params
+        if parameter.opts[0] not in _SHARED or schema_of(parameter)["type"] == "array"
     ]
     return text + "\n" * bool(told) + "".join(map(_line, told))
 

@@ -48,7 +48,7 @@ def changed(place, value):
     ],
 )
 def test_a_break_is_found(place, value, said):
-    assert any(x.endswith(said) for x in changed(place, value))
+    assert any(problem.endswith(said) for problem in changed(place, value))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ CHANGELOG = (FOLDER.parents[1] / "CHANGELOG.md").read_text("utf-8")
 
 
 def snapshot():
-    return {x.stem: json.loads(x.read_text("utf-8")) for x in FOLDER.glob("*.json")}
+    return {file.stem: json.loads(file.read_text("utf-8")) for file in FOLDER.glob("*.json")}
 
 
 if __name__ == "__main__":

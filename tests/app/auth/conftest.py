@@ -4,7 +4,7 @@ import pytest
 
 @pytest.fixture
 def as_key(api):
-    """Gives a client with a new key. The first turns access control on; `api` stays an admin."""
+    """Returns a client with a new key. The first turns access control on; `api` stays an admin."""
 
     async def client(name, role="asker", **more):
         if "Authorization" not in api.headers:

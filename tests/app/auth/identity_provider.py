@@ -33,7 +33,7 @@ class IdentityProvider:
         return jwt.encode({"alg": ALGORITHMS[key], "kid": kid or key}, claims, KEYS[key])
 
     async def sign_in(self, browser, **reply):
-        """Gives the console's response to the browser's return."""
+        """Returns the console's response when the browser comes back."""
         sent = await browser.get("/console/sign-in/provider", params={"then": "/console/audits"})
         self.asked = dict(httpx.URL(sent.headers["location"]).params)
         reply = {"code": "c", "state": self.asked["state"]} | reply

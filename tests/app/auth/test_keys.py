@@ -23,10 +23,10 @@ async def sign_in(browser, key, then=""):
 @pytest.mark.usefixtures("either_database")
 async def test_a_key_works_until_it_is_revoked_or_expires(api, services, as_key):
     ann, bo = await as_key("ann"), await as_key("bo", days=1)
-    assert [(await ask(x))["status"] for x in (ann, bo)] == ["answered"] * 2
+    assert [(await ask(client))["status"] for client in (ann, bo)] == ["answered"] * 2
     await api.delete(f"/keys/{ann.made['id']}")
     await backdate(services, KeyRow.expires_at, days=1)
-    assert [(await ask(x))["status"] for x in (ann, bo)] == [401] * 2
+    assert [(await ask(client))["status"] for client in (ann, bo)] == [401] * 2
 
 
 async def test_no_key_is_stored_and_revoking_the_last_opens_nothing(api, as_key, stranger, home):
@@ -35,14 +35,21 @@ async def test_no_key_is_stored_and_revoking_the_last_opens_nothing(api, as_key,
     assert not any(secret.encode() in file.read_bytes() for file in home.glob("hintgate.sqlite*"))
     for key in reversed(await items(api, "/keys")):
         await api.delete(f"/keys/{key['id']}")
-    assert [(await x.get("/collections")).status_code for x in (api, stranger)] == [401, 401]
+    assert [(await client.get("/collections")).status_code for client in (api, stranger)] == [
+        401,
+        401,
+    ]
 
 
 async def test_a_run_is_its_askers_whatever_name_another_gives(as_key):
     ann, again, bo = await as_key("ann"), await as_key("ann"), await as_key("bo")
     reviewer, path = await as_key("rae", "reviewer"), f"/ask/{(await ask(ann))['id']}"
     bo.headers["Hintgate-User"] = "ann"
-    assert [(await x.get(path)).status_code for x in (again, bo, reviewer)] == [200, 404, 404]
+    assert [(await client.get(path)).status_code for client in (again, bo, reviewer)] == [
+        200,
+        404,
+        404,
+    ]
     await ann.post(f"{path}/feedback", json={"helpful": False})
     assert (await reviewer.get(path)).status_code == 200
     assert (await reviewer.post(f"{path}/feedback", json={"helpful": True})).status_code == 404
@@ -52,9 +59,9 @@ async def test_a_key_for_some_collections_learns_nothing_of_others(api, as_key, 
     admin = await as_key("ci", "admin", collections=["wiki"])
     assert "default" not in (await admin.get("/documents?collection=wiki")).json()["detail"]
     assert (await admin.put("/documents/a.txt?collection=wiki", content="A.")).status_code == 202
-    assert [x["name"] for x in await items(admin, "/collections")] == ["wiki"]
+    assert [collection["name"] for collection in await items(admin, "/collections")] == ["wiki"]
     assert (await admin.get("/dashboard")).json()["total"]["runs"] == 0
-    assert [await items(admin, x) for x in ("/reviews", "/journal")] == [[], []]
+    assert [await items(admin, listing) for listing in ("/reviews", "/journal")] == [[], []]
     assert (await admin.get(f"/ask/{pending['id']}")).status_code == 404
     for path in ("/documents/leave", "/collections/default", "/flags", "/keys", "/metrics"):
         assert (await admin.get(path)).status_code == 403
@@ -118,8 +125,8 @@ async def test_an_open_service_answers_only_to_its_own_name_and_pages(api, heade
 async def test_each_caller_has_a_rate_of_their_own(as_key, monkeypatch):
     monkeypatch.setattr("hintgate.app.auth.rate_limit._WINDOW", 10**10)
     ann, bo = await as_key("ann"), await as_key("bo")
-    replies = [await x.get("/collections") for x in (ann, ann, ann, ann, bo)]
-    assert [x.status_code for x in replies] == [200, 200, 200, 429, 200]
+    replies = [await client.get("/collections") for client in (ann, ann, ann, ann, bo)]
+    assert [reply.status_code for reply in replies] == [200, 200, 200, 429, 200]
     assert int(replies[3].headers["retry-after"]) > 0
     assert (await ann.get("/healthz")).status_code == 200
 
@@ -160,4 +167,6 @@ def test_no_secret_reaches_the_log(form, capsys, monkeypatch):
     logging.getLogger("a.library").error(" ".join(leaked), exc_info=ValueError(ADMIN_KEY))
     said = capsys.readouterr().err
     assert said.count("[secret]") == 8
-    assert not any(x in said for x in ("word", "T000", "quoted", "vault", "abab", "eyJ"))
+    assert not any(
+        fragment in said for fragment in ("word", "T000", "quoted", "vault", "abab", "eyJ")
+    )

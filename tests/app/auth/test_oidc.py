@@ -240,7 +240,7 @@ async def test_an_entra_user_is_one_caller_and_keeps_what_each_sub_stored(
             lambda session: session.execute(select(*columns)).all()
         )
 
-    # Where `oid` is the same as `sub`, records are stored as they were when `sub` was the name.
+    # Where `oid` is the same as `sub`, rows are stored as they were when `sub` was the name.
     documents = [{"id": document.id, "text": document.text} for document in DOCUMENTS]
     await bearing("bob", "bob").post("/documents", json={"documents": documents})
     scorer.verdicts = Script(DOUBTFUL)

@@ -35,16 +35,20 @@ async def test_each_route_admits_its_role_and_those_above_and_no_other(api, as_k
     clients = [stranger, *[await as_key(role, role) for role in ROLES[1:]]]
     least = {name: role for role, names in LEAST_ROLE.items() for name in names.split()}
     found = await operations(api)
-    assert {x.name for x in found} == least.keys()
-    for x in found:
-        stated = x.described.get("security")
-        assert stated == ([{"bearer": [least[x.name]]}] if least[x.name] else None), x.name
+    assert {route.name for route in found} == least.keys()
+    for operation in found:
+        stated = operation.described.get("security")
+        assert stated == (
+            [{"bearer": [least[operation.name]]}] if least[operation.name] else None
+        ), operation.name
         for role, client in zip(ROLES, clients, strict=True):
-            status = (await client.request(x.method, filled(x.path), json={})).status_code
-            if ROLES.index(role) >= ROLES.index(least[x.name]):
-                assert status not in (401, 403, 500), (x.name, role)
+            status = (
+                await client.request(operation.method, filled(operation.path), json={})
+            ).status_code
+            if ROLES.index(role) >= ROLES.index(least[operation.name]):
+                assert status not in (401, 403, 500), (operation.name, role)
             else:
-                assert status == (403 if role else 401), (x.name, role)
+                assert status == (403 if role else 401), (operation.name, role)
     for path in ("/mcp", "/a-route-yet-to-come"):
         assert (await stranger.post(path)).headers["www-authenticate"] == "Bearer"
 

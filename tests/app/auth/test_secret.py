@@ -30,7 +30,7 @@ async def hr(api, as_key, generator):
 
 
 async def busy_day(api, asker, reviewer, scorer):
-    """Leaves the secret in every kind of record. Gives all their ids."""
+    """Leaves the secret in every kind of record. Returns all their ids."""
     runs = [first := await ask(asker, ASKED, conversation_id="talk")]
     await asker.post(f"/ask/{first['id']}/feedback", json={"helpful": False, "comment": SECRET})
     scorer.verdicts = Script(DOUBTFUL)
@@ -51,20 +51,23 @@ async def busy_day(api, asker, reviewer, scorer):
     runs += [await ask(asker, question) for question in (ASKED, public, "Which vault code word?")]
     assert all(run["reused_from"] for run in runs[-3:-1])
     scorer.verdicts, scorer.enough = Script(JUNK), 2
-    runs += [await ask(asker, f"Is the vault word {SECRET} {x}?") for x in ("today", "still")]
+    runs += [await ask(asker, f"Is the vault word {SECRET} {when}?") for when in ("today", "still")]
     await reviewer.post(
         f"/gaps/{(await items(reviewer, '/gaps'))[0]['id']}/answer", json={"answer": SECRET}
     )
     await reviewer.put("/flags/vault")
     scorer.verdicts, scorer.enough = Script(SURE), 1
     lists = ("/reviews", "/audits", "/answers", "/gaps")
-    listed = [*[await items(api, x) for x in lists], await items(api, "/reviews", status="decided")]
+    listed = [
+        *[await items(api, path) for path in lists],
+        await items(api, "/reviews", status="decided"),
+    ]
     assert all(listed)
-    return [x["id"] for x in itertools.chain(runs, *listed)]
+    return [item["id"] for item in itertools.chain(runs, *listed)]
 
 
 async def all_it_can_fetch(api, client, ids):
-    reads = [x.path for x in await operations(api) if x.method == "GET"]
+    reads = [operation.path for operation in await operations(api) if operation.method == "GET"]
     reads += [
         path for method, path in console_routes() if method == "GET" and "sign-in" not in path
     ]
@@ -81,7 +84,10 @@ async def all_it_can_fetch(api, client, ids):
         ("fetch_result", {"id": ids[0]}),
     ]
     sent = [
-        *(("/ask", {"question": x}) for x in (ASKED, "How often are laptops replaced?")),
+        *(
+            ("/ask", {"question": question})
+            for question in (ASKED, "How often are laptops replaced?")
+        ),
         ("/ask", {"question": "What is it?", "conversation_id": "talk", "stream": True, "wait": 0}),
         ("/ask", {"question": ASKED, "groups": ["hr"]}),
         ("/search", {"question": ASKED}),
@@ -90,13 +96,18 @@ async def all_it_can_fetch(api, client, ids):
             "/v1/chat/completions",
             {"model": "default", "messages": [{"role": "user", "content": ASKED}]},
         ),
-        *(("/mcp", tool | {"params": {"name": x, "arguments": y}}) for x, y in calls),
+        *(
+            ("/mcp", tool | {"params": {"name": name, "arguments": arguments}})
+            for name, arguments in calls
+        ),
     ]
     accept = {"Accept": "application/json, text/event-stream"}
     for number, (path, body) in enumerate(sent):
         said[f"{path} {number}"] = (await client.post(path, json=body, headers=accept)).text
     return {
-        re.sub(r"[0-9a-f]{32}| \d+", "", x) for x, text in said.items() if SECRET in text.lower()
+        re.sub(r"[0-9a-f]{32}| \d+", "", route)
+        for route, text in said.items()
+        if SECRET in text.lower()
     }
 
 
@@ -152,7 +163,7 @@ async def test_an_answer_carried_into_another_collection_stays_closed(api, as_ke
     scorer.verdicts = Script(DOUBTFUL)
     await ask(hr[0], "Do its laptops last?", collection="wiki", history=turns)
     limited = await as_key("erik", "reviewer", groups=["hr"], collections=["wiki"])
-    assert [len(await items(x, "/reviews")) for x in (limited, hr[1])] == [0, 1]
+    assert [len(await items(client, "/reviews")) for client in (limited, hr[1])] == [0, 1]
 
 
 async def test_rows_that_a_faulty_upload_keeps_get_its_groups(api, as_key):

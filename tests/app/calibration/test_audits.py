@@ -39,7 +39,7 @@ async def test_drafts_are_audited_whatever_the_gate_made_of_them(api, scorer):
     await ask(api, "Where can visitors park?", strategy="one-shot")  # no draft, so nothing to judge
     assert [run["status"] for run in runs] == ["answered", "pending_review", "abstained"]
     audits = await items(api, "/audits")
-    assert [x["run_id"] for x in audits] == [run["id"] for run in runs]
+    assert [audit["run_id"] for audit in audits] == [run["id"] for run in runs]
     assert not audits[0].keys() & {"confidence", "released"}
     assert [(await judge(api, audits[1], True)).status_code for _ in range(2)] == [200, 409]
     assert (await api.get(f"/ask/{runs[1]['id']}")).json()["status"] == "pending_review"
@@ -51,7 +51,7 @@ async def test_the_draw_is_by_chance_alone(api, monkeypatch):
     draws.random = Script(0.29, 0.3, 0.99, 0.0).next
     monkeypatch.setattr("hintgate.app.runs.service.random", draws)
     runs = [(await ask(api))["id"] for _ in range(4)]
-    assert [x["run_id"] for x in await items(api, "/audits")] == [runs[0], runs[3]]
+    assert [audit["run_id"] for audit in await items(api, "/audits")] == [runs[0], runs[3]]
 
 
 @ALL
@@ -63,7 +63,7 @@ async def test_the_draw_is_by_chance_alone(api, monkeypatch):
         ({"action": "edit", "answer": "You get 27 days."}, None),
     ],
 )
-async def test_a_review_settles_the_audit_only_if_it_judged_the_draft(
+async def test_a_review_decides_the_audit_only_if_it_judged_the_draft(
     api, pending, decision, right
 ):
     (audit,) = await items(api, "/audits")
@@ -98,12 +98,13 @@ async def test_a_list_of_questions_gives_audits_and_troubles_nobody(api, service
         assert "Question 2" in (await api.post("/audits", content=body, headers=kind)).text
     scorer.verdicts = Script(DOUBTFUL)
     audits = await listed(api, [QUESTION, QUESTION.lower(), *numbered([1])])
-    assert [x["origin"] for x in audits] == ["list"] * 2
+    assert [audit["origin"] for audit in audits] == ["list"] * 2
     assert await items(api, "/reviews") == []
     assert (await api.get("/dashboard")).json()["total"]["runs"] == 0
     await services[Worker].until_idle()
     assert [
-        x async for x in services[BackgroundWork].housekeeping._graph_state.saver.alist(None)
+        checkpoint
+        async for checkpoint in services[BackgroundWork].housekeeping._graph_state.saver.alist(None)
     ] == []
 
 

@@ -46,7 +46,7 @@ async def test_days_are_told_apart_and_drift_is_against_the_period_before(api, s
 
     await services[Database].write(history)
     week, month = await figures(api), await figures(api, period="30d")
-    assert [x["runs"] for x in week["points"]] == [0, 0, 0, 40, 0, 0, 1]
-    assert [x["queue_depth"] for x in week["points"]] == [0] * 6 + [1]
+    assert [point["runs"] for point in week["points"]] == [0, 0, 0, 40, 0, 0, 1]
+    assert [point["queue_depth"] for point in week["points"]] == [0] * 6 + [1]
     assert (week["total"]["cost_usd"], month["total"]["cost_usd"]) == (20, 40)
     assert (week["drift"] > 1, month["drift"]) == (True, None)

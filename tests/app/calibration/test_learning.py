@@ -117,7 +117,10 @@ async def test_decisions_and_marks_become_cases(api, services):
     grade = [step["node"] for step in runs[3]["steps"]].index("grade")
     mark = {"good": False, "kind": "missing_evidence"}
     await api.put(f"/ask/{runs[3]['id']}/steps/{grade}/mark", json=mark)
-    found = [(QUESTIONS.index(x.question), x.seen.head, x.good) for x in await cases(services)]
+    found = [
+        (QUESTIONS.index(case.question), case.seen.head, case.good)
+        for case in await cases(services)
+    ]
     assert found == [(0, "answer", True), (1, "answer", False), (3, "sufficiency", False)]
 
 

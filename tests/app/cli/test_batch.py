@@ -46,7 +46,7 @@ def test_a_batch_keeps_its_order_resumes_and_picks_up_decisions():
 )
 def test_questions_need_no_answers(name, written, read):
     Path(name).write_text(written)
-    assert [(x.id, x.question) for x in read_questions(Path(name), ())] == read
+    assert [(row.id, row.question) for row in read_questions(Path(name), ())] == read
 
 
 @pytest.mark.parametrize("second", ['{"question": " "}', '{"text": "Two?"}', "Two?"])

@@ -154,7 +154,11 @@ def test_eval_reports_resumes_and_leaves_the_queue_empty(docs):
 
 
 def test_serving_needs_no_torch_and_loads_none_where_it_is_installed():
-    assert all("extra ==" in x for x in requires("hintgate") if x.startswith("torch"))
+    assert all(
+        "extra ==" in requirement
+        for requirement in requires("hintgate")
+        if requirement.startswith("torch")
+    )
     imports = "import sys, hintgate.app.bootstrap.engine, hintgate.app.web.application"
     cli(program=(sys.executable, "-c", f"{imports}; sys.exit('torch' in sys.modules)"))
 
@@ -258,7 +262,7 @@ def test_excluded_files_count_as_absent(docs):
     Path("docs/print.html").write_text("<p>Everything once more.</p>")
     cli("ingest", docs, "--sync")
     done = cli("ingest", docs, "--sync", "--exclude", "print.*", "--exclude", "old/", "--json")
-    outcomes = {x["id"]: x["outcome"] for x in json.loads(done.stdout)["files"]}
+    outcomes = {file["id"]: file["outcome"] for file in json.loads(done.stdout)["files"]}
     assert (outcomes["print.html"], outcomes["hr/leave.md"]) == ("removed", "unchanged")
     assert "No file matches --exclude old/" in done.stderr
 

@@ -32,7 +32,7 @@ def test_reviews_are_exported_as_text_that_eval_reads():
     examples = read_examples(Path("a.csv"))
     assert examples == read_examples(Path("a.jsonl"))
     labels = [(("27 days",), ()), (("007",), ()), ((), ("27 days",))]
-    assert [(x.answers, x.wrong_answers) for x in examples] == labels
+    assert [(example.answers, example.wrong_answers) for example in examples] == labels
     cli("eval", "a.csv", "--out", "rows.jsonl")
     results = map(json.loads, Path("rows.jsonl").read_text("utf-8").splitlines())
     assert [row["right"] for row in results] == [True, False, False]

@@ -38,7 +38,7 @@ async def stored(api):
 
 async def test_a_sync_adds_replaces_and_removes_as_its_dry_run_said(sync, api, corpus):
     odd = "休暇 #1/50% a?b.MD"
-    write(**{f"docs/{x}": f"Text of {x}." for x in (odd, "b.txt", "c.txt", "logo.png")})
+    write(**{f"docs/{name}": f"Text of {name}." for name in (odd, "b.txt", "c.txt", "logo.png")})
     assert (await sync(dry_run=True))[odd] == "added"
     assert (await api.get("/collections/c")).status_code == 404
     await sync()

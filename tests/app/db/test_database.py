@@ -25,7 +25,7 @@ def test_the_migrations_build_exactly_the_tables_that_the_code_uses(place):
 def test_data_from_a_newer_version_is_refused(place):
     with closing(Database(place)) as database:
         database.transaction(
-            lambda x: x.execute(text("UPDATE alembic_version SET version_num = '9'"))
+            lambda session: session.execute(text("UPDATE alembic_version SET version_num = '9'"))
         )
     with pytest.raises(Unavailable, match="newer Hintgate"):
         Database(place)
@@ -39,7 +39,7 @@ async def test_what_a_writer_has_read_stays_true_among_replicas(place):
         return row.usd
 
     with closing(Database(place)) as one, closing(Database(place)) as other:
-        counted = await asyncio.gather(*(x.write(count) for x in [one, other] * 20))
+        counted = await asyncio.gather(*(database.write(count) for database in [one, other] * 20))
     assert sorted(counted) == list(range(1, 41))
 
 

@@ -20,7 +20,7 @@ async def test_documents_are_listed_page_by_page(api):
     await api.get("/collections/default?wait=60")
     first = (await api.get("/documents?limit=4")).json()
     rest = (await api.get("/documents", params={"cursor": first["next_cursor"]})).json()
-    assert [x["id"] for x in first["items"] + rest["items"]] == sorted(
+    assert [document["id"] for document in first["items"] + rest["items"]] == sorted(
         ["la%.txt", *(document.id for document in DOCUMENTS)]
     )
     assert rest["next_cursor"] is None
@@ -33,7 +33,10 @@ async def test_a_collection_is_created_listed_and_deleted(api):
     await api.put("/collections/ja", json={"embedder": "multilingual"})
     await api.post("/documents?collection=ja", json={"documents": [{"id": "a", "text": "休暇"}]})
     listed = (await api.get("/collections")).json()["items"]
-    assert [(x["name"], x["documents"], x["embedder"]) for x in listed] == [
+    assert [
+        (collection["name"], collection["documents"], collection["embedder"])
+        for collection in listed
+    ] == [
         ("default", 5, "words"),
         ("ja", 1, "other words"),
     ]
@@ -92,7 +95,9 @@ async def test_the_old_index_serves_and_takes_changes_until_the_new_one_is_done(
 
 async def test_a_reader_sees_the_old_text_or_the_new_and_never_both_or_neither(api):
     async def write(version):
-        text = "\n\n".join(f"# Part {x}\n\nAnnual leave, version {version}." for x in range(3))
+        text = "\n\n".join(
+            f"# Part {number}\n\nAnnual leave, version {version}." for number in range(3)
+        )
         document = {"id": "a", "text": text, "markup": "markdown"}
         await api.post("/documents?collection=c", json={"documents": [document]})
 
@@ -122,7 +127,10 @@ async def test_a_reader_sees_the_old_text_or_the_new_and_never_both_or_neither(a
 )
 async def test_why_a_document_was_not_found(api, document, more, stage, reason):
     if stage == "not_retrieved":
-        rows = [{"id": str(x), "text": f"Employees get leave, note {x}."} for x in range(20)]
+        rows = [
+            {"id": str(number), "text": f"Employees get leave, note {number}."}
+            for number in range(20)
+        ]
         await api.post("/documents", json={"documents": rows})
     await api.put("/documents/far.txt", content="休")
     await api.put("/documents/empty.txt", content=" ")

@@ -40,7 +40,10 @@ async def test_a_file_is_added_replaced_and_deleted(api, put):
     path = "/documents/hr/休暇 2026.md?collection=人事"
     assert (await api.delete(path)).status_code == 204
     assert await everything(api, "人事") == {}
-    assert [(await api.request(x, path)).status_code for x in ("GET", "DELETE")] == [404, 404]
+    assert [(await api.request(method, path)).status_code for method in ("GET", "DELETE")] == [
+        404,
+        404,
+    ]
     asked = await api.post("/ask", json={"question": "Leave?", "collection": "人事"})
     assert asked.json()["status"] == "abstained"
 

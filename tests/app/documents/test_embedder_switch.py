@@ -60,7 +60,7 @@ async def opened(engine, works=True):
 
 
 def hold(model, when):
-    """Gives an event for when the model is at such texts, and one that lets it go on."""
+    """Returns an event for when the model is at such texts, and one that lets it go on."""
     reached, go_on, embed = threading.Event(), threading.Event(), model.embed
 
     def held(texts):
@@ -163,7 +163,9 @@ async def test_only_naming_an_embedder_is_a_choice(api):
 @pytest.mark.parametrize("route", ["PUT /collections/c", "POST /collections/c/reindex"])
 async def test_a_choice_ends_a_switch_that_is_under_way(api, corpus, moment, route):
     rebuilding = moment == "rebuilding"
-    reached, go_on = hold(corpus.model("other words"), lambda x: (JAPANESE in x) == rebuilding)
+    reached, go_on = hold(
+        corpus.model("other words"), lambda texts: (JAPANESE in texts) == rebuilding
+    )
     await add(api, leave=JAPANESE)
     assert await asyncio.to_thread(reached.wait, 30)
     assert await found(api) == {"leave"}

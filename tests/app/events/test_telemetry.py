@@ -33,7 +33,10 @@ class Collector:
         await services[Worker].until_idle()
         self.exporter.close()
         spans = sorted(self.spans, key=lambda span: span.start_time_unix_nano)
-        return {name: [x for x in spans if x.name == name] for name in {x.name for x in spans}}
+        return {
+            name: [span for span in spans if span.name == name]
+            for name in {span.name for span in spans}
+        }
 
 
 @pytest.fixture
@@ -51,18 +54,23 @@ def engine(engine, collector):
 @pytest.fixture
 def logged(caplog):
     caplog.set_level(logging.INFO, "hintgate.events")
-    return lambda emf=False: [json.loads(JsonLines(emf, False).format(x)) for x in caplog.records]
+    return lambda emf=False: [
+        json.loads(JsonLines(emf, False).format(record)) for record in caplog.records
+    ]
 
 
 def attributes(span):
-    return {x.key: getattr(x.value, x.value.WhichOneof("value")) for x in span.attributes}
+    return {
+        attribute.key: getattr(attribute.value, attribute.value.WhichOneof("value"))
+        for attribute in span.attributes
+    }
 
 
 async def test_a_run_its_nodes_model_calls_and_scores_are_exported(api, services, collector):
     run = await ask(api)
     spans = await collector.named(services)
     (root,), (call,), (score,) = (
-        spans[x] for x in ("invoke_agent hintgate", "chat script", "score answer")
+        spans[name] for name in ("invoke_agent hintgate", "chat script", "score answer")
     )
     assert attributes(root)["hintgate.run_id"] == run["id"]
     assert {spans[step["node"]][0].parent_span_id for step in run["steps"]} == {root.span_id}
@@ -74,7 +82,9 @@ async def test_a_run_its_nodes_model_calls_and_scores_are_exported(api, services
 async def test_a_pause_is_no_error_and_the_resume_links_to_it(api, services, collector, pending):
     await decide(api, pending, action="approve")
     paused, resumed = (await collector.named(services))["invoke_agent hintgate"]
-    assert [(x.trace_id, x.span_id) for x in resumed.links] == [(paused.trace_id, paused.span_id)]
+    assert [(link.trace_id, link.span_id) for link in resumed.links] == [
+        (paused.trace_id, paused.span_id)
+    ]
     assert attributes(paused)["hintgate.status"] == "pending_review"
     assert ERROR not in {span.status.code for span in collector.spans}
 
@@ -83,7 +93,9 @@ async def test_a_failure_is_an_error_without_its_message(api, services, collecto
     scorer.verdicts = Script(ValueError("about 27 days"))
     await ask(api)
     spans = await collector.named(services)
-    assert {spans[x][0].status.code for x in ("invoke_agent hintgate", "score answer")} == {ERROR}
+    assert {spans[name][0].status.code for name in ("invoke_agent hintgate", "score answer")} == {
+        ERROR
+    }
     assert "ValueError" in str(logged())
     assert "27 days" not in f"{collector.spans} {logged()}"
 
@@ -115,7 +127,11 @@ async def test_a_run_has_one_log_line_which_cloudwatch_can_read(api, scorer, log
 async def test_prometheus_counts_a_reviewed_run_once(api, pending):
     await decide(api, pending, action="retry", hint="look again")
     families = text_string_to_metric_families((await api.get("/metrics")).text)
-    values = {x.name.removeprefix("hintgate_"): x.value for one in families for x in one.samples}
+    values = {
+        sample.name.removeprefix("hintgate_"): sample.value
+        for one in families
+        for sample in one.samples
+    }
     once = ("runs_total", "escalated_total", "reviews_pending", "decision_seconds_count")
     assert [values[name] for name in once] == [1] * 4
     assert (values["reviews_opened_total"], values["input_tokens_total"]) == (2, 200)

@@ -18,7 +18,9 @@ async def test_a_draft_that_the_local_scores_are_sure_of_costs_one_call(either, 
         run = await api.ask(QUESTION)
     assert (run["status"], run["answer"]) == ("answered", f"{LEAVE}. [1]")
     assert run["short_answer"] == "27 days"
-    assert [(x["document_id"], x["quote"]) for x in run["citations"]] == [("leave", f"{LEAVE}.")]
+    assert [(citation["document_id"], citation["quote"]) for citation in run["citations"]] == [
+        ("leave", f"{LEAVE}.")
+    ]
     assert [call.model for call in either.calls] == [SONNET]
     assert (run["usage"]["model_calls"], run["prompts"]) == (1, ["answer.v2"])
 
@@ -143,7 +145,7 @@ async def test_a_true_sentence_under_another_passages_key_is_not_supported(provi
         assert (await api.ask(QUESTION))["status"] == "pending_review"
 
 
-async def test_the_writer_is_told_what_failed_and_may_mend_it(provider, engine):
+async def test_the_writer_is_told_what_failed_and_may_fix_it(provider, engine):
     provider.script("answer", f"{GOOD} It rises to 45 later.", GOOD)
     provider.script("judge", judge(["27"]))
     async with hosted_api(engine) as api:
@@ -173,7 +175,7 @@ async def test_a_japanese_question_is_answered_in_japanese_from_english(either, 
     assert run["resolved_question"] == QUESTION
     assert [call.job for call in either.calls] == ["restate", "answer", "judge"]
     assert f"Question: {JAPANESE}" in either.of("answer")[0].turns[0]
-    assert not any(x.text[:15] in either.of("restate")[0].turns[0] for x in DOCUMENTS)
+    assert not any(document.text[:15] in either.of("restate")[0].turns[0] for document in DOCUMENTS)
 
 
 async def test_a_yes_or_no_always_goes_to_the_judge(provider, engine):

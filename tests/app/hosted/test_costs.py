@@ -182,7 +182,7 @@ async def test_a_hint_is_reused_only_for_the_same_question_evidence_prompt_and_g
         assert await hits(api, groups=["hr"]) == 0
     async with hosted_api(engine) as api:
         assert await hits(api, groups=["hr"]) == 1
-    edited = [replace(x, text=f"{x.text} ") for x in DOCUMENTS]
+    edited = [replace(document, text=f"{document.text} ") for document in DOCUMENTS]
     async with hosted_api(engine, edited) as api:
         assert await hits(api) == 0
     Path("hint.v2.txt").write_text("Hint.")

@@ -45,7 +45,7 @@ async def copies(services, home):
         rows = {name: session.execute(text(f"SELECT * FROM {name}")).all() for name in tables}
         return {name for name in tables if SECRET in repr(list(map(tuple, rows[name]))).lower()}
 
-    files = {os.path.relpath(x, home).split("/")[0] for x in found.stdout.split()}
+    files = {os.path.relpath(path, home).split("/")[0] for path in found.stdout.split()}
     return files | await services[Database].read(holding)
 
 
@@ -98,9 +98,14 @@ async def test_a_run_under_way_does_not_bring_the_text_back(api, services, score
 async def test_a_deleted_document_or_a_files_rows_can_be_erased_and_others_stay(api, vault):
     await api.put("/documents/rows.jsonl", content='{"id": "r", "text": "Zebras have 12 stripes."}')
     await api.get("/collections/default?wait=60")
-    runs = [await ask(api, x) for x in (ASKED, "Zebras have stripes?", "Who heads Kestrel?")]
+    runs = [
+        await ask(api, question)
+        for question in (ASKED, "Zebras have stripes?", "Who heads Kestrel?")
+    ]
     await api.delete("/documents/vault")
-    assert [(await erase(api, x))["known"] for x in ("vault", "rows.jsonl", "typo")] == [
+    assert [
+        (await erase(api, document_id))["known"] for document_id in ("vault", "rows.jsonl", "typo")
+    ] == [
         True,
         True,
         False,
@@ -136,7 +141,8 @@ async def test_a_row_is_erased_by_its_id_or_by_its_former_files(
 ):
     generator.replies = Script(SECRET)
     row, other = (
-        json.dumps({"id": x, "text": y}) for x, y in (("row", VAULT["text"]), ("b", "B."))
+        json.dumps({"id": row_id, "text": row_text})
+        for row_id, row_text in (("row", VAULT["text"]), ("b", "B."))
     )
     for content in [f"{row}\n{other}", other][: 1 + (named != "row")]:
         await api.put("/documents/rows.jsonl", content=content)
@@ -168,6 +174,8 @@ async def test_a_follow_up_stays_one_after_an_erasure(api, scorer, vault):
 async def test_a_deleted_answer_leaves_no_record_of_its_sources(api, services, pending):
     await decide(api, pending, action="approve")
     subjects = text("SELECT DISTINCT subject FROM readings")
-    assert len(await services[Database].read(lambda x: x.scalars(subjects).all())) == 2
+    assert len(await services[Database].read(lambda session: session.scalars(subjects).all())) == 2
     await api.delete("/collections/default")
-    assert await services[Database].read(lambda x: x.scalars(subjects).all()) == [pending["id"]]
+    assert await services[Database].read(lambda session: session.scalars(subjects).all()) == [
+        pending["id"]
+    ]

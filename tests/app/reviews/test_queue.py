@@ -34,7 +34,7 @@ async def waiting(api, **query):
 
 async def test_a_claim_keeps_others_out_until_it_expires(api, services, pending):
     claims = await asyncio.gather(*(claim(api, pending, name) for name in ("Ann", "Bo")))
-    assert sorted(x.status_code for x in claims) == [200, 409]
+    assert sorted(reply.status_code for reply in claims) == [200, 409]
     holder, other = ("Ann", "Bo") if claims[0].is_success else ("Bo", "Ann")
     assert holder in (await decide(api, pending, other, action="approve")).json()["cause"]
     assert (await claim(api, pending, other, "DELETE")).status_code == 409
@@ -49,13 +49,13 @@ async def test_duplicates_are_decided_together_but_for_one_that_is_claimed(api, 
     others = await ask(api, LAPTOPS), await ask(api, groups=["hr"])
     first, *rest = await items(api, "/reviews", grouped=True)
     assert first["duplicates"] == [twin["review_id"], taken["review_id"]]
-    assert [x["run_id"] for x in rest] == [x["id"] for x in others]
+    assert [review["run_id"] for review in rest] == [run["id"] for run in others]
     refused = await decide(api, pending, action="approve", also=[others[1]["review_id"]])
     assert refused.status_code == 422
     await claim(api, taken, "Bo")
     await decide(api, pending, action="edit", answer="Ask HR.", also=first["duplicates"])
     assert (await api.get(f"/ask/{twin['id']}?wait=30")).json()["answer"] == "Ask HR."
-    assert await waiting(api) == [x["id"] for x in (taken, *others)]
+    assert await waiting(api) == [run["id"] for run in (taken, *others)]
 
 
 async def test_the_queue_can_be_filtered(api, services, pending, scorer):
@@ -148,7 +148,7 @@ async def test_the_journal_says_who_did_what_and_cannot_be_changed(api, services
     await decide(api, pending, "%E7%94%B0%E4%B8%AD", action="reject")
     entries = await items(api, "/journal", run_id=pending["id"])
     done = [("田中", "reject"), ("local", "mark"), ("Ann", "unclaim"), ("Ann", "claim")]
-    assert [(x["actor"], x["action"]) for x in entries] == done
+    assert [(entry["actor"], entry["action"]) for entry in entries] == done
     assert entries[1]["detail"] == {"step": 1, "good": False, "kind": "other"}
     for change in ("UPDATE journal SET actor = 'x'", "DELETE FROM journal"):
         with pytest.raises(DatabaseError, match="append-only"):
@@ -174,8 +174,8 @@ async def test_a_flagged_source_goes_to_review_until_it_changes(api, pending, sc
     assert (await api.put("/flags/nothing")).status_code == 404
     await api.put("/flags/leave")
     assert (await ask(api))["status"] == "pending_review"  # nor is the approved answer reused
-    assert [x["cause"] for x in await items(api, "/reviews")] == ["outdated_source"]
-    assert [x["document_id"] for x in await items(api, "/flags")] == ["leave"]
+    assert [review["cause"] for review in await items(api, "/reviews")] == ["outdated_source"]
+    assert [flag["document_id"] for flag in await items(api, "/flags")] == ["leave"]
     text = "Employees get 27 days of annual leave from 2027."
     await api.post("/documents", json={"documents": [{"id": "leave", "text": text}]})
     assert ((await ask(api))["status"], await items(api, "/flags")) == ("answered", [])
@@ -205,4 +205,4 @@ async def test_a_flag_raised_during_a_run_holds_its_draft_back(api, scorer):
 
     scorer.check = flag_and_check
     assert (await ask(api))["status"] == "pending_review"
-    assert [x["cause"] for x in await items(api, "/reviews")] == ["outdated_source"]
+    assert [review["cause"] for review in await items(api, "/reviews")] == ["outdated_source"]

@@ -59,7 +59,7 @@ async def test_an_answer_is_reused_only_for_those_who_may_have_it(api, pending, 
     await replace_leave(api, "Employees get 27 days of annual leave.", groups=["hr"])
     await decide(api, await ask(api, groups=["hr", "oslo"]), **decision)
     askers = ["", "oslo", "hr", "hr oslo", "hr oslo it"]
-    assert [x for x in askers if await reused(api, groups=x.split())] == served
+    assert [asker for asker in askers if await reused(api, groups=asker.split())] == served
 
 
 @pytest.mark.parametrize("decision", [{"action": "approve"}, {**FOR_ALL, "answer": "27."}])

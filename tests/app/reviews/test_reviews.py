@@ -60,7 +60,7 @@ async def test_a_decision_ends_the_run(api, pending, decision, status, answer, s
 async def test_of_simultaneous_decisions_exactly_one_wins(api, pending):
     decisions = [{"action": "edit", "answer": f"Answer {n}"} for n in range(10)]
     decisions += [{"action": "reject"}] * 6
-    responses = await asyncio.gather(*(decide(api, pending, **x) for x in decisions))
+    responses = await asyncio.gather(*(decide(api, pending, **decision) for decision in decisions))
     codes = [response.status_code for response in responses]
     assert sorted(codes) == [200] + [409] * 15
     run = (await api.get(f"/ask/{pending['id']}")).json()
@@ -128,7 +128,7 @@ async def test_the_queue_is_paged_oldest_first_while_it_is_worked(api, pending):
     first = (await api.get("/reviews", params={"limit": 2})).json()
     await decide(api, pending, action="reject")
     second = (await api.get("/reviews", params={"cursor": first["next_cursor"]})).json()
-    assert [x["run_id"] for x in first["items"] + second["items"]] == [
+    assert [review["run_id"] for review in first["items"] + second["items"]] == [
         run["id"] for run in (pending, *later)
     ]
     assert second["next_cursor"] is None

@@ -56,12 +56,16 @@ async def test_small_talk_opens_no_review_and_no_gap_and_is_no_turn(api, scorer,
     assert (await ask(api, QUESTION, conversation_id="a"))["steps"][0]["node"] == "retrieve"
 
 
-async def test_it_asks_which_is_meant_and_the_reply_settles_it(api, scorer):
+async def test_it_asks_which_is_meant_and_the_reply_resolves_it(api, scorer):
     scorer.relevance = 1.0
     notice = {"Norway": 30, "Chile": 45, "Ghana": 60, "Nepal": 90}
     documents = [
-        {"id": x, "title": f"Notice in {x}", "text": f"The notice period is {days} days."}
-        for x, days in notice.items()
+        {
+            "id": country,
+            "title": f"Notice in {country}",
+            "text": f"The notice period is {days} days.",
+        }
+        for country, days in notice.items()
     ]
     await api.post("/documents", json={"documents": documents})
     asked = await ask(api, "What is the usual legal notice period?", conversation_id="a")

@@ -45,7 +45,7 @@ async def test_steps_stream_first_and_the_answer_only_at_the_end(live):
     response = await live.post("/ask", json=STREAM)
     *before, last = sent = await read(response)
     assert response.headers["content-type"].startswith("text/event-stream")
-    assert [x["event"] for x in sent] == ["started", *["step"] * 4, "result"]
+    assert [event["event"] for event in sent] == ["started", *["step"] * 4, "result"]
     assert before[-1]["data"]["scores"] == {"support": 0.95, "answer": 0.95}
     assert (last["data"]["short_answer"], "27 days" in str(before)) == ("27 days", False)
 
@@ -63,8 +63,8 @@ async def test_a_client_that_leaves_gets_exactly_the_rest_and_heartbeats_meanwhi
     scorer.gate.set()
     path, after = f"/ask/{seen[0]['data']['id']}/events", {"Last-Event-ID": seen[-1]["id"]}
     for again in (live.get(path, headers=after), live.post("/ask", json=STREAM, headers=after)):
-        rest = [x for x in await read(await again) if "id" in x]
-        assert seen + rest == [x for x in await read(await live.get(path)) if "id" in x]
+        rest = [item for item in await read(await again) if "id" in item]
+        assert seen + rest == [item for item in await read(await live.get(path)) if "id" in item]
     assert rest[-1]["data"]["status"] == "answered"
     assert (await live.get(path, headers={"Last-Event-ID": rest[-1]["id"]})).status_code == 204
     assert (await live.get(path, headers={"Last-Event-ID": "7"})).status_code == 422
@@ -78,7 +78,7 @@ async def test_a_reviews_outcome_arrives_on_the_stream_and_the_draft_never_does(
             if event["event"] == "pending_review":
                 edit = {"action": "edit", "answer": "Ask HR."}
                 await live.post(f"/reviews/{event['data']['review_id']}/decision", json=edit)
-    assert [x["event"] for x in seen[-3:]] == ["pending_review", "step", "result"]
+    assert [item["event"] for item in seen[-3:]] == ["pending_review", "step", "result"]
     seen[-3]["data"].pop("closest")  # the document's own words
     assert (seen[-1]["data"]["answer"], "27 days" in str(seen)) == ("Ask HR.", False)
     another = {"question": "How much annual leave is there?", "wait": 0}
@@ -97,7 +97,7 @@ async def test_requests_with_one_idempotency_key_make_one_run(api, generator):
             "/ask", json={"question": QUESTION, **more}, headers={"Idempotency-Key": key}
         )
 
-    runs = [x.json() for x in await asyncio.gather(*(ask(wait=20 + n) for n in range(8)))]
+    runs = [reply.json() for reply in await asyncio.gather(*(ask(wait=20 + n) for n in range(8)))]
     assert {(run["id"], run["status"]) for run in runs} == {(runs[0]["id"], "answered")}
     assert len(generator.prompts) == 1
     assert "another request" in (await ask(strategy="beam")).json()["cause"]

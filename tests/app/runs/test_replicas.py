@@ -89,7 +89,7 @@ async def test_a_worker_that_lost_its_lease_cannot_affect_the_run(replica):
     await heir.services[Database].write(lambda session: session.execute(lapsed))
     await heir.services[BackgroundWork].get_ready()
     handed_on = (await heir.get(f"/ask/{run['id']}?wait=60")).json()
-    assert [type(x).__name__ for x in heir.scorer.requests] == [
+    assert [type(request).__name__ for request in heir.scorer.requests] == [
         "CheckRequest"
     ]  # not from the start
 
@@ -123,14 +123,14 @@ async def test_a_drain_finishes_its_runs_or_hands_them_back(replica, in_time):
     assert bool(staying.scorer.requests) != in_time
 
 
-async def test_a_full_queue_turns_new_questions_away_but_no_repeat_or_decision(replica):
+async def test_a_full_queue_refuses_new_questions_but_no_repeat_or_decision(replica):
     api = await replica(queue_limit=1)
     await api.post("/documents", json=LEAVE)
     api.scorer.verdicts = Script(DOUBTFUL)
     pending, api.scorer.gate = await ask(api), asyncio.Event()
     body = {"question": QUESTION, "wait": 0}
-    replies = [await api.post("/ask", json=body, headers={"Idempotency-Key": x}) for x in "aba"]
-    assert [x.status_code for x in replies] == [202, 429, 202]
+    replies = [await api.post("/ask", json=body, headers={"Idempotency-Key": key}) for key in "aba"]
+    assert [reply.status_code for reply in replies] == [202, 429, 202]
     assert int(replies[1].headers["retry-after"]) > 0
     assert (await decide(api, pending, action="reject")).json()["status"] == "rejected"
 
@@ -147,13 +147,21 @@ async def test_every_replica_takes_up_a_promotion_and_its_rollback(replica):
     await ask(other)
     await one.post("/checkpoints/rollback")
     await other.post("/check", json={"answer": "Yes.", "context": "Yes."})
-    assert [x and x.version for x in other.adopted] == [new.version, None]
+    assert [checkpoint and checkpoint.version for checkpoint in other.adopted] == [
+        new.version,
+        None,
+    ]
 
 
 async def test_replicas_share_one_rate(replica, redis_server, monkeypatch):
     monkeypatch.setattr("hintgate.app.auth.rate_limit._WINDOW", 10**8)
     both = [await replica(rate_limit=3, redis_url=redis_server.url()) for _ in range(2)]
-    assert [(await x.get("/collections")).status_code for x in both * 2] == [200, 200, 200, 429]
+    assert [(await client.get("/collections")).status_code for client in both * 2] == [
+        200,
+        200,
+        200,
+        429,
+    ]
 
 
 async def test_replicas_that_start_together_on_an_empty_database_all_come_up(replica):
@@ -200,7 +208,7 @@ async def test_a_server_with_sqs_says_there_that_there_is_work(replica, aws):
     await api.put("/documents/a.txt", content="Leave is 27 days.")
     await ask(api, wait=0)
     sent = sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10)["Messages"]
-    assert [x["Body"] for x in sent] == ["documents", "runs"]
+    assert [message["Body"] for message in sent] == ["documents", "runs"]
 
 
 async def test_uploads_are_kept_in_s3_for_as_long_as_they_are_needed(replica, aws):
@@ -210,13 +218,13 @@ async def test_uploads_are_kept_in_s3_for_as_long_as_they_are_needed(replica, aw
 
     async def stored():
         await api.services[BackgroundWork].housekeeping.sweep()
-        keys = [x["Key"] for x in s3.list_objects_v2(Bucket="team").get("Contents", [])]
+        keys = [blob["Key"] for blob in s3.list_objects_v2(Bucket="team").get("Contents", [])]
         return [s3.get_object(Bucket="team", Key=key)["Body"].read() for key in keys]
 
     for content in (b"Leave is 20 days.", b"Leave is 27 days.", b"Leave is 27 days."):
         await api.put("/documents/a.txt", content=content)
         await api.get("/collections/default?wait=60")
-    assert [x["status"] for x in await items(api, "/documents")] == ["ready"]
+    assert [document["status"] for document in await items(api, "/documents")] == ["ready"]
     assert await stored() == [b"Leave is 27 days."]
     await api.delete("/collections/default")
     assert await stored() == []
@@ -229,16 +237,16 @@ def test_a_run_that_keeps_killing_workers_fails_and_others_go_on(
     with server("--no-worker") as api:
         with server(serves="worker") as worker:
             api.post("/documents", json=LEAVE)
-            assert [worker.get(x).status_code for x in ("/metrics", "/reviews")] == [200, 404]
+            assert [worker.get(path).status_code for path in ("/metrics", "/reviews")] == [200, 404]
             worker.process.terminate()
             assert worker.process.wait(60) == 0
-        asked = [{"question": x, "wait": 0} for x in (f"{QUESTION} poison", QUESTION)]
-        paths = [api.post("/ask", json=x).headers["location"] for x in asked]
+        asked = [{"question": question, "wait": 0} for question in (f"{QUESTION} poison", QUESTION)]
+        paths = [api.post("/ask", json=body).headers["location"] for body in asked]
         for _ in range(5):
             cli("worker", status=-9)
         with server(serves="worker"):
-            eventually(lambda: all(api.get(x).json()["status"] != "running" for x in paths))
-        assert [api.get(x).json()["status"] for x in paths] == ["failed", "answered"]
+            eventually(lambda: all(api.get(path).json()["status"] != "running" for path in paths))
+        assert [api.get(path).json()["status"] for path in paths] == ["failed", "answered"]
 
 
 async def test_a_lost_index_is_rebuilt_even_if_an_upload_comes_first(replica, qdrant):

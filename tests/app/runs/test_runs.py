@@ -121,7 +121,7 @@ async def test_an_asker_sees_neither_reviews_nor_other_peoples_runs(api, service
         await services[Queue].reviews(ann, Selection())
 
 
-async def test_search_gives_passages_best_first_and_writes_nothing(api, generator):
+async def test_search_returns_passages_best_first_and_writes_nothing(api, generator):
     found = (await api.post("/search", json={"question": QUESTION, "k": 3})).json()
     scores = [passage["score"] for passage in found["passages"]]
     assert (len(scores), scores) == (3, sorted(scores, reverse=True))

@@ -30,7 +30,7 @@ async def found(api):
 
     async def found(**scope):
         reply = await api.post("/search", json={"question": QUESTION, "collection": "c", **scope})
-        return " ".join(sorted(x["document_id"] for x in reply.json()["passages"]))
+        return " ".join(sorted(passage["document_id"] for passage in reply.json()["passages"]))
 
     return found
 
@@ -48,7 +48,7 @@ async def test_a_search_sees_what_is_in_force_matches_and_may_be_read(found):
 async def test_an_answer_cites_the_source_address(api, found):
     body = {"question": QUESTION, "collection": "c", "filter": {"region": "EU"}}
     run = (await api.post("/ask", json=body)).json()
-    assert [x["url"] for x in run["citations"]] == ["https://example.com/eu"]
+    assert [citation["url"] for citation in run["citations"]] == ["https://example.com/eu"]
 
 
 async def test_a_second_hop_and_a_reviewers_retry_stay_in_scope(api, scorer):
@@ -71,7 +71,7 @@ async def test_an_asker_learns_nothing_of_a_document_outside_their_groups(servic
     result = await services[Searches].search(asker, Search(**asked))
     assert {passage.document_id for passage in result.passages} == {"eu", "us"}
     listed = await services[Documents].page(asker, Selection(collection="c"))
-    assert [x.id for x in listed.items] == ["eu", "future", "old", "us"]
+    assert [document.id for document in listed.items] == ["eu", "future", "old", "us"]
     translate_errors = await services[Searches].explain(
         asker, Explain(**asked, document_id="secret")
     )

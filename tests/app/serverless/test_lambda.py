@@ -22,7 +22,9 @@ from tests.lambda_events import SCHEDULED, SUMMONS, body_of, http_event
 from tests.standins import DOCUMENTS, DOUBTFUL, QUESTION, Script
 
 KEY = "k" * 32
-ROWS = [{"id": x.id, "title": x.title, "text": x.text} for x in DOCUMENTS]
+ROWS = [
+    {"id": document.id, "title": document.title, "text": document.text} for document in DOCUMENTS
+]
 
 
 class Functions:
@@ -64,7 +66,10 @@ def functions(shared, engine):
     with asyncio.Runner() as runner:
         functions = Functions(engine, runner.get_loop(), stack := AsyncExitStack())
         status, report = functions.request("POST", "/documents", {"documents": ROWS})
-        assert (status, {x["status"] for x in report["documents"]}) == (202, {"indexing"})
+        assert (status, {document["status"] for document in report["documents"]}) == (
+            202,
+            {"indexing"},
+        )
         functions.shift()
         yield functions
         runner.run(stack.aclose())
@@ -93,7 +98,7 @@ def test_a_stream_is_cut_at_the_limit_and_taken_up_again(functions):
     assert json.loads(rest.rpartition("data: ")[2])["status"] == "answered"
 
 
-def test_a_shift_that_runs_out_of_time_hands_its_runs_back(functions, scorer, monkeypatch):
+def test_a_worker_that_runs_out_of_time_hands_its_runs_back(functions, scorer, monkeypatch):
     run = functions.ask()
     with monkeypatch.context() as patched:
         patched.setattr(scorer, "check", lambda request: asyncio.sleep(600))
@@ -112,7 +117,9 @@ def test_only_the_schedule_expires_reviews_and_logs_the_queue(functions, scorer,
     with caplog.at_level("INFO", "hintgate.events"):
         functions.shift(scheduled=True, **strict)
     assert functions.request("GET", run)[1]["status"] == "rejected"
-    assert [x.event["reviews_pending"] for x in caplog.records if x.msg == "queue"] == [0]
+    assert [
+        record.event["reviews_pending"] for record in caplog.records if record.msg == "queue"
+    ] == [0]
 
 
 def test_a_failure_to_index_fails_the_invocation_after_its_runs(functions, monkeypatch):
@@ -124,7 +131,7 @@ def test_a_failure_to_index_fails_the_invocation_after_its_runs(functions, monke
     assert functions.request("GET", run)[1]["status"] == "answered"
 
 
-def test_a_shift_forgets_the_checkpoint_of_the_one_before(functions):
+def test_an_invocation_forgets_the_checkpoint_of_the_one_before(functions):
     adopted = []
     checkpoints = replace(functions.engine.checkpoints, adopt=adopted.append)
     functions.engine = replace(functions.engine, checkpoints=checkpoints)
@@ -132,7 +139,7 @@ def test_a_shift_forgets_the_checkpoint_of_the_one_before(functions):
     assert adopted == [None]
 
 
-def test_a_start_without_the_database_gives_503_and_is_tried_again(shared, engine, postgresql):
+def test_a_start_without_the_database_returns_503_and_is_tried_again(shared, engine, postgresql):
     with asyncio.Runner() as runner:
         functions = Functions(engine, runner.get_loop(), stack := AsyncExitStack())
         postgresql.stop()

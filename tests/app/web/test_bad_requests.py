@@ -50,10 +50,10 @@ def spoilt(value, text):
     if isinstance(value, str):
         yield text
     elif isinstance(value, list):
-        yield from ([x] for x in spoilt(value[0], text))
+        yield from ([variant] for variant in spoilt(value[0], text))
     elif isinstance(value, dict):
         for key, inner in value.items():
-            yield from (value | {key: x} for x in spoilt(inner, text))
+            yield from (value | {key: variant} for variant in spoilt(inner, text))
             yield value | {text: inner} if key == "a" else value | {key: text}
 
 
@@ -65,18 +65,24 @@ async def test_nul_lone_surrogates_and_deep_json_are_refused_with_a_cause(api, p
         assert response.status_code == 422, (path, sent, response.text)
         return response.json()["cause"]
 
-    for x in await operations(api):
-        path = re.sub(r"\{[^}]*\}", pending["review_id"], x.path.replace("{step}", "0"))
-        for parameter in x.described.get("parameters", []):
+    for operation in await operations(api):
+        path = re.sub(r"\{[^}]*\}", pending["review_id"], operation.path.replace("{step}", "0"))
+        for parameter in operation.described.get("parameters", []):
             if parameter["in"] == "query":
-                assert "NUL" in await refused(x.method, path, params={parameter["name"]: "a\0"})
+                assert "NUL" in await refused(
+                    operation.method, path, params={parameter["name"]: "a\0"}
+                )
             elif parameter["in"] == "path":
-                assert "NUL" in await refused(x.method, re.sub(r"\{[^}]*\}", "a%00", x.path))
-        if "application/json" in x.described.get("requestBody", {}).get("content", {}):
+                assert "NUL" in await refused(
+                    operation.method, re.sub(r"\{[^}]*\}", "a%00", operation.path)
+                )
+        if "application/json" in operation.described.get("requestBody", {}).get("content", {}):
             deep = '{"a":' * 50_000 + "1" + "}" * 50_000
-            assert "nested too deeply" in await refused(x.method, path, content=deep)
-        for body in (y for text in BROKEN for y in spoilt(BODIES.get(x.name), text)):
-            await refused(x.method, path, content=json.dumps(body))
+            assert "nested too deeply" in await refused(operation.method, path, content=deep)
+        for body in (
+            variant for text in BROKEN for variant in spoilt(BODIES.get(operation.name), text)
+        ):
+            await refused(operation.method, path, content=json.dumps(body))
 
 
 @pytest.mark.filterwarnings("ignore:Do not use the `random` module")  # the server does, meanwhile
@@ -114,7 +120,9 @@ async def test_schemathesis_finds_no_server_error(api, services, pending):
     schema = schemathesis.openapi.from_dict((await api.get("/openapi.json")).json())
     await services[WarmUp]()
     async with listening(services) as url:
-        for found in sorted(schema.get_all_operations(), key=lambda x: x.ok().method == "delete"):
+        for found in sorted(
+            schema.get_all_operations(), key=lambda result: result.ok().method == "delete"
+        ):
             await asyncio.to_thread(fuzz, url, found.ok())
 
 

@@ -5,7 +5,7 @@ from hintgate.app.web.client import ApiError, Client
 
 
 def behind_a_gateway(*statuses):
-    replies = (httpx.Response(x, json={"message": "A gateway's words"}) for x in statuses)
+    replies = (httpx.Response(status, json={"message": "A gateway's words"}) for status in statuses)
     transport = httpx.MockTransport(lambda request: next(replies))
     return Client(
         httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1"), retry_when_busy=True

@@ -37,7 +37,7 @@ def repeated(item, count):
 
 @contextmanager
 def capped_server():
-    """Gives a function that sends a request. Past either cap, the server fails or is killed."""
+    """Returns a function that sends a request. Past either cap, the server fails or is killed."""
     with server() as client:
         client.post("/mcp", json={})  # its library is imported on first use
         client.get("/console/reviews")

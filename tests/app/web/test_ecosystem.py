@@ -93,7 +93,7 @@ async def test_mcp_tools_ask_search_and_fetch_a_reviewed_result(url, api, scorer
         async def call(tool, **arguments):
             return (await client.call_tool(tool, arguments)).structured_content
 
-        assert {x.name for x in (await client.list_tools()).tools} == {
+        assert {tool.name for tool in (await client.list_tools()).tools} == {
             "ask",
             "search",
             "fetch_result",
@@ -136,5 +136,7 @@ async def test_an_mcp_call_counts_once_and_is_made_under_the_callers_name(
         json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call},
         headers={"Accept": "application/json, text/event-stream", "Hintgate-User": "Ann"},
     )
-    assert await services[Database].read(lambda x: x.scalars(select(RunRow.asker)).all()) == ["Ann"]
+    assert await services[Database].read(
+        lambda session: session.scalars(select(RunRow.asker)).all()
+    ) == ["Ann"]
     assert admit.await_count == 1

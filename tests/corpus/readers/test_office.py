@@ -71,7 +71,10 @@ def test_text_boxes_content_controls_and_fields_are_read_once():
         f"<mc:Fallback>{older(box('Both.'))}</mc:Fallback></mc:AlternateContent>"
     )
     content = word_file(
-        *(f"<w:p><w:r>{x}</w:r></w:p>" for x in (both, modern(box("New.")), older(box("Old.")))),
+        *(
+            f"<w:p><w:r>{drawing}</w:r></w:p>"
+            for drawing in (both, modern(box("New.")), older(box("Old.")))
+        ),
         f"<w:sdt><w:sdtContent><w:p>{run('Block.')}</w:p></w:sdtContent></w:sdt>",
         f"<w:p>{run('Owner: ')}<w:sdt><w:sdtContent>{run('Ada')}</w:sdtContent></w:sdt></w:p>",
         f'<w:p>{run("Due ")}<w:fldSimple w:instr="DATE">{run("1 May")}</w:fldSimple></w:p>',
@@ -98,13 +101,13 @@ def test_furigana_check_boxes_equations_and_hidden_text():
         f"{run('Seen.')}<w:r><w:rPr><w:vanish/></w:rPr><w:t>Hidden.</w:t></w:r>",
         control("<w:showingPlcHdr/>", run("Click here.")),
     ]
-    content = word_file(*(f"<w:p>{x}</w:p>" for x in paragraphs))
+    content = word_file(*(f"<w:p>{paragraph}</w:p>" for paragraph in paragraphs))
     assert texts("a.docx", content) == ["有給休暇です。", "☒ Approved", "Rate is 2x", "Seen."]
 
 
 def test_slides_with_notes_groups_tables_and_charts():
     deck = pptx.Presentation()
-    first, second = (deck.slides.add_slide(deck.slide_layouts[x]) for x in (1, 5))
+    first, second = (deck.slides.add_slide(deck.slide_layouts[layout]) for layout in (1, 5))
     first.shapes.title.text, second.shapes.title.text = "Plan", "Results"
     first.placeholders[1].text = "Hire two\nShip in May"
     first.shapes.add_group_shape().shapes.add_textbox(0, 6_000_000, 9, 9).text = "Grouped."

@@ -50,7 +50,11 @@ def test_headings_tables_and_pages():
         return [*body, (60, 60, f"Internal, page {number}")]
 
     rows = [("City", "Hotel", "Meals"), ("Oslo", "200", "55"), ("Tartu", "", "30")]
-    table = [(60 + 90 * x, 3 + y, text) for y, row in enumerate(rows) for x, text in enumerate(row)]
+    table = [
+        (60 + 90 * across, 3 + down, text)
+        for down, row in enumerate(rows)
+        for across, text in enumerate(row)
+    ]
     content = pdf(
         page(
             1,
@@ -78,7 +82,7 @@ def test_a_table_keeps_its_header_over_pages(size, turned):
             super().__init__(*given, **more)
             self.setPageRotation(turned)
 
-    rows = [[f"Bolt{x}", "-", f"{1000 + x}"] for x in range(60)]
+    rows = [[f"Bolt{number}", "-", f"{1000 + number}"] for number in range(60)]
     table = Table([["Item", "Fee", "Price"], *rows], style=[("SIZE", (0, 0), (-1, -1), size)])
     SimpleDocTemplate(file := io.BytesIO(), pagesize=(700, 700)).build([table], canvasmaker=Turned)
     assert texts("a.pdf", file.getvalue()) == [f"Item: {a}; Fee: -; Price: {c}" for a, _, c in rows]

@@ -71,7 +71,10 @@ def test_a_broken_row_is_reported_by_line_and_the_others_are_kept():
         '{"id": "last", "title": null, "text": "fine", "other": 1}',
     ]
     reading = read("rows.jsonl.gz", gzip.compress("\r\n".join(lines).encode()))
-    assert [(x.id, x.text) for x in reading.documents] == [("7", "one\u2028line"), ("last", "fine")]
+    assert [(document.id, document.text) for document in reading.documents] == [
+        ("7", "one\u2028line"),
+        ("last", "fine"),
+    ]
     assert [problem.cause.split()[2] for problem in reading.problems] == list("2456789")
     assert "already used on line 1" in reading.problems[4].cause
 
@@ -104,7 +107,9 @@ def test_utf_16_needs_no_mark(encoding):
 def test_a_configured_or_declared_encoding_is_no_guess():
     configured = read("a.txt", "Zażółć".encode("cp1250"), encodings=["cp1250"])
     declared = read("a.html", "<meta charset=koi8-r><p>Отпуск".encode("koi8-r"))
-    assert [(x.documents[0].text, x.warnings) for x in (configured, declared)] == [
+    assert [
+        (reading.documents[0].text, reading.warnings) for reading in (configured, declared)
+    ] == [
         ("Zażółć", []),
         ("Отпуск", []),
     ]

@@ -38,8 +38,8 @@ PASSAGES = {
 def test_keys_become_numbers_after_their_sentences(written, answer, cites):
     rendered, prose = cite(written, PASSAGES)
     assert rendered.strip() == answer
-    assert [x.cites for x in prose.statements] == cites
-    assert not any(x.flaw for x in prose.statements)
+    assert [statement.cites for statement in prose.statements] == cites
+    assert not any(statement.flaw for statement in prose.statements)
 
 
 @pytest.mark.parametrize(
@@ -89,9 +89,14 @@ def test_every_word_of_the_answer_is_in_a_sentence_that_gets_checked(pieces):
     written = "".join(pieces)
     if cites_anything(written, PASSAGES) and any(map(str.isalnum, unmarked(written, PASSAGES))):
         answer, prose = cite(written, PASSAGES)
-        assert all(answer[x.start : x.end] == x.text for x in prose.statements)
+        assert all(
+            answer[statement.start : statement.end] == statement.text
+            for statement in prose.statements
+        )
         letters = sum(map(str.isalpha, answer))
-        assert letters == sum(map(str.isalpha, "".join(x.text for x in prose.statements)))
+        assert letters == sum(
+            map(str.isalpha, "".join(statement.text for statement in prose.statements))
+        )
 
 
 def test_labels_are_read_however_a_model_decorates_them():

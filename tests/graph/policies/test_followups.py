@@ -18,7 +18,7 @@ class Rewriter:
 
 
 def turns(*texts):
-    return [Turn(role=("user", "assistant")[at % 2], text=x) for at, x in enumerate(texts)]
+    return [Turn(role=("user", "assistant")[at % 2], text=text) for at, text in enumerate(texts)]
 
 
 def test_the_likeliest_rewrite_that_keeps_its_words_and_invents_none_is_taken():
@@ -54,7 +54,7 @@ def test_any_other_question_is_only_searched_in_context(question):
     ("reply", "settles"),
     [("nepal please", True), ("A", True), ("Wifi?", False), ("Do staff get lunch?", False)],
 )
-def test_a_reply_that_names_an_alternative_settles_the_question(reply, settles):
+def test_a_reply_that_names_an_alternative_resolves_the_question(reply, settles):
     asked = "Which do you mean: Staff in Chile, Staff A or Staff in Nepal?\n\nWifi is a lead."
     restated = restate(Rewriter(), reply, turns("How much notice?", asked), Meter())
     assert restated.question == (f"How much notice? {reply}" if settles else reply)

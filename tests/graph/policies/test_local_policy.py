@@ -37,15 +37,23 @@ def propose(corpus, generator):
         generator.replies = Script(reply)
         stated = Attributes(**attributes)
         documents = [
-            Document(f"{n}.md", *(x if isinstance(x, tuple) else ("", x)), "markdown", (), stated)
-            for n, x in enumerate(pages)
+            Document(
+                f"{n}.md",
+                *(page if isinstance(page, tuple) else ("", page)),
+                "markdown",
+                (),
+                stated,
+            )
+            for n, page in enumerate(pages)
         ]
         corpus.add("c", documents)
         hits = corpus.search("c", question, 20)
         chunks = corpus.fetch("c", [hit.chunk_id for hit in hits])
         found = [
             Found(
-                id=next(x.chunk_id for x in hits if chunks[x.chunk_id].document_id == document.id),
+                id=next(
+                    hit.chunk_id for hit in hits if chunks[hit.chunk_id].document_id == document.id
+                ),
                 signals=Signals(keyword=1, dense=1, relevance=1, choice=choice),
                 score=0.9,
             )
@@ -73,7 +81,10 @@ async def test_a_short_answer_stands_above_the_section_with_its_scope(draft):
     page = ("Staff *UK*", f"Welcome.\n\n## Leave\n\n{section}\n\n## Pay\n\nMonthly.")
     written = await draft("How long is leave?", "27 days", page, valid_from=date(2026, 1, 1))
     assert written.answer == f"27 days\n\n**Staff \\*UK\\* > Leave (from 2026-01-01)**\n\n{section}"
-    assert (written.short_answer, [x.quote for x in written.citations]) == ("27 days", [section])
+    assert (written.short_answer, [citation.quote for citation in written.citations]) == (
+        "27 days",
+        [section],
+    )
 
 
 async def test_a_section_comes_with_its_subsections(draft):
@@ -203,8 +214,8 @@ async def test_a_chain_opens_with_the_passage_that_answers(draft):
 
 
 NOTICE = [
-    (f"Staff in {x}", f"## Notice\n\nGive {y} days of notice.")
-    for x, y in [("Chile", 30), ("Nepal", 60)]
+    (f"Staff in {country}", f"## Notice\n\nGive {days} days of notice.")
+    for country, days in [("Chile", 30), ("Nepal", 60)]
 ]
 
 

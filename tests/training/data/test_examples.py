@@ -20,7 +20,10 @@ def read(name, text, encoding="utf-8"):
     ],
 )
 def test_a_spreadsheet_is_read_however_it_was_saved(text, encoding):
-    assert [(x.question, x.answers, x.answerable) for x in read("q.CSV", text, encoding)] == [
+    assert [
+        (example.question, example.answers, example.answerable)
+        for example in read("q.CSV", text, encoding)
+    ] == [
         ("Who, then?", ("Zoë",), True),
         ("Why?", (), False),
     ]
@@ -63,7 +66,7 @@ def test_a_broken_file_is_refused_with_its_line(name, text, cause):
 def test_a_question_file_from_a_japanese_spreadsheet(tmp_path):
     text = "質問集;\r\n\r\nQuestion;Answer\r\n髙橋の住所は？;名古屋\r\n"
     (path := tmp_path / "Q.CSV").write_bytes(text.encode("cp932"))
-    assert [(x.question, x.answers) for x in read_examples(path)] == [
+    assert [(example.question, example.answers) for example in read_examples(path)] == [
         ("髙橋の住所は？", ("名古屋",))
     ]
 

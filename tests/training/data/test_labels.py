@@ -15,13 +15,17 @@ DOCUMENTS = {
 EXAMPLE = Example(
     id="1", question="How long is annual leave?", answers=["27 days"], supporting_ids=["guide"]
 )
-PAY, LEAVE, FAQ, RETURNS = (piece.id for x in DOCUMENTS.values() for piece in chunk(x))
+PAY, LEAVE, FAQ, RETURNS = (
+    piece.id for document in DOCUMENTS.values() for piece in chunk(document)
+)
 
 
 def test_the_gold_chunk_and_its_repeats_advance_the_evidence_once(corpus):
     corpus.add("c", list(DOCUMENTS.values()))
     labels = with_repeats(gold(EXAMPLE, DOCUMENTS), corpus, "c")
-    assert [x for x in (PAY, LEAVE, FAQ, RETURNS) if labels.advances(x, [])] == [LEAVE, FAQ]
+    assert [
+        chunk_id for chunk_id in (PAY, LEAVE, FAQ, RETURNS) if labels.advances(chunk_id, [])
+    ] == [LEAVE, FAQ]
     assert labels.suffices([FAQ])
     assert not labels.advances(LEAVE, [FAQ])
 

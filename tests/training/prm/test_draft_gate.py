@@ -12,7 +12,7 @@ RNG = np.random.default_rng(0)
 
 
 def drafts(count, collection, evidence, chance, read=True, **variant):
-    """`chance` gives the share that is right, from a feature between 0 and 1."""
+    """`chance` returns the share that is right, from a feature between 0 and 1."""
     for number in range(count):
         strength = RNG.random()
         row = {

@@ -14,7 +14,7 @@ from hintgate.training.prm.tables import Rows, table
 
 
 def choices(*steps):
-    rows = [Rows.of(features, [x > 0 for x in worth], worth) for features, worth in steps]
+    rows = [Rows.of(features, [value > 0 for value in worth], worth) for features, worth in steps]
     return table("plan", [Rollout({"plan": rows})])
 
 
@@ -77,19 +77,23 @@ def test_the_ranker_learns_what_tells_siblings_apart_and_not_what_they_share():
     rng, steps = np.random.default_rng(0), []
     for mood in rng.uniform(-3, 3, 200):
         merits = rng.uniform(0, 1, 5)
-        features = [{"mood": mood, "merit": x if x > 0.2 else math.nan} for x in merits]
+        features = [{"mood": mood, "merit": merit if merit > 0.2 else math.nan} for merit in merits]
         steps.append((features, list(mood + merits)))
     trees = fit_ranker(choices(*steps), seed=0)
     unknown, low, high, moody = trees.predict(
-        [{"mood": -2, "merit": x} for x in (math.nan, 0.4, 0.9)] + [{"mood": 2, "merit": 0.4}]
+        [{"mood": -2, "merit": merit} for merit in (math.nan, 0.4, 0.9)]
+        + [{"mood": 2, "merit": 0.4}]
     )
     assert unknown < low < high
     assert moody < high
 
     held = choices(
-        *[([{"mood": 0, "merit": x}], [rng.random() - 1 + x / 4]) for x in rng.random(999)]
+        *[
+            ([{"mood": 0, "merit": merit}], [rng.random() - 1 + merit / 4])
+            for merit in rng.random(999)
+        ]
     )
-    before, after = (x.probabilities(held.values) for x in (trees, calibrated(trees, held)))
+    before, after = (model.probabilities(held.values) for model in (trees, calibrated(trees, held)))
     assert calibration_error(after, held.labels) < 0.03 < calibration_error(before, held.labels)
     assert np.array_equal(np.argsort(before, kind="stable"), np.argsort(after, kind="stable"))
 

@@ -98,7 +98,10 @@ async def test_training_learns_to_hop_repeats_itself_and_resumes(
     two_hop_set, trainer, corpus, home
 ):
     first = await trainer("a")
-    hopped = {x: await hops(first, x, two_hop_set, corpus, home) for x in get_args(Strategy)}
+    hopped = {
+        strategy: await hops(first, strategy, two_hop_set, corpus, home)
+        for strategy in get_args(Strategy)
+    }
     assert min(hopped["hint"], hopped["beam"]) >= 16 > hopped["one-shot"]
 
     (home / "Searching, round 2.npz").unlink()
@@ -110,7 +113,7 @@ async def test_training_learns_to_hop_repeats_itself_and_resumes(
 
 async def test_training_learns_to_hop_from_final_answers_alone(two_hop_set, trainer, corpus, home):
     rows = map(json.loads, Path("teams/train.jsonl").read_text().splitlines())
-    bare = (json.dumps({"question": x["question"], "answers": x["answers"]}) for x in rows)
+    bare = (json.dumps({"question": row["question"], "answers": row["answers"]}) for row in rows)
     Path("teams/train.jsonl").write_text("\n".join(bare))
     assert await hops(await trainer("a"), "hint", two_hop_set, corpus, home) >= 16
 
@@ -126,15 +129,19 @@ async def test_what_a_small_set_cannot_teach_is_borrowed_and_named(two_hop_set, 
 def test_rounds_share_no_question_and_calibration_shares_no_document(two_hop_set, corpus):
     (dataset,) = two_hop_set[0].questions
     corpus.add("c", list(dataset.documents.values()))
-    again = [x.model_copy(update={"id": f"{x.id} again"}) for x in dataset.examples]
+    again = [
+        example.model_copy(update={"id": f"{example.id} again"}) for example in dataset.examples
+    ]
     dataset = replace(dataset, examples=dataset.examples + again)
     curriculum = plan([dataset], {"teams": "c"}, corpus, per_set=100, seed=0)
     trained = [
-        x.gold.example for some in (*curriculum.searching, curriculum.drafting) for x in some
+        task.gold.example for some in (*curriculum.searching, curriculum.drafting) for task in some
     ]
     held = [task.gold.example for task in curriculum.calibrating]
     assert (len({example.id for example in trained}), len(trained), len(held)) == (100, 100, 7)
-    assert {x.question for x in held}.isdisjoint(x.question for x in trained)
+    assert {example.question for example in held}.isdisjoint(
+        example.question for example in trained
+    )
 
 
 def test_a_set_whose_labels_name_a_missing_document_is_refused(two_hop_set):

@@ -31,13 +31,15 @@ def grow(engine, corpus):
 
 
 async def test_with_gold_paragraphs_the_tree_finds_them_without_generating(grow, generator):
-    tree, best = await grow(Judge, gold(EXAMPLE, {x.id: x for x in DOCUMENTS}))
+    tree, best = await grow(Judge, gold(EXAMPLE, {document.id: document for document in DOCUMENTS}))
     assert (best, tree.best().outcome, generator.prompts) == ({"beacon", "kestrel"}, 0.95, [])
     choice = tree.choices[0]
     values = choice.values(tree.judge.plan_rewards(choice.at.path, choice.queries))
     worth = {query.text: value for query, value in zip(choice.queries, values, strict=True)}
     assert worth["Kestrel"] > 0
-    good, bad = ([x for x in tree.root.children if x.reward == sign] for sign in (1, -1))
+    good, bad = (
+        [child for child in tree.root.children if child.reward == sign] for sign in (1, -1)
+    )
     assert min(node.value for node in good) > max(node.value for node in bad)
 
 

@@ -50,4 +50,4 @@ def test_the_baseline_is_the_mean_reward_to_go_at_the_same_position():
 def test_advantages_cancel_at_every_position(rewards):
     advantages = position_advantages(rewards)
     for at in range(4):
-        assert sum(x[at] for x in advantages if at < len(x)) == pytest.approx(0, abs=1e-9)
+        assert sum(row[at] for row in advantages if at < len(row)) == pytest.approx(0, abs=1e-9)

@@ -11,7 +11,10 @@ from tests.training.tuning.toy import EXAMPLE
 
 @pytest.fixture(autouse=True)
 def ingested():
-    rows = (json.dumps({"id": x.id, "title": x.title, "text": x.text}) for x in DOCUMENTS)
+    rows = (
+        json.dumps({"id": document.id, "title": document.title, "text": document.text})
+        for document in DOCUMENTS
+    )
     Path("documents.jsonl").write_text("\n".join(rows))
     Path("questions.jsonl").write_text(f"{EXAMPLE.model_dump_json()}\n" * 2)
     cli("ingest", "documents.jsonl", "--collection", "c")
@@ -43,7 +46,9 @@ def test_the_judges_labels_become_conversations(provider, monkeypatch):
     assert "HINTGATE_STEP_JUDGE_MODEL" in cli(*command, status=1).stderr
     monkeypatch.setenv("HINTGATE_STEP_JUDGE_MODEL", "any")
     rows = exported("judge", "questions.jsonl", "--limit", 1)
-    assert [row["prompt"][1]["content"] for row in rows] == [x.turns[0] for x in provider.calls]
+    assert [row["prompt"][1]["content"] for row in rows] == [
+        call.turns[0] for call in provider.calls
+    ]
     assert rows[0]["completion"] == [{"role": "assistant", "content": said}]
     assert rows == read_rows(Path("rows.jsonl"), "sft")
 

@@ -11,8 +11,15 @@ from hintgate.training.tuning.model import Read
 
 def read(*rows):
     """From the probabilities of each completion's tokens. None is padding."""
-    written = torch.tensor([[math.log(x or 1) for x in row] for row in rows], requires_grad=True)
-    return Read(None, written, torch.tensor([[int(bool(x)) for x in row] for row in rows]), None)
+    written = torch.tensor(
+        [[math.log(probability or 1) for probability in row] for row in rows], requires_grad=True
+    )
+    return Read(
+        None,
+        written,
+        torch.tensor([[int(bool(probability)) for probability in row] for row in rows]),
+        None,
+    )
 
 
 def test_likelihood_counts_neither_padding_nor_rows_that_are_not_imitated():
@@ -41,8 +48,8 @@ def test_the_sum_constraint_is_the_squared_gap_to_the_outcome():
 
 def test_divergence_is_over_the_whole_vocabulary():
     ours, theirs = (
-        Read(torch.tensor([[x]]).log(), None, torch.ones(1, 1), None)
-        for x in ([0.5, 0.5], [0.25, 0.75])
+        Read(torch.tensor([[distribution]]).log(), None, torch.ones(1, 1), None)
+        for distribution in ([0.5, 0.5], [0.25, 0.75])
     )
     assert losses.divergence(ours, theirs).item() == pytest.approx(0.5 * math.log(4 / 3))
 
@@ -51,7 +58,7 @@ def test_divergence_is_over_the_whole_vocabulary():
 def test_only_the_completion_is_in_the_loss_as_if_the_prompt_were_labelled_out(kind):
     tunable = tiny(kind)
     prompts = ["Known: Beacon collects telemetry.", "Known: Kestrel", "Known: Kestrel"]
-    completions = [tunable.encode(x) for x in ("Kestrel", "Query: Laptops are", "head")]
+    completions = [tunable.encode(text) for text in ("Kestrel", "Query: Laptops are", "head")]
     together = tunable(prompts, completions)
     assert together.mask.sum(1).tolist() == [2, 4, 2]
     for prompt, ids, written in zip(prompts, completions, together.written, strict=True):

@@ -108,10 +108,13 @@ async def test_under_arco_the_reward_rises_and_the_rubric_is_served_as_it_was_tr
     search, _ = await environment.step(position, RIGHT)
     remarks = await served.remarks(search, Meter())
     assert len(remarks) > 1
-    critic, texts = TunableModel.load("out/rubric", 1), rubric.prefixes([x.text for x in remarks])
+    critic, texts = (
+        TunableModel.load("out/rubric", 1),
+        rubric.prefixes([remark.text for remark in remarks]),
+    )
     heads = critic([rubric.prompt_for(search)], [critic.encode(texts[-1])]).heads[0, :, 0]
     trained = [heads[len(critic.encode(text)) - 1].item() for text in texts]
-    assert [x.score for x in remarks] == pytest.approx(trained, abs=0.005)
+    assert [remark.score for remark in remarks] == pytest.approx(trained, abs=0.005)
     assert max(map(abs, trained)) > 0.2
 
 
@@ -119,8 +122,14 @@ async def test_value_heads_learn_beside_the_likelihood(start, position):
     values = {RIGHT: [0.8, -0.5], WRONG: [-0.8, 0.5]}
     shared = {"prompt": position.prompt, "searched": "Found: Kestrel"}
     rows = [
-        {**shared, "completion": x, "imitate": x == RIGHT, "plan_value": y, "search_value": z}
-        for x, (y, z) in values.items()
+        {
+            **shared,
+            "completion": completion,
+            "imitate": completion == RIGHT,
+            "plan_value": plan_value,
+            "search_value": z,
+        }
+        for completion, (plan_value, z) in values.items()
     ]
     await tuned(Path("out"), rows, method="sft", model=start, steps=100, value_heads=True)
     tunable = TunableModel.load("out/writer", heads=2)
@@ -144,16 +153,18 @@ async def test_a_stopped_run_ends_as_one_that_never_stopped(method, start, envir
         if task.startswith("Tuning") and done == 7:
             raise Stopped
 
-    rows = [{"prompt": position.prompt, "chosen": RIGHT, "rejected": x} for x in ACTIONS[1:]]
+    rows = [
+        {"prompt": position.prompt, "chosen": RIGHT, "rejected": action} for action in ACTIONS[1:]
+    ]
     source, taken = rows if method == "dpo" else lessons(environment), []
     settings = {"method": method, "model": start, "steps": 8, "batch": 1, "rate": 0.001}
     await tuned(Path("whole"), source, **settings)
     with pytest.raises(Stopped):
         await tuned(Path("out"), source, stop, **settings)
-    resumed = await tuned(Path("out"), source, lambda *x: taken.append(x), **settings)
+    resumed = await tuned(Path("out"), source, lambda *progress: taken.append(progress), **settings)
     assert [done for task, done, _ in taken if task.startswith("Tuning")] == [6, 7, 8]
     assert [row["step"] for row in resumed.history.rows] == list(range(1, 9))
-    weights = [Path(x, "writer/model.safetensors").read_bytes() for x in ("whole", "out")]
+    weights = [Path(folder, "writer/model.safetensors").read_bytes() for folder in ("whole", "out")]
     assert weights[0] == weights[1]
 
 

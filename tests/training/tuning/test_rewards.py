@@ -22,7 +22,7 @@ class Guessing:
     def complete(self, prompt, max_tokens, count):
         known = ("telemetry" in prompt) + ("Marisol" in prompt)
         guesses = [["A", "B", "C", "D"], ["B", "Marisol Quennell"], ["Marisol Quennell"]][known]
-        return Completion(tuple((x, 0.1) for x in guesses), 1, 1)
+        return Completion(tuple((guess, 0.1) for guess in guesses), 1, 1)
 
 
 MODELS = replace(overlap_models(Guessing()), entailer=Entails())
@@ -65,7 +65,7 @@ async def test_gains_add_up_over_steps(environment, rollout, name, gains):
     first = second.model_copy(update={"before": [], "evidence": second.evidence[:1]})
     both = second.model_copy(update={"before": []})
     reward = reward_named(name, environment.agent, MODELS)
-    assessed = [(await reward.assess(x)).reward for x in (first, second, both)]
+    assessed = [(await reward.assess(search)).reward for search in (first, second, both)]
     assert assessed == pytest.approx([*gains, sum(gains)])
 
 

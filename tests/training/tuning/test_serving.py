@@ -48,7 +48,10 @@ async def served(engine, settings, **agent):
     async with open_services(settings, engine) as services:
         transport = httpx.ASGITransport(api_of(services))
         async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as api:
-            rows = [{"id": x.id, "title": x.title, "text": x.text} for x in DOCUMENTS]
+            rows = [
+                {"id": document.id, "title": document.title, "text": document.text}
+                for document in DOCUMENTS
+            ]
             await api.post("/documents", json={"documents": rows})
             yield api
 
@@ -98,8 +101,11 @@ async def test_criteria_and_rationales_are_for_the_reviewer_alone(engine, scorer
         assert run["status"] == "pending_review"
         assert not any(word in str(run) for word in ("Sound", "Names the team"))
         review = (await api.get(f"/reviews/{run['review_id']}")).json()
-        said = [(x["step"], x["by"], round(x["score"], 2)) for x in review["steps"][-1]["remarks"]]
-        criteria = [(step, "rubric", x) for step in (0, 3) for x in (0, 0.25, 0.5)]
+        said = [
+            (remark["step"], remark["by"], round(remark["score"], 2))
+            for remark in review["steps"][-1]["remarks"]
+        ]
+        criteria = [(step, "rubric", score) for step in (0, 3) for score in (0, 0.25, 0.5)]
         assert said == [(0, "judge", 1), (3, "judge", 1), *criteria]
         known, _, found = provider.calls[1].turns[0].partition("Found:")
         assert ("telemetry" in known, "Marisol" in known, "Marisol" in found) == (True, False, True)
@@ -133,8 +139,10 @@ async def test_semantic_entropy_above_its_limit_goes_to_review(engine, scorer, m
     async with served(engine, Settings(entropy_threshold=most)) as api:
         run = await ask(api, QUESTION)
         assert run["status"] == status
-        reasons = [x["reason"] for x in (await api.get("/reviews")).json()["items"]]
-    assert ["semantic entropy 0.69" in x for x in reasons] == [True] * (status != "answered")
+        reasons = [item["reason"] for item in (await api.get("/reviews")).json()["items"]]
+    assert ["semantic entropy 0.69" in reason for reason in reasons] == [True] * (
+        status != "answered"
+    )
 
 
 @pytest.mark.parametrize(
@@ -153,7 +161,7 @@ async def test_a_logged_query_is_worth_its_mark_or_else_what_it_found(corpus, ma
     run = LoggedRun(EXAMPLE.question, TEMPLATE.scope, steps, marks, 1, frozenset({"kestrel"}))
     environment = Environment(toy_environment(corpus).agent)
     (group,) = await from_run(environment, Reward(ZeroReward()), run, TEMPLATE)
-    assert {x.searches[0].action.query: x.value for x in group} == expected
+    assert {rollout.searches[0].action.query: rollout.value for rollout in group} == expected
 
 
 def test_a_folder_that_is_not_the_model_asked_for_is_refused():

@@ -18,22 +18,26 @@ PRM = Reward(ProcessScores())
 async def test_from_the_answer_alone_a_step_is_good_if_it_finds_the_answer(corpus):
     example = EXAMPLE.model_copy(update={"supporting_ids": ()})
     groups = await from_tree(toy_environment(corpus), PRM, example, TEMPLATE)
-    steps = [(x.searches[0], x.outcome) for group in groups for x in group]
+    steps = [(rollout.searches[0], rollout.outcome) for group in groups for rollout in group]
     good = [search for search, outcome in steps if outcome > 0.5]
     assert 0 < len(good) < len(steps)
-    assert all("kestrel" in [x.document_id for x in search.found] for search in good)
+    assert all("kestrel" in [passage.document_id for passage in search.found] for search in good)
 
 
 async def test_the_tree_prefers_the_step_that_finds_what_is_missing(corpus):
     groups = await from_tree(toy_environment(corpus), PRM, EXAMPLE, TEMPLATE)
-    group = next(x for x in groups if x[0].searches[0].before[0].document_id == "kestrel")
+    group = next(
+        rollouts
+        for rollouts in groups
+        if rollouts[0].searches[0].before[0].document_id == "kestrel"
+    )
     for rollout in group:
         assert rollout.value == pytest.approx(rollout.outcome + 0.3 * rollout.assessments[0].reward)
     (best,), (pair, *_), (whole,) = rows.sft(group), rows.dpo(group), rows.grpo(group)
     assert best["completion"] == pair["chosen"]
     assert whole["rewards"][whole["siblings"].index(pair["chosen"])] == max(whole["rewards"])
-    found = {x.searches[0].completion: x.searches[0].found for x in group}
-    assert "beacon" in [x.document_id for x in found[pair["chosen"]]]
+    found = {member.searches[0].completion: member.searches[0].found for member in group}
+    assert "beacon" in [passage.document_id for passage in found[pair["chosen"]]]
     assert pair["rejected"].endswith("Query: Marisol Quennell")
     assert "is headed by" in pair["prompt"]
     assert not any("is headed by" in text for text in whole["siblings"])
@@ -56,8 +60,8 @@ async def test_each_part_of_a_decomposition_is_written_knowing_only_those_before
     first, second = await imitation_rows(corpus, example, TEMPLATE)
     assert first["completion"] == "Missing: Who owns Beacon? Query: owns Beacon"
     assert second["completion"] == "Missing: head of Kestrel Query: Kestrel head"
-    assert ["owned by Kestrel" in x["prompt"] for x in (first, second)] == [False, True]
-    assert not any("Marisol" in x["prompt"] for x in (first, second))
+    assert ["owned by Kestrel" in row["prompt"] for row in (first, second)] == [False, True]
+    assert not any("Marisol" in row["prompt"] for row in (first, second))
 
 
 def test_rows_come_back_as_they_were_written():

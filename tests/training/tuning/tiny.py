@@ -24,7 +24,13 @@ _CRITERIA = "The query follows from | It finds a new fact about evidence is enou
 
 def tiny(kind, heads=0):
     texts = [writing.PROMPT.text, rubric.PROMPT.text, _CRITERIA, EXAMPLE.question, *ACTIONS]
-    words = sorted({word for x in (*texts, *(x.text for x in DOCUMENTS)) for word in x.split()})
+    words = sorted(
+        {
+            word
+            for text in (*texts, *(document.text for document in DOCUMENTS))
+            for word in text.split()
+        }
+    )
     vocabulary = {word: at for at, word in enumerate(["<pad>", "</s>", "<unk>", *words])}
     splitter = Tokenizer(models.WordLevel(vocabulary, "<unk>"))
     splitter.pre_tokenizer = pre_tokenizers.WhitespaceSplit()

@@ -28,12 +28,19 @@ class ToyScorer(ScriptedScorer):
             name, hinted = candidate.passage.document_id, candidate.signals.hint_keyword
             return 0.9 if name == "beacon" or (name == "kestrel" and hinted) else 0.01
 
-        scores = [CandidateScore(search=score(x), relevance=None) for x in request.candidates]
+        scores = [
+            CandidateScore(search=score(candidate), relevance=None)
+            for candidate in request.candidates
+        ]
         return Grade(candidates=scores, sufficiency=0.9 if len(request.evidence) > 1 else 0.2)
 
 
 def toy_environment(corpus, **more):
-    fillers = [Document(f"{x} {n}", x, f"{x} rule {n}.") for x in QUERIES[1:] for n in range(3)]
+    fillers = [
+        Document(f"{query} {n}", query, f"{query} rule {n}.")
+        for query in QUERIES[1:]
+        for n in range(3)
+    ]
     corpus.add("c", [*DOCUMENTS, *fillers])
     policy = local_policy(ScriptedGenerator(Script("Marisol Quennell")))
     return Environment(Agent(corpus, policy, ToyScorer(), **more))

@@ -85,9 +85,9 @@ async def test_source_text_is_picked_flagged_and_a_step_marked_by_keyboard(visit
     async with page.expect_navigation():
         await keys(page, "Control+Enter")
     run = (await api.get(f"/ask/{pending['id']}?wait=30")).json()
-    cited = [(x["document_id"], x["quote"]) for x in run["citations"]]
+    cited = [(citation["document_id"], citation["quote"]) for citation in run["citations"]]
     assert cited == [("beacon", "The service is owned by Kestrel.")] == [("beacon", run["answer"])]
-    assert [x["document_id"] for x in (await api.get("/flags")).json()["items"]] == ["leave"]
+    assert [flag["document_id"] for flag in (await api.get("/flags")).json()["items"]] == ["leave"]
 
 
 async def test_enter_in_the_hint_retries_and_never_approves(visitor, api, pending):

@@ -48,7 +48,7 @@ async def test_every_linked_page_opens_under_a_strict_policy(api, pending, langu
         tree = html.fromstring(response.text)
         assert not tree.xpath("//style | //*[@style] | //script[not(@src)]")
         assert not tree.xpath("//form[@method='post'][not(input[@name='csrf'])]")
-        links = {x.partition("#")[0] for x in tree.xpath("//a/@href")}
+        links = {link.partition("#")[0] for link in tree.xpath("//a/@href")}
         waiting += links - seen - set(waiting)
     kinds = {re.sub(r"[0-9a-f]{16,}|\?.*", "", path).removeprefix("/console") for path in seen}
     assert kinds >= {"/reviews/", "/audits/", "/gaps/", "/runs/", "/source", "/journal", "/answers"}
@@ -183,10 +183,18 @@ def test_a_weak_sentence_and_its_source_share_a_number():
         Claim(**stated, start=0, end=5, verdict="supported"),
         Claim(**stated, start=6, end=14, verdict="contradicted"),
     ]
-    marked = [x for x in marking.draft("Fine. 28 days.", ["Fine. 28 days."], claims)[0] if x.note]
-    beside = [x for x in marking.source("休暇です。\nIt is 27\ndays. Ask us.", claims) if x.note]
+    marked = [
+        piece
+        for piece in marking.draft("Fine. 28 days.", ["Fine. 28 days."], claims)[0]
+        if piece.note
+    ]
+    beside = [
+        piece
+        for piece in marking.source("休暇です。\nIt is 27\ndays. Ask us.", claims)
+        if piece.note
+    ]
     assert marked == [marking.Piece("28 days.", 1)]
-    assert "".join(x.text for x in beside) == "It is 27\ndays. "
+    assert "".join(piece.text for piece in beside) == "It is 27\ndays. "
 
 
 @given(st.text())
