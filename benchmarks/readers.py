@@ -21,6 +21,7 @@ from hintgate.app.calibration.evaluation.schemas import Conditions
 from hintgate.app.cli.in_process import open_corpus
 from hintgate.app.config.settings import Settings
 from hintgate.corpus.chunking import chunk
+from hintgate.corpus.decoding import json_lines, read_text
 from hintgate.graph.retrieval import ranked_chunks
 from hintgate.infra.models.encoders import MiniLMCrossEncoder
 from hintgate.infra.models.generator import FlanT5Generator
@@ -28,8 +29,8 @@ from hintgate.infra.models.hub import ModelStore
 from hintgate.infra.models.runtime import Runtime
 from hintgate.infra.models.verifier import FlanT5Verifier
 from hintgate.reward.scorer import Passage
-from hintgate.training.data.datasets import find_training_sets
-from hintgate.training.data.examples import read_examples
+from hintgate.training.data.datasets import Dataset, find_training_sets, read_corpus
+from hintgate.training.data.examples import Example, read_examples
 from hintgate.training.data.labels import gold
 from hintgate.training.data.marking import has_the_evidence
 from hintgate.training.data.memo import Memo, MemoCrossEncoder
@@ -82,6 +83,13 @@ class Student:
         return [self._logits([pair], MiniLMCrossEncoder.tokens).item() for pair in pairs]
 
 
+def first_questions(folder):
+    """A public set without its follow-ups, which mean little alone."""
+    rows = (row for _, row in json_lines(read_text(folder / "train.jsonl.gz")))
+    examples = [Example.model_validate(row) for row in rows if not row.get("history")]
+    return Dataset(folder.name, read_corpus(folder / "corpus.jsonl.gz"), examples)
+
+
 def labelled_pairs(dataset, count):
     """For each question its gold passage, if it has one, and the most alike of the others."""
     chunks = [piece for document in dataset.documents.values() for piece in chunk(document)]
@@ -118,8 +126,9 @@ async def first_passages(data, count):
 def main(data, count, per_set, taught):
     settings = Settings()
     pairs, right, answerable = asyncio.run(first_passages(data, count))
-    everyday = [x for x in find_training_sets([data / "everyday"]).questions if x.name[:3] != "ja_"]
-    public = find_training_sets([data / name for name in BY_PEOPLE]).questions
+    sets = find_training_sets([data / "everyday"]).questions
+    everyday = [dataset for dataset in sets if not dataset.name.startswith("ja_")]
+    public = [first_questions(data / name) for name in BY_PEOPLE]
     own = [pair for dataset in everyday for pair in labelled_pairs(dataset, per_set)]
     labelled = own + [pair for dataset in public for pair in labelled_pairs(dataset, per_set // 2)]
     unlabelled = [pair for pair, _ in random.Random(0).sample(own, taught)]
