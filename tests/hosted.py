@@ -18,10 +18,10 @@ from anthropic.types import Message, MessageCreateParams
 from botocore.validate import validate_parameters
 from openai.types.chat import ChatCompletion
 
-from hintgate.app.service import open_service
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.backends import Stores
-from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.services import open_services
+from hintgate.app.bootstrap.stores import Stores
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.search import Corpus
 from hintgate.prompts import ChatPrompts
 from tests.loopback import Answer, api_of
@@ -33,7 +33,7 @@ LEAVE = "Employees get 27 days of annual leave"
 GOOD = f"Short answer: 27 days\nAnswer: {LEAVE} [@Leave]."
 HINT = "Missing: Who heads Kestrel.\nQuery: head of Kestrel\nQuery: Kestrel manager"
 
-_JOBS = {x.text: name for name, x in vars(ChatPrompts.load()).items()}
+_JOBS = {prompt.text: name for name, prompt in vars(ChatPrompts.load()).items()}
 _FINISH = {"end_turn": "stop", "max_tokens": "length", "guardrail_intervened": "content_filter"}
 
 
@@ -89,7 +89,10 @@ class Call:
 
     @property
     def keys(self):
-        return {y: x for x, y in re.findall(r'<passage key="(\w+)" title="(.*?)"', self.turns[0])}
+        return {
+            title: key
+            for key, title in re.findall(r'<passage key="(\w+)" title="(.*?)"', self.turns[0])
+        }
 
     @property
     def sentences(self):
@@ -97,8 +100,8 @@ class Call:
 
 
 @cache
-def operation(name, service="bedrock-runtime"):
-    return botocore.session.get_session().get_service_model(service).operation_model(name)
+def operation(name, services="bedrock-runtime"):
+    return botocore.session.get_session().get_service_model(services).operation_model(name)
 
 
 def judge(supported, quote=LEAVE, question="answered", against=None, misses=None):
@@ -160,7 +163,9 @@ class Provider:
             if fault := self._refusal(texts):
                 return _openai_error(fault)
             vectors = self._embed(texts)
-            return Answer({"data": [{"index": n, "embedding": x} for n, x in enumerate(vectors)]})
+            return Answer(
+                {"data": [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]}
+            )
         return self.other(method, path, sent) if self.other else Answer({"detail": "No"}, 404)
 
     def _next(self, model, system, turns, body, headers):
@@ -172,7 +177,9 @@ class Provider:
             time.sleep(reply.after)
             if reply.thinking >= call.cap:
                 return replace(reply, text="", stop="max_tokens", thinking=call.cap)
-            return replace(reply, text=re.sub(r"@(\w+)", lambda x: call.keys[x[1]], reply.text))
+            return replace(
+                reply, text=re.sub(r"@(\w+)", lambda match: call.keys[match[1]], reply.text)
+            )
         return reply
 
     def _converse(self, model, body, headers):
@@ -275,7 +282,8 @@ def _status(code):
     if isinstance(code, int):
         return code
     known = {
-        x.name: x.metadata["error"]["httpStatusCode"] for x in operation("Converse").error_shapes
+        shape.name: shape.metadata["error"]["httpStatusCode"]
+        for shape in operation("Converse").error_shapes
     }
     return {"UnrecognizedClientException": 403, **known}[code]
 
@@ -300,13 +308,18 @@ async def hosted_api(engine, documents=DOCUMENTS, **changed):
         agent = replace(agent, policy=policy, corpus=corpus)
         engine = replace(engine, agent=agent, policy_name=policy.name, batches=hosted.batches())
         engine = replace(engine, backends=stores.backends())
-        service = await stack.enter_async_context(open_service(settings, engine))
-        transport = httpx.ASGITransport(api_of(service))
+        services = await stack.enter_async_context(open_services(settings, engine))
+        transport = httpx.ASGITransport(api_of(services))
         api = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
         await stack.enter_async_context(api)
         rows = [
-            {"id": x.id, "title": x.title, "text": x.text, **x.attributes.stated()}
-            for x in documents
+            {
+                "id": document.id,
+                "title": document.title,
+                "text": document.text,
+                **document.attributes.stated(),
+            }
+            for document in documents
         ]
         await api.post("/documents", json={"documents": rows})
 
@@ -316,5 +329,5 @@ async def hosted_api(engine, documents=DOCUMENTS, **changed):
         async def review_of(run):
             return (await api.get(f"/reviews/{run['review_id']}")).json()
 
-        api.ask, api.review_of, api.service = ask, review_of, service
+        api.ask, api.review_of, api.services = ask, review_of, services
         yield api

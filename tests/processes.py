@@ -29,7 +29,7 @@ class Forked:
 
     def __init__(self, arguments, env, outputs):
         forks = multiprocessing.get_context("forkserver")
-        forks.set_forkserver_preload(["tests.standin_cli", "hintgate.app.http.api"])
+        forks.set_forkserver_preload(["tests.standin_cli", "hintgate.app.web.application"])
         process = forks.Process(target=_as_a_command, args=(arguments, env, outputs))
         with patch.dict(os.environ, environment()):
             process.start()
@@ -80,7 +80,7 @@ def cli(*arguments, program=None, status=0, **variables):
     with _running(program, arguments, variables) as (process, *outputs):
         ended = process.wait(1500)
         done = subprocess.CompletedProcess(
-            arguments, ended, *(x.read_text("utf-8") for x in outputs)
+            arguments, ended, *(output.read_text("utf-8") for output in outputs)
         )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr

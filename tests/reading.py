@@ -1,9 +1,9 @@
-"""Reads a file as the indexer does, and gives what a citation of each block would show."""
+"""Reads a file as the indexer does, and returns what a citation of each block would show."""
 
 import io
 
 from hintgate.corpus.chunking import chunk
-from hintgate.corpus.readers import read
+from hintgate.corpus.readers.files import read
 
 
 def cited(name, content):

@@ -7,13 +7,12 @@ from functools import cache
 
 import numpy as np
 
-from hintgate.app.learning.promoted import Checkpoints
-from hintgate.app.service import Engine
+from hintgate.app.bootstrap.engine import Engine
+from hintgate.app.runs.checkpoints import Checkpoints
 from hintgate.corpus.documents import Document
-from hintgate.corpus.terms import terms
 from hintgate.graph import small_talk
 from hintgate.graph.agent import Agent
-from hintgate.graph.local.policy import LocalPolicy
+from hintgate.graph.policies.local.policy import LocalPolicy
 from hintgate.graph.state import Gates
 from hintgate.reward import checkpoint
 from hintgate.reward.grounding.checker import Checker
@@ -32,6 +31,7 @@ from hintgate.reward.scorer import (
     TrainedOn,
     Verdict,
 )
+from hintgate.text.terms import terms
 
 INFO = ScorerInfo(checkpoint="", thresholds=Thresholds(relevant=0.1, junk=0.1, release=0.8))
 GATES = Gates(**dict(INFO))
@@ -72,7 +72,7 @@ class WordEmbedder:
 
 
 class Script:
-    """Gives its values in turn, and the last one for ever. An exception is raised."""
+    """Returns its values in turn, and the last one for ever. An exception is raised."""
 
     def __init__(self, *values):
         self.values = list(values)
@@ -138,15 +138,19 @@ class ScriptedScorer:
 
         return Grade(
             candidates=[
-                CandidateScore(search=score(x), relevance=self.relevance)
-                for x in request.candidates
+                CandidateScore(search=score(candidate), relevance=self.relevance)
+                for candidate in request.candidates
             ],
             sufficiency=0.9 if len(request.evidence) >= self.enough else 0.2,
         )
 
     async def choose(self, request):
         """One passage answers: the one that a hint's query found, or else the best."""
-        hinted = [x for x in request.candidates if x.signals.hint_keyword == 1 and x.score >= 0.3]
+        hinted = [
+            candidate
+            for candidate in request.candidates
+            if candidate.signals.hint_keyword == 1 and candidate.score >= 0.3
+        ]
         best = hinted[-1] if hinted else request.candidates[0]
         scores = [0.9 if candidate is best else 0.01 for candidate in request.candidates]
         return Choice(

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from hintgate.corpus.manifest import Manifest
-from hintgate.corpus.sources import LocalSource
+from hintgate.corpus.sources.local import LocalSource
+from hintgate.corpus.sources.manifest import Manifest
 from hintgate.errors import InvalidInput, NotFound
 
 
@@ -31,7 +31,7 @@ def test_later_rules_of_a_manifest_override_earlier_ones():
         "valid_until": "2026-12-31",
         "groups": ["legal"],
     }
-    assert [manifest.attributes(x).groups for x in ("hr/a.md", "hrm/a.md")] == [["hr"], []]
+    assert [manifest.attributes(path).groups for path in ("hr/a.md", "hrm/a.md")] == [["hr"], []]
     assert [rule.pattern for rule in manifest.unmatched(["hr/a.pdf"])] == ["finance"]
 
 

@@ -1,22 +1,18 @@
-"""Holds the records against what the clients were told."""
+"""Checks the database against what the clients were told."""
 
 from collections import Counter, defaultdict
 from contextlib import closing
 
 from sqlalchemy import func, select
 
-from hintgate.app.database import Database
-from hintgate.app.documents.tables import DocumentRow
-from hintgate.app.journal.tables import EntryRow
-from hintgate.app.reviews.tables import ReviewRow
-from hintgate.app.runs.tables import RunRow
-from hintgate.app.telemetry.tables import TallyRow
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import DocumentRow, JournalRow, ReviewRow, RunRow, TallyRow
 
 OUTCOMES = {"approve": "answered", "edit": "answered", "reject": "rejected"}
 
 
 def verdict(place, traffic, passed):
-    """`passed` is the questions for which the scorer has been sure of a draft. Gives counts."""
+    """`passed` is the questions for which the scorer has been sure of a draft. Returns counts."""
     with closing(Database(place)) as database:
         return database.transaction(lambda session: _verdict(session, traffic, passed), "read")
 
@@ -30,14 +26,16 @@ def _verdict(session, traffic, passed):
     ready = session.scalars(select(DocumentRow.id).filter_by(status="ready", indexed=True))
     assert sorted(ready) == sorted(traffic.documents), "an upload was lost"
 
-    reviews, journal = defaultdict(list), Counter(session.scalars(select(EntryRow.subject)))
+    reviews, journal = defaultdict(list), Counter(session.scalars(select(JournalRow.subject)))
     for review in session.scalars(select(ReviewRow).order_by("escalation")):
         reviews[review.run_id].append(
             {"answer": review.state["best"]["draft"]["answer"]} | review.decision
         )
         accepted = traffic.accepted[review.id]  # none if the reply was lost with its replica
         assert journal[review.id] == 1 >= len(accepted), "a review was decided twice"
-        assert all(x.items() <= review.decision.items() for x in accepted), "a decision was lost"
+        assert all(decision.items() <= review.decision.items() for decision in accepted), (
+            "a decision was lost"
+        )
     for run in runs:
         _check_run(run, reviews[run.id], traffic.outcomes[run.id], passed)
     assert sum(run.status == "failed" for run in runs) < len(runs) / 4, (

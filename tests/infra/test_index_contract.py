@@ -16,9 +16,9 @@ from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.search import Corpus
 from hintgate.errors import Conflict, Unavailable
-from hintgate.infra import qdrant_points
-from hintgate.infra.qdrant_edge import EdgeIndex
-from hintgate.infra.qdrant_server import ServerIndex, connect
+from hintgate.infra.qdrant import payloads
+from hintgate.infra.qdrant.edge import EdgeIndex
+from hintgate.infra.qdrant.server import ServerIndex, connect
 from tests.corpus.test_search import found
 from tests.standins import DOCUMENTS, WordEmbedder
 
@@ -57,7 +57,11 @@ def test_replacing_drops_the_old_text_and_embeds_only_the_new(corpus):
     corpus.embedder.embedded.clear()
     corpus.add("c", [Document("p.md", "P", "Intro.\n\n" + page.format("Weekly"), "markdown")])
     assert corpus.embedder.embedded == ["P\nIntro.", "P > Pay\nWeekly."]
-    assert {x.text for x in found(corpus, "monthly")} == {"Intro.", "Twenty days.", "Weekly."}
+    assert {piece.text for piece in found(corpus, "monthly")} == {
+        "Intro.",
+        "Twenty days.",
+        "Weekly.",
+    }
 
 
 def test_rarity_is_bm25s_idf_as_a_share_of_the_highest(corpus):
@@ -72,7 +76,7 @@ def test_rarity_is_bm25s_idf_as_a_share_of_the_highest(corpus):
 def test_a_collection_never_written_to_reads_as_empty(corpus):
     index = corpus.index
     index.replace("c", ["a"], [])
-    index.forget_deleted("c")
+    index.purge_deleted("c")
     assert (index.embedder("c"), index.vectors("c", ["a"]), index.fetch("c", [])) == (None, [], {})
     assert index.rarity("c", [1, 2]) == [1, 1]
     assert index.between("c", "a", 0, 100) == []
@@ -96,7 +100,7 @@ def manual(document_id, parts):
     return Document(document_id, "Manual", text, "markdown")
 
 
-def test_between_gives_one_documents_chunks_in_order_with_both_ends(corpus):
+def test_between_returns_one_documents_chunks_in_order_with_both_ends(corpus):
     corpus.add("c", [document := manual("a.md", 230), manual("b.md", 10)])
     chunks, between = chunk(document), corpus.index.between
     first, last = chunks[3].start, chunks[7].start
@@ -108,7 +112,7 @@ def test_between_gives_one_documents_chunks_in_order_with_both_ends(corpus):
 
 def test_between_reads_an_index_written_before_starts_were_indexed(corpus, monkeypatch):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(qdrant_points, "INTEGER_FIELDS", ("first_day", "last_day"))
+        earlier_release.setattr(payloads, "INTEGER_FIELDS", ("first_day", "last_day"))
         corpus.add("c", [document := manual("a.md", 5)])
     if embedded := isinstance(corpus.index, EdgeIndex):
         corpus.index.close()
@@ -141,7 +145,7 @@ def test_promoting_replaces_the_contents_and_dropping_empties_them(corpus):
     corpus.add("c", DOCUMENTS[:1])
     corpus.add("new", DOCUMENTS[1:2])
     corpus.index.promote("new", "c")
-    assert [x.document_id for x in found(corpus, "leave")] == ["beacon"]
+    assert [piece.document_id for piece in found(corpus, "leave")] == ["beacon"]
     assert corpus.index.embedder("new") is None
     corpus.index.drop("c")
     assert found(corpus, "Beacon") == []
@@ -151,12 +155,12 @@ def test_forgetting_deleted_chunks_keeps_the_rest_as_it_was(corpus):
     corpus.add("c", DOCUMENTS)
     corpus.index.replace("c", ["beacon"], [])
     before = found(corpus, "days of leave")
-    corpus.index.forget_deleted("c")
+    corpus.index.purge_deleted("c")
     assert found(corpus, "days of leave") == before
     assert len(before) == len(DOCUMENTS) - 1
 
 
-def test_it_is_empty_unless_it_is_the_one_that_the_records_name(corpus):
+def test_it_is_empty_unless_it_is_the_one_that_the_database_names(corpus):
     corpus.add("c", DOCUMENTS)
     assert corpus.index.attach(corpus.index.identity) == corpus.index.identity
     assert found(corpus, "Beacon")
@@ -173,7 +177,7 @@ def test_a_server_that_fails_is_not_taken_for_an_empty_one(qdrant):
                 call("c")
 
 
-days = st.none() | st.integers(0, 2).map(lambda x: date(2026, 1, 1) + timedelta(x))
+days = st.none() | st.integers(0, 2).map(lambda offset: date(2026, 1, 1) + timedelta(offset))
 words = st.lists(st.sampled_from(["a", "b", "*"]), max_size=2)
 metadata = st.dictionaries(st.sampled_from(["k", "k.x"]), words, max_size=2)
 
@@ -188,4 +192,4 @@ def test_the_index_admits_exactly_what_the_scope_does(
     corpus.add("c", [Document("d", "", "Leave.", attributes=attributes)])
     scope = Scope(groups=groups, as_of=day, filter=wanted)
     for search in (corpus.search, corpus.search_keywords):
-        assert bool(search("c", "leave", 5, scope)) == (scope.bars(attributes) is None)
+        assert bool(search("c", "leave", 5, scope)) == (scope.exclusion_reason(attributes) is None)

@@ -8,8 +8,8 @@ from hintgate.reward.scorer import Evidence
 
 _IN_A_CHAIN = 0.15
 _WORTH_QUOTING = 0.12
-_MOST_QUOTED = 3
-_MOST_READ = 4
+_MAX_QUOTED = 3
+_MAX_READ = 4
 _READ_AGAIN = 3
 _WRITER_BYTES = 9000  # some 2,300 tokens: a dozen English passages
 _WRITER_PASSAGES = 20
@@ -20,9 +20,9 @@ def for_quoting(state: State) -> list[Found]:
     """A chain in the order of finding; or else the passages that may answer, best first."""
     path = state.path
     if path.chained:
-        likely = [found for found in path.likeliest[:_MOST_READ] if found.score >= _IN_A_CHAIN]
+        likely = [found for found in path.likeliest[:_MAX_READ] if found.score >= _IN_A_CHAIN]
         return [found for found in (*path.evidence, *path.pool) if found in likely]
-    best = path.chosen[:_MOST_QUOTED]
+    best = path.chosen[:_MAX_QUOTED]
     return best[:1] + [found for found in best[1:] if (found.signals.choice or 0) >= _WORTH_QUOTING]
 
 
@@ -39,11 +39,11 @@ def for_chat_model(state: State) -> list[Found]:
     elif state.missing:  # what was read did not answer, but its best may be a first step
         first += ranked[:_READ_AGAIN]
         ranked, leads = ([id_ for id_ in ids if id_ not in state.shown] for ids in (ranked, leads))
-    return [by_id[id_] for id_ in dict.fromkeys([*first, *by_turns([ranked, leads])])]
+    return [by_id[id_] for id_ in dict.fromkeys([*first, *interleave([ranked, leads])])]
 
 
-def fitting_a_writer(evidence: Sequence[Evidence]) -> list[Evidence]:
-    """As many as fit, from the front."""
+def within_prompt_limit(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """As many passages as fit a writer's prompt, from the front."""
     chosen, room = list[Evidence](), _WRITER_BYTES
     for item in evidence[:_WRITER_PASSAGES]:
         if room <= 0:
@@ -60,6 +60,6 @@ def for_judge(state: State, cited: Container[str]) -> list[Found]:
     return [found for at, found in enumerate(read) if at < _JUDGED_PASSAGES or found.id in cited]
 
 
-def by_turns(rankings: Iterable[Sequence[str]]) -> list[str]:
+def interleave(rankings: Iterable[Sequence[str]]) -> list[str]:
     """The first of each, then the second of each, and so on, without repeats."""
     return list(dict.fromkeys(id_ for turn in zip_longest(*rankings) for id_ in turn if id_))

@@ -15,14 +15,14 @@ Watcher = Callable[[State], Awaitable[None]]
 
 @dataclass(frozen=True)
 class Stop:
-    """Where the graph came to rest: at its end, or waiting for a reviewer."""
+    """Where the graph stopped: at its end, or waiting for a reviewer."""
 
     state: State
     waiting: bool
 
 
 @dataclass(frozen=True)
-class Ruling:
+class StoredDecision:
     """A reviewer's decision, with the state that it was made on."""
 
     state: State
@@ -30,12 +30,16 @@ class Ruling:
 
 
 async def run_once(graph: Graph, start: State, watch: Watcher | None = None) -> Stop:
-    """A run that nobody will resume: a search, an evaluation or a training rollout."""
+    """Run with no saved state, for a search, an evaluation or a training rollout."""
     return await _stream(graph, start.model_dump(mode="json"), _config(start, None), watch)
 
 
 async def advance(
-    graph: Graph, thread: str, start: State, ruling: Ruling | None, watch: Watcher | None = None
+    graph: Graph,
+    thread: str,
+    start: State,
+    decided: StoredDecision | None,
+    watch: Watcher | None = None,
 ) -> Stop:
     """Take a saved thread to its next stop. Calling this again, after a crash say, is harmless.
 
@@ -50,10 +54,10 @@ async def advance(
         stop = await _stream(graph, None, config, watch)
     else:
         # With a ruling, the graph state has been lost; the review kept a copy.
-        begin = ruling.state if ruling else start
+        begin = decided.state if decided else start
         stop = await _stream(graph, begin.model_dump(mode="json"), config, watch)
-    if stop.waiting and ruling and ruling.state.escalation == stop.state.escalation:
-        resume = Resume(decision=ruling.decision, gates=start.gates).model_dump(mode="json")
+    if stop.waiting and decided and decided.state.escalation == stop.state.escalation:
+        resume = Resume(decision=decided.decision, gates=start.gates).model_dump(mode="json")
         return await _stream(graph, Command(resume=resume), config, watch)
     return stop
 
@@ -64,11 +68,11 @@ def _config(start: State, thread: str | None) -> RunnableConfig:
     return {"recursion_limit": limit, "configurable": {"thread_id": thread} if thread else {}}
 
 
-async def _stream(graph: Graph, given: Any, config: RunnableConfig, watch: Watcher | None) -> Stop:
+async def _stream(graph: Graph, start: Any, config: RunnableConfig, watch: Watcher | None) -> Stop:
     values: dict[str, Any] = {}
     # With anything but "sync", a crash repeats finished steps or loses the run.
     durability: Durability | None = "sync" if graph.checkpointer else None
-    async for values in graph.astream(given, config, stream_mode="values", durability=durability):
+    async for values in graph.astream(start, config, stream_mode="values", durability=durability):
         if watch:
             await watch(State.model_validate(values))
     return Stop(State.model_validate(values), waiting="__interrupt__" in values)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Annotated, Literal, Protocol, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from hintgate.corpus.documents import Chunk
 
@@ -12,10 +12,8 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 LIKELY = 0.5
 
 
-class Value(BaseModel):
+class Value(BaseModel, frozen=True, allow_inf_nan=False):
     """Immutable, and plain JSON when dumped. NaN is refused, so it can never pass a gate."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 class Passage(Value):
@@ -55,8 +53,8 @@ class Observation(Value):
 
     @classmethod
     def of(cls, head: str, row: Mapping[str, float]) -> Self:
-        stated = {x: float(f"{y:.7g}") if math.isfinite(y) else None for x, y in row.items()}
-        return cls(head=head, features=stated)
+        known = {name: float(f"{value:.7g}") for name, value in row.items() if math.isfinite(value)}
+        return cls(head=head, features={name: known.get(name) for name in row})
 
 
 class Signals(Value):
@@ -139,7 +137,7 @@ class Plan(Value):
     """One thing to look for next, and ways to look for it."""
 
     goal: str
-    reasoning: Reasoning | None = Field(None, description="What the queries take as settled")
+    reasoning: Reasoning | None = Field(None, description="What the queries assume")
     queries: list[Query] = Field(min_length=1)
     verifies: bool = Field(False, description="It is for a claim that failed the check, so it runs")
     paid_for: bool = Field(False, description="A model wrote it, so its best query runs")
@@ -248,18 +246,19 @@ class Verdict(Value):
 
     @property
     def unsupported(self) -> Claim | None:
-        weak = (claim for claim in self.sentences if claim.verdict != "supported")
-        return min(weak, key=lambda x: (x.verdict == "undecided", x.score), default=None)
+        weak = [claim for claim in self.sentences if claim.verdict != "supported"]
+        failed = [claim for claim in weak if claim.verdict != "undecided"]
+        return min(failed or weak, key=lambda claim: claim.score, default=None)
 
     def with_sentences(self, sentences: list[Claim]) -> Self:
-        """For prose, which is as well supported as its weakest sentence."""
+        """A copy with these sentences. Prose is as well supported as its weakest one."""
         weakest = min(sentences, key=lambda claim: claim.score)
         reasons = self.reasons | {"support": weakest.reason}
         changed = {"sentences": sentences, "support": weakest.score, "reasons": reasons}
         return self.model_copy(update=changed)
 
     def judged(self, sentences: list[Claim], judgement: Judgement) -> Self:
-        """With the judge's findings, which the answer score has yet to weigh."""
+        """A copy with the judge's findings, which the answer score has yet to weigh."""
         return self.with_sentences(sentences).model_copy(update={"judgement": judgement})
 
     def unjudged(self, why: str) -> Self:
@@ -293,7 +292,7 @@ class Thresholds(Value):
     prose_sure: Probability = Field(1.0, description="From this up, prose may go without a judge")
 
     def for_prose(self) -> Self:
-        """A fluent draft has a score of its own, and so thresholds of its own."""
+        """The thresholds for a fluent draft, which has a score of its own."""
         return self.model_copy(update={"release": self.prose_release, "junk": self.prose_junk})
 
 

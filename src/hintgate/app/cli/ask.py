@@ -1,15 +1,13 @@
-"""`hintgate ask`."""
-
 from collections.abc import Callable
 from typing import Any
 
 from hintgate.app.cli import render, terminal
 from hintgate.app.cli.client import connect
-from hintgate.app.http.client import Client
+from hintgate.app.config.settings import Settings
 from hintgate.app.runs.schemas import Run
-from hintgate.app.settings import Settings
-from hintgate.corpus.questions import check_text
+from hintgate.app.web.client import Client
 from hintgate.graph.state import Step
+from hintgate.text.validation import check_text
 
 _POLL_SECONDS = 0.25
 
@@ -23,14 +21,12 @@ async def ask(settings: Settings, request: dict[str, Any], as_json: bool) -> boo
     elif run.status != "failed":
         render.outcome(run)
     if run.status == "failed":
-        terminal.complain(run.reason or "")
+        terminal.print_error(run.reason or "")
     return run.status != "failed"
 
 
 async def follow(
-    client: Client,
-    request: dict[str, Any],
-    show: Callable[[Step], None] | None,
+    client: Client, request: dict[str, Any], show: Callable[[Step], None] | None
 ) -> Run:
     """Ask, and show each step as it is taken, until the run ends or waits for a reviewer."""
     run, shown = Run.model_validate(await client.call("POST", "/ask", {**request, "wait": 0})), 0

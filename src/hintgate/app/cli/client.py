@@ -5,25 +5,25 @@ Either way it is the same HTTP API, so a command behaves the same in both cases.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import httpx
 
 from hintgate.app.cli import terminal
-from hintgate.app.home import Held, Home, Remote
-from hintgate.app.http.client import Client
-from hintgate.app.loopback import is_loopback
-from hintgate.app.settings import Settings, revealed
+from hintgate.app.config.home import Home, HomeLocked, Remote
+from hintgate.app.config.loopback import is_loopback
+from hintgate.app.config.settings import Settings, secret_value
+from hintgate.app.web.client import Client
 from hintgate.corpus.documents import check_id, check_name
 
 if TYPE_CHECKING:
-    from hintgate.app.service import Service
+    from hintgate.app.bootstrap.services import Services
 
 
 def document_path(document_id: str) -> str:
-    """With the id in the query, which no client, gateway or proxy rewrites."""
+    """A document's URL, with the id in the query, which no client, gateway or proxy rewrites."""
     return f"/documents/-?id={quote(check_id(document_id), safe='')}"
 
 
@@ -33,8 +33,8 @@ def collection_path(name: str) -> str:
 
 
 @asynccontextmanager
-async def hold_or_find(settings: Settings) -> AsyncIterator[Remote | None]:
-    """Hold the home, or else give the server that does. Waits for a command.
+async def lock_or_find_server(settings: Settings) -> AsyncIterator[Remote | None]:
+    """Lock the home, or else yield the server that holds it. Waits if a command holds it.
 
     Replicas keep nothing there, so they need not take turns.
     """
@@ -45,7 +45,7 @@ async def hold_or_find(settings: Settings) -> AsyncIterator[Remote | None]:
             try:
                 stack.enter_context(home.hold())
                 break
-            except Held as held:
+            except HomeLocked as held:
                 if server := home.server():
                     break
                 if not waited:
@@ -55,38 +55,41 @@ async def hold_or_find(settings: Settings) -> AsyncIterator[Remote | None]:
         yield server
 
 
-def configured_server(settings: Settings) -> Remote | None:
-    url = settings.server_url
-    return Remote(str(url), revealed(settings.api_key)) if url else None
+def find_server(settings: Settings) -> AbstractAsyncContextManager[Remote | None]:
+    """The configured server, or else the one that holds the home. With neither, lock the home."""
+    if url := settings.server_url:
+        return nullcontext(Remote(str(url), secret_value(settings.api_key)))
+    return lock_or_find_server(settings)
 
 
-def announce(settings: Settings, service: "Service", url: str) -> None:
+def announce(settings: Settings, key: str, url: str) -> None:
     if not settings.replicable:
         nearby = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
-        Home(settings.home).announce(Remote(nearby, service.access.local_key))
+        Home(settings.home).announce(Remote(nearby, key))
 
 
 @asynccontextmanager
-async def local_service(settings: Settings, works: bool = True) -> AsyncIterator["Service"]:
-    """The caller holds the home."""
-    from hintgate.app.service import open_service
-    from hintgate.app.wiring.engine import open_engine
+async def local_services(settings: Settings, works: bool = True) -> AsyncIterator["Services"]:
+    """Open the services in this process. The caller holds the home."""
+    from hintgate.app.bootstrap.engine import open_engine
+    from hintgate.app.bootstrap.services import open_services
 
     async with (
         open_engine(settings, Home(settings.home).index, terminal.note) as engine,
-        open_service(settings, engine, works) as service,
+        open_services(settings, engine, works) as services,
     ):
-        yield service
+        yield services
 
 
 @asynccontextmanager
-async def client_of(target: "Service | Remote") -> AsyncIterator[Client]:
+async def client_of(target: "Services | Remote") -> AsyncIterator[Client]:
     transport = None
     if not isinstance(target, Remote):
-        from hintgate.app.http.api import create_api
+        from hintgate.app.auth.service import Access
+        from hintgate.app.web.application import create_api
 
         transport = httpx.ASGITransport(create_api(target))
-        target = Remote("http://127.0.0.1", target.access.local_key)
+        target = Remote("http://127.0.0.1", target[Access].local_key)
     async with httpx.AsyncClient(
         transport=transport,
         base_url=target.url,
@@ -94,12 +97,17 @@ async def client_of(target: "Service | Remote") -> AsyncIterator[Client]:
         timeout=httpx.Timeout(None, connect=10),
         trust_env=not is_loopback(httpx.URL(target.url).host),  # no proxy for this machine
     ) as http:
-        yield Client(http, patient=True)
+        yield Client(http, retry_when_busy=True)
 
 
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        server = configured_server(settings) or await enter(hold_or_find(settings))
-        yield await enter(client_of(server or await enter(local_service(settings))))
+        server = await enter(find_server(settings))
+        yield await enter(client_of(server or await enter(local_services(settings))))
+
+
+async def call_once(settings: Settings, method: str, path: str, body: object = None) -> Any:
+    async with connect(settings) as client:
+        return await client.call(method, path, body)

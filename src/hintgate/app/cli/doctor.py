@@ -10,21 +10,21 @@ from urllib.parse import urlsplit
 
 from rich.table import Table
 
-from hintgate.app.access.oidc import Provider
-from hintgate.app.access.service import Access
+from hintgate.app.auth.oidc import Provider
+from hintgate.app.auth.service import Access
+from hintgate.app.bootstrap.checkpoints import base_checkpoint
+from hintgate.app.bootstrap.engine import remote_scorer
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.models import missing_models
+from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.cli import terminal
-from hintgate.app.cli.client import connect
-from hintgate.app.cli.findings import Check, Doubt, tried
+from hintgate.app.cli.client import call_once
+from hintgate.app.cli.findings import Check, CheckWarning, run_check
 from hintgate.app.cli.model_checks import model_checks
-from hintgate.app.database import Database
-from hintgate.app.home import Home
-from hintgate.app.settings import Settings, revealed
-from hintgate.app.spending.ledger import DailyLedger
-from hintgate.app.wiring.backends import Stores
-from hintgate.app.wiring.checkpoints import base_checkpoint
-from hintgate.app.wiring.engine import remote_scorer
-from hintgate.app.wiring.hosted import Hosted
-from hintgate.app.wiring.models import missing_models
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings, secret_value
+from hintgate.app.db.database import Database
+from hintgate.app.runs.spending import DailyLedger
 from hintgate.errors import Unavailable
 
 _LOW_DISK = 2**30
@@ -33,16 +33,15 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 async def doctor(settings: Settings, as_json: bool) -> bool:
     async with AsyncExitStack() as stack:
-        findings = [await tried(*check) for check in _checks(settings, stack)]
+        findings = [await run_check(*check) for check in _checks(settings, stack)]
     healthy = all(finding.status != "failed" for finding in findings)
     if as_json:
         terminal.print_json({"ok": healthy, "checks": findings})
     else:
         table = Table(box=None, show_header=False)
-        for x in findings:
-            table.add_row(
-                terminal.text(x.status, _COLOURS[x.status]), x.name, terminal.text(x.detail)
-            )
+        for finding in findings:
+            status = terminal.text(finding.status, _COLOURS[finding.status])
+            table.add_row(status, finding.name, terminal.text(finding.detail))
         table.columns[2].overflow = "fold"
         terminal.out.print(table)
     return healthy
@@ -56,16 +55,16 @@ def _checks(
     if settings.server_url:
         yield "server", partial(_server, settings)
     if settings.database_url or Home(settings.home).database.exists():
-        yield "records", partial(_records, settings)
+        yield "database", partial(_database, settings)
     if settings.qdrant_url:
         index = stores.index(Home(settings.home).index)
-        yield "Qdrant", partial(_answers, partial(asyncio.to_thread, index.embedder, "default"))
+        yield "Qdrant", partial(_responds, partial(asyncio.to_thread, index.embedder, "default"))
     if stores.files:
-        yield "S3", partial(_answers, partial(asyncio.to_thread, stores.files.get, "check"))
+        yield "S3", partial(_responds, partial(asyncio.to_thread, stores.files.get, "check"))
     for store, check in stores.checks().items():
-        yield store, partial(_answers, check)
+        yield store, partial(_responds, check)
     if settings.oidc_issuer:
-        yield "identity provider", partial(_answers, Provider(settings).refresh)
+        yield "identity provider", partial(_responds, Provider(settings).refresh)
     yield "scorer", partial(_scorer, settings)
     yield "local models", partial(_local_models, settings)
     yield from model_checks(settings, hosted, stores.hints)
@@ -77,7 +76,7 @@ def _checks(
         "collector": settings.otlp_endpoint,
     }
     for name, address in addresses.items():
-        if url := revealed(address):
+        if url := secret_value(address):
             yield name, partial(_reachable, url)
 
 
@@ -88,17 +87,16 @@ async def _home(settings: Settings) -> str:
         raise Unavailable(f"{nearest} is not a folder to write in.", "Set HINTGATE_HOME to one.")
     free = shutil.disk_usage(nearest).free
     if free < _LOW_DISK:
-        raise Doubt(f"The disk of {home.path} has only {free >> 20} MB free.")
+        raise CheckWarning(f"The disk of {home.path} has only {free >> 20} MB free.")
     return f"{home.path}, {free >> 30} GB free"
 
 
 async def _server(settings: Settings) -> str:
-    async with connect(settings) as client:
-        await client.call("GET", "/collections")
+    await call_once(settings, "GET", "/collections")
     return f"{settings.server_url} answers, and admits this caller"
 
 
-async def _records(settings: Settings) -> str:
+async def _database(settings: Settings) -> str:
     with closing(Database(settings.database)) as database:
         usd, cap = await DailyLedger(database, None).today(), settings.daily_cost_usd
         controlled = await Access(database, settings).is_controlled()
@@ -107,7 +105,7 @@ async def _records(settings: Settings) -> str:
     return f"{kind}; access control is {'on' if controlled else 'off'}{spent}"
 
 
-async def _answers(check: Callable[[], Awaitable[object]]) -> str:
+async def _responds(check: Callable[[], Awaitable[object]]) -> str:
     await check()
     return "it answers"
 
@@ -121,28 +119,28 @@ async def _scorer(settings: Settings) -> str:
 
 async def _local_models(settings: Settings) -> str:
     if missing := missing_models(settings):
-        raise Doubt(f"These will be fetched from the model hub at first use: {', '.join(missing)}.")
+        raise CheckWarning(
+            f"These will be fetched from the model hub at first use: {', '.join(missing)}."
+        )
     return f"all in {settings.cache}"
 
 
 async def _batches(hosted: Hosted) -> str:
     if (batches := hosted.batches()) is None:
-        raise Doubt("It is used only with HINTGATE_POLICY=bedrock.")
+        raise CheckWarning("It is used only with HINTGATE_POLICY=bedrock.")
     await asyncio.to_thread(batches.check)
     return "it can be listed; the role is tried only by a real job"
 
 
 async def _reachable(url: str) -> str:
     address = urlsplit(url)
-    port = address.port or (443 if address.scheme == "https" else 80)
+    host, secure = address.hostname, address.scheme == "https"
+    port = address.port or (443 if secure else 80)
     try:
-        _, writer = await asyncio.open_connection(
-            address.hostname, port, ssl=address.scheme == "https"
-        )
+        _, writer = await asyncio.open_connection(host, port, ssl=secure)
     except OSError as error:
         raise Unavailable(
-            f"{address.hostname}:{port} cannot be reached ({error}).",
-            "Check the address.",
+            f"{host}:{port} cannot be reached ({error}).", "Check the address."
         ) from None
     writer.close()
-    return f"{address.hostname}:{port} accepts connections; nothing was sent"
+    return f"{host}:{port} accepts connections; nothing was sent"

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from hintgate.app.calibration.learning.logged_runs import logged_runs
 from hintgate.app.cli import terminal
-from hintgate.app.cli.bench import open_bench
-from hintgate.app.learning.logged import logged_runs
-from hintgate.app.settings import Settings
+from hintgate.app.cli.in_process import open_local_collection
+from hintgate.app.config.settings import Settings
 from hintgate.errors import Conflict
 from hintgate.prompts import ChatPrompts
-from hintgate.training.examples import read_examples
-from hintgate.training.files import check_free
-from hintgate.training.progress import each
-from hintgate.training.steps import rows
-from hintgate.training.steps.environment import Environment
-from hintgate.training.steps.logged import from_run
-from hintgate.training.steps.rewards import reward_named
-from hintgate.training.steps.rollout import Group
-from hintgate.training.steps.row_files import write_rows
-from hintgate.training.steps.siblings import from_tree
+from hintgate.training.data.examples import read_examples
+from hintgate.training.data.files import check_output_path
+from hintgate.training.progress import map_concurrently
+from hintgate.training.tuning.steps import rows
+from hintgate.training.tuning.steps.environment import Environment
+from hintgate.training.tuning.steps.logged import from_run
+from hintgate.training.tuning.steps.rewards import reward_named
+from hintgate.training.tuning.steps.rollout import Group
+from hintgate.training.tuning.steps.row_files import write_rows
+from hintgate.training.tuning.steps.siblings import from_tree
 
 
 @dataclass(frozen=True)
@@ -35,30 +35,33 @@ class Options:
     force: bool
 
 
-async def export(settings: Settings, options: Options) -> bool:
-    check_free(options.out, options.force)
+async def export(settings: Settings, options: Options) -> None:
+    check_output_path(options.out, options.force)
     collection, limit = options.collection, options.limit
     examples = read_examples(options.questions, settings.encodings) if options.questions else []
-    async with open_bench(settings, collection, "hint") as bench:
-        given = Environment(bench.agent), reward_named(options.reward, bench.agent, bench.scoring)
+    async with open_local_collection(settings, collection, "hint") as local:
+        scoring = Environment(local.agent), reward_named(options.reward, local.agent, local.scoring)
         with terminal.progress() as report:
             if options.questions:
-                work = partial(from_tree, *given, template=bench.template)
-                found = await each(work, examples[:limit], 1, "Searching trees", report)
+                work = partial(from_tree, *scoring, template=local.template)
+                results = await map_concurrently(
+                    work, examples[:limit], 1, "Searching trees", report
+                )
             else:
-                runs = await bench.database.read(lambda x: list(logged_runs(x, collection, limit)))
-                replay = partial(from_run, *given, template=bench.template)
-                found = await each(replay, runs, 1, "Replaying runs", report)
+                runs = await local.database.read(
+                    lambda session: list(logged_runs(session, collection, limit))
+                )
+                replay = partial(from_run, *scoring, template=local.template)
+                results = await map_concurrently(replay, runs, 1, "Replaying runs", report)
     form = _form(options.form, settings)
-    written = [row for groups in found for group in groups for row in form(group)]
+    written = [row for groups in results for group in groups for row in form(group)]
     if not written:
         raise Conflict(
-            f"None of the {len(found)} {'questions' if examples else 'runs'} gave a row.",
+            f"None of the {len(results)} {'questions' if examples else 'runs'} gave a row.",
             rows.MORE if examples else "Only a run with a hint gives any. Check --collection.",
         )
     write_rows(options.out, written)
     terminal.note(f"Wrote {len(written)} rows to {options.out}.")
-    return True
 
 
 def _form(name: str, settings: Settings) -> Callable[[Group], Iterable[rows.Row]]:

@@ -1,4 +1,4 @@
-"""What one of `hintgate doctor`'s checks comes to."""
+"""Runs one of `hintgate doctor`'s checks, and holds its result."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,7 @@ from hintgate.errors import HintgateError
 Check = Callable[[], Awaitable[str]]
 
 
-class Doubt(Exception):
+class CheckWarning(Exception):
     """It works, but not as the operator may expect."""
 
 
@@ -21,12 +21,12 @@ class Finding:
     detail: str
 
 
-async def tried(name: str, check: Check, seconds: float = 30) -> Finding:
+async def run_check(name: str, check: Check, seconds: float = 30) -> Finding:
     try:
         async with asyncio.timeout(seconds):
             return Finding(name, "ok", await check())
-    except Doubt as doubt:
-        return Finding(name, "warning", str(doubt))
+    except CheckWarning as warning:
+        return Finding(name, "warning", str(warning))
     except HintgateError as error:
         return Finding(name, "failed", str(error))
     except TimeoutError:

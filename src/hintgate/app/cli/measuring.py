@@ -8,22 +8,22 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
 
+from hintgate.app.calibration.evaluation.schemas import Conditions, Setup, Trial
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import collection_path, connect
-from hintgate.app.evaluation.schemas import Conditions, Setup, Trial
-from hintgate.app.home import Home
-from hintgate.app.http.client import Client
-from hintgate.app.settings import Settings
-from hintgate.corpus.documents import digest
+from hintgate.app.config.home import Home
+from hintgate.app.config.settings import Settings
+from hintgate.app.web.client import Client
 from hintgate.errors import InvalidInput
-from hintgate.training.examples import Example
-from hintgate.training.generation.questions import QuestionBatch, Written
-from hintgate.training.progress import each
-from hintgate.training.results import Result, ResultFile, key_of
+from hintgate.text.digest import digest
+from hintgate.training.data.examples import Example
+from hintgate.training.data.generation.questions import QuestionBatch, Written
+from hintgate.training.evaluation.results import Result, ResultFile, key_of
+from hintgate.training.progress import map_concurrently
 
 
 class Subject(Protocol):
-    """Some documents, behind one set-up."""
+    """What is evaluated: a collection or a corpus, under one set-up."""
 
     @property
     def setup(self) -> Setup: ...
@@ -54,9 +54,9 @@ class ServedCollection:
 def conditions_of(
     strategy: str | None, marker: str | None, evidence_only: bool = False
 ) -> Conditions:
-    given = {"strategy": strategy and str(strategy), "evidence_only": evidence_only}
+    fields = {"strategy": strategy and str(strategy), "evidence_only": evidence_only}
     try:
-        return Conditions.model_validate({**given, "marker": marker})
+        return Conditions.model_validate({**fields, "marker": marker})
     except ValidationError:
         raise InvalidInput(
             "--marker is not the name of a model.", "Give it as you would HINTGATE_ANSWER_MODEL."
@@ -73,7 +73,7 @@ async def open_collection(
         yield ServedCollection(client, path, conditions, Setup.model_validate(setup))
 
 
-def rows_for(settings: Settings, questions: Path, setup: Setup) -> Path:
+def results_path(settings: Settings, questions: Path, setup: Setup) -> Path:
     (home := Home(settings.home)).create()
     return home.evals / f"{digest(str(questions.resolve()))[:8]}-{setup.id}.jsonl"
 
@@ -81,7 +81,7 @@ def rows_for(settings: Settings, questions: Path, setup: Setup) -> Path:
 async def measure(
     subject: Subject, examples: Sequence[Example], rows: Path, fresh: bool, jobs: int
 ) -> list[Result]:
-    """In the examples' order. Those that the file of rows has are not asked again."""
+    """Each example's result, in order. Those that the file of rows has are not asked again."""
     file = ResultFile(rows, subject.setup.id, fresh)
     if file.results:
         terminal.note(f"Resuming: {rows} has {len(file.results)} results already.")
@@ -92,7 +92,7 @@ async def measure(
         return file.results[key_of(example)]
 
     with terminal.progress() as report:
-        results = await each(resumed, examples, jobs, "Evaluating", report)
+        results = await map_concurrently(resumed, examples, jobs, "Evaluating", report)
     if unmarked := [result for result in results if result.mark_failed]:
         terminal.warn(
             f"{len(unmarked)} drafts could not be marked, and count as wrong. "

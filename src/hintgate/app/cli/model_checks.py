@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
-from hintgate.app.cli.findings import Check, Doubt
-from hintgate.app.settings import Settings
-from hintgate.app.wiring.hosted import Hosted
+from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.cli.findings import Check, CheckWarning
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.errors import HintgateError, Unavailable
-from hintgate.graph.chat.caller import Caller
-from hintgate.graph.chat.hinting import HintCache, hint_request, read_hint
-from hintgate.graph.chat.model import Request
-from hintgate.graph.chat.policy import ChatPolicy
 from hintgate.graph.critics.moves import Move
 from hintgate.graph.meter import Meter
-from hintgate.graph.policy import Lack, Situation, Turn
+from hintgate.graph.policies.chat.caller import Caller
+from hintgate.graph.policies.chat.hinting import HintCache, hint_request, read_hint
+from hintgate.graph.policies.chat.model import Request
+from hintgate.graph.policies.chat.policy import ChatPolicy
+from hintgate.graph.policy import MissingEvidence, Situation, Turn
 from hintgate.graph.routing import backed
 from hintgate.graph.writing import Action
 from hintgate.prompts import Prompt
@@ -44,14 +44,10 @@ _STRONGER = "Choose a stronger model."
 
 
 @dataclass(frozen=True)
-class _Examined(Caller):
+class _StrictCaller(Caller):
     """One model with no fallback, whose failure no rule of the policy makes up for."""
 
     repairs: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, caller: Caller) -> "_Examined":
-        return cls(caller.models[:1], caller.prices, caller.repair, attempts=1)
 
     async def ask(self, request: Request, parse: Callable[[str], T], meter: Meter) -> T:
         try:
@@ -69,7 +65,7 @@ _Job = Callable[[Caller, Meter], Awaitable[None]]
 def model_checks(
     settings: Settings, hosted: Hosted, cache: HintCache
 ) -> Iterator[tuple[str, Check, float]]:
-    """Each with its name, and the seconds that it may take."""
+    """Yields each check with its name, and the seconds that it may take."""
     seconds = settings.budget.seconds + 30  # the run's own limit comes first
     names = settings.chat_models() if settings.policy != "local" else {}
     jobs = _PolicyJobs(partial(hosted.policy, cache))
@@ -88,25 +84,26 @@ def model_checks(
 
 
 async def _chat_model(settings: Settings, hosted: Hosted, name: str, jobs: Sequence[_Job]) -> str:
-    caller, doubts, slowest = _Examined.of(hosted.caller(name)), [], 0.0
+    usual, warnings, slowest = hosted.caller(name), [], 0.0
+    caller = _StrictCaller(usual.models[:1], usual.prices, usual.repair, attempts=1)
     for job in jobs:
         meter = Meter(settings.budget)
         try:
             await job(caller, meter)
-        except Doubt as doubt:
-            doubts.append(str(doubt))
+        except CheckWarning as warning:
+            warnings.append(str(warning))
         slowest = max(slowest, meter.seconds)
-    doubts += caller.repairs
+    warnings += caller.repairs
     if caller.models[0].deprecated:
-        doubts.append("Its provider is retiring it. Choose a newer model.")
+        warnings.append("Its provider is retiring it. Choose a newer model.")
     if not (price := hosted.prices.of(name)).known:
-        doubts.append(
+        warnings.append(
             "Its price is unknown, so HINTGATE_BUDGET_COST_USD cannot limit it. "
             "Give the price in the file that HINTGATE_PRICES names."
         )
     works = f"{name} replies as asked, in {slowest:.1f} s"
-    if doubts:
-        raise Doubt(" ".join([f"{works}.", *doubts]))
+    if warnings:
+        raise CheckWarning(" ".join([f"{works}.", *warnings]))
     return f"{works}; ${price.input:g} in and ${price.output:g} out for a million tokens"
 
 
@@ -130,7 +127,7 @@ class _PolicyJobs:
         policy = replace(self.policy(), hinter=caller)
         restated = await policy.restate("And when does it lapse?", history, [], meter)
         if "leave" not in restated.question.lower():
-            raise Doubt(f"It restated a follow-up without its subject. {_STRONGER}")
+            raise CheckWarning(f"It restated a follow-up without its subject. {_STRONGER}")
 
     async def _hint(self, caller: Caller, meter: Meter) -> None:
         lacking = replace(_SITUATION, topic="Who approves a request for annual leave?")
@@ -138,7 +135,7 @@ class _PolicyJobs:
 
     async def _answer(self, caller: Caller, meter: Meter) -> None:
         written = await replace(self.policy(), answerer=caller).draft(_SITUATION, None, meter)
-        if isinstance(written, Lack) or "27" not in written.draft.answer:
+        if isinstance(written, MissingEvidence) or "27" not in written.draft.answer:
             cause = f"{caller.name} missed an answer that its passage plainly gives."
             raise Unavailable(cause, _STRONGER)
 
@@ -171,14 +168,12 @@ async def _judge_step(hosted: Hosted, caller: Caller, meter: Meter) -> None:
 
 
 async def _context(hosted: Hosted, names: set[str]) -> str:
-    """A server of one's own may have been started with too small a context for long evidence."""
+    """Send a long prompt, as a self-hosted server may have too small a context for evidence."""
     words = " ".join(["one two three four five six"] * (_CONTEXT_TOKENS // 6))
     request = Request(Prompt("doctor", "Reply with one word."), (words,), max_tokens=16)
-    uncounted = [
-        name for name in sorted(names) if not (await hosted.chat_model(name).reply(request)).tokens
-    ]
-    if uncounted:
-        raise Doubt(
+    replies = {name: await hosted.chat_model(name).reply(request) for name in sorted(names)}
+    if uncounted := [name for name, reply in replies.items() if not reply.tokens]:
+        raise CheckWarning(
             f"The server counted no tokens for {uncounted[0]}, so a prompt that it cuts short "
             "may go unnoticed. See that its context is 16,384 tokens or more."
         )
@@ -192,7 +187,7 @@ async def _embedder(hosted: Hosted, name: str) -> str:
     related, unrelated = await asyncio.to_thread(model.embed, texts)
     question = await asyncio.to_thread(model.embed_query, _QUESTION)
     if question @ related <= question @ unrelated:
-        raise Doubt(
+        raise CheckWarning(
             f"{name} finds a question no nearer to its answer than to another text. "
             "Name a model that was trained for search."
         )
@@ -201,7 +196,7 @@ async def _embedder(hosted: Hosted, name: str) -> str:
     ends = (" Leave lapses in March.", " Ferries sail at seven.")
     first, second = await asyncio.to_thread(model.embed, [start + end for end in ends])
     if abs(first - second).max() < _SAME_VECTOR:
-        raise Doubt(
+        raise CheckWarning(
             f"{name} reads only the start of a long Japanese passage. Choose a model with a "
             "longer input, and start llama.cpp with --batch-size 2048 --ubatch-size 2048."
         )

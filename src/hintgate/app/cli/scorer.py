@@ -1,14 +1,12 @@
-"""`hintgate scorer`."""
-
+from hintgate.app.bootstrap.engine import open_prm
 from hintgate.app.cli import terminal
-from hintgate.app.http import server
-from hintgate.app.scoring.api import create_scorer_api
-from hintgate.app.settings import Settings, revealed
-from hintgate.app.wiring.engine import open_prm
+from hintgate.app.config.settings import Settings, secret_value
+from hintgate.app.web import server
+from hintgate.app.web.scorer import create_scorer_api
 
 
-async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> bool:
-    secret = revealed(settings.scorer_secret)
+async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> None:
+    secret = secret_value(settings.scorer_secret)
     if not secret:
         server.require_loopback(host, "Set HINTGATE_SCORER_SECRET, or use --host 127.0.0.1.")
     with server.listen(host, port) as listener, open_prm(settings, terminal.note) as prm:
@@ -18,4 +16,3 @@ async def scorer(settings: Settings, host: str, port: int, as_json: bool) -> boo
         else:
             terminal.out.print(f"Scoring with {checkpoint}. Set HINTGATE_SCORER_URL={url}")
         await server.Server(create_scorer_api(prm, secret)).serve([listener])
-    return True

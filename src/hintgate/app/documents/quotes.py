@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from hintgate.app.documents.records import text_of
-from hintgate.app.documents.tables import DocumentRow
-from hintgate.app.principal import Principal
+from hintgate.app.auth.principal import Principal
+from hintgate.app.db.tables import DocumentRow
+from hintgate.app.documents.repository import text_of
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import check_id
@@ -18,28 +18,23 @@ from hintgate.errors import InvalidInput
 from hintgate.graph.policy import Citation
 from hintgate.graph.quoting import Quote
 
-MOST_QUOTES = 20
+MAX_QUOTES = 20
 
 
-class ChosenQuote(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ChosenQuote(BaseModel, extra="forbid"):
     document_id: str
     quote: str = Field(max_length=QUOTE_CHARS, description="From its text; spacing may differ")
 
 
 def citations_of(
-    session: Session,
-    caller: Principal,
-    collection: str,
-    asker: Scope,
-    chosen: Sequence[ChosenQuote],
+    session: Session, caller: Principal, collection: str, asker: Scope, quotes: list[ChosenQuote]
 ) -> list[Citation]:
-    return [_citation(session, collection, (asker.now(), caller.scope()), one) for one in chosen]
+    readers = (asker.now(), caller.scope())
+    return [_citation(session, collection, readers, quote) for quote in quotes]
 
 
 def locate(quote: str, text: str) -> re.Match[str] | None:
-    """A browser changes line ends and spaces in what it copies."""
+    """Find the quote whatever its white space, which a browser changes in what it copies."""
     words = quote.split()
     return re.search(r"\s+".join(map(re.escape, words)), text) if words else None
 
@@ -49,13 +44,13 @@ def _citation(
 ) -> Citation:
     row = session.get(DocumentRow, (collection, check_id(chosen.document_id)))
     document = text_of(row) if row and row.chunks else None
-    if document is None or any(scope.bars(document.attributes) for scope in readers):
+    if document is None or any(scope.exclusion_reason(document.attributes) for scope in readers):
         raise InvalidInput(
             f"{chosen.document_id!r} is not a document that the asker may be given.",
             "Cite another.",
         )
-    if (found := locate(chosen.quote, document.text)) is None:
+    if (match := locate(chosen.quote, document.text)) is None:
         raise InvalidInput(f"The quote is not in {document.id}.", "Copy it from the current text.")
     blocks = [(piece, block) for piece in chunk(document) for block in piece.blocks]
-    piece, block = next((x for x in blocks if x[1].end > found.start()), blocks[-1])
-    return Quote(piece, replace(block, quote=found[0])).citation()
+    piece, block = next((pair for pair in blocks if pair[1].end > match.start()), blocks[-1])
+    return Quote(piece, replace(block, quote=match[0])).citation()

@@ -1,8 +1,8 @@
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from hintgate.app.database import Moment
+from hintgate.app.db.database import UtcDatetime
 from hintgate.corpus.attributes import Attributes, metadata_of
 from hintgate.corpus.documents import Document, Markup
 
@@ -26,7 +26,7 @@ class ListedDocument(DocumentStatus, Attributes):
     part_of: str | None = Field(description="The JSON Lines file that it is a row of")
     source: str | None = Field(description="The folder or prefix that it was ingested from")
     stamp: str | None = Field(description="What a sync compares")
-    updated_at: Moment
+    updated_at: UtcDatetime
 
 
 class StoredDocument(ListedDocument):
@@ -47,10 +47,8 @@ class Selection(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
 
 
-class Given(BaseModel):
+class UploadOptions(BaseModel, extra="forbid"):
     """An upload's query. A misspelt restriction must not pass for none, so any other is refused."""
-
-    model_config = ConfigDict(extra="forbid")
 
     collection: str = "default"
     url: str | None = None
@@ -61,16 +59,16 @@ class Given(BaseModel):
     replace: bool = Field(False, description="With a `source`: replace another source's document")
 
     def attributes(self) -> Attributes:
-        stated: dict[str, Any] = self.model_dump(include=set(Attributes.model_fields))
-        return Attributes.parse(stated | {"metadata": metadata_of(self.metadata)}, "the query")
+        fields: dict[str, Any] = self.model_dump(include=set(Attributes.model_fields))
+        return Attributes.parse(fields | {"metadata": metadata_of(self.metadata)}, "the query")
 
     @classmethod
     def query_for(cls, attributes: Attributes) -> dict[str, Any]:
-        pairs = [f"{key}={value}" for key, some in attributes.metadata.items() for value in some]
+        pairs = [f"{key}={item}" for key, items in attributes.metadata.items() for item in items]
         return attributes.stated() | {"metadata": pairs}
 
 
-class Put(Given):
+class PutOptions(UploadOptions):
     source: str | None = None
     stamp: str | None = None
 
@@ -86,9 +84,7 @@ class NewDocument(Attributes):
         return Document(self.id, self.title, self.text, self.markup, attributes=attributes)
 
 
-class Batch(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Batch(BaseModel, extra="forbid"):
     documents: list[NewDocument] = Field(min_length=1, max_length=BATCH_DOCUMENTS)
     source: str | None = None
     stamp: str | None = None
@@ -101,3 +97,31 @@ class Ingested(DocumentStatus):
 
 class BatchReport(BaseModel):
     documents: list[Ingested]
+
+
+EmbedderStatus = Literal["chosen", "default", "switching", "switched", "unavailable"]
+
+
+class Collection(BaseModel):
+    name: str
+    embedder: str = Field(description="The embedding model of its index")
+    embedder_status: EmbedderStatus = Field(
+        description="Unless it was `chosen`, it is the `default` until the documents need the "
+        "multilingual one: it is then `switching` and `switched`, or that model is `unavailable`"
+    )
+    rebuilding_with: str | None = Field(description="While it is being reindexed, the next one")
+    documents: int
+    chunks: int
+    indexing: int = Field(description="Documents that the index has yet to catch up with")
+    failed: int
+    created_at: UtcDatetime
+
+
+class CollectionList(BaseModel):
+    items: list[Collection]
+
+
+class EmbedderChoice(BaseModel, extra="forbid"):
+    embedder: str | None = Field(
+        None, description="`english`, `multilingual`, `bedrock:MODEL` or `openai:MODEL`"
+    )

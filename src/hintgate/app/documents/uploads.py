@@ -1,4 +1,4 @@
-"""What is handed in to be stored, and where it came from."""
+"""What is uploaded to be stored, and where it came from."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -7,11 +7,12 @@ from typing import Self
 
 from pydantic import TypeAdapter
 
-from hintgate.app.documents.tables import DocumentRow
+from hintgate.app.db.tables import DocumentRow
 from hintgate.corpus import access
 from hintgate.corpus.attributes import Attributes
-from hintgate.corpus.documents import Document, digest
+from hintgate.corpus.documents import Document
 from hintgate.corpus.parsing import File
+from hintgate.text.digest import digest
 
 DOCUMENT = TypeAdapter(Document)
 
@@ -43,9 +44,8 @@ class Upload:
 
     @classmethod
     def of(cls, document: Document, given: Attributes) -> Self:
-        return cls(
-            document.id, "document", DOCUMENT.dump_json(document), given, document.attributes
-        )
+        content = DOCUMENT.dump_json(document)
+        return cls(document.id, "document", content, given, document.attributes)
 
     @classmethod
     def stored(cls, row: DocumentRow) -> Self:
@@ -63,5 +63,5 @@ class Upload:
         if self.kind == "file":
             return File(self.id, self.content, self.given, self.own)
         document = DOCUMENT.validate_json(self.content)
-        own = access.keeping(self.own, document.attributes, self.id)
-        return replace(document, attributes=access.in_effect(own, self.given, self.id))
+        own = access.inherit_restrictions(self.own, document.attributes, self.id)
+        return replace(document, attributes=access.effective_attributes(own, self.given, self.id))

@@ -1,26 +1,24 @@
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from hintgate.app.database import Moment
-from hintgate.app.documents.quotes import MOST_QUOTES, ChosenQuote
-from hintgate.app.paging import Limit
+from hintgate.app.db.database import UtcDatetime
+from hintgate.app.db.paging import Limit
+from hintgate.app.documents.quotes import MAX_QUOTES, ChosenQuote
 from hintgate.app.reviews.causes import Cause
 from hintgate.app.runs.schemas import DEFAULT_WAIT, Wait
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Citation, Draft
 from hintgate.graph.state import Decision, Step
 from hintgate.reward.scorer import Claim
-from hintgate.training.reviews.kinds import ErrorKind
+from hintgate.training.prm.reviews.kinds import ErrorKind
 
-MOST_DUPLICATES = 200
+MAX_DUPLICATES = 200
 
 
-class Mark(BaseModel):
-    model_config = ConfigDict(extra="forbid", from_attributes=True)
-
+class Mark(BaseModel, extra="forbid", from_attributes=True):
     good: bool
-    kind: ErrorKind | None = Field(None, description="Of a bad step's error")
+    kind: ErrorKind | None = Field(None, description="The kind of error, for a bad step")
 
 
 class QueueItem(BaseModel):
@@ -32,11 +30,11 @@ class QueueItem(BaseModel):
     cause: Cause
     reason: str
     confidence: float
-    created_at: Moment
-    deadline: Moment
+    created_at: UtcDatetime
+    deadline: UtcDatetime
     overdue: bool
     claimed_by: str | None = Field(description="Null once the claim has expired")
-    claimed_until: Moment | None
+    claimed_until: UtcDatetime | None
     duplicates: list[str] = Field(description="Other pending reviews of this question and draft")
 
 
@@ -52,7 +50,7 @@ class Review(QueueItem):
         description="No changed source forced the decision, and no complaint has overturned it"
     )
     decided_by: str | None
-    decided_at: Moment | None
+    decided_at: UtcDatetime | None
 
 
 class Selection(BaseModel):
@@ -66,7 +64,7 @@ class Selection(BaseModel):
     limit: Limit = 50
 
 
-class Outlook(BaseModel):
+class DecisionPreview(BaseModel):
     """What an approval or an edit would come to."""
 
     reused: bool
@@ -74,13 +72,11 @@ class Outlook(BaseModel):
     citations: list[Citation]
 
 
-class Decide(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Decide(BaseModel, extra="forbid"):
     action: Literal["approve", "edit", "reject", "retry"]
     answer: str | None = Field(None, description="With `edit`: the answer to release")
     keep_citations: bool = Field(False, description="With `edit`: the draft's quotes still apply")
-    citations: list[ChosenQuote] = Field([], max_length=MOST_QUOTES, description="With `edit`")
+    citations: list[ChosenQuote] = Field([], max_length=MAX_QUOTES, description="With `edit`")
     reuse: bool | None = Field(
         None,
         description="Whether others who ask this get the answer. By default an approved one is "
@@ -88,6 +84,6 @@ class Decide(BaseModel):
     )
     hint: str | None = Field(None, description="With `retry`: what to search for")
     also: list[str] = Field(
-        [], max_length=MOST_DUPLICATES, description="Those of its duplicates to decide with it"
+        [], max_length=MAX_DUPLICATES, description="Those of its duplicates to decide with it"
     )
     wait: Wait = DEFAULT_WAIT

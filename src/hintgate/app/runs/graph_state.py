@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from hintgate.app.database import Database
-from hintgate.app.dialects import CONNECTING, empty_log
+from hintgate.app.db.database import Database
+from hintgate.app.db.dialects import CONNECT_ARGS, truncate_wal
 from hintgate.errors import StorageFailure
 
 log = logging.getLogger(__name__)
@@ -23,30 +24,25 @@ def thread_of(run_id: str, lease: int) -> str:
     return f"{run_id}.{lease}"
 
 
+@dataclass(frozen=True)
 class GraphState:
-    def __init__(
-        self,
-        saver: BaseCheckpointSaver[Any],
-        failure: tuple[type[Exception], ...],
-        file: Path | None = None,
-    ) -> None:
-        self.saver = saver
-        self._failure = failure
-        self._file = file
+    saver: BaseCheckpointSaver[Any]
+    outages: tuple[type[Exception], ...]
+    file: Path | None = None
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         try:
             yield
-        except self._failure as error:
+        except self.outages as error:
             raise StorageFailure(
                 f"The graph state cannot be read or saved ({type(error).__name__}).",
                 "Check the database and its disk.",
             ) from error
 
-    async def hand_on(self, run_id: str, old: int, new: int) -> None:
-        """The latest checkpoint is all that a run goes on from."""
-        with self.explained():
+    async def copy_thread(self, run_id: str, old: int, new: int) -> None:
+        """Copy the latest checkpoint, all that a run resumes from, to the new lease's thread."""
+        with self.translate_errors():
             if (saved := await self.saver.aget_tuple(_config(run_id, old))) is None:
                 return
             versions = saved.checkpoint["channel_versions"]
@@ -55,23 +51,24 @@ class GraphState:
             )
             writes = saved.pending_writes or []
             for task in dict.fromkeys(task for task, _, _ in writes):
-                await self.saver.aput_writes(copy, [x[1:] for x in writes if x[0] == task], task)
+                values = [(channel, value) for owner, channel, value in writes if owner == task]
+                await self.saver.aput_writes(copy, values, task)
 
     async def discard(self, run_id: str, lease: int) -> None:
-        with self.explained():
+        with self.translate_errors():
             await self.saver.adelete_thread(thread_of(run_id, lease))
 
     async def discard_up_to(self, run_id: str, last: int) -> None:
         for lease in range(1, last + 1):
             await self.discard(run_id, lease)
 
-    async def forget_deleted(self) -> None:
-        def cut(file: Path) -> None:
-            with self.explained(), closing(sqlite3.connect(file, timeout=30)) as connection:
-                empty_log(connection)
+    async def purge_deleted(self) -> None:
+        def truncate_log(file: Path) -> None:
+            with self.translate_errors(), closing(sqlite3.connect(file, timeout=30)) as connection:
+                truncate_wal(connection)
 
-        if self._file:
-            await asyncio.to_thread(cut, self._file)
+        if self.file:
+            await asyncio.to_thread(truncate_log, self.file)
 
 
 @asynccontextmanager
@@ -83,7 +80,7 @@ async def open_graph_state(database: Database, file: Path) -> AsyncIterator[Grap
     _discard_if_damaged(file)
     async with AsyncSqliteSaver.from_conn_string(str(file)) as saver:
         state = GraphState(saver, (sqlite3.OperationalError,), file)
-        with state.explained():
+        with state.translate_errors():
             await saver.conn.execute("PRAGMA secure_delete=ON")
             # A power cut may then cost a run its last steps, but never a decision or an answer.
             await saver.conn.execute("PRAGMA synchronous=NORMAL")
@@ -98,10 +95,10 @@ async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
     from psycopg.rows import dict_row
     from psycopg_pool import AsyncConnectionPool
 
-    class WholeSaver(AsyncPostgresSaver):
-        """The library writes only what a step changed, and goes on after a write has failed.
+    class FullSnapshotSaver(AsyncPostgresSaver):
+        """Writes every channel. The library writes only changes, and ignores a failed write.
 
-        The next checkpoint would then lack those fields, and a run would go on with their defaults.
+        The next checkpoint would lack those fields, and a run would resume with their defaults.
         """
 
         async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
@@ -109,7 +106,7 @@ async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
 
     pool: Any = AsyncConnectionPool(
         str(database.place),
-        kwargs={"autocommit": True, "row_factory": dict_row, **CONNECTING},
+        kwargs={"autocommit": True, "row_factory": dict_row, **CONNECT_ARGS},
         min_size=0,  # so that after an outage it connects when asked, not after a long back-off
         max_size=2,  # the saver uses one at a time
         check=AsyncConnectionPool.check_connection,
@@ -119,8 +116,8 @@ async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
     )
     async with pool:
         outages = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
-        state = GraphState(saver := WholeSaver(pool), outages)
-        with state.explained(), ExitStack() as stack:
+        state = GraphState(saver := FullSnapshotSaver(pool), outages)
+        with state.translate_errors(), ExitStack() as stack:
             await asyncio.to_thread(stack.enter_context, database.lock("graph state"))
             await saver.setup()
         yield state
@@ -131,7 +128,7 @@ def _config(run_id: str, lease: int) -> RunnableConfig:
 
 
 def _discard_if_damaged(graph_state: Path) -> None:
-    """Nothing is lost with it: running runs start again, and reviews hold their own copy."""
+    """Set a damaged file aside. Nothing is lost: runs restart, and reviews hold their own copy."""
     try:
         with closing(sqlite3.connect(graph_state)) as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):

@@ -13,10 +13,13 @@ from typing import Any
 from fastapi import FastAPI, Request
 from mangum import Mangum
 
-from hintgate.app.http.api import create_api
-from hintgate.app.http.problems import problem, refusal
-from hintgate.app.service import Engine, Service, open_service
-from hintgate.app.settings import Settings
+from hintgate.app.bootstrap.engine import Engine
+from hintgate.app.bootstrap.services import Services, open_services
+from hintgate.app.config.settings import Settings
+from hintgate.app.events.notifier import Notifier
+from hintgate.app.runs.warm_up import WarmUp
+from hintgate.app.web.application import create_api
+from hintgate.app.web.problems import problem, refusal
 from hintgate.errors import HintgateError, Unavailable
 
 log = logging.getLogger(__name__)
@@ -33,12 +36,12 @@ class Gateway:
         self.respond = Mangum(self._answer, lifespan="off")
 
     def warm(self) -> None:
-        asyncio.get_event_loop().run_until_complete(self._opened())
+        asyncio.get_event_loop().run_until_complete(self._get_api())
         self._engine.load_models()
 
-    async def _opened(self) -> FastAPI:
+    async def _get_api(self) -> FastAPI:
         if self._api is None:
-            opening = open_service(self._settings, self._engine, works=False)
+            opening = open_services(self._settings, self._engine, works=False)
             self._api = create_api(await self._stack.enter_async_context(opening))
         return self._api
 
@@ -46,21 +49,22 @@ class Gateway:
         # The gateway has decoded the path, and Mangum has wrongly done so again.
         scope["path"] = scope["aws.event"]["requestContext"]["http"]["path"]
         try:
-            api = await self._opened()
+            api = await self._get_api()
         except HintgateError as error:  # the caller is not known yet, so only the log says why
             log.error("The service could not start: %s", error)
             failure = Unavailable("The service could not start.", "Try again, or see its log.")
             await refusal(problem, Request(scope), failure)(scope, receive, send)
             return
-        service: Service = api.state.service
+        services: Services = api.state.services
         # From when the gateway got the request, since a cold start counts against its limit.
         left = scope["aws.event"]["requestContext"]["timeEpoch"] / 1000 + LONGEST_WAIT - time.time()
         if scope["path"] == "/readyz":  # nothing gets ready in the background here
             with suppress(TimeoutError):
-                await asyncio.wait_for(service.warm_up(), left)
-        timer = asyncio.get_running_loop().call_later(left, service.changes.close)
+                await asyncio.wait_for(services[WarmUp](), left)
+        notifier = services[Notifier]
+        timer = asyncio.get_running_loop().call_later(left, notifier.close)
         try:
             await api(scope, receive, send)
         finally:
             timer.cancel()
-            service.changes.closing = False
+            notifier.closing = False

@@ -1,0 +1,109 @@
+"""Turns a credential into a principal."""
+
+import secrets
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from sqlalchemy import delete, exists, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.aliases import has_rows_under, transfer_rows
+from hintgate.app.auth.keys import ADMIN, digest_of, holder_of
+from hintgate.app.auth.principal import LOCAL, Principal
+from hintgate.app.auth.schemas import Grant
+from hintgate.app.config.settings import Settings, secret_value
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import KeyRow, SessionRow
+from hintgate.errors import NotFound, Unauthorized
+
+if TYPE_CHECKING:
+    from hintgate.app.auth.claims import Identity
+    from hintgate.app.auth.oidc import Provider
+
+
+class Access:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._controlled = bool(settings.admin_key or settings.oidc_issuer)
+        self.public_url = str(settings.public_url).rstrip("/") if settings.public_url else None
+        self.session_lifetime = timedelta(hours=settings.session_hours)
+        self.local_key = f"hg_local_{secrets.token_hex(32)}"
+        """For the commands of whoever runs this process. It ends with the process."""
+        self._static_keys = {digest_of(self.local_key): LOCAL}
+        if admin_key := secret_value(settings.admin_key):
+            self._static_keys[digest_of(admin_key)] = ADMIN
+        self.has_oidc_sign_in = settings.oidc_client_id is not None
+        self.provider: Provider | None = None
+        self._known_aliases: set[str] = set()
+        if settings.oidc_issuer:
+            from hintgate.app.auth import oidc  # its cryptography is slow to import
+
+            self.provider = oidc.Provider(settings)
+
+    @property
+    def console_provider(self) -> "Provider":
+        if not (self.provider and self.has_oidc_sign_in):
+            raise NotFound("No identity provider is set up for the console.", "Sign in with a key.")
+        return self.provider
+
+    async def is_controlled(self) -> bool:
+        """Whether access control is on. Any process's first key turns it on, and for good."""
+        if not self._controlled:
+            query = select(exists().select_from(KeyRow))
+            has_keys = await self._database.read(lambda session: session.scalar(query))
+            self._controlled = bool(has_keys)
+        return self._controlled
+
+    async def authenticate_bearer(self, token: str) -> Principal:
+        digest = digest_of(token)
+        if self.provider and token.count(".") == 2 and digest not in self._static_keys:
+            return (await self.admit(await self.provider.authenticate_bearer(token))).principal()
+        return self._static_keys.get(digest) or await self._of_key(digest)
+
+    async def admit(self, identity: "Identity") -> Grant:
+        """Return the provider's grant, after moving any rows under the alias to the name."""
+        alias, name = identity.alias, identity.grant.name
+        if alias and alias not in self._known_aliases:
+            if await self._database.read(lambda session: has_rows_under(session, alias, name)):
+                await self._database.write(lambda session: transfer_rows(session, alias, name))
+            self._known_aliases.add(alias)
+        return identity.grant
+
+    async def authenticate_session(self, cookie: str) -> Principal:
+        query = select(SessionRow).filter_by(digest=digest_of(cookie))
+        query = query.where(SessionRow.expires_at > now())
+        row = await self._database.read(lambda session: session.scalar(query))
+        if row is None:
+            raise Unauthorized("You are not signed in.", "Sign in, and try again.")
+        if row.key_digest:
+            return self._static_keys.get(row.key_digest) or await self._of_key(row.key_digest)
+        return Grant.model_validate(row.grant).principal()
+
+    async def sign_in(self, credential: str | Grant) -> str:
+        """Open a session with a key or the identity provider's grant, and return its cookie."""
+        cookie = secrets.token_urlsafe(32)
+        row = SessionRow(digest=digest_of(cookie), expires_at=now() + self.session_lifetime)
+        if isinstance(credential, Grant):
+            row.grant = credential.model_dump()
+        else:
+            row.key_digest = digest_of(credential)
+            if row.key_digest not in self._static_keys:
+                await self._of_key(row.key_digest)
+
+        def store(session: Session) -> None:
+            session.execute(delete(SessionRow).where(SessionRow.expires_at <= now()))
+            session.add(row)
+
+        await self._database.write(store)
+        return cookie
+
+    async def sign_out(self, cookie: str) -> None:
+        statement = delete(SessionRow).filter_by(digest=digest_of(cookie))
+        await self._database.write(lambda session: session.execute(statement))
+
+    async def _of_key(self, digest: str) -> Principal:
+        if holder := await self._database.read(lambda session: holder_of(session, digest)):
+            return holder
+        raise Unauthorized(
+            "The key is unknown, expired or revoked.", "Ask an administrator for a new one."
+        )

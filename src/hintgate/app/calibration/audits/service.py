@@ -1,0 +1,89 @@
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.calibration.audits import repository
+from hintgate.app.calibration.audits.schemas import Accepted, Audit, Feedback, QuestionList
+from hintgate.app.db.database import Database
+from hintgate.app.db.paging import Page, page_of
+from hintgate.app.db.tables import AuditRow
+from hintgate.app.documents.provenance import accessible_to
+from hintgate.app.events.telemetry.events import Event, emit
+from hintgate.app.runs.service import Runs
+from hintgate.app.runs.visibility import no_run, visible_run
+from hintgate.errors import Conflict, InvalidInput, NotFound
+from hintgate.text.paraphrase import question_signature
+from hintgate.text.validation import check_text
+
+
+class Audits:
+    def __init__(self, database: Database, runs: Runs) -> None:
+        self._database = database
+        self._runs = runs
+
+    async def pending(self, caller: Principal, cursor: str | None, limit: int) -> Page[Audit]:
+        caller.require(Role.REVIEWER)
+        rows, order = _visible_to(caller).filter_by(status="pending"), AuditRow.number
+        return await self._database.read(
+            lambda session: page_of(session, rows, order, cursor, limit, Audit.model_validate)
+        )
+
+    async def get(self, caller: Principal, audit_id: str) -> Audit:
+        caller.require(Role.REVIEWER)
+        row = await self._database.read(lambda session: _row(session, caller, audit_id))
+        return Audit.model_validate(row)
+
+    async def judge(self, caller: Principal, audit_id: str, right: bool) -> Audit:
+        caller.require(Role.REVIEWER)
+
+        def store(session: Session) -> Audit:
+            if (row := _row(session, caller, audit_id)).status != "pending":
+                raise Conflict(f"{row.judged_by} has judged this already.", "Go on to the next.")
+            repository.judge(session, row, right, caller.name)
+            return Audit.model_validate(row)
+
+        return await self._database.write(store)
+
+    async def ask_list(self, caller: Principal, request: QuestionList) -> Accepted:
+        """Ask the distinct questions. Each draft becomes an audit, and none a review."""
+        caller.require(Role.REVIEWER, request.collection)
+        distinct: dict[str, str] = {}
+        for number, question in enumerate(request.questions, 1):
+            try:
+                checked = check_text(question)
+            except InvalidInput as error:
+                raise InvalidInput(f"Question {number}: {error.cause}", error.remedy) from None
+            distinct.setdefault(question_signature(checked), checked)
+        await self._runs.ask_for_audit(caller, request.collection, list(distinct.values()))
+        return Accepted(questions=len(distinct))
+
+    async def feedback(self, caller: Principal, run_id: str, feedback: Feedback) -> None:
+        stripped = feedback.comment and feedback.comment.strip()
+        comment = check_text(stripped, "comment") if stripped else None
+
+        def store(session: Session) -> None:
+            run = visible_run(session, caller, run_id)
+            if run.asker != caller.name and caller.role < Role.ADMIN:
+                raise no_run(run_id)
+            if run.status in ("running", "pending_review"):
+                raise Conflict("This run has not ended yet.", "Send feedback once it has.")
+            # Each kind counts once, however often the asker changes their mind.
+            new = run.helpful is None
+            if not feedback.helpful:
+                new = repository.open_complaint(session, run, comment)
+            if new:
+                metrics = {"praise" if feedback.helpful else "complaints": 1}
+                emit(session, Event("feedback", run.collection, metrics, {"run_id": run.id}))
+            run.helpful = feedback.helpful
+
+        await self._database.write(store)
+
+
+def _visible_to(caller: Principal) -> Select[AuditRow]:
+    return select(AuditRow).where(accessible_to(caller, AuditRow.run_id, AuditRow.collection))
+
+
+def _row(session: Session, caller: Principal, audit_id: str) -> AuditRow:
+    if row := session.scalar(_visible_to(caller).filter_by(id=audit_id)):
+        return row
+    raise NotFound(f"There is no audit {audit_id[:80]!r}.", "GET /audits lists them.")

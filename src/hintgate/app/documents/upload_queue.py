@@ -1,0 +1,144 @@
+"""Queues uploads for the indexer, inside the caller's transaction. Every way in ends here."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sqlalchemy import delete, update
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.database import now
+from hintgate.app.db.tables import DocumentRow, OrphanFileRow
+from hintgate.app.documents import repository
+from hintgate.app.documents.schemas import Change
+from hintgate.app.documents.uploads import Origin, Upload
+from hintgate.corpus import access
+from hintgate.corpus.attributes import Attributes
+from hintgate.corpus.parsing import Parsed
+from hintgate.corpus.readers.files import READER_VERSION
+from hintgate.errors import Conflict, InvalidInput
+
+
+def store(session: Session, collection: str, upload: Upload, origin: Origin) -> Change:
+    """Queue an upload. Narrower access applies at once, and wider once it has been parsed.
+
+    If it raises, nothing has changed.
+    """
+    row = session.get(DocumentRow, (collection, upload.id))
+    given, own = _with_earlier(row, upload.given, upload.own)
+    incoming, digest = access.effective_attributes(own, given, upload.id), upload.digest_with(given)
+    change: Change = "replaced" if row and row.version else "added"
+    if row is None:
+        session.add(row := DocumentRow(collection=collection, id=upload.id))
+    else:
+        origin = _origin_after(row, origin, digest)
+    row.source, row.stamp, row.part_of = origin.source, origin.stamp, origin.part_of
+    # A file of rows is always read again: one of them may have been changed on its own since.
+    same_reader = row.reader == READER_VERSION and not repository.has_rows(row)
+    if row.status == "ready" and row.upload_digest == digest and same_reader:
+        session.execute(update(OrphanFileRow).filter_by(key=upload.key or "").values(due_at=now()))
+        return "unchanged"
+    if row.upload_key:
+        session.add(OrphanFileRow(key=row.upload_key))
+    row.status, row.error, row.warnings = "indexing", None, []
+    row.upload_kind, row.upload_digest, row.reader = upload.kind, digest, READER_VERSION
+    row.upload, row.upload_key = b"" if upload.key else upload.content, upload.key
+    row.upload_attributes, row.own_restrictions = given.stated(), access.restrictions(own)
+    row.uploaded_by = origin.by
+    if upload.key:
+        session.execute(delete(OrphanFileRow).filter_by(key=upload.key))
+    repository.narrow(session, row, incoming, origin.by)
+    return change
+
+
+def prepare_rows(
+    session: Session,
+    file: DocumentRow,
+    origin: Origin,
+    of_file: Attributes,
+    of_rows: Mapping[str, Attributes],
+) -> None:
+    """Apply a JSON Lines upload's source and restrictions to its stored rows at once.
+
+    `of_file` is this upload's attributes for the file, and `of_rows` each row's own, by id.
+    """
+    given = access.effective_attributes(Attributes(), Attributes(**file.upload_attributes), file.id)
+    for part in repository.parts_of(session, file.collection, file.id):
+        if origin.replaces:
+            part.source = file.source
+        if part.source == file.source or part.id in of_rows:
+            own = access.effective_attributes(
+                of_rows.get(part.id, Attributes()), Attributes(), part.id
+            )
+            repository.narrow(session, part, access.narrowed(own, given), origin.by)
+        if part.source == file.source:
+            uploaders, kept = _with_earlier(part, of_file, Attributes())
+            part.upload_attributes = part.upload_attributes | access.restrictions(uploaders)
+            part.own_restrictions = access.restrictions(kept)
+
+
+def store_rows(session: Session, file: DocumentRow, parsed: Parsed) -> None:
+    """Queue each row of a JSON Lines file as a document, skipping those that conflict."""
+    problems, origin = [], Origin(file.uploaded_by, file.source, part_of=file.id)
+    given = Attributes(**file.upload_attributes)
+    for document in parsed.rows:
+        row = session.get(DocumentRow, (file.collection, document.id))
+        present = row if row and row.status != "deleting" else None
+        skipped = f"The row {document.id!r} of {file.id} was skipped:"
+        if present and present.part_of != file.id and file.source in (None, present.source):
+            problems.append(f"{skipped} {present.part_of or 'another document'} has that id.")
+            continue
+        try:
+            # A row may have been restricted on its own since the file last said anything.
+            kept = present.upload_attributes if present and present.source == file.source else {}
+            limits = access.restrictions(Attributes(**kept))
+            attributes = Attributes.parse(given.stated() | limits, document.id)
+            store(session, file.collection, Upload.of(document, attributes), origin)
+        except (Conflict, InvalidInput) as error:
+            problems.append(f"{skipped} {error}")
+    ids = {document.id for document in parsed.rows}
+    parts = repository.parts_of(session, file.collection, file.id)
+    removed = [part for part in parts if part.id not in ids and part.source == file.source]
+    if removed and parsed.skipped:
+        problems.append(f"No row was removed, as {file.id} has lines that could not be read.")
+    for part in [] if parsed.skipped else removed:
+        part.status = "deleting"
+    if file.upload_key:
+        session.add(OrphanFileRow(key=file.upload_key))
+    file.upload, file.upload_key = b"", None  # each row has its own, and can be erased by itself
+    if problems or parsed.skipped:  # so that a sync reports it, and tries again
+        file.warnings, file.stamp = [*file.warnings, *problems[:100]], None
+
+
+def _with_earlier(
+    row: DocumentRow | None, given: Attributes, own: Attributes
+) -> tuple[Attributes, Attributes]:
+    """Return the uploader's and the document's own attributes, with omitted restrictions kept.
+
+    A restriction that the document no longer states also ends when the uploader says something new.
+    """
+    if row is None or row.status == "deleting":
+        return given, own
+    limits = access.restrictions(given)
+    changed = {name for name, value in limits.items() if row.upload_attributes.get(name) != value}
+    kept = {name: value for name, value in row.own_restrictions.items() if name not in changed}
+    return (
+        access.inherit_restrictions(Attributes(**row.upload_attributes), given, row.id),
+        access.inherit_restrictions(Attributes(**kept), own, row.id),
+    )
+
+
+def _origin_after(row: DocumentRow, origin: Origin, digest: str) -> Origin:
+    """Return the origin to store, or raise a conflict. Without a source, it always replaces."""
+    if row.status == "deleting" or origin.replaces:
+        return origin
+    if row.upload_digest == digest and row.source and row.source != origin.source:
+        return Origin(origin.by, row.source, row.stamp, row.part_of)  # a copy takes nothing over
+    if not origin.source:
+        return replace(origin, part_of=origin.part_of or row.part_of)
+    if origin.source != row.source and row.upload_digest != digest:
+        raise Conflict(
+            f"Another document has the id {row.id!r}: the one from {row.source or 'an upload'}.",
+            "To keep both, ingest a folder above them, rename one or use another collection. "
+            "To replace it, add --replace, or delete it first.",
+        )
+    return origin

@@ -1,0 +1,107 @@
+"""Delivers queued messages at least once, retrying for about three days."""
+
+import asyncio
+import json
+import logging
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import httpx
+from sqlalchemy import Executable, delete, select, update
+from sqlalchemy.orm import Session
+from standardwebhooks import Webhook
+
+from hintgate.app.config.settings import signing_key
+from hintgate.app.db.database import Database, now
+from hintgate.app.db.tables import DeliveryRow
+from hintgate.app.events.failures import logging_failures
+from hintgate.app.events.notifier import Notifier
+from hintgate.app.events.webhooks.outbox import TOPIC
+
+log = logging.getLogger(__name__)
+
+_PAUSES = (1, 5, 30, 120, 600, 1800, 3600, *[6 * 3600] * 12)
+_TIMEOUT = 10
+_POLL_SECONDS = 1
+_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Target:
+    url: str
+    secret: str | None
+    message: Callable[[Session, DeliveryRow], dict[str, Any] | None]
+    """Builds the payload. None if there is no longer anything to report."""
+
+
+@dataclass(frozen=True, repr=False)  # the targets hold secrets
+class Sender:
+    database: Database
+    notifier: Notifier
+    targets: Mapping[str, Target]  # by event
+
+    async def run(self) -> None:
+        with self.notifier.watch(TOPIC) as wait:
+            while True:
+                with logging_failures("Webhooks could not be sent"):
+                    await self.send_due()
+                await wait(_POLL_SECONDS)
+
+    async def send_due(self) -> None:
+        while await self.database.read(lambda session: _due(session).first()):
+            if claimed := await self.database.write(self._claim_due):
+                # Redirects are not followed: only the operator chooses where a message goes.
+                async with httpx.AsyncClient(timeout=None) as http:
+                    await asyncio.gather(*(self._deliver(http, *delivery) for delivery in claimed))
+
+    def _claim_due(self, session: Session) -> list[tuple[DeliveryRow, dict[str, Any]]]:
+        """Lease due rows beyond one attempt: no replica joins in, and a crash only delays them."""
+        claimed = []
+        for row in _due(session).all():
+            target = self.targets.get(row.event)
+            message = target.message(session, row) if target else None
+            if message and row.attempts < len(_PAUSES):
+                row.due_at = now() + timedelta(seconds=_TIMEOUT + _PAUSES[row.attempts])
+                row.attempts += 1
+                claimed.append((row, message))
+            else:
+                session.delete(row)
+                if message:
+                    log.error("The webhook for %s %s was given up", row.event, row.subject)
+        return claimed
+
+    async def _deliver(
+        self, http: httpx.AsyncClient, row: DeliveryRow, message: dict[str, Any]
+    ) -> None:
+        target, body = self.targets[row.event], json.dumps(message)
+        headers = {"Content-Type": "application/json"}
+        if target.secret:
+            signer, sent_at = Webhook(signing_key(target.secret)), now()
+            headers |= {
+                "webhook-id": row.id,
+                "webhook-timestamp": str(int(sent_at.timestamp())),
+                "webhook-signature": signer.sign(row.id, sent_at, body),
+            }
+        try:
+            async with (
+                asyncio.timeout(_TIMEOUT),
+                http.stream("POST", target.url, content=body, headers=headers) as response,
+            ):
+                problem = None if response.is_success else f"status {response.status_code}"
+        except (httpx.HTTPError, TimeoutError) as error:
+            problem = type(error).__name__  # its message has the address, which may be a secret
+        if problem:
+            log.warning("The webhook for %s %s failed: %s", row.event, row.subject, problem)
+            due_at = now() + timedelta(seconds=_PAUSES[row.attempts - 1] * random.uniform(1, 1.3))
+            change: Executable = update(DeliveryRow).filter_by(id=row.id).values(due_at=due_at)
+        else:
+            change = delete(DeliveryRow).filter_by(id=row.id)
+        await self.database.write(lambda session: session.execute(change))
+
+
+def _due(session: Session) -> Any:
+    due = select(DeliveryRow).where(DeliveryRow.due_at <= now())
+    return session.scalars(due.order_by("due_at").limit(_AT_ONCE))

@@ -1,0 +1,62 @@
+"""Builds the payload of each configured webhook."""
+
+from functools import partial
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hintgate.app.config.settings import Settings, secret_value
+from hintgate.app.db.database import as_utc
+from hintgate.app.db.tables import DeliveryRow, ReviewRow, RunRow
+from hintgate.app.events.webhooks.sender import Target
+from hintgate.app.runs.views import for_asker
+
+_HEADLINES = {"review.opened": "A draft needs review", "review.overdue": "A review is overdue"}
+
+
+def targets(settings: Settings) -> dict[str, Target]:
+    by_event = {}
+    if url := secret_value(settings.webhook_url):
+        by_event["run.finished"] = Target(url, secret_value(settings.webhook_secret), _run_finished)
+    if url := secret_value(settings.review_webhook_url):
+        target = Target(url, secret_value(settings.webhook_secret), partial(_review, settings))
+        by_event |= dict.fromkeys(_HEADLINES, target)
+    return by_event
+
+
+def _review(settings: Settings, session: Session, delivery: DeliveryRow) -> dict[str, Any] | None:
+    """Return a payload with the question, but not the draft, nor the reason, which may quote it."""
+    row = session.scalar(select(ReviewRow).filter_by(id=delivery.subject))
+    if row is None or (row.decision and row.decision["action"] != "expire"):
+        return None
+    base = settings.public_url
+    link = f"{str(base).rstrip('/')}/console/reviews/{row.id}" if base else None
+    if settings.review_webhook_format == "slack":
+        return _for_slack(f"{_HEADLINES[delivery.event]} in {row.collection}", row.question, link)
+    fields = ("id", "run_id", "status", "collection", "question", "cause")
+    deadline = (as_utc(row.created_at) + settings.review_timeout).isoformat()
+    data = {name: getattr(row, name) for name in fields}
+    return _envelope(delivery, data | {"deadline": deadline, "url": link})
+
+
+def _for_slack(headline: str, question: str, link: str | None) -> dict[str, Any]:
+    """Return a plain-text message, in which a question cannot mention a channel or hide a link."""
+    text = {"type": "plain_text", "text": f"{headline}:\n{question}", "emoji": False}
+    section: dict[str, Any] = {"type": "section", "text": text}
+    if link:
+        label = {"type": "plain_text", "text": "Review"}
+        section["accessory"] = {"type": "button", "text": label, "url": link, "action_id": "open"}
+    return {"text": headline, "blocks": [section]}
+
+
+def _run_finished(session: Session, delivery: DeliveryRow) -> dict[str, Any] | None:
+    if (row := session.get(RunRow, delivery.subject)) is None:
+        return None
+    run = for_asker(session, row).model_dump(mode="json")
+    return _envelope(delivery, run | {"asker": row.asker})
+
+
+def _envelope(delivery: DeliveryRow, data: dict[str, Any]) -> dict[str, Any]:
+    timestamp = as_utc(delivery.created_at).isoformat()
+    return {"type": delivery.event, "timestamp": timestamp, "data": data}

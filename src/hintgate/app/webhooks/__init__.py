@@ -1,1 +1,0 @@
-"""Tells the addresses that the operator configured what has happened."""
