@@ -177,3 +177,11 @@ def test_offsets_are_true_for_any_text(answer, context, question):
         assert (
             not claim.source or context[claim.source.start : claim.source.end] == claim.source.text
         )
+
+
+@pytest.mark.parametrize(
+    ("text", "figures"),
+    [("twenty-five days", set()), ("forty-two", set()), ("a five-day week", {5})],
+)
+def test_a_compound_number_is_not_read_as_its_parts(text, figures):
+    assert details(text).numbers == figures

@@ -105,8 +105,14 @@ class Chunk:
 
     def location_of(self, block: Block) -> str:
         breaks = re.findall(r"\r\n?|\n", self.text[: block.start - self.start])
-        parts = (block.place, block.row and f"row {block.row}", self.section)
+        parts = (block.place, block.row and f"row {block.row}", readable_path(self.section))
         return ", ".join(part for part in parts if part) or f"line {self.line + len(breaks)}"
+
+
+def readable_path(headings: str) -> str:
+    """A heading path, less any placeholder that a site generator replaces with the page's title."""
+    placeholder = r"<%[^%]*title[^%]*%>|\{\{[^{}]*title[^{}]*\}\}"
+    return " > ".join(part for part in headings.split(" > ") if not re.fullmatch(placeholder, part))
 
 
 def check_name(collection: str) -> None:

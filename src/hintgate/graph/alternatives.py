@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from hintgate.corpus.documents import Chunk
+from hintgate.corpus.documents import Chunk, readable_path
+from hintgate.graph.policy import WHICH_IS_MEANT
 from hintgate.graph.state import Found
 from hintgate.text.analysis import analyse
 from hintgate.text.terms import words
 
-_TEMPLATE = re.compile(r"<%.*%>|\{\{.*\}\}")  # a heading that a site generator fills in
+_OTHER_TERMS = 3  # that a reply may have beside the name of an alternative
 _AS_RELEVANT = 2.0  # how far the cross-encoder's logit may lie below the best passage's
 _ALIKE = 0.45  # of the words of both passages
 _ALIKE_UNDER_ONE_HEADING = 0.2
@@ -39,8 +40,16 @@ def scope_of(chunk: Chunk) -> str:
     """Its heading path, and the days when it is in force."""
     days = (("from", chunk.valid_from), ("until", chunk.valid_until))
     dates = " ".join(f"{word} {day.isoformat()}" for word, day in days if day)
-    path = " > ".join(part for part in chunk.heading.split(" > ") if not _TEMPLATE.fullmatch(part))
-    return " ".join(filter(None, (path, dates and f"({dates})")))
+    return " ".join(filter(None, (readable_path(chunk.heading), dates and f"({dates})")))
+
+
+def chooses(message: str, reply: str) -> bool:
+    """Whether the message names one of the alternatives that our last reply asked about."""
+    listed = reply.partition("\n")[0].removeprefix(WHICH_IS_MEANT)
+    options = [marks(option) for option in re.split(", | or ", listed)]
+    offered, said = frozenset.union(*options), marks(message)
+    names_one = not said.isdisjoint(offered - frozenset.intersection(*options))
+    return reply.startswith(WHICH_IS_MEANT) and names_one and len(said - offered) <= _OTHER_TERMS
 
 
 def _parallel(

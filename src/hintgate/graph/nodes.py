@@ -11,7 +11,7 @@ from hintgate.corpus.documents import Chunk
 from hintgate.errors import NoReply, Unavailable
 from hintgate.graph import branching, language, reading, retrieval, routing
 from hintgate.graph.agent import Agent
-from hintgate.graph.alternatives import named_instead
+from hintgate.graph.alternatives import chooses, named_instead
 from hintgate.graph.budget import Usage
 from hintgate.graph.critics.critique import remarks_on
 from hintgate.graph.meter import Meter
@@ -244,7 +244,8 @@ async def _closely_read(state: State, agent: Agent) -> Path:
 
 
 async def _is_small_talk(state: State, agent: Agent) -> bool:
-    if state.evidence_only or state.guidance:
+    is_choice = any(chooses(state.question, turn.text) for turn in state.history[-1:])
+    if state.evidence_only or state.guidance or is_choice:
         return False
     return await to_thread(
         is_small_talk, agent.corpus, state.collection, state.question, state.scope

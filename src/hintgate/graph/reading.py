@@ -21,6 +21,8 @@ def for_quoting(state: State) -> list[Found]:
     path = state.path
     if path.chained:
         likely = [found for found in path.likeliest[:_MAX_READ] if found.score >= _IN_A_CHAIN]
+        if len(likely) < 2:  # the link that completed the chain has a low score of its own
+            return path.evidence[:_MAX_READ]
         return [found for found in (*path.evidence, *path.pool) if found in likely]
     best = path.chosen[:_MAX_QUOTED]
     return best[:1] + [found for found in best[1:] if (found.signals.choice or 0) >= _WORTH_QUOTING]

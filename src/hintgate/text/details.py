@@ -30,7 +30,9 @@ NEGATION = re.compile(
 _SIGNS = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "%": "percent"}
 _DATE = re.compile(rf"\b({'|'.join(' '.join(DATES).split())})s?\b")
 _UNIT = re.compile(rf"(?<![a-z])({'|'.join(' '.join(UNITS).lower().split())}|percent)s?\b")
-_NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
+_ANY_NUMBER = "|".join(NUMBER_WORDS)
+# "Twenty-five" is neither 20 nor 5.
+_NUMBER_WORD = re.compile(rf"(?<!ty-)\b(?:{_ANY_NUMBER})\b(?!-(?:one|{_ANY_NUMBER})\b)")
 
 
 @dataclass(frozen=True)

@@ -76,3 +76,15 @@ async def test_it_asks_which_is_meant_and_the_reply_resolves_it(api, scorer):
     run = await ask(api, "Ghana", conversation_id="a")
     assert run["resolved_question"] == "What is the usual legal notice period? Ghana"
     assert run["answer"] == "**Notice in Ghana**\n\nThe notice period is 60 days."
+
+
+async def test_the_choice_of_an_alternative_is_not_taken_for_small_talk(api, scorer):
+    scorer.relevance = 1.0
+    documents = [
+        {"id": city, "title": f"Notice in {city}", "text": f"The notice period is {days} days."}
+        for city, days in {"Nice": 30, "Lyon": 45, "Lille": 60, "Metz": 90}.items()
+    ]
+    await api.post("/documents", json={"documents": documents})
+    await ask(api, "What is the usual legal notice period?", conversation_id="a")
+    run = await ask(api, "Nice", conversation_id="a")
+    assert run["resolved_question"] == "What is the usual legal notice period? Nice"

@@ -58,3 +58,10 @@ def test_a_reply_that_names_an_alternative_resolves_the_question(reply, settles)
     asked = "Which do you mean: Staff in Chile, Staff A or Staff in Nepal?\n\nWifi is a lead."
     restated = restate(Rewriter(), reply, turns("How much notice?", asked), Meter())
     assert restated.question == (f"How much notice? {reply}" if settles else reply)
+
+
+@pytest.mark.parametrize("option", ["Full-time staff in New Zealand", "東京オフィス"])
+def test_a_long_alternative_typed_back_resolves_the_question(option):
+    asked = f"Which do you mean: {option} or Contractors?"
+    restated = restate(Rewriter(), option, turns("How much notice?", asked), Meter())
+    assert restated.question == f"How much notice? {option}"

@@ -286,7 +286,58 @@ async def test_words_that_ran_out_of_room_are_no_short_answer(draft, monkeypatch
     assert written.short_answer is None
 
 
-def test_a_heading_that_a_site_generator_fills_in_is_left_out_of_the_scope():
-    text = "# <%= current_page.data.title %>\n\n## Passwords\n\nUse twelve characters."
+@pytest.mark.parametrize(
+    ("heading", "path"),
+    [
+        ("<%= current_page.data.title %>", "Passwords"),
+        ("{{ page.title }}", "Passwords"),
+        ("{{ user.name }}", "{{ user.name }} > Passwords"),
+        ("{{ title }} in {{ country }}", "{{ title }} in {{ country }} > Passwords"),
+    ],
+)
+def test_a_placeholder_for_the_title_is_left_out_of_the_scope_and_the_location(heading, path):
+    text = f"# {heading}\n\n## Passwords\n\nUse twelve characters."
     (piece,) = chunk(Document("logins", "Logins", text, "markdown"))
-    assert scope_of(piece) == "Logins > Passwords"
+    assert (scope_of(piece), piece.location) == (f"Logins > {path}", path)
+
+
+PLANS = "| Plan | Price | Annual price |\n|---|---|---|\n| Pro | $25 | $250 |\n"
+BLANK = "| Enterprise | | $5000 |\n"
+MORE_PLANS = "".join(f"| Tier{number} | ${number} | ${number}0 |\n" for number in range(60))
+
+
+@pytest.mark.parametrize("choices", [(0.9, 0.01), (None, None)], ids=["alone", "chained"])
+@pytest.mark.parametrize(
+    "page",
+    [PLANS + BLANK, f"Our plans are below.\n\n{PLANS}{BLANK}", PLANS + BLANK + MORE_PLANS],
+    ids=["bare", "introduced", "long"],
+)
+async def test_a_blank_cell_is_no_answer(propose, page, choices):
+    question = "What is the price of the Enterprise plan?"
+    pages = [page, "Each plan has a price."][:: -1 if choices[0] is None else 1]
+    assert (await propose(question, "", *pages, choices=choices)).missing == "Price"
+
+
+@pytest.mark.parametrize(
+    ("question", "page", "expected"),
+    [
+        ("What is the annual price of Enterprise?", PLANS + BLANK, "$5000"),
+        ("What is the price of Pro?", PLANS + BLANK, "$25"),
+        ("What is the price of Enterprise?", f"{PLANS}{BLANK}\nEnterprise is by quote.", "quote"),
+        ("How much sick leave?", "| | |\n|---|---|\n| Leave | 25 |\n| Sick leave | 10 |", "10"),
+    ],
+)
+async def test_a_blank_cell_that_is_not_asked_for_withholds_nothing(
+    draft, question, page, expected
+):
+    assert expected in (await draft(question, "", page)).answer
+
+
+def test_the_link_that_completed_a_chain_is_quoted_whatever_its_own_score():
+    signals = Signals(keyword=1, dense=1, relevance=1)
+    links = [
+        Found(id=id_, signals=signals, score=score) for id_, score in (("a", 0.9), ("b", 0.08))
+    ]
+    path = Path(evidence=links, first_sufficiency=0.05, unread_sufficiency=0.6)
+    state = State(question="Q", collection="c", gates=GATES, paths=[path])
+    assert reading.for_quoting(state) == links

@@ -1,6 +1,6 @@
 import pytest
 
-from hintgate.graph.policy import Draft
+from hintgate.graph.policy import Citation, Draft
 from hintgate.graph.state import Checked, Edit, Step
 from hintgate.reward.scorer import Observation, Verdict
 from hintgate.training.prm.reviews.cases import from_decision, from_mark
@@ -39,3 +39,15 @@ def test_fixing_a_typo_or_trimming_a_quote_does_not_make_a_draft_wrong(change, t
     )
     edit = Edit(action="edit", answer=text.replace(*change))
     assert [case.good for case in from_decision("Q", checked, edit)] == taught
+
+
+def test_an_edit_that_cites_another_document_makes_the_quote_wrong_though_it_has_those_words():
+    checked = Checked(
+        draft=Draft(answer="Parking permits last 25 days.", short_answer=None, citations=[]),
+        verdict=Verdict(support=1, answer=0.5, doubts=[], observed=SEEN),
+    )
+    other = Citation(
+        document_id="leave.md", title="Leave", version="1", quote="25 days", location=""
+    )
+    edit = Edit(action="edit", answer="25 days.", citations=[other], backed=True)
+    assert [case.good for case in from_decision("Q", checked, edit)] == [False]

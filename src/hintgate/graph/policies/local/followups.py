@@ -1,14 +1,13 @@
 """Makes a follow-up stand alone. A model rewrites it, from the conversation's own words only."""
 
-import re
 from collections.abc import Sequence
 from string import Template
 
 from hintgate import prompts
-from hintgate.graph.alternatives import marks
+from hintgate.graph.alternatives import chooses
 from hintgate.graph.budget import Usage
 from hintgate.graph.meter import Meter
-from hintgate.graph.policy import WHICH_IS_MEANT, Restatement, Turn
+from hintgate.graph.policy import Restatement, Turn
 from hintgate.reward.neural import Generator
 from hintgate.text.answers import contains, normalise
 from hintgate.text.terms import is_latin, terms
@@ -29,7 +28,7 @@ def restate(model: Generator, question: str, history: Sequence[Turn], meter: Met
     """The follow-up rewritten, or else unchanged with earlier turns as context. It blocks."""
     asked = [turn.text for turn in history if turn.role == "user"]
     reply = history[-1].text if history and history[-1].role == "assistant" else ""
-    if asked and _chooses(question, reply):
+    if asked and chooses(question, reply):
         return Restatement(question=f"{asked[-1]} {question}"[-MAX_QUESTION_CHARS:])
     short = len(terms(question)) <= _MAX_TERMS and len(question) <= _MAX_CHARS
     if not (asked and short and is_latin(question) and is_latin(asked[-1])):
@@ -62,12 +61,3 @@ def _is_faithful(rewritten: str, question: str, earlier: str) -> bool:
     opens_alike = normalise(rewritten).split()[:1] == normalise(question).split()[:1]
     repeats = contains(earlier, rewritten)
     return own <= set(terms(rewritten)) <= allowed and not repeats and (bool(own) or opens_alike)
-
-
-def _chooses(question: str, reply: str) -> bool:
-    """Whether it names one of the alternatives that we have just asked about."""
-    listed = reply.partition("\n")[0].removeprefix(WHICH_IS_MEANT)
-    options = [marks(option) for option in re.split(", | or ", listed)]
-    distinctive = frozenset.union(*options) - frozenset.intersection(*options)
-    is_short = len(terms(question)) <= _MAX_TERMS
-    return reply.startswith(WHICH_IS_MEANT) and is_short and bool(distinctive & marks(question))

@@ -13,8 +13,9 @@ from hintgate.graph.alternatives import scope_of
 from hintgate.graph.budget import Usage
 from hintgate.graph.meter import Meter
 from hintgate.graph.policies.local import followups
+from hintgate.graph.policies.local.blank_cells import blank_column
 from hintgate.graph.policies.local.hints import write_hint
-from hintgate.graph.policies.local.sections import Excerpt, blank_column, excerpt
+from hintgate.graph.policies.local.sections import Excerpt, excerpt
 from hintgate.graph.policies.local.short_answers import short_answer
 from hintgate.graph.policy import (
     Citation,
@@ -80,7 +81,8 @@ class LocalPolicy:
         if situation.chained:  # the last step of a chain is the likeliest to answer
             chunks = sorted(chunks, key=lambda chunk: chunk is source)[::-1]
         shown, unshown = self._fitting(situation, chunks, short)
-        if not situation.chained and (column := blank_column(situation.question, shown[0])):
+        section = situation.sections.get(shown[0].anchor.id, [shown[0].anchor])
+        if column := blank_column(situation.question, section, shown[0]):
             return MissingEvidence(missing=column)
         if short and not any(short in part.plain for part in shown[0].parts):
             short = short if short in shown[0].anchor.title else None

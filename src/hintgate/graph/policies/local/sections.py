@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from semantic_text_splitter import MarkdownSplitter
 
-from hintgate.corpus.documents import Chunk
+from hintgate.corpus.documents import Chunk, readable_path
 from hintgate.graph.alternatives import scope_of
 from hintgate.graph.quoting import without_images
 from hintgate.reward.neural import CrossEncoder
@@ -62,7 +62,7 @@ class Excerpt:
         lines = [_bold(scope_of(first.chunk)), opening, first.text]
         for before, part in pairwise(self.parts):
             if part.chunk.section != before.chunk.section:
-                lines.append(_bold(part.chunk.section.rpartition(" > ")[2]))
+                lines.append(_bold(readable_path(part.chunk.section.rpartition(" > ")[2])))
             if part.is_row and before.is_row and lines[-1].endswith(before.text):
                 lines[-1] += f"\n{part.text}"
             else:
@@ -128,20 +128,6 @@ def excerpt(
             break
         last += 1
     return between(first, last)
-
-
-def blank_column(question: str, shown: Excerpt) -> str | None:
-    """A column that the question names and the table has, if every row shown leaves it blank."""
-    if not all(part.is_row for part in shown.parts):
-        return None
-    table = _headers(block.plain for block in shown.anchor.blocks if block.kind == "row")
-    asked = analyse(question).vocabulary
-    blank = sorted(table - _headers(part.plain for part in shown.parts))
-    return next((name for name in blank if frozenset() < analyse(name).vocabulary <= asked), None)
-
-
-def _headers(rows: Iterable[str]) -> set[str]:
-    return {cell.partition(": ")[0] for row in rows for cell in row.split("; ") if ": " in cell}
 
 
 def _parts(chunk: Chunk, longest: int) -> Iterator[Part]:

@@ -79,8 +79,13 @@ def _restates_quote(edit: Edit, checked: Checked) -> bool:
     draft = checked.draft
     if draft.short_answer or any(seen.head == "prose" for seen in checked.verdict.observed):
         return False
-    on_its_quotes = edit.backed and all(cited in draft.citations for cited in edit.citations)
-    return on_its_quotes or analyse(edit.answer).vocabulary <= analyse(draft.answer).vocabulary
+    if any(cited not in draft.citations for cited in edit.citations):
+        return False  # the reviewer found the answer elsewhere
+    edited, shown = analyse(edit.answer), analyse(draft.answer)
+    # A passage may be cited without being shown, and a figure taken from it is a correction.
+    return edited.vocabulary <= shown.vocabulary or (
+        edit.backed and edited.numbers <= shown.numbers
+    )
 
 
 def _same_answer(edited: str, draft: Draft) -> bool:
