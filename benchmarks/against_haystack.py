@@ -13,7 +13,6 @@ from pathlib import Path
 
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
 
-import torch
 from haystack import Document, Pipeline
 from haystack.components.joiners import DocumentJoiner
 from haystack.components.retrievers import InMemoryBM25Retriever, InMemoryEmbeddingRetriever
@@ -25,19 +24,16 @@ from haystack_integrations.components.rankers.sentence_transformers import (
     SentenceTransformersSimilarityRanker,
 )
 from served import MULTI_HOP, SETS, difference, header, ingest, post, row, server, timed
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings
 from hintgate.infra.models.encoders import MiniLMCrossEncoder, MiniLMEmbedder
-from hintgate.infra.models.generator import FlanT5Generator
 from hintgate.infra.qdrant.edge import EdgeIndex
-from hintgate.text.answers import token_f1
 from hintgate.training.data.datasets import read_corpus
 from hintgate.training.data.examples import read_examples
 from hintgate.training.data.marking import recall_at
 
-RERANKED, READ, TURN = 20, 5, 5
+RERANKED, TURN = 20, 5
 
 
 class TimedRanker(SentenceTransformersSimilarityRanker):
@@ -81,21 +77,6 @@ class Haystack:
         return self.pipeline.run(asked)["ranker"]["documents"]
 
 
-class FlanT5:
-    def __init__(self):
-        self.tokenizer = AutoTokenizer.from_pretrained(FlanT5Generator.source.repository)
-        self.model = AutoModelForSeq2SeqLM.from_pretrained(FlanT5Generator.source.repository)
-
-    @torch.inference_mode()
-    def answer(self, question, documents):
-        context = "\n".join(x.content for x in documents[:READ])
-        prompt = f"Read this and answer the question.\n\n{context}\n\nQuestion: {question}"
-        tokens = self.model.generate(
-            **self.tokenizer(prompt, return_tensors="pt", verbose=False), max_new_tokens=32
-        )
-        return self.tokenizer.decode(tokens[0], skip_special_tokens=True)
-
-
 def by_turns(examples, ours, theirs):
     """Each side's results. The last question only warms both up."""
     results = ([], [])
@@ -122,26 +103,6 @@ def compare_search(client, haystack, name, examples):
     row(name, *_compared(seconds, other_seconds, recall, other_recall), f"{alone:.1f}")
 
 
-def compare_answers(client, haystack, flan, name, examples):
-    def ours(example):
-        seconds, run = timed(post, client, "/ask", question=example.question, collection=name)
-        if run["status"] == "pending_review":
-            run = client.get(f"/reviews/{run['review_id']}").json()["draft"]
-        return seconds, _f1(run["short_answer"] or run["answer"] or "", example)
-
-    def theirs(example):
-        question = example.question
-        seconds, answer = timed(lambda: flan.answer(question, haystack.search(question)))
-        return seconds, _f1(answer, example)
-
-    (seconds, f1), (other_seconds, other_f1) = by_turns(examples, ours, theirs)
-    row(name, *_compared(seconds, other_seconds, f1, other_f1))
-
-
-def _f1(answer, example):
-    return max(token_f1(answer, gold) for gold in example.answers)
-
-
 def _compared(seconds, other_seconds, quality, other_quality):
     ours, theirs = statistics.median(seconds), statistics.median(other_seconds)
     return (
@@ -153,7 +114,7 @@ def _compared(seconds, other_seconds, quality, other_quality):
     )
 
 
-def main(data, sets, searches, answers):
+def main(data, sets, searches):
     for name in sets:
         ingest(data, name)
     with closing(EdgeIndex(Home(Settings().home).index)) as index:
@@ -166,19 +127,12 @@ def main(data, sets, searches, answers):
         """With one from `train` to warm up on."""
         return [*examples[name][:count], read_examples(data / name / "train.jsonl.gz")[0]]
 
-    if searches:
-        header(*timing, "Recall@5", "difference", "times faster than its cross-encoder alone")
-        with server() as client:
-            for name in sets:
-                # The single-hop figures are close, so they take more questions to tell apart.
-                count = searches if name in MULTI_HOP else 3 * searches
-                compare_search(client, haystacks[name], name, first(name, count))
-    if answers:
-        flan = FlanT5()
-        header(*timing, "F1 of the draft", "difference")
-        with server() as client:  # a new one, which has seen none of the questions
-            for name in (x for x in sets if x in MULTI_HOP):
-                compare_answers(client, haystacks[name], flan, name, first(name, answers))
+    header(*timing, "Recall@5", "difference", "times faster than its cross-encoder alone")
+    with server() as client:
+        for name in sets:
+            # The single-hop figures are close, so they take more questions to tell apart.
+            count = searches if name in MULTI_HOP else 3 * searches
+            compare_search(client, haystacks[name], name, first(name, count))
 
 
 if __name__ == "__main__":
@@ -186,5 +140,4 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--searches", type=int, default=100, help="questions of a set")
-    parser.add_argument("--answers", type=int, default=30, help="questions of a set")
     main(**vars(parser.parse_args()))

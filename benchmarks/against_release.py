@@ -1,11 +1,12 @@
 """A whole answer's time beside an earlier release's: `benchmarks/against_release.py DATA PROGRAM`.
 
 PROGRAM is that release's `hintgate`. Both serve the same documents from new homes, and are asked
-the same questions by turns.
+the same questions by turns. It reads peak memory from /proc, so it needs Linux.
 """
 
 import os
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -13,12 +14,16 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
 from served import HINTGATE, header, post, row, server, timed
 
 from hintgate.training.data.examples import read_examples
 
 SETS, QUESTIONS = ("gds_way", "hypha", "plausible"), 14
+
+
+def peak_megabytes(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
 def main(data, release):
@@ -41,9 +46,9 @@ def main(data, release):
             for side, client in clients.items():
                 taken, _ = timed(post, client, "/ask", question=question, collection=name, wait=99)
                 seconds[side].append(taken)
-        header("", "median seconds", "slowest", "memory at the end")
+        header("", "median seconds", "slowest", "peak memory")
         for side, client in clients.items():
-            memory = f"{psutil.Process(client.pid).memory_info().rss / 1e6:,.0f} MB"
+            memory = f"{peak_megabytes(client.pid):,.0f} MB"
             row(
                 side, f"{statistics.median(seconds[side]):.2f}", f"{max(seconds[side]):.2f}", memory
             )
