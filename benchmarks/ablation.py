@@ -83,7 +83,7 @@ async def by_outcome(agent, recorder, collection, example):
     path = (await run_once(build_graph(replace(agent, scorer=recorder)), start)).state.path
     kept = [found.id for found in path.evidence]
     chunks = agent.corpus.fetch(collection, kept).values()
-    won = any(contains(x.searchable, answer) for x in chunks for answer in example.answers)
+    won = any(contains(chunk.searchable, answer) for chunk in chunks for answer in example.answers)
     taken = {
         "plan": lambda seen, about: about[0] in path.asked,
         "search": lambda seen, about: [about[0]] == kept[len(seen.kept) :][:1],
@@ -111,12 +111,15 @@ async def measure(agent, strategy, questions, report):
             results += await Evaluation(agent, start).run(examples, file, 1, report)
     seconds, figures = (time.process_time() - started) / len(results), summarise(results)
     reads = not isinstance(agent.scorer.models.cross_encoder, NoCrossEncoder)
-    quality = (figures["recall_at_5"], share(bool(x.right) for x in results))
+    quality = (figures["recall_at_5"], share(bool(result.right) for result in results))
     return [
-        *(f"{100 * x.value:.1f} ({100 * x.low:.1f}–{100 * x.high:.1f})" for x in quality),
+        *(
+            f"{100 * figure.value:.1f} ({100 * figure.low:.1f}–{100 * figure.high:.1f})"
+            for figure in quality
+        ),
         f"{figures['model_calls'].value:.2f}",
-        f"{sum(x.queries for x in results) / len(results):.1f}",
-        f"{reads * sum(x.reranked for x in results) / len(results):.1f}",
+        f"{sum(result.queries for result in results) / len(results):.1f}",
+        f"{reads * sum(result.reranked for result in results) / len(results):.1f}",
         f"{seconds:.2f}",
     ]
 
@@ -131,11 +134,14 @@ async def main(data, count):
             prm = PRM(base.heads, engine.scoring, base.info)
             workspace = Workspace(agent.corpus, home.index)
             collections = {
-                x: workspace.collection(x, read_corpus(data / x / "corpus.jsonl.gz"), report)
-                for x in SETS
+                set_name: workspace.collection(
+                    set_name, read_corpus(data / set_name / "corpus.jsonl.gz"), report
+                )
+                for set_name in SETS
             }
             questions = {
-                collections[x]: read_examples(data / x / "dev.jsonl.gz")[:count] for x in SETS
+                collections[set_name]: read_examples(data / set_name / "dev.jsonl.gz")[:count]
+                for set_name in SETS
             }
 
             def choosing_by(heads):

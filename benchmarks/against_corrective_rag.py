@@ -58,15 +58,15 @@ class StandIn:
 
     def says(self, reply, *sent):
         self.used["calls"] += 1
-        self.used["tokens"] += sum(len(self._tokenizer.encode(x)) for x in (*sent, reply))
+        self.used["tokens"] += sum(len(self._tokenizer.encode(text)) for text in (*sent, reply))
         return reply
 
     def missing(self, shown):
-        found = {x.document_id for x in shown}
-        return [x for x in self.gold if x.document_id not in found]
+        found = {chunk.document_id for chunk in shown}
+        return [chunk for chunk in self.gold if chunk.document_id not in found]
 
     def query(self, shown):
-        heading = next((x.heading for x in self.missing(shown)), "")
+        heading = next((chunk.heading for chunk in self.missing(shown)), "")
         return f"{heading} {self.example.question}".strip()
 
     def answer(self, shown):
@@ -74,9 +74,11 @@ class StandIn:
         if self.missing(shown):
             return None
         self.answered, wanted = True, self.example.answers[0]
-        gold = [x for x in shown if x.document_id in self.example.supporting_ids]
-        said = [(x.text, chunk) for chunk in gold for x in analyse(chunk.plain).sentences]
-        return max(said, key=lambda x: (contains(x[0], wanted), token_f1(x[0], wanted)))
+        gold = [chunk for chunk in shown if chunk.document_id in self.example.supporting_ids]
+        said = [
+            (sentence.text, chunk) for chunk in gold for sentence in analyse(chunk.plain).sentences
+        ]
+        return max(said, key=lambda pair: (contains(pair[0], wanted), token_f1(pair[0], wanted)))
 
     async def reply(self, request, cache_prompt=False):
         """In the forms that Hintgate's prompts ask for."""
@@ -136,7 +138,11 @@ def corrective_rag(corpus, collection, model, most_searches, frugal):
 
     def retrieve(state):
         ids = [hit.chunk_id for hit in corpus.search(collection, state["query"], 15)[:RETRIEVED]]
-        new = [x for x in corpus.fetch(collection, ids).values() if x not in state["graded"]]
+        new = [
+            chunk
+            for chunk in corpus.fetch(collection, ids).values()
+            if chunk not in state["graded"]
+        ]
         return {"new": new, "searches": state["searches"] + 1}
 
     def grade(state):
@@ -151,7 +157,7 @@ def corrective_rag(corpus, collection, model, most_searches, frugal):
         return {"query": model.says(model.query(state["relevant"]), REWRITE, question)}
 
     def generate_and_check(state):
-        context = "\n\n".join(x.searchable for x in state["relevant"])
+        context = "\n\n".join(chunk.searchable for chunk in state["relevant"])
         found = model.answer(state["relevant"])
         answer = model.says(found[0] if found else "I do not know.", GENERATE, context, question)
         model.says("yes", GROUNDED, context, answer)
@@ -214,26 +220,30 @@ async def compare(data, name, split, count):
         with terminal.progress() as report:
             for done, example in enumerate(examples, 1):
                 gold = [chunk for chunk, _ in corpus.index.vectors(name, example.supporting_ids)]
-                models = ours, *peers = [StandIn(example, gold, tokenizer) for _ in totals]
-                await hintgate(bench, settings, ours)
+                models = hintgate_model, *peers = [
+                    StandIn(example, gold, tokenizer) for _ in totals
+                ]
+                await hintgate(bench, settings, hintgate_model)
                 for model, frugal in zip(peers, (False, True), strict=True):
                     corrective_rag(corpus, name, model, settings.budget.searches, frugal)
                 for total, model in zip(totals, models, strict=True):
                     total.update(model.used, answered=100 * model.answered)
                 report(name, done, len(examples))
-    return [Counter({x: total[x] / len(examples) for x in total}) for total in totals]
+    return [
+        Counter({measure: total[measure] / len(examples) for measure in total}) for total in totals
+    ]
 
 
-def show(name, ours, usual, frugal):
+def show(name, hintgate_used, usual, frugal):
     cells = []
     for measure, form in (("calls", ".1f"), ("tokens", ",.0f")):
         cells += [
-            f"{ours[measure]:{form}}",
+            f"{hintgate_used[measure]:{form}}",
             f"{usual[measure]:{form}}; {frugal[measure]:{form}}",
-            f"{ours[measure] / min(usual[measure], frugal[measure]):.2f}",
+            f"{hintgate_used[measure] / min(usual[measure], frugal[measure]):.2f}",
         ]
-    saw = ", ".join(f"{x['answered']:.0f}" for x in (ours, usual, frugal))
-    row(name, *cells, saw, f"{ours['released']:.0f}")
+    saw = ", ".join(f"{side['answered']:.0f}" for side in (hintgate_used, usual, frugal))
+    row(name, *cells, saw, f"{hintgate_used['released']:.0f}")
 
 
 def main(data, sets, split, count):
@@ -246,7 +256,10 @@ def main(data, sets, split, count):
         results.append(asyncio.run(compare(data, name, split, count)))
         show(name, *results[-1])
     totals = (sum(side, Counter()) for side in zip(*results, strict=True))
-    show("mean", *(Counter({x: total[x] / len(sets) for x in total}) for total in totals))
+    show(
+        "mean",
+        *(Counter({measure: total[measure] / len(sets) for measure in total}) for total in totals),
+    )
 
 
 if __name__ == "__main__":

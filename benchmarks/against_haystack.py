@@ -51,8 +51,13 @@ class Haystack:
         store = InMemoryDocumentStore()
         store.write_documents(
             [
-                Document(x.id, x.searchable, meta={"of": x.document_id}, embedding=vector.tolist())
-                for x, vector in chunks
+                Document(
+                    chunk.id,
+                    chunk.searchable,
+                    meta={"of": chunk.document_id},
+                    embedding=vector.tolist(),
+                )
+                for chunk, vector in chunks
             ]
         )
         self.ranker = TimedRanker(model=MiniLMCrossEncoder.source.repository, top_k=RERANKED)
@@ -77,39 +82,43 @@ class Haystack:
         return self.pipeline.run(asked)["ranker"]["documents"]
 
 
-def by_turns(examples, ours, theirs):
+def by_turns(examples, ask_hintgate, ask_haystack):
     """Each side's results. The last question only warms both up."""
     results = ([], [])
-    for side in (ours, theirs):
+    for side in (ask_hintgate, ask_haystack):
         side(examples[-1])
     for start in range(0, len(examples) - 1, TURN):
-        for side, into in zip((ours, theirs), results, strict=True):
+        for side, into in zip((ask_hintgate, ask_haystack), results, strict=True):
             into += map(side, examples[:-1][start : start + TURN])
     return [list(zip(*side, strict=True)) for side in results]
 
 
 def compare_search(client, haystack, name, examples):
-    def ours(example):
+    def ask_hintgate(example):
         seconds, found = timed(post, client, "/search", question=example.question, collection=name)
-        return seconds, recall_at(5, [x["document_id"] for x in found["passages"]], example)
+        return seconds, recall_at(
+            5, [passage["document_id"] for passage in found["passages"]], example
+        )
 
-    def theirs(example):
+    def ask_haystack(example):
         seconds, found = timed(haystack.search, example.question)
-        recall = recall_at(5, [x.meta["of"] for x in found], example)
+        recall = recall_at(5, [document.meta["of"] for document in found], example)
         return seconds, recall, haystack.ranker.seconds
 
-    (seconds, recall), (other_seconds, other_recall, reranking) = by_turns(examples, ours, theirs)
+    (seconds, recall), (other_seconds, other_recall, reranking) = by_turns(
+        examples, ask_hintgate, ask_haystack
+    )
     alone = statistics.median(reranking) / statistics.median(seconds)
     row(name, *_compared(seconds, other_seconds, recall, other_recall), f"{alone:.1f}")
 
 
 def _compared(seconds, other_seconds, quality, other_quality):
-    ours, theirs = statistics.median(seconds), statistics.median(other_seconds)
+    median, other_median = statistics.median(seconds), statistics.median(other_seconds)
     return (
         len(seconds),
-        f"{ours:.2f}, {theirs:.2f}",
-        f"{theirs / ours:.1f}",
-        ", ".join(f"{100 * statistics.mean(x):.1f}" for x in (quality, other_quality)),
+        f"{median:.2f}, {other_median:.2f}",
+        f"{other_median / median:.1f}",
+        ", ".join(f"{100 * statistics.mean(scores):.1f}" for scores in (quality, other_quality)),
         difference(quality, other_quality),
     )
 
@@ -118,7 +127,10 @@ def main(data, sets, searches):
     for name in sets:
         ingest(data, name)
     with closing(EdgeIndex(Home(Settings().home).index)) as index:
-        chunks = {x: index.vectors(x, read_corpus(data / x / "corpus.jsonl.gz")) for x in sets}
+        chunks = {
+            set_name: index.vectors(set_name, read_corpus(data / set_name / "corpus.jsonl.gz"))
+            for set_name in sets
+        }
     haystacks = {name: Haystack(chunks[name]) for name in sets}
     examples = {name: read_examples(data / name / "dev.jsonl.gz") for name in sets}
     timing = ("set", "questions", "median seconds: Hintgate, Haystack", "times faster")

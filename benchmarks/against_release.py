@@ -30,7 +30,9 @@ def main(data, release):
     questions = []
     for name in SETS:
         examples = read_examples(data / "everyday" / name / "dev.jsonl")
-        questions += [(name, x.question) for x in random.Random(0).sample(examples, QUESTIONS)]
+        questions += [
+            (name, example.question) for example in random.Random(0).sample(examples, QUESTIONS)
+        ]
     with ExitStack() as stack:
         clients = {}
         for side, program in {"the release": release, "now": HINTGATE}.items():

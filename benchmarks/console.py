@@ -49,7 +49,9 @@ chance = random.Random(0)
 
 def originals(session):
     session.add_all(CollectionRow(name=name, embedder="none") for name in COLLECTIONS)
-    return [session.execute(select(x.__table__)).mappings().all() for x in (RunRow, ReviewRow)]
+    return [
+        session.execute(select(model.__table__)).mappings().all() for model in (RunRow, ReviewRow)
+    ]
 
 
 def copy(session, runs, reviews):
@@ -71,16 +73,16 @@ def copy(session, runs, reviews):
             {
                 "subject": run["id"],
                 "collection": run["collection"],
-                "document_id": x,
+                "document_id": document_id,
                 "version": "",
                 **readers,
             }
-            for x in "abc"
+            for document_id in "abc"
         ]
         of_run = {**own, "id": uuid.uuid4().hex, "run_id": run["id"]}
         if run["status"] == "abstained":
             made[GapRow].append({**of_run, "times": 1, "last_asked_at": at, "scope": run["scope"]})
-        for review in (x for x in reviews if x["run_id"] == source["id"]):
+        for review in (original for original in reviews if original["run_id"] == source["id"]):
             review = {**review, **of_run, "number": None, "twins": question, "created_at": at}
             made[ReviewRow].append(review)
             if chance.random() < 0.8:

@@ -32,18 +32,23 @@ def show(by_set, evidence):
     )
     for name, results in {"English": english, **by_set}.items():
         figures = summarise(results)
-        cells = (percent(figures.get(x)) for x in (*MEASURES, "unanswerable_released"))
+        cells = (percent(figures.get(measure)) for measure in (*MEASURES, "unanswerable_released"))
         row(name, len(results), *cells, f"{figures['answer_auroc'].value:.2f}")
     for name, figures in by_type(english).items():
         row(name, figures["reviewed"].n, *(percent(figures.get(measure)) for measure in MEASURES))
     print("Lost at:", {stage: len(lost) for stage, lost in losses(english).items()})
     released = [result for result in english if result.status == "answered"]
-    shown = (x.right and hold_all([counted(x.draft)], evidence[x.id]) for x in released)
-    print("Wrong, if only the answer's own text counts:", percent(share(not x for x in shown)))
+    shown = (
+        result.right and hold_all([counted(result.draft)], evidence[result.id])
+        for result in released
+    )
+    print(
+        "Wrong, if only the answer's own text counts:", percent(share(not right for right in shown))
+    )
     words = [count_words(result.draft) for result in released]
     print(f"Words: median {statistics.median(words)}, most {max(words)}")
     print(f"Over {LONG_WORDS} words:", percent(share(count > LONG_WORDS for count in words)))
-    print("With a short answer:", percent(share(bool(x.short_answer) for x in released)))
+    print("With a short answer:", percent(share(bool(result.short_answer) for result in released)))
 
 
 async def main(data, split, count, jobs, out):

@@ -24,7 +24,7 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 def first_answer(folder):
     """Seconds from `git clone` until the demo shows an answer."""
     places = ("HINTGATE_HOME", "HINTGATE_CACHE", "HF_HOME", "UV_CACHE_DIR")
-    own = {x: y for x, y in os.environ.items() if x != "VIRTUAL_ENV"}
+    own = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
     own |= {name: str(folder / name) for name in places} | {"PYTHONUNBUFFERED": "1"}
     began = time.perf_counter()
     subprocess.run(["git", "clone", "--quiet", REPOSITORY, folder / "clone"], check=True)
@@ -45,26 +45,31 @@ def asking(questions):
         assert process.returncode == 0
         return moments[0] - began, time.perf_counter() - began
 
-    return [statistics.median(x) for x in zip(*map(once, questions[:7]), strict=True)]
+    return [statistics.median(timings) for timings in zip(*map(once, questions[:7]), strict=True)]
 
 
 def peak_megabytes(client, questions):
     """Of the server and its children. The check loads the one model that answering does not."""
     process, peak = psutil.Process(client.pid), 0
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        asked = [pool.submit(post, client, "/ask", question=x, collection=SET) for x in questions]
+        asked = [
+            pool.submit(post, client, "/ask", question=question, collection=SET)
+            for question in questions
+        ]
         asked.append(pool.submit(post, client, "/check", answer="It opens.", context="It shuts."))
-        while not all(x.done() for x in asked):
+        while not all(future.done() for future in asked):
             family = (process, *process.children(recursive=True))
-            peak = max(peak, sum(x.memory_info().rss for x in family))
+            peak = max(peak, sum(member.memory_info().rss for member in family))
             time.sleep(0.05)
-    assert all(x.result() for x in asked)
+    assert all(future.result() for future in asked)
     return peak / 1e6
 
 
 def main(data):
     ingest(data, SET)
-    questions = [x.question for x in read_examples(data / SET / "dev.jsonl.gz")[:QUESTIONS]]
+    questions = [
+        example.question for example in read_examples(data / SET / "dev.jsonl.gz")[:QUESTIONS]
+    ]
     header("", "")
     bare, _ = timed(subprocess.run, [HINTGATE, "--version"], stdout=subprocess.DEVNULL)
     row("`hintgate --version`", f"{bare:.1f} s")

@@ -24,7 +24,7 @@ def write_files(folder, paragraphs, count):
     folder.mkdir()
     for number in range(count):
         some = paragraphs[number * SECTIONS :][:SECTIONS]
-        text = "\n\n".join(f"## {x.title}\n\n{x.text}" for x in some)
+        text = "\n\n".join(f"## {paragraph.title}\n\n{paragraph.text}" for paragraph in some)
         (folder / f"{number}.md").write_text(text, "utf-8")
     return folder
 
@@ -42,7 +42,9 @@ def sync(folder):
 
 
 async def bare_embedding(folder):
-    texts = [piece.searchable for x in read_corpus(folder).values() for piece in chunk(x)]
+    texts = [
+        piece.searchable for document in read_corpus(folder).values() for piece in chunk(document)
+    ]
     async with open_engine(Settings(), folder / "unused", print) as engine:
         engine.agent.corpus.embedder.embed(texts[:8])
         started = time.perf_counter()

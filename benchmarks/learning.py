@@ -58,23 +58,35 @@ def shown(values):
 
 def at_error(outcomes, error):
     """Read off these questions' own curve: the most that one threshold releases at this error."""
-    eligible = sorted((x for x in outcomes if routing.releasable(x.state)), key=lambda x: -x.score)
-    wrong = np.cumsum([not x.right for x in eligible])
+    eligible = sorted(
+        (outcome for outcome in outcomes if routing.releasable(outcome.state)),
+        key=lambda outcome: -outcome.score,
+    )
+    wrong = np.cumsum([not outcome.right for outcome in eligible])
     count = max((n for n, bad in enumerate(wrong, 1) if bad <= error * n + 1e-9), default=0)
-    released, junk = {id(x) for x in eligible[:count]}, outcomes[0].state.gates.thresholds.junk
-    escalated = [id(x) not in released and (x.score or 0) >= junk for x in outcomes]
+    released, junk = (
+        {id(outcome) for outcome in eligible[:count]},
+        outcomes[0].state.gates.thresholds.junk,
+    )
+    escalated = [
+        id(outcome) not in released and (outcome.score or 0) >= junk for outcome in outcomes
+    ]
     return count / len(outcomes), np.mean(escalated)
 
 
 def report(reviews, outcomes, first):
-    error = np.mean([not x.right for x in first if x.released])
-    lost = [not (x.released or x.escalated) for x in outcomes if x.right]
+    error = np.mean([not outcome.right for outcome in first if outcome.released])
+    lost = [not (outcome.released or outcome.escalated) for outcome in outcomes if outcome.right]
     print(f"After {reviews} reviews, checkpoint {outcomes[0].state.gates.checkpoint}")
-    print("  released:", shown(x.released for x in outcomes))
-    print("  wrong among those:", shown(not x.right for x in outcomes if x.released))
-    print("  escalated:", shown(x.escalated for x in outcomes))
+    print("  released:", shown(outcome.released for outcome in outcomes))
+    print(
+        "  wrong among those:", shown(not outcome.right for outcome in outcomes if outcome.released)
+    )
+    print("  escalated:", shown(outcome.escalated for outcome in outcomes))
     print("  right drafts lost to abstention:", shown(lost))
-    print(f"  answer AUROC: {auroc((x.score, x.right) for x in outcomes).value:.2f}")
+    print(
+        f"  answer AUROC: {auroc((outcome.score, outcome.right) for outcome in outcomes).value:.2f}"
+    )
     print(
         "  at {:.1%} wrong: released {:.1%}, escalated {:.1%}".format(
             error, *at_error(outcomes, error)
@@ -100,8 +112,8 @@ async def main(data, count=None):
         open_training_parts(settings, Path(index), memo, terminal.note) as parts,
     ):
         filed = [
-            replace(x, attributes=Attributes(metadata={"excerpt": x.title}))
-            for x in documents.values()
+            replace(document, attributes=Attributes(metadata={"excerpt": document.title}))
+            for document in documents.values()
         ]
         parts.corpus.add("all", filed)
 
@@ -125,9 +137,11 @@ async def main(data, count=None):
         cases, reviews, waiting = [], 0, iter(train)
         for wanted in REVIEWS:
             while reviews < wanted:
-                if (x := await ask(example := next(waiting), current)).escalated:
-                    decision = Approve(action="approve") if x.right else Reject(action="reject")
-                    cases += from_decision(example.question, x.state.best, decision)
+                if (outcome := await ask(example := next(waiting), current)).escalated:
+                    decision = (
+                        Approve(action="approve") if outcome.right else Reject(action="reject")
+                    )
+                    cases += from_decision(example.question, outcome.state.best, decision)
                     reviews += 1
             promoted, comparisons = learn(base, current, cases)
             current = promoted or current

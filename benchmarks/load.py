@@ -37,7 +37,10 @@ class SlowModel:
 
 
 def ingest(api):
-    rows = [{"id": x.id, "title": x.title, "text": x.text} for x in DOCUMENTS]
+    rows = [
+        {"id": document.id, "title": document.title, "text": document.text}
+        for document in DOCUMENTS
+    ]
     api.post("/documents", json={"documents": rows})
     eventually(lambda: api.get("/readyz").is_success)
 

@@ -44,7 +44,7 @@ class Replaying:
     thinks = False
 
     async def reply(self, request, cache_prompt=False):
-        marks = "".join(f"[{x}]" for x in re.findall(r'<passage key="(\w+)"', request.turns[0]))
+        marks = "".join(f"[{key}]" for key in re.findall(r'<passage key="(\w+)"', request.turns[0]))
         text = self.answer
         for sentence in reversed(claims(text)):
             text = f"{text[: sentence.end]} {marks}{text[sentence.end :]}"
@@ -63,8 +63,10 @@ def share(rows, counted):
     by_source = defaultdict(list)
     for case, state in rows:
         by_source[case.source_id].append(counted(state))
-    totals = np.array([(sum(x), len(x)) for x in by_source.values()])
-    figure = bootstrap(range(len(totals)), lambda x: np.divide(*totals[x.astype(int)].sum(0)))
+    totals = np.array([(sum(counts), len(counts)) for counts in by_source.values()])
+    figure = bootstrap(
+        range(len(totals)), lambda sample: np.divide(*totals[sample.astype(int)].sum(0))
+    )
     return f"{figure.value:.0%} ({figure.low:.0%} to {figure.high:.0%})"
 
 
@@ -109,7 +111,11 @@ async def replay(cases):
 
 
 async def main(data, split="dev", count=None):
-    cases = [x for x in read_cases(Path(data) / "ragtruth" / f"{split}.jsonl.gz") if x.type == "qa"]
+    cases = [
+        case
+        for case in read_cases(Path(data) / "ragtruth" / f"{split}.jsonl.gz")
+        if case.type == "qa"
+    ]
     results = await replay(cases[: count and int(count)])
     for name, grounded in (("grounded", True), ("ungrounded", False)):
         rows = [(case, state) for case, state in results if case.grounded == grounded]

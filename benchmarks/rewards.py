@@ -44,7 +44,11 @@ async def sampled(environment, data, writer, home):
         template = State(question="", collection=collection, gates=gates)
         for example in read_examples(data / name / "dev.jsonl.gz")[:count]:
             gold = gold_from_index(example, corpus, collection)
-            for at in (x for x in await environment.positions(example, template) if x.goes_on):
+            for at in (
+                position
+                for position in await environment.positions(example, template)
+                if position.goes_on
+            ):
                 text = writer.complete(at.prompt, writing.MAX_TOKENS, 1).candidates[0][0]
                 began = time.process_time()
                 search, reached = await environment.step(at, text)
@@ -67,8 +71,11 @@ async def main(data, folder, *names):
                     STEPS.dump_json(await sampled(environment, Path(data), writer, home))
                 )
             steps = STEPS.validate_json(kept.read_bytes())
-            print(f"{len(steps)} steps, of which {sum(x[2] for x in steps)} found gold.", end=" ")
-            print(f"Taking one costs {sum(x[3] for x in steps) / len(steps):.2f} CPU s.")
+            print(
+                f"{len(steps)} steps, of which {sum(step[2] for step in steps)} found gold.",
+                end=" ",
+            )
+            print(f"Taking one costs {sum(step[3] for step in steps) / len(steps):.2f} CPU s.")
             for name in names or ("outcome", "prm", "entropy", "gold-class", "judge", "rubric"):
                 reward, scored, began = (
                     reward_named(name, agent, engine.scoring),

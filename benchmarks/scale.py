@@ -46,17 +46,21 @@ def documents(real, count):
             continue
         sources = [real[at] for at in rng.integers(len(real), size=3)]
         sentences = [analyse(piece.plain).sentences for piece, _ in sources]
-        text = " ".join(x[rng.integers(len(x))].text for x in sentences)
-        vector = sum(weight * x for weight, (_, x) in zip((3, 2, 1), sources, strict=True))
+        text = " ".join(choices[rng.integers(len(choices))].text for choices in sentences)
+        vector = sum(
+            weight * source_vector
+            for weight, (_, source_vector) in zip((3, 2, 1), sources, strict=True)
+        )
         yield Document(str(number), sources[0][0].title, text), vector / np.linalg.norm(vector)
 
 
 def fill(index, name, real, count):
     corpus, made = Corpus(index, embedder := UploadOptions()), documents(real, count)
-    while batch := [x for _, x in zip(range(BATCH), made, strict=False)]:
+    while batch := [pair for _, pair in zip(range(BATCH), made, strict=False)]:
         chunked = [(document, chunk(document)[:1]) for document, _ in batch]
         embedder.vectors = {
-            pieces[0].searchable: x for (_, pieces), (_, x) in zip(chunked, batch, strict=True)
+            pieces[0].searchable: vector
+            for (_, pieces), (_, vector) in zip(chunked, batch, strict=True)
         }
         index.replace(name, [], corpus.prepare(name, chunked, embedder.name))
     index.optimize(name)
@@ -66,7 +70,9 @@ def main(data):
     ingest(data, SET)
     with closing(EdgeIndex(Home(Settings().home).index)) as index:
         real = index.vectors(SET, read_corpus(data / SET / "corpus.jsonl.gz"))[: SIZES[0]]
-    questions = [x.question for x in read_examples(data / SET / "dev.jsonl.gz")[: QUESTIONS + 1]]
+    questions = [
+        example.question for example in read_examples(data / SET / "dev.jsonl.gz")[: QUESTIONS + 1]
+    ]
     names = [f"chunks-{size}" for size in SIZES]
     with tempfile.TemporaryDirectory() as home:
         os.environ["HINTGATE_HOME"] = home

@@ -21,7 +21,10 @@ def ingest(data, name):
     """Into a collection named after the set, unless all of it is there."""
     corpus, listing = data / name / "corpus.jsonl.gz", [HINTGATE, "collections", "list", "--json"]
     stored = json.loads(subprocess.check_output(listing))["items"]
-    held = {x["name"]: (x["documents"], x["indexing"]) for x in stored}
+    held = {
+        collection["name"]: (collection["documents"], collection["indexing"])
+        for collection in stored
+    }
     if held.get(name) != (len(read_corpus(corpus)), 0):
         command = [HINTGATE, "ingest", corpus, "--collection", name]
         subprocess.run(command, check=True, stdout=sys.stderr)
@@ -55,9 +58,9 @@ def timed(work, *arguments, **named):
     return time.perf_counter() - began, result
 
 
-def difference(ours, theirs):
+def difference(scores, baseline):
     """The mean of paired differences in points, with its 95% bootstrap interval."""
-    points = 100 * (np.array(ours) - np.array(theirs))
+    points = 100 * (np.array(scores) - np.array(baseline))
     means = np.random.default_rng(0).choice(points, (2000, len(points))).mean(axis=1)
     low, high = np.percentile(means, [2.5, 97.5])
     return f"{points.mean():+.1f} ({low:+.1f} to {high:+.1f})"

@@ -43,14 +43,20 @@ async def main(data):
             file = ResultFile(settings.home / f"unseen-{name}.jsonl", corpus.setup.id)
             with terminal.progress() as report, closing(LocalModels(settings, print)) as models:
                 results = await corpus.evaluation.run(examples, file, 3, report)
-                theirs = [
+                search_helped = [
                     helped_by_search(corpus.evaluation, models.cross_encoder, example)
                     for example in examples
                     if example.answerable
                 ]
-        ours = [float(result.helped) for result in results if result.answerable]
+        helped = [float(result.helped) for result in results if result.answerable]
         cells = [percent(summarise(results).get(measure)) for measure in MEASURES]
-        row(name, len(results), *cells, percent(share(theirs)), difference(ours, theirs))
+        row(
+            name,
+            len(results),
+            *cells,
+            percent(share(search_helped)),
+            difference(helped, search_helped),
+        )
 
 
 if __name__ == "__main__":

@@ -42,14 +42,14 @@ def quiet(*_):
 
 
 def cell(values, sign=""):
-    figure = bootstrap(100 * x for x in values)
+    figure = bootstrap(100 * value for value in values)
     return f"{figure.value:{sign}.1f} ({figure.low:{sign}.1f} to {figure.high:{sign}.1f})"
 
 
 def show(name, writer, figures, base):
     for figure, values in figures.items():
         if values:
-            gains = [ours - theirs for ours, theirs in zip(values, base[figure], strict=True)]
+            gains = [value - baseline for value, baseline in zip(values, base[figure], strict=True)]
             print(name, writer, figure, cell(values), "|", cell(gains, "+"), flush=True)
 
 
@@ -63,8 +63,11 @@ async def measure(agent, template, examples, drafted, folder):
         file = ResultFile(folder / f"{setup}.jsonl", setup)
         return await Evaluation(agent, start).run(some, file, 1, quiet)
 
-    recall = [x.recall for x in await run(examples, True)]
-    return {"Recall@5": recall, "F1": [x.f1 for x in await run(examples[:drafted], False)]}
+    recall = [result.recall for result in await run(examples, True)]
+    return {
+        "Recall@5": recall,
+        "F1": [result.f1 for result in await run(examples[:drafted], False)],
+    }
 
 
 async def main(given):

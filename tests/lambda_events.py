@@ -6,7 +6,7 @@ import time
 from urllib.parse import unquote
 
 SCHEDULED = {"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}}
-SUMMONS = {"Records": [{"eventSource": "aws:sqs", "body": "runs"}]}
+SQS_EVENT = {"Records": [{"eventSource": "aws:sqs", "body": "runs"}]}
 
 
 def http_event(method, target, body=None, **headers):

@@ -21,7 +21,7 @@ def settings():
 
 @pytest.fixture(scope="session")
 def migrated_file(tmp_path_factory):
-    Database(file := tmp_path_factory.mktemp("records") / "migrated.sqlite").close()
+    Database(file := tmp_path_factory.mktemp("database") / "migrated.sqlite").close()
     return file
 
 

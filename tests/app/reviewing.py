@@ -28,11 +28,11 @@ async def judge(api, audit, right):
 async def backdate(services, column, **by):
     """As if that much time had passed since this column was written."""
 
-    def shift(session):
+    def move_back(session):
         for row in session.scalars(select(column.class_).where(column.is_not(None))):
             setattr(row, column.key, getattr(row, column.key) - timedelta(**by))
 
-    await services[Database].write(shift)
+    await services[Database].write(move_back)
 
 
 async def uphold(api, run):

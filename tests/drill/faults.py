@@ -96,6 +96,6 @@ def embedded(questions, kills, seed=0):
             asked = {"question": f"Room r{name.removeprefix('room')}x", "k": 1}
             found = httpx.post(f"{only.url()}/search", json=asked, trust_env=False, timeout=60)
             assert found.json()["passages"][0]["document_id"] == name, "the index lost a document"
-    with closing(sqlite3.connect("home/hintgate.sqlite")) as records:
-        assert records.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    with closing(sqlite3.connect("home/hintgate.sqlite")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     return verdict(Path("home/hintgate.sqlite"), traffic, _passed()) | faults

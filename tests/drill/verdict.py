@@ -22,7 +22,7 @@ def _verdict(session, traffic, passed):
     stored = sorted((run.question, run.id) for run in runs)
     assert stored == sorted(traffic.runs.items()), "a question was lost or doubled"
     counted = select(func.sum(TallyRow.total)).filter_by(span=24, metric="runs")
-    assert session.scalar(counted) == len(runs) == traffic.questions, "a run was settled twice"
+    assert session.scalar(counted) == len(runs) == traffic.questions, "a run was finished twice"
     ready = session.scalars(select(DocumentRow.id).filter_by(status="ready", indexed=True))
     assert sorted(ready) == sorted(traffic.documents), "an upload was lost"
 

@@ -82,9 +82,11 @@ class TestHintCache:
         assert {await cache.get(str(number)) for number in range(30)} == {None}
 
 
-@pytest.mark.parametrize("away", [{"redis_url": "redis://127.0.0.1:9"}, {"hint_table": "hints"}])
-async def test_a_cache_that_is_unavailable_is_empty_but_cannot_be_cleared(backends, away):
-    cache = backends(**away).hints
+@pytest.mark.parametrize(
+    "unavailable", [{"redis_url": "redis://127.0.0.1:9"}, {"hint_table": "hints"}]
+)
+async def test_a_cache_that_is_unavailable_is_empty_but_cannot_be_cleared(backends, unavailable):
+    cache = backends(**unavailable).hints
     await cache.put("key", "hint", 60)
     assert await cache.get("key") is None
     with pytest.raises(Unavailable, match="Check HINTGATE_"):

@@ -37,13 +37,13 @@ def stored(home):
     """The last release's home, with a certificate and a promotion in its columns."""
     with tarfile.open(SAMPLE / "home.tar.xz") as archive:
         archive.extractall(home.parent, filter="data")
-    with closing(sqlite3.connect(home / "hintgate.sqlite")) as records, records:
-        records.execute(
+    with closing(sqlite3.connect(home / "hintgate.sqlite")) as database, database:
+        database.execute(
             "INSERT INTO certificates (key, setup, threshold, max_error, released, wrong, "
             "issued_by, issued_at) VALUES ('old', ?, 0.62, 0.1, 80, 3, 'ann', '2026-01-02 03:04')",
             [json.dumps(SETUP)],
         )
-        records.execute(
+        database.execute(
             "INSERT INTO promotions (version, base, rolled_back, promoted_by, promoted_at, "
             "comparisons, manifest, arrays) VALUES "
             "('ab12ab12ab12', '0ld0ld0ld0ld', 0, 'ann', '2026-01-01 03:04:05', '[]', '{}', x'00')"

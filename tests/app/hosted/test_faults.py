@@ -25,8 +25,8 @@ BAD_REPLIES = {
 async def test_a_bad_reply_gets_one_repair_and_is_never_released(either, engine, problem):
     async with hosted_api(engine) as api:
         either.script("answer", BAD_REPLIES[problem], GOOD)
-        mended = await api.ask(QUESTION)
-        assert (mended["status"], mended["prompts"]) == ("answered", ["answer.v2", "repair.v1"])
+        repaired = await api.ask(QUESTION)
+        assert (repaired["status"], repaired["prompts"]) == ("answered", ["answer.v2", "repair.v1"])
         assert problem in either.calls[1].turns[2]
 
         either.script("answer", BAD_REPLIES[problem])

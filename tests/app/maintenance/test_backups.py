@@ -27,13 +27,13 @@ async def test_a_backup_taken_while_serving_restores_with_its_pending_review(api
 async def test_a_restore_loses_nothing_that_was_there(api, home):
     backups.write(Home(home), sound := Path("sound.zip"))
     Path("cut.zip").write_bytes(sound.read_bytes()[:-200])
-    for name, format_, records in (
+    for name, format_, database in (
         ("newer", backups.FORMAT + 1, b""),
         ("damaged", 1, b"no database" * 99),
     ):
         with zipfile.ZipFile(f"{name}.zip", "w") as archive:
             archive.writestr("manifest.json", json.dumps({"format": format_}))
-            archive.writestr("hintgate.sqlite", records)
+            archive.writestr("hintgate.sqlite", database)
     (other := Home(Path("other"))).path.mkdir()
     other.database.write_text("earlier")
     refusals = {"cut": "not a whole", "newer": "newer", "damaged": "not a whole", "none": "no file"}

@@ -18,7 +18,7 @@ from hintgate.app.serverless import gateway, handlers
 from hintgate.app.serverless.handlers import _work
 from hintgate.app.web.client import Client
 from hintgate.errors import InvalidInput
-from tests.lambda_events import SCHEDULED, SUMMONS, body_of, http_event
+from tests.lambda_events import SCHEDULED, SQS_EVENT, body_of, http_event
 from tests.standins import DOCUMENTS, DOUBTFUL, QUESTION, Script
 
 KEY = "k" * 32
@@ -39,7 +39,7 @@ class Functions:
         reply = self.gateway.respond(event, None)
         return reply["statusCode"], body_of(reply)
 
-    def shift(self, seconds=60, scheduled=False, **changed):
+    def run_worker(self, seconds=60, scheduled=False, **changed):
         """On a loop of its own, which must be left with no task."""
 
         async def work():
@@ -70,7 +70,7 @@ def functions(shared, engine):
             202,
             {"indexing"},
         )
-        functions.shift()
+        functions.run_worker()
         yield functions
         runner.run(stack.aclose())
 
@@ -82,7 +82,7 @@ def test_a_wait_ends_at_the_gateways_limit_and_the_worker_goes_on(functions):
     assert functions.request("GET", f"{run}?wait=600", left=1)[1]["status"] == "running"
     assert 0.9 < time.monotonic() - started < 20
     assert asyncio.all_tasks(functions.loop) == idle
-    functions.shift()
+    functions.run_worker()
     assert functions.request("GET", run)[1]["status"] == "answered"
 
 
@@ -91,7 +91,7 @@ def test_a_stream_is_cut_at_the_limit_and_taken_up_again(functions):
     first = functions.request("GET", f"{run}/events")[1]
     assert "event: started" in first
     assert "event: result" not in first
-    functions.shift()
+    functions.run_worker()
     last = first.partition("id: ")[2].split()[0]
     rest = functions.request("GET", f"{run}/events", left=20, **{"last-event-id": last})[1]
     assert "event: started" not in rest
@@ -102,9 +102,9 @@ def test_a_worker_that_runs_out_of_time_hands_its_runs_back(functions, scorer, m
     run = functions.ask()
     with monkeypatch.context() as patched:
         patched.setattr(scorer, "check", lambda request: asyncio.sleep(600))
-        functions.shift(seconds=2, drain_seconds=0, lease_seconds=3600)
+        functions.run_worker(seconds=2, drain_seconds=0, lease_seconds=3600)
     assert functions.request("GET", run)[1]["status"] == "running"
-    functions.shift()
+    functions.run_worker()
     assert functions.request("GET", run)[1]["status"] == "answered"
 
 
@@ -112,10 +112,10 @@ def test_only_the_schedule_expires_reviews_and_logs_the_queue(functions, scorer,
     scorer.verdicts = Script(DOUBTFUL)
     run, strict = functions.ask(), {"review_hours": 1e-9, "review_overdue": "reject"}
     for _ in range(2):
-        functions.shift(**strict)
+        functions.run_worker(**strict)
     assert functions.request("GET", run)[1]["status"] == "pending_review"
     with caplog.at_level("INFO", "hintgate.events"):
-        functions.shift(scheduled=True, **strict)
+        functions.run_worker(scheduled=True, **strict)
     assert functions.request("GET", run)[1]["status"] == "rejected"
     assert [
         record.event["reviews_pending"] for record in caplog.records if record.msg == "queue"
@@ -127,7 +127,7 @@ def test_a_failure_to_index_fails_the_invocation_after_its_runs(functions, monke
     functions.request("POST", "/documents", {"documents": [{"id": "new", "text": "Some words."}]})
     monkeypatch.setattr(functions.engine.agent.corpus, "prepare", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        functions.shift()
+        functions.run_worker()
     assert functions.request("GET", run)[1]["status"] == "answered"
 
 
@@ -135,7 +135,7 @@ def test_an_invocation_forgets_the_checkpoint_of_the_one_before(functions):
     adopted = []
     checkpoints = replace(functions.engine.checkpoints, adopt=adopted.append)
     functions.engine = replace(functions.engine, checkpoints=checkpoints)
-    functions.shift()
+    functions.run_worker()
     assert adopted == [None]
 
 
@@ -171,7 +171,7 @@ def test_settings_that_cannot_work_on_lambda_are_refused(shared, monkeypatch, ch
 
 def test_an_event_for_the_other_function_is_refused():
     with pytest.raises(InvalidInput, match="payload format"):
-        handlers.api(SUMMONS, None)
+        handlers.api(SQS_EVENT, None)
     with pytest.raises(InvalidInput, match="whose handler is `api`"):
         handlers.worker(http_event("GET", "/healthz"), None)
 

@@ -51,13 +51,13 @@ def test_any_other_question_is_only_searched_in_context(question):
 
 
 @pytest.mark.parametrize(
-    ("reply", "settles"),
+    ("reply", "resolves"),
     [("nepal please", True), ("A", True), ("Wifi?", False), ("Do staff get lunch?", False)],
 )
-def test_a_reply_that_names_an_alternative_resolves_the_question(reply, settles):
+def test_a_reply_that_names_an_alternative_resolves_the_question(reply, resolves):
     asked = "Which do you mean: Staff in Chile, Staff A or Staff in Nepal?\n\nWifi is a lead."
     restated = restate(Rewriter(), reply, turns("How much notice?", asked), Meter())
-    assert restated.question == (f"How much notice? {reply}" if settles else reply)
+    assert restated.question == (f"How much notice? {reply}" if resolves else reply)
 
 
 @pytest.mark.parametrize("option", ["Full-time staff in New Zealand", "東京オフィス"])

@@ -17,7 +17,7 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
-async def visitor(api, services):
+async def open_page(api, services):
     """Opens a page of the console in a browser of its own. No page may log an error."""
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
     if program is None:
@@ -31,13 +31,13 @@ async def visitor(api, services):
     async with listening(services) as url, async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=program, args=QUIET)
 
-        async def visit(path, **options):
+        async def open_in_new_context(path, **options):
             page = await (await browser.new_context(base_url=url, **options)).new_page()
             page.on("console", logged)
             page.on("pageerror", lambda error: errors.append(str(error)))
             await page.goto(f"/console{path}")
             return page
 
-        yield visit
+        yield open_in_new_context
         await browser.close()
     assert errors == []

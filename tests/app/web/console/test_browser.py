@@ -10,18 +10,18 @@ async def keys(page, *presses):
         await page.keyboard.press(key)
 
 
-async def ask(visitor, question):
-    page = await visitor("/ask")
+async def ask(open_page, question):
+    page = await open_page("/ask")
     await page.keyboard.insert_text(question)
     await keys(page, "Enter")
     return page
 
 
-async def test_a_question_is_escalated_claimed_and_edited_by_keyboard(visitor, api, scorer):
+async def test_a_question_is_escalated_claimed_and_edited_by_keyboard(open_page, api, scorer):
     scorer.verdicts = Script(DOUBTFUL)
-    reviewer = await visitor("")
+    reviewer = await open_page("")
     await expect(reviewer.get_by_text("Nothing is waiting")).to_be_visible()
-    asker = await ask(visitor, QUESTION)
+    asker = await ask(open_page, QUESTION)
     await expect(asker.locator("#outcome")).to_contain_text("Waiting for review")
     await expect(asker.locator("#steps")).to_contain_text("Check")
     await expect(asker.locator("#released")).to_have_count(0)
@@ -52,8 +52,8 @@ async def test_a_question_is_escalated_claimed_and_edited_by_keyboard(visitor, a
     assert (audit["origin"], audit["comment"]) == ("complaint", "It is 28 now.")
 
 
-async def test_of_two_reviewers_one_decides_and_the_other_loses_no_text(visitor, api, pending):
-    first, second = [await visitor(f"/reviews/{pending['review_id']}") for _ in range(2)]
+async def test_of_two_reviewers_one_decides_and_the_other_loses_no_text(open_page, api, pending):
+    first, second = [await open_page(f"/reviews/{pending['review_id']}") for _ in range(2)]
     await first.locator("#answer").fill("The first's answer.")  # typing claims it
     await expect(second.locator("#warnings")).to_contain_text("is working on this")
     await second.locator("#answer").fill("The second's answer.")
@@ -69,8 +69,8 @@ async def test_of_two_reviewers_one_decides_and_the_other_loses_no_text(visitor,
     assert run["answer"] == "The first's answer."
 
 
-async def test_source_text_is_picked_flagged_and_a_step_marked_by_keyboard(visitor, api, pending):
-    page = await visitor(f"/reviews/{pending['review_id']}")
+async def test_source_text_is_picked_flagged_and_a_step_marked_by_keyboard(open_page, api, pending):
+    page = await open_page(f"/reviews/{pending['review_id']}")
     await keys(page, "j", "f")
     await expect(page.locator("#sources")).to_contain_text("Flagged")
     await page.locator("#step-1").focus()
@@ -90,8 +90,8 @@ async def test_source_text_is_picked_flagged_and_a_step_marked_by_keyboard(visit
     assert [flag["document_id"] for flag in (await api.get("/flags")).json()["items"]] == ["leave"]
 
 
-async def test_enter_in_the_hint_retries_and_never_approves(visitor, api, pending):
-    page = await visitor(f"/reviews/{pending['review_id']}")
+async def test_enter_in_the_hint_retries_and_never_approves(open_page, api, pending):
+    page = await open_page(f"/reviews/{pending['review_id']}")
     await keys(page, "a", "r")  # a stray "a" only moves the focus
     async with page.expect_navigation():
         await page.keyboard.type("the sabbatical\n")
@@ -99,8 +99,8 @@ async def test_enter_in_the_hint_retries_and_never_approves(visitor, api, pendin
     assert decision == {"action": "retry", "hint": "the sabbatical"}
 
 
-async def test_a_document_and_a_question_full_of_html_stay_text(visitor, api, scorer, generator):
-    page = await visitor("/documents")
+async def test_a_document_and_a_question_full_of_html_stay_text(open_page, api, scorer, generator):
+    page = await open_page("/documents")
     text = f"Zebras get 12 stripes {HTML}"
     upload = {"name": "<b>z.txt", "mimeType": "text/plain", "buffer": text.encode()}
     await page.locator("[type=file]").set_input_files(upload)
@@ -108,7 +108,7 @@ async def test_a_document_and_a_question_full_of_html_stay_text(visitor, api, sc
     await expect(page.get_by_role("row", name="<b>z.txt")).to_contain_text("Ready")
 
     scorer.verdicts, generator.replies = Script(DOUBTFUL, SURE), Script("12 stripes")
-    asker = await ask(visitor, question := f"How many stripes do zebras get? {HTML}")
+    asker = await ask(open_page, question := f"How many stripes do zebras get? {HTML}")
     await expect(asker.locator("#outcome")).to_contain_text("Waiting for review")
     (review,) = (await api.get("/reviews")).json()["items"]
     await page.goto(f"/console/reviews/{review['id']}")
@@ -132,8 +132,8 @@ async def test_a_document_and_a_question_full_of_html_stay_text(visitor, api, sc
     await expect(page.get_by_role("row", name="<b>z.txt")).to_have_count(0)
 
 
-async def test_a_source_that_changes_while_the_page_is_open_is_announced(visitor, api, pending):
-    page = await visitor(f"/reviews/{pending['review_id']}", locale="ja-JP")
+async def test_a_source_that_changes_while_the_page_is_open_is_announced(open_page, api, pending):
+    page = await open_page(f"/reviews/{pending['review_id']}", locale="ja-JP")
     await expect(page.locator(".why")).to_contain_text("根拠が不完全かもしれない")
     await api.post("/documents", json={"documents": [{"id": "leave", "text": "Now 30 days."}]})
     await expect(page.locator("#warnings")).to_contain_text("出典が変わったため")
