@@ -14,7 +14,7 @@ async def main() -> None:
     async with local_services(Settings()) as services:
         transport = ASGITransport(create_api(services))
         api = AsyncClient(transport=transport, base_url="http://127.0.0.1", follow_redirects=True)
-        (review,) = (await api.get("/reviews")).json()["items"]
+        review = (await api.get("/reviews")).json()["items"][0]
         for page in (f"reviews/{review['id']}", "dashboard"):
             html = (await api.get(f"/console/{page}")).raise_for_status().text
             assets = re.findall(r'"(/console/static/[^"]+)"', html)

@@ -63,6 +63,8 @@ class TrainingSource:
             if len(positions) < wanted:
                 positions += await _memoized(memo, _POSITIONS, self.environment.positions, question)
                 report("Finding where hints are needed", min(len(positions), wanted), wanted)
+        if not positions:
+            raise InvalidInput("The questions gave no step to learn from.", rows.MORE)
         return positions[:wanted]
 
 
