@@ -14,6 +14,10 @@ Markup = Literal["text", "markdown"]
 BlockKind = Literal["paragraph", "list", "row", "code"]
 
 MAX_ID_CHARS = 512
+OCR = "read by OCR"
+"""Ends the place of text that was read from a picture, as in "page 3, read by OCR"."""
+UNCLEAR = "[unclear]"
+"""Follows a figure that OCR was not sure of. An answer that shows one is not released."""
 
 
 @dataclass(frozen=True)
