@@ -36,7 +36,7 @@ def test_titles(name, text, title):
         ("a.txt", b" \n", "is empty"),
         ("a.txt", "Größe, Maß, ü\ncafé".encode()[:-1], "not valid UTF-8 at line 2"),
         ("a.txt", b"a\0b", "not text"),
-        ("a.doc", b"old", "extension .doc"),
+        ("a.ppt", b"old", "extension .ppt"),
         ("a.pdf", b"%PDF", "damaged"),
         ("a.docx", b"PK cut short", "damaged"),
         ("a.xlsx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),

@@ -5,40 +5,64 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Literal
+from pkgutil import resolve_name
 
 from hintgate.corpus import access, limits
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.decoding import ENCODINGS, decode, unpacked
 from hintgate.corpus.documents import Document, check_id
-from hintgate.corpus.readers.delimited import read_delimited
 from hintgate.corpus.readers.document_rows import read_rows
 from hintgate.corpus.readers.front_matter import HEAD_CHARS, FrontMatter, front_matter
-from hintgate.corpus.readers.html import read_html
 from hintgate.corpus.readers.markdown import markdown_title
 from hintgate.corpus.readers.outline import Outline
 from hintgate.errors import HintgateError, InvalidInput, UnsupportedFormat
 
-Format = Literal["text", "markdown", "rst", "jsonl", "html", "csv", "pdf", "docx", "pptx", "xlsx"]
-
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise it when the same bytes would be read otherwise, so that an upload is not "unchanged"."""
 
-KNOWN = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, reST, CSV, TSV, text or JSON Lines"
-_BINARY = ("pdf", "docx", "pptx", "xlsx")
-_EXTENSIONS: dict[Format, tuple[str, ...]] = {
-    "text": ("", ".txt", ".text"),
-    "markdown": (".md", ".markdown", ".mdx"),
-    "rst": (".rst", ".rest"),
-    "jsonl": (".jsonl", ".ndjson"),
-    "html": (".html", ".htm", ".xhtml"),
-    "csv": (".csv", ".tsv"),
-    "pdf": (".pdf",),
-    "docx": (".docx", ".docm"),
-    "pptx": (".pptx", ".pptm"),
-    "xlsx": (".xlsx", ".xlsm"),
+KNOWN = (
+    "PDF, Word, PPTX, Excel, OpenDocument, RTF, EML, MSG, HTML, Markdown, reST, CSV, TSV, text, "
+    "JSON Lines, PNG, JPEG, TIFF, WebP or BMP"
+)
+NO_TEXT = "holds no text."
+
+
+@dataclass(frozen=True)
+class _Format:
+    extensions: tuple[str, ...]
+    reader: str = ""
+    """`module:function`, imported on demand, as together the parsers take seconds to load."""
+    binary: bool = True
+    """Whether the reader takes the bytes, and not the decoded text."""
+
+    def fill(self, outline: Outline, content: bytes | str) -> None:
+        resolve_name(f"hintgate.corpus.readers.{self.reader}")(outline, content)
+
+
+_FORMATS = {
+    "text": _Format(("", ".txt", ".text"), binary=False),
+    "markdown": _Format((".md", ".markdown", ".mdx"), binary=False),
+    "jsonl": _Format((".jsonl", ".ndjson"), binary=False),
+    "rst": _Format((".rst", ".rest"), "rest:read_rest", binary=False),
+    "html": _Format((".html", ".htm", ".xhtml"), "html:read_html", binary=False),
+    "csv": _Format((".csv", ".tsv"), "delimited:read_delimited", binary=False),
+    "pdf": _Format((".pdf",), "pdf:read_pdf"),
+    "docx": _Format((".docx", ".docm"), "word:read_word"),
+    "pptx": _Format((".pptx", ".pptm"), "slides:read_slides"),
+    "xlsx": _Format((".xlsx", ".xlsm"), "sheets:read_sheets"),
+    "doc": _Format((".doc",), "word97:read_word97"),
+    "xls": _Format((".xls",), "other_sheets:read_xls"),
+    "rtf": _Format((".rtf",), "rtf:read_rtf"),
+    "odf": _Format((".odt", ".odp"), "opendocument:read_opendocument"),
+    "ods": _Format((".ods",), "other_sheets:read_ods"),
+    "eml": _Format((".eml",), "mail:read_mail"),
+    "msg": _Format((".msg",), "outlook:read_outlook"),
+    "image": _Format(
+        (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp"), "images:read_image"
+    ),
 }
-_FORMATS = {suffix: kind for kind, suffixes in _EXTENSIONS.items() for suffix in suffixes}
+_BY_EXTENSION = {suffix: kind for kind, entry in _FORMATS.items() for suffix in entry.extensions}
+_WEB_PAGE = re.compile(r"\s*<.*?\b(?:html|table|body|div|p)[\s>]", re.DOTALL)
 
 
 @dataclass
@@ -50,9 +74,9 @@ class ReadResult:
     warnings: list[str] = field(default_factory=list)
 
 
-def format_of(name: str) -> Format:
-    if (suffix := _without_gz(name).suffix.lower()) in _FORMATS:
-        return _FORMATS[suffix]
+def format_of(name: str) -> str:
+    if (suffix := _without_gz(name).suffix.lower()) in _BY_EXTENSION:
+        return _BY_EXTENSION[suffix]
     raise UnsupportedFormat(
         f"{name} has the extension {suffix}, which Hintgate does not read.", f"Save it as {KNOWN}."
     )
@@ -61,7 +85,11 @@ def format_of(name: str) -> Format:
 def is_readable(name: str) -> bool:
     """Whether the extension is known. In a folder, a file without one could be anything."""
     suffix = _without_gz(name).suffix.lower()
-    return bool(suffix) and suffix in _FORMATS
+    return bool(suffix) and suffix in _BY_EXTENSION
+
+
+def is_picture(name: str) -> bool:
+    return is_readable(name) and format_of(name) == "image"
 
 
 def read(name: str, content: bytes, encodings: Sequence[str] = ENCODINGS) -> ReadResult:
@@ -85,7 +113,7 @@ def read(name: str, content: bytes, encodings: Sequence[str] = ENCODINGS) -> Rea
 
 def stated_attributes(name: str, content: bytes, encodings: Sequence[str]) -> Attributes:
     """What a file's front matter says, from a quick look. Any fault is left for `read` to find."""
-    if format_of(name) in (*_BINARY, "jsonl"):
+    if (kind := format_of(name)) == "jsonl" or _FORMATS[kind].binary:
         return Attributes()
     with suppress(InvalidInput):
         whole = unpacked(content, name)
@@ -99,10 +127,12 @@ def stated_attributes(name: str, content: bytes, encodings: Sequence[str]) -> At
     return Attributes()
 
 
-def _read(kind: Format, outline: Outline, content: bytes, encodings: Sequence[str]) -> ReadResult:
+def _read(kind: str, outline: Outline, content: bytes, encodings: Sequence[str]) -> ReadResult:
     name = outline.name
-    if kind in _BINARY:
-        _read_binary(kind, outline, content)
+    if kind in ("doc", "xls", "rtf"):
+        kind = _saved_as(kind, name, content)
+    if _FORMATS[kind].binary:
+        _FORMATS[kind].fill(outline, content)
         return ReadResult([_to_document(outline)])
     text = decode(content, name, encodings, outline.warnings.append, declares=kind == "html")
     if not text.strip():
@@ -126,42 +156,43 @@ def _front_matter(text: str, name: str) -> FrontMatter:
     return front if wanted else FrontMatter()
 
 
-def _read_text(kind: Format, outline: Outline, text: str) -> Document:
+def _read_text(kind: str, outline: Outline, text: str) -> Document:
     name = outline.name
-    if kind in ("html", "csv"):
-        (read_html if kind == "html" else read_delimited)(outline, text)
-        return _to_document(outline)
-    limits.require_within(len(text), limits.MAX_TEXT_CHARS, name, "characters of text")
-    if kind == "rst":
-        from hintgate.corpus.readers.rest import read_rest
-
-        read_rest(outline, text)
-        return _to_document(outline)
+    if kind not in ("html", "csv"):
+        limits.require_within(len(text), limits.MAX_TEXT_CHARS, name, "characters of text")
     if kind == "text":
         return Document(name, outline.stem, text)
-    return Document(name, markdown_title(text) or outline.stem, text, "markdown")
+    if kind == "markdown":
+        return Document(name, markdown_title(text) or outline.stem, text, "markdown")
+    _FORMATS[kind].fill(outline, text)
+    return _to_document(outline)
 
 
-def _read_binary(kind: Format, outline: Outline, content: bytes) -> None:
-    """Fill the outline. Each parser is imported on demand, as together they take a second."""
-    if kind == "pdf":
-        from hintgate.corpus.readers.pdf import read_pdf as reader
-    elif kind == "docx":
-        from hintgate.corpus.readers.word import read_word as reader
-    elif kind == "pptx":
-        from hintgate.corpus.readers.slides import read_slides as reader
-    else:
-        from hintgate.corpus.readers.sheets import read_sheets as reader
-    reader(outline, content)
+def _saved_as(kind: str, name: str, content: bytes) -> str:
+    """The true format. Many programs export another under the extension that Office opens."""
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        return "xls" if kind == "xls" else "doc"
+    if content.startswith(b"PK"):
+        return "xlsx" if kind == "xls" else "docx"
+    head = content[:4096].lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"")
+    opening = head.decode("latin-1").lower()
+    if opening.lstrip().startswith("{\\rtf"):
+        return "rtf"
+    if re.search(r"^mime-version:", opening, re.MULTILINE):
+        return "eml"
+    if re.search(r"<(?:\w+:)?(?:workbook|worddocument|package)\s+xmlns", opening):
+        raise InvalidInput(f"{name} is Office XML under another name.", "Save it as DOCX or XLSX.")
+    if _WEB_PAGE.match(opening):
+        return "html"
+    tabbed = "\t" in opening.partition("\n")[0] and not re.search(r"[\x01-\x08]", opening)
+    return "csv" if kind == "xls" and tabbed else kind
 
 
 def _to_document(outline: Outline) -> Document:
     title, text, layout = outline.finish()
     if not text:
-        raise InvalidInput(
-            " ".join([f"{outline.name} holds no text.", *outline.warnings]),
-            "If it holds pictures of text, run it through OCR first.",
-        )
+        cause = " ".join([f"{outline.name} {NO_TEXT}", *outline.warnings])
+        raise InvalidInput(cause, "Give a file with legible text in it.")
     return Document(outline.name, title or outline.stem, text, layout=layout)
 
 
