@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.chunking import CHUNK_CHARS, WHOLE_BLOCK_CHARS, chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.readers.outline import Outline, tidy
@@ -138,3 +139,41 @@ def test_a_layout_loses_no_text_and_its_offsets_are_true(parts):
 def test_a_shell_sample_is_read_as_a_command():
     (piece,) = markdown("```sh\nmake test\n```\n\n```python\nrun()\n```")
     assert piece.plain == "Command: make test\nrun()"
+
+
+ROWS = "| Year | Parcels |\n|---|---|\n" + "".join(
+    f"| {year} | 12 |\n" for year in range(1800, 2000)
+)
+
+
+@pytest.mark.parametrize(
+    ("above", "later"),
+    [
+        ("Parcels that were returned:", "Post > Parcels that were returned"),
+        ("We ship a lot. " * 20 + "These were returned.", "Post > These were returned."),
+        ("- a list", "Post"),
+    ],
+)
+def test_later_rows_keep_the_words_that_introduce_their_table(above, later):
+    first, second, *_, last = markdown(f"## Post\n\n{above}\n\n{ROWS}\nThat is all.")
+    assert (first.section, second.section, last.section) == ("Post", later, "Post")
+
+
+def addresses(text, url="https://a.test/p", **more):
+    document = Document("a", "A", text, attributes=Attributes(url=url), **more)
+    return [piece.url.removeprefix("https://a.test/p") for piece in chunk(document)]
+
+
+def test_an_address_leads_to_the_section_or_page():
+    text = "Top.\n\n## Sick pay?\n\nA.\n\n### Notes\n\nB.\n\n## Leave\n\n### Notes\n\nC."
+    assert addresses(text, markup="markdown") == ["", "#sick-pay", "#notes", "#notes-1"]
+    assert set(addresses(text, "https://a.test/p#own", markup="markdown")) == {"#own"}
+    outline = Outline("a")
+    outline.add("paragraph", "Top.")
+    outline.heading(2, "Pay", anchor="p 1")
+    outline.heading(3, "Sick")
+    outline.add("paragraph", "A.")
+    outline.move_to("page 3")
+    outline.add("paragraph", "B.")
+    _, text, layout = outline.finish()
+    assert addresses(text, layout=layout) == ["", "#p%201", "#page=3"]

@@ -17,7 +17,7 @@ MAX_ID_CHARS = 512
 OCR = "read by OCR"
 """Ends the place of text that was read from a picture, as in "page 3, read by OCR"."""
 UNCLEAR = "[unclear]"
-"""Follows a figure that OCR was not sure of. An answer that shows one is not released."""
+"""Follows a figure that OCR was not sure of. An answer that cites one is not released."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Region:
     place: str = ""
     """Such as "page 3"."""
     row: int | None = None
+    anchor: str = field(default="", repr=False)  # not in the repr, which a version is a hash of
+    """The id of its section's heading, on a web page."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,12 @@ class Chunk:
         breaks = re.findall(r"\r\n?|\n", self.text[: block.start - self.start])
         parts = (block.place, block.row and f"row {block.row}", readable_path(self.section))
         return ", ".join(part for part in parts if part) or f"line {self.line + len(breaks)}"
+
+
+def page_in(location: str) -> int | None:
+    """The first page that a place or a location names."""
+    match = re.match(r"pages? (\d+)(?:–\d+)?(?:,|$)", location)
+    return int(match[1]) if match else None
 
 
 def readable_path(headings: str) -> str:

@@ -62,6 +62,11 @@ class Citation(Value):
     url: str | None = None
     quote: str = Field(description="Verbatim in the document's text")
     version: str = Field(description="Of the document, when it was quoted")
+    start: int | None = Field(
+        None, description="Where the quote begins in that text, in characters"
+    )
+    end: int | None = Field(None, description="Where it ends. Both are null in older citations")
+    rows: list[str] = Field([], description="Quoted rows with their headers, if it has cells only")
 
 
 class Draft(Value):

@@ -25,14 +25,22 @@ class Quote:
         return cls(chunk, first if first is last else replace(first, quote=text))
 
     def citation(self) -> Citation:
-        chunk = self.chunk
+        chunk, block, quote = self.chunk, self.block, self.block.quote[:QUOTE_CHARS]
+        # A piece of a long block is quoted with the whole block, which may begin before it.
+        piece = chunk.text[block.start - chunk.start : block.end - chunk.start]
+        start = block.start - max(block.quote.find(piece), 0)
+        end = start + len(quote)
+        rows = (row for row in chunk.blocks if row.kind == "row" and row.plain != row.quote)
         return Citation(
             document_id=chunk.document_id,
             title=chunk.title,
-            location=chunk.location_of(self.block),
+            location=chunk.location_of(block),
             url=chunk.url,
-            quote=self.block.quote[:QUOTE_CHARS],
+            quote=quote,
             version=chunk.version,
+            start=start,
+            end=end,
+            rows=[row.plain for row in rows if row.start < end and start < row.end],
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from hintgate.corpus.documents import UNCLEAR
 from hintgate.graph.policy import Feedback
 from hintgate.graph.state import Checked, Found, Outcome, Path, State
 from hintgate.reward.scorer import LIKELY, Verdict
@@ -187,6 +188,7 @@ def releasable(state: State) -> bool:
         passes(verdict)
         and verdict.disagreement is None
         and not cites_outdated(state)
+        and not cites_unclear_figure(state)
         and not entropy_too_high(state)
         and verdict.checkpoint == state.gates.checkpoint
     )
@@ -200,6 +202,11 @@ def entropy_too_high(state: State) -> bool:
 def cites_outdated(state: State) -> bool:
     cited = state.best.draft.citations if state.best else []
     return any(citation.version in state.gates.outdated for citation in cited)
+
+
+def cites_unclear_figure(state: State) -> bool:
+    cited = state.best.draft.citations if state.best else []
+    return any(UNCLEAR in citation.quote for citation in cited)
 
 
 def outcome(state: State) -> Outcome:

@@ -19,7 +19,7 @@ from tests.standins import QUESTION
 def docs():
     Path("docs/hr").mkdir(parents=True)
     Path("docs/hr/leave.md").write_text("Employees get 27 days of annual leave [/bold]\x1b[2J.")
-    Path("docs/logo.png").write_bytes(b"\x89PNG")
+    Path("docs/tour.mp4").write_bytes(b"film")
     return "docs"
 
 
@@ -34,7 +34,8 @@ def test_help_imports_nothing_heavy():
 def test_ingest_then_ask(docs):
     assert "1 added" in cli("ingest", docs).stdout
     report = json.loads(cli("ingest", docs, "--json").stdout)
-    assert (report["unchanged"], report["skipped"]) == (1, ["logo.png"])
+    assert (report["unchanged"], report["skipped"]) == (1, ["tour.mp4"])
+    assert report["skipped_by_kind"] == {".mp4": 1}
     shown = cli("ask", QUESTION).stdout
     assert all(part in shown for part in ("sufficiency 0.90", "27 days", "hr/leave.md", "[/bold]"))
     assert "\x1b" not in shown
@@ -84,9 +85,9 @@ def test_one_bad_row_or_file_is_reported_and_stops_nothing_else(docs):
     Path("rows.jsonl").write_text('{"id": "a", "text": "Fine."}\n{"id": "b", "te\n')
     Path("other/hr").mkdir(parents=True)
     Path("other/hr/leave.md").write_text("A different document with the same id.")
-    done = cli("ingest", "rows.jsonl", "docs/logo.png", docs, "other", status=1)
+    done = cli("ingest", "rows.jsonl", "docs/tour.mp4", docs, "other", status=1)
     assert "2 added" in done.stdout
-    for cause in ("rows.jsonl line 2", "extension .png", "has that id too"):
+    for cause in ("rows.jsonl line 2", "extension .mp4", "has that id too"):
         assert cause in done.stderr
 
 

@@ -38,7 +38,7 @@ async def stored(api):
 
 async def test_a_sync_adds_replaces_and_removes_as_its_dry_run_said(sync, api, corpus):
     odd = "休暇 #1/50% a?b.MD"
-    write(**{f"docs/{name}": f"Text of {name}." for name in (odd, "b.txt", "c.txt", "logo.png")})
+    write(**{f"docs/{name}": f"Text of {name}." for name in (odd, "b.txt", "c.txt", "tour.mp4")})
     assert (await sync(dry_run=True))[odd] == "added"
     assert (await api.get("/collections/c")).status_code == 404
     await sync()
@@ -49,7 +49,7 @@ async def test_a_sync_adds_replaces_and_removes_as_its_dry_run_said(sync, api, c
     plan = await sync(dry_run=True)
     assert await stored(api) == ["b.txt", "c.txt", odd]
     corpus.embedder.embedded.clear()
-    outcomes = {"b.txt": "replaced", "c.txt": "removed", "d.txt": "added", "logo.png": "skipped"}
+    outcomes = {"b.txt": "replaced", "c.txt": "removed", "d.txt": "added", "tour.mp4": "skipped"}
     assert plan == await sync("./docs/") == outcomes | {odd: "unchanged"}
     assert (await stored(api), len(corpus.embedder.embedded)) == (["b.txt", "d.txt", odd], 2)
 

@@ -1,4 +1,4 @@
-"""`hintgate documents`, `collections`, `reindex` and `why`."""
+"""`hintgate documents`, `collections`, `reindex`, `reread` and `why`."""
 
 from typing import Any
 
@@ -76,6 +76,28 @@ async def reindex(settings: Settings, name: str, embedder: str | None, as_json: 
     else:
         message = f"Collection {name}: {state['chunks']} chunks indexed with {state['embedder']}."
         terminal.print_line(message)
+
+
+async def reread(settings: Settings, only: str | None, as_json: bool) -> None:
+    done = []
+    async with connect(settings) as client:
+        listed = [{"name": only}] if only else (await client.call("GET", "/collections"))["items"]
+        for path in (collection_path(collection["name"]) for collection in listed):
+            state = await client.call("POST", f"{path}/reread")
+            with terminal.progress() as progress:
+                while state["indexing"]:
+                    state = await client.call("GET", path, wait=1)
+                    progress("Reading", state["documents"] - state["indexing"], state["documents"])
+            done.append(state)
+    if as_json:
+        terminal.print_json({"items": done})
+        return
+    for state in done:
+        name, current = state["name"], state["documents"] - state["failed"]
+        terminal.print_line(f"Collection {name}: {current} of {state['documents']} up to date.")
+        if state["failed"]:
+            listing = f"hintgate documents list --collection {name} --status failed"
+            terminal.warn(f"The others could not be read. To see why, run: {listing}")
 
 
 async def why(settings: Settings, request: dict[str, Any], as_json: bool) -> None:

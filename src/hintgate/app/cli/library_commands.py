@@ -105,6 +105,17 @@ def reindex(
 
 
 @app.command()
+def reread(
+    collection: Annotated[str | None, Option(help="Only this collection.")] = None,
+    json: Json = False,
+) -> None:
+    """Read stored files again, if an earlier version of Hintgate has read them."""
+    from hintgate.app.cli import library, terminal
+
+    terminal.run(lambda settings: library.reread(settings, collection, json))
+
+
+@app.command()
 def why(
     question: Question,
     id: DocumentId,

@@ -60,6 +60,9 @@ class DocumentRow(Base):
     indexed: Mapped[bool] = mapped_column(default=True, index=True)
     rebuilt: Mapped[bool] = mapped_column(default=True, index=True)
     narrowed: Mapped[bool] = mapped_column(default=False, index=True)  # and the index may not know
+    reread: Mapped[bool] = mapped_column(default=False, index=True)  # its text is to be read again
+    # The versions that earlier readers made of this very upload. Their quotes may still hold.
+    earlier_versions: Mapped[list[Any]] = mapped_column(default=list)
     # Last, since SQLite reads past every column before the one it wants.
     layout: Mapped[list[Any]] = mapped_column(default=list, deferred=True)
     text: Mapped[str | None] = mapped_column(deferred=True)

@@ -27,7 +27,9 @@ from hintgate.corpus.documents import check_name
 from hintgate.corpus.search import Corpus
 from hintgate.errors import Conflict, InvalidInput
 
-_BEHIND = or_(DocumentRow.status == "indexing", ~DocumentRow.indexed, ~DocumentRow.rebuilt)
+_BEHIND = or_(
+    DocumentRow.status == "indexing", DocumentRow.reread, ~DocumentRow.indexed, ~DocumentRow.rebuilt
+)
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,16 @@ class Collections:
             return self._describe(session, row)
 
         return await self.indexer.change(begin, clear)
+
+    async def reread(self, caller: Principal, name: str) -> Collection:
+        caller.require(Role.ADMIN, name)
+
+        def queue(session: Session) -> Collection:
+            row = require_collection(session, name, caller)
+            repository.queue_rereading(session, name)
+            return self._describe(session, row)
+
+        return await self.indexer.change(queue)
 
     async def delete(self, caller: Principal, name: str) -> None:
         """Delete it with its documents, certificates and saved answers. Runs and reviews stay."""

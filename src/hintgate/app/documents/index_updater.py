@@ -76,7 +76,8 @@ class IndexUpdater:
             return (
                 self._promote()
                 or self._reindex("indexed")
-                or self._index_uploads()
+                or self._index_uploads(status="indexing")
+                or self._index_uploads(reread=True)
                 or self._reindex("rebuilt")
             )
 
@@ -179,8 +180,8 @@ class IndexUpdater:
         named = (DocumentRow.collection == collection, DocumentRow.id.in_(ids))
         self._database.transaction(lambda session: repository.remove(session, *named))
 
-    def _index_uploads(self) -> str | None:
-        collection, ids = self._next_batch(status="indexing")
+    def _index_uploads(self, **state: Any) -> str | None:
+        collection, ids = self._next_batch(**state)
         if collection is None:
             return None
         name, batch = collection.name, ParsedBatch(collection)
@@ -310,6 +311,7 @@ def _has_work(session: Session) -> bool:
         DocumentRow.status.in_(("indexing", "deleting")),
         ~DocumentRow.indexed,
         DocumentRow.narrowed.is_(True),
+        DocumentRow.reread.is_(True),
         ~DocumentRow.rebuilt,
         CollectionRow.rebuilding_with.is_not(None),
     )

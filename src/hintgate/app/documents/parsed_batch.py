@@ -10,6 +10,7 @@ from hintgate.app.documents.upload_queue import store_rows
 from hintgate.corpus import access
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.parsing import Parsed
+from hintgate.corpus.readers.files import READER_VERSION
 from hintgate.text.terms import bytes_by_script
 
 
@@ -37,8 +38,8 @@ class ParsedBatch:
             if result.own:
                 row.own_restrictions = access.restrictions(result.own)
             if result.document:
-                chunks = len(result.chunks)
-                repository.write_text(session, row, result.document, chunks, row.uploaded_by)
+                chunks, by = len(result.chunks), row.uploaded_by
+                repository.write_text(session, row, result.document, chunks, by, row.reread)
                 repository.write_sizes(session, row, *self._bytes[row.id])
                 written.add(row.id)
         return written
@@ -47,6 +48,7 @@ class ParsedBatch:
         done = self._current(session)
         for row, result in done:
             row.status = "failed" if result.error else "ready"
+            row.reader, row.reread = READER_VERSION, False
             row.indexed = row.indexed or not result.error
             row.error, row.warnings = result.error, [*result.warnings]
         for row, result in done:  # second, as a row may take the id of a file in this batch

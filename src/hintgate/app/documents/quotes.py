@@ -24,6 +24,7 @@ MAX_QUOTES = 20
 class ChosenQuote(BaseModel, extra="forbid"):
     document_id: str
     quote: str = Field(max_length=QUOTE_CHARS, description="From its text; spacing may differ")
+    start: int = Field(0, ge=0, description="Where to look first, if the words occur twice")
 
 
 def citations_of(
@@ -33,10 +34,11 @@ def citations_of(
     return [_citation(session, collection, readers, quote) for quote in quotes]
 
 
-def locate(quote: str, text: str) -> re.Match[str] | None:
+def locate(quote: str, text: str, start: int = 0) -> re.Match[str] | None:
     """Find the quote whatever its white space, which a browser changes in what it copies."""
     words = quote.split()
-    return re.search(r"\s+".join(map(re.escape, words)), text) if words else None
+    pattern = re.compile(r"\s+".join(map(re.escape, words)))
+    return pattern.search(text, min(start, len(text))) or pattern.search(text) if words else None
 
 
 def _citation(
@@ -49,8 +51,10 @@ def _citation(
             f"{chosen.document_id!r} is not a document that the asker may be given.",
             "Cite another.",
         )
-    if (match := locate(chosen.quote, document.text)) is None:
+    if (match := locate(chosen.quote, document.text, chosen.start)) is None:
         raise InvalidInput(f"The quote is not in {document.id}.", "Copy it from the current text.")
     blocks = [(piece, block) for piece in chunk(document) for block in piece.blocks]
     piece, block = next((pair for pair in blocks if pair[1].end > match.start()), blocks[-1])
-    return Quote(piece, replace(block, quote=match[0])).citation()
+    start = max(match.start(), block.start)
+    citation = Quote(piece, replace(block, start=start, end=start, quote=match[0])).citation()
+    return citation.model_copy(update={"start": match.start(), "end": match.end()})

@@ -1,5 +1,6 @@
 """Reads and writes of the document tables, inside the caller's transaction."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 
@@ -8,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import LOCAL
 from hintgate.app.db.database import now
-from hintgate.app.db.tables import CollectionRow, DocumentRow, OrphanFileRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow, FlagRow, OrphanFileRow
 from hintgate.app.documents import provenance
 from hintgate.app.documents.collection_repository import require_collection
 from hintgate.app.documents.uploads import DOCUMENT
@@ -16,7 +17,7 @@ from hintgate.app.events.journal import record_entry
 from hintgate.corpus import access
 from hintgate.corpus.attributes import Attributes, Scope
 from hintgate.corpus.documents import Document, Region
-from hintgate.corpus.readers.files import format_of
+from hintgate.corpus.readers.files import READER_VERSION, format_of
 from hintgate.graph.policy import Citation
 from hintgate.text.digest import digest
 
@@ -26,10 +27,24 @@ def has_rows(row: DocumentRow) -> bool:
 
 
 def write_text(
-    session: Session, row: DocumentRow, document: Document, chunks: int, by: str
+    session: Session,
+    row: DocumentRow,
+    document: Document,
+    chunks: int,
+    by: str,
+    reread: bool = False,
 ) -> None:
-    """Store the parsed text, and mark it as waiting to be indexed."""
+    """Store the parsed text, and mark it as waiting to be indexed.
+
+    If it was only `reread`, its flag stays, and so do the quotes that it still holds.
+    """
     before, after = Attributes(**row.attributes), document.attributes
+    if reread:
+        flag = update(FlagRow).filter_by(collection=row.collection, document_id=row.id)
+        session.execute(flag.filter_by(version=row.version).values(version=document.version))
+    if row.version != document.version:
+        same = reread and before == after
+        row.earlier_versions = [*row.earlier_versions, row.version] if same else []
     change = {"before": access.restrictions(before), "after": access.restrictions(after)}
     if row.version and change["before"] != change["after"]:
         action = "widen" if access.widens(before, after) else "narrow"
@@ -107,6 +122,27 @@ def mark_unindexed(
     session.execute(rows.where(*where).values({flag: False}))
 
 
+def queue_rereading(session: Session, collection: str) -> None:
+    """Queue what an earlier reader has read or refused. Its text serves in the meantime."""
+    older = update(DocumentRow).filter_by(collection=collection)
+    older = older.where(DocumentRow.reader < READER_VERSION)
+    # A file of rows has no chunks and is not kept, but each of its rows is.
+    session.execute(
+        older.filter_by(status="ready").where(DocumentRow.chunks > 0).values(reread=True)
+    )
+    session.execute(older.filter_by(status="failed").values(status="indexing", error=None))
+
+
+def still_holds(row: DocumentRow | None, citation: Citation) -> bool:
+    """Whether the document is as it was quoted, or was only read again and still has the quote."""
+    if row is None or row.version == citation.version:
+        return row is not None
+    if citation.version not in row.earlier_versions:
+        return False
+    words = r"\s+".join(map(re.escape, citation.quote.split()))
+    return bool(re.search(rf"(?<!\d){words}(?![.,]?\d)", row.text or ""))  # "$50" is not "$500"
+
+
 def parts_of(session: Session, collection: str, document_id: str) -> Sequence[DocumentRow]:
     rows = select(DocumentRow).filter_by(collection=collection, part_of=document_id)
     return session.scalars(rows.order_by("id")).all()
@@ -119,7 +155,7 @@ def outdated(
 
     def is_current(citation: Citation) -> bool:
         row = session.get(DocumentRow, (collection, citation.document_id))
-        if row is None or row.version != citation.version:
+        if row is None or not still_holds(row, citation):
             return False
         if scope.now().exclusion_reason(Attributes(**row.attributes)):
             return False

@@ -28,7 +28,9 @@ from hintgate.app.documents.schemas import (
 )
 from hintgate.app.documents.uploads import Origin, Upload
 from hintgate.corpus.attributes import Attributes
+from hintgate.corpus.decoding import unpacked
 from hintgate.corpus.documents import check_id, check_name
+from hintgate.corpus.page_pictures import page_picture
 from hintgate.corpus.readers.files import format_of, read, stated_attributes
 from hintgate.corpus.readers.front_matter import with_front_matter
 from hintgate.errors import InvalidInput, NotFound
@@ -132,6 +134,24 @@ class Documents:
             return StoredDocument(**_listed(session, row), text=text)
 
         return await self.database.read(read)
+
+    async def picture(
+        self, caller: Principal, collection: str, document_id: str, page: int
+    ) -> bytes:
+        """Return a page of a PDF as a JPEG."""
+        caller.require(Role.ASKER, collection)
+
+        def read(session: Session) -> Upload | None:
+            row = visible_row(session, caller, collection, document_id)
+            # A newer upload is not the file that was quoted, and may be for other readers.
+            is_pdf = row.upload_kind == "file" and format_of(row.id) == "pdf"
+            return Upload.stored(row) if is_pdf and row.status == "ready" else None
+
+        stored = await self.database.read(read)
+        if not (upload := stored and await asyncio.to_thread(self.originals.with_content, stored)):
+            raise NotFound(f"{document_id} has no pages to show.", "Read its text instead.")
+        pdf = await asyncio.to_thread(unpacked, upload.content, document_id)
+        return await asyncio.to_thread(page_picture, pdf, page)
 
     async def page(self, caller: Principal, wanted: Selection) -> DocumentPage:
         caller.require(Role.ASKER, wanted.collection)

@@ -18,6 +18,8 @@ def why_escalated(state: State, best: Checked) -> tuple[Cause, str]:
         return state.hold.cause, state.hold.reason
     if routing.cites_outdated(state):
         return "outdated_source", "It cites a source that is flagged as outdated."
+    if routing.cites_unclear_figure(state):
+        return "other", "It cites a scan in which a figure could not be read with certainty."
     if verdict.disagreement:
         return "disagreement", f"The sources disagree: {verdict.disagreement}"
     if verdict.no_judge:

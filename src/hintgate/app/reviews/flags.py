@@ -44,8 +44,9 @@ class Flags:
         key = {"collection": collection, "document_id": document_id}
 
         def change(session: Session) -> None:
-            version = visible_row(session, caller, collection, document_id).version or ""
-            if on and seen and seen != version:
+            row = visible_row(session, caller, collection, document_id)
+            version = row.version or ""
+            if on and seen and seen not in (version, *row.earlier_versions):
                 raise Conflict(
                     "This document has changed since it was quoted.", "Read it as it is now."
                 )

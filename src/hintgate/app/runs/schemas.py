@@ -56,10 +56,12 @@ class FoundPassage(BaseModel):
     text: str
     score: float = Field(description="How likely it is to be needed for the answer")
     url: str | None = None
+    start: int | None = Field(None, description="Where it begins in the document, in characters")
+    end: int | None = Field(None, description="Where it ends. Both are null in older runs")
 
     @classmethod
     def of(cls, chunk: Chunk, score: float) -> Self:
-        shown = ("document_id", "title", "location", "text", "url")
+        shown = ("document_id", "title", "location", "text", "url", "start", "end")
         return cls(score=score, **{name: getattr(chunk, name) for name in shown})
 
 

@@ -15,6 +15,7 @@ class _Heading:
     level: int
     text: str
     region: Region
+    anchor: str
 
 
 def tidy(text: str) -> str:
@@ -41,12 +42,13 @@ class Outline:
             self.close(0)
         self._place = place
 
-    def heading(self, level: int, text: str) -> None:
+    def heading(self, level: int, text: str, anchor: str = "") -> None:
         if len(text := tidy(text)) > _HEADING_CHARS:
             self.add("paragraph", text)
         elif text:
             self.close(level)
-            self._path.append(heading := _Heading(level, text, self._write("paragraph", text)))
+            heading = _Heading(level, text, self._write("paragraph", text), anchor)
+            self._path.append(heading)
             self._headings.append(heading)
             self._section_empty = True
 
@@ -62,7 +64,8 @@ class Outline:
     def add(self, kind: BlockKind, text: str, row: int | None = None) -> None:
         lines = filter(None, map(tidy, text.splitlines()))
         if text := _INVISIBLE.sub("", text).strip() if kind == "code" else "\n".join(lines):
-            region = replace(self._write(kind, text), row=row)
+            anchor = next((heading.anchor for heading in self._path[::-1] if heading.anchor), "")
+            region = replace(self._write(kind, text), row=row, anchor=anchor)
             self._regions.append((region, tuple(heading.text for heading in self._path)))
             self._section_empty = False
 

@@ -9,9 +9,9 @@ from hintgate.corpus import access
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.documents import Document
-from hintgate.corpus.readers.files import KNOWN, is_readable, read
+from hintgate.corpus.readers.files import KNOWN, is_picture, is_readable, read
 from hintgate.corpus.sources.local import LocalSource
-from hintgate.errors import InvalidInput, NotFound
+from hintgate.errors import Unavailable, InvalidInput, NotFound
 from hintgate.text.digest import digest
 from hintgate.training.data.examples import Example, read_examples
 from hintgate.training.data.judged_answers import Case, holds_cases, read_cases
@@ -54,7 +54,12 @@ def read_corpus(path: Path, encodings: Sequence[str] = ENCODINGS) -> dict[str, D
     for problem in listing.problems:
         raise problem
     for name in (name for name in listing.names if is_readable(name) or name == path.name):
-        result = read(name, source.read(name), encodings)
+        try:
+            result = read(name, source.read(name), encodings)
+        except (InvalidInput, Unavailable):
+            if is_picture(name) and name != path.name:  # skipped, as an ingest would skip it
+                continue
+            raise
         for problem in result.problems:
             raise problem
         for document in result.documents:

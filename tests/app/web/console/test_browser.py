@@ -139,3 +139,12 @@ async def test_a_source_that_changes_while_the_page_is_open_is_announced(open_pa
     await expect(page.locator("#warnings")).to_contain_text("出典が変わったため")
     await page.get_by_role("button", name="English").click()
     await expect(page.get_by_role("button", name="Approve")).to_be_disabled()
+
+
+async def test_the_cited_copy_of_repeated_words_is_marked(open_page, api):
+    text = "🙂🙂\r\n" * 30 + "Chile: 30 days.\r\nNepal: 30 days.\r\nGhana: 30 days."
+    await api.post("/documents", json={"documents": [{"id": "notice", "text": text}]})
+    start = text.index("30 days", text.index("Nepal"))
+    page = await open_page(f"/source?collection=default&id=notice&start={start}#quote=30+days")
+    before = await page.locator("mark").evaluate("mark => mark.previousSibling.textContent")
+    assert before.endswith("Nepal: ")

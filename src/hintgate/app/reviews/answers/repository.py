@@ -11,7 +11,7 @@ from hintgate.app.db.database import as_utc
 from hintgate.app.db.signatures import signature_of
 from hintgate.app.db.tables import AnswerRow, DocumentRow, ProvenanceRow, ReviewRow, RunRow
 from hintgate.app.documents import provenance
-from hintgate.app.documents.repository import outdated
+from hintgate.app.documents.repository import outdated, still_holds
 from hintgate.app.runs.release import Candidate, refusal
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Citation, Draft
@@ -69,9 +69,10 @@ def find(
 
 
 def has_changed(session: Session, row: AnswerRow) -> bool:
-    cited = ((source["document_id"], source["version"]) for source in row.sources)
-    rows = ((session.get(DocumentRow, (row.collection, id_)), version) for id_, version in cited)
-    return any(document is None or document.version != version for document, version in rows)
+    return not all(
+        still_holds(session.get(DocumentRow, (row.collection, cited.document_id)), cited)
+        for cited in (Citation(**source) for source in row.sources)
+    )
 
 
 def newer_documents(session: Session, row: AnswerRow, scope: Scope) -> set[str]:
@@ -102,7 +103,10 @@ def current_citations(
     present = []
     for cited in citations:
         if row := session.get(DocumentRow, (collection, cited.document_id)):
-            present.append(cited.model_copy(update={"version": row.version}))
+            moved = {"version": row.version, "start": None, "end": None}
+            present.append(
+                cited if cited.version == row.version else cited.model_copy(update=moved)
+            )
     stale = outdated(session, collection, scope, present)
     return [cited for cited in present if cited not in stale]
 

@@ -41,6 +41,14 @@ async def reindex_collection(
     return await collections.reindex(caller, name, choice.embedder if choice else None)
 
 
+@router.post("/{name}/reread", status_code=202, responses=problems(404))
+async def reread_collection(
+    name: str, collections: Inject[Collections], caller: Admin
+) -> Collection:
+    """Read again the stored files that an earlier version has read. They serve in the meantime."""
+    return await collections.reread(caller, name)
+
+
 @router.delete("/{name}", status_code=204, responses=problems(404))
 async def delete_collection(name: str, collections: Inject[Collections], caller: Admin) -> None:
     """Remove it with all its documents."""

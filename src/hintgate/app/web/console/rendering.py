@@ -15,6 +15,7 @@ from hintgate.app.web.console.labels import LABELS
 from hintgate.app.web.console.language import Language, Translator, translator_for
 from hintgate.app.web.console.markdown import to_html
 from hintgate.app.web.console_paths import ROOT
+from hintgate.corpus.documents import page_in
 from hintgate.training.prm.reviews.kinds import ErrorKind
 
 
@@ -72,6 +73,7 @@ def _environment(language: Language) -> Environment:
         "_": translator.gettext,
         "link": link,
         "marking": marking,
+        "page_in": page_in,
         "Role": Role,
         "error_kinds": get_args(ErrorKind),
     }

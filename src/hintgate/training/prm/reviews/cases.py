@@ -79,7 +79,9 @@ def _restates_quote(edit: Edit, checked: Checked) -> bool:
     draft = checked.draft
     if draft.short_answer or any(seen.head == "prose" for seen in checked.verdict.observed):
         return False
-    if any(cited not in draft.citations for cited in edit.citations):
+    if not all(
+        any(cited.quote in own.quote for own in draft.citations) for cited in edit.citations
+    ):
         return False  # the reviewer found the answer elsewhere
     edited, shown = analyse(edit.answer), analyse(draft.answer)
     # A passage may be cited without being shown, and a figure taken from it is a correction.

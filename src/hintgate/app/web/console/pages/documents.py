@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, File, Form, Response, UploadFile
+from fastapi import APIRouter, File, Form, Query, Response, UploadFile
 
 from hintgate.app.auth.principal import Role
 from hintgate.app.documents.collections import Collections
@@ -90,11 +90,29 @@ async def source(
     documents: Inject[Documents],
     flags: Inject[Flags],
     context: CurrentPage,
+    start: Annotated[int, Query(ge=0)] = 0,
+    page: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     """Shows a document. The cited passage is in the link's fragment, out of any access log."""
     document = await documents.get(context.caller, collection, id)
     flagged = await _flagged(flags, context, collection)
-    return context.render("source", document=document, flagged=flagged)
+    # A browser counts in UTF-16 units, and reads a line's end as one character.
+    before = (document.text or "")[:start].replace("\r\n", "\n").encode("utf-16-le")
+    is_pdf = id.lower().removesuffix(".gz").endswith(".pdf") and document.status == "ready"
+    place = {"start": len(before) // 2, "page": page if is_pdf else 0}
+    return context.render("source", document=document, flagged=flagged, **place)
+
+
+@router.get("/source/page")
+async def source_page(
+    collection: str,
+    id: str,
+    page: Annotated[int, Query(ge=1)],
+    documents: Inject[Documents],
+    context: CurrentPage,
+) -> Response:
+    picture = await documents.picture(context.caller, collection, id, page)
+    return Response(picture, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
 
 
 async def _flagged(flags: Flags, context: PageContext, collection: str) -> set[str]:

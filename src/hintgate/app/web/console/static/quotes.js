@@ -21,7 +21,7 @@ function chosenText(source) {
 function pick(button) {
   const passage = button.closest("[data-document]");
   const quote = chosenText(passage.querySelector("[data-source]"));
-  const value = JSON.stringify({ document_id: passage.dataset.document, quote });
+  const value = JSON.stringify({ document_id: passage.dataset.document, quote, start: Number(passage.dataset.start) });
   const [list, answer] = ["picked", "answer"].map((id) => document.getElementById(id));
   if (![...list.querySelectorAll("input")].some((input) => input.value === value)) {
     const item = document.getElementById("pick").content.cloneNode(true);
@@ -49,7 +49,10 @@ document.addEventListener("click", ({ target }) => {
 function showCited(whole, quote) {
   whole.normalize();
   const lines = quote.replace(/\r\n?/g, "\n"); // as the browser has read the document's
-  const at = whole.textContent.indexOf(lines);
+  // The copy nearest to where it was cited, since the document may have changed.
+  const [text, start] = [whole.textContent, Number(whole.dataset.start)];
+  const copies = [text.indexOf(lines, start), text.lastIndexOf(lines, start)].filter((at) => at >= 0);
+  const [at = -1] = copies.sort((left, right) => Math.abs(left - start) - Math.abs(right - start));
   document.getElementById("gone").hidden = at >= 0;
   if (at < 0) return;
   const range = document.createRange();
