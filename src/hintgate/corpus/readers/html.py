@@ -1,80 +1,162 @@
 """HTML, without its navigation and scripts."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import count
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import lxml.etree
 import lxml.html
 
-from hintgate.corpus import limits
+from hintgate.corpus.readers import html_inline
+from hintgate.corpus.readers.html_elements import HEADINGS, Element, replace_with, text_of
+from hintgate.corpus.readers.html_icons import UNNAMED, name_icons
+from hintgate.corpus.readers.html_lists import item_lines, item_numbers
+from hintgate.corpus.readers.html_math import write_math
+from hintgate.corpus.readers.html_notes import mark_references, place_notes
+from hintgate.corpus.readers.html_tables import add_html_table, holds_data
 from hintgate.corpus.readers.outline import Outline, tidy
-from hintgate.corpus.readers.tables import add_table
-
-Element = Any
 
 _UNREAD = """
-    //script|//style|//noscript|//template|//nav|//svg|//iframe|//select|//del|//s|//rt|//rp
+    //script|//style|//noscript|//template|//nav|//iframe|//datalist|//del|//s|//rt|//rp
     |//*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='search']
-    |//title|//a[contains(@class, 'headerlink')]
-    |//footer[not(ancestor::article or ancestor::main or ancestor::section or ancestor::blockquote)]
+    |//title[not(parent::svg)]|//a[contains(@class, 'headerlink')]
+    |//span[@class='katex-html']|//img[contains(@class, 'math-fallback')]
+    |//footer[not(ancestor::article or ancestor::main or ancestor::section or ancestor::blockquote
+        or descendant-or-self::*[contains(@class, 'footnote') or @role='doc-endnotes'])]
 """
 _WITH_BOLD = "//p[b or strong][not(ancestor::td or ancestor::th or ancestor::li)]"
 _HIDDEN = "//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')]"
 _EXPANDABLE = re.compile(r"tab|panel|collaps|accordion|faq|answer|toggle|until-found", re.I)
 _MENU = re.compile(r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|sidebar|breadcrumbs?)(?:$|[\s_-])")
-_INLINE = "a abbr b bdi big cite code em font i ins kbd label mark q ruby samp small span strong"
 _BLOCKS = frozenset(
     """
     address article aside blockquote body caption center dd details div dl fieldset figcaption
     figure footer head header hr li main p section summary tbody td tfoot th thead tr
     """.split()  # noqa: SIM905
 )
-_HEADINGS = {f"h{level}": level for level in range(1, 8)}  # h7 is a paragraph all in bold
 _LIKE_A_HEADING = re.compile(r".{2,100}[^.:,;。：]")
-_MAX_COLSPAN = 1000
+_CONTROLS = re.compile(
+    r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#(?:x0*(?:1?[0-8bcef]|1[9ad])|0*(?:[0-8]|1[124-9]|2\d|3[01]));",
+    re.IGNORECASE,
+)
 
 
 def read_html(outline: Outline, markup: str) -> None:
-    # As bytes in a stated encoding, since lxml refuses text that declares one of its own.
-    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
-    root = lxml.etree.fromstring(markup.encode(), parser)
-    if root is None:
+    if (root := _parse(markup)) is None:
         return
-    title = root.findtext("head/title")
-    for element in (*root.xpath(_UNREAD), *_hidden(root), *_menus(root)):
+    title, base = root.findtext("head/title"), html_inline.base_address(root)
+    for heading in root.iter(*HEADINGS):
+        heading.set("id", _anchor(heading))
+    _drop_unseen(root)
+    _mark_bold(root)
+    if root.xpath("//svg//text[normalize-space()]"):
+        outline.warnings.append("The text inside SVG drawings was left out.")
+    is_data = cache(holds_data)
+    if nameless := _write_out(root, base, is_data):
+        outline.warnings.append(
+            f"Pictures with no name were left out of {nameless} of the table cells, "
+            f"which read {UNNAMED}."
+        )
+    mains = root.xpath("//main|//*[@role='main']")
+    content = mains[0] if len(mains) == 1 and text_of(mains[0]) else root
+    if len(root.findall(".//h1")) == 1 and (heading := content.find(".//h1")) is not None:
+        title = text_of(heading)
+    outline.title = outline.title or title
+    _TextWalker(outline, is_data).walk(content)
+
+
+def fragment_text(markup: str, in_cell: bool = False) -> str:
+    """The words of a piece of HTML on one line. Only in a table's cell do links keep addresses."""
+    root = _parse(f"<table><tr><td>{markup}" if in_cell else f"<div>{markup}")
+    _drop_unseen(root, furniture=False)
+    _write_out(root, "" if in_cell else None, lambda _: True)
+    return text_of(root)
+
+
+def _parse(markup: str) -> Element:
+    # lxml parses control characters but cannot write them back. A few of them are white space.
+    markup = _CONTROLS.sub(lambda found: " " if found[0] in "\v\f" else "", markup)
+    # As bytes in a stated encoding, since lxml refuses text that declares one of its own.
+    parser = lxml.html.HTMLParser(
+        encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
+    )
+    return lxml.etree.fromstring(markup.encode(), parser)
+
+
+def _drop_unseen(root: Element, furniture: bool = True) -> None:
+    html_inline.apply_styles(root)
+    for formula in root.xpath("//script[starts-with(@type, 'math/tex')]"):
+        replace_with(formula, formula.text or "")
+    unseen = root.xpath(_UNREAD if furniture else "//script|//style|//del|//s")
+    for element in (*unseen, *_hidden(root), *(_menus(root) if furniture else ())):
         if element.getparent() is not None:
             element.drop_tree()
-    for raised in root.iter("sup"):  # 10<sup>2</sup> is not 102
-        raised.text = f"^{raised.text}" if (raised.text or "")[:1].isdigit() else raised.text
+
+
+def _mark_bold(root: Element) -> None:
+    """Make a heading of a short paragraph all in bold, and a header of such a cell."""
     for paragraph in root.xpath(_WITH_BOLD):
-        words, bold = _text(paragraph), " ".join(map(_text, paragraph.xpath("b|strong")))
-        if words.replace(" ", "") == bold.replace(" ", "") and _LIKE_A_HEADING.fullmatch(words):
+        words, bold = text_of(paragraph), "".join(map(text_of, paragraph.xpath("b|strong")))
+        all_bold = words.replace(" ", "") == bold.replace(" ", "")
+        links_out = paragraph.xpath(".//a[contains(@href, ':')]")
+        if all_bold and _LIKE_A_HEADING.fullmatch(words) and not links_out:
             paragraph.tag = "h7"
-    for span in root.xpath("//span[following-sibling::node()[1][self::span]]"):
-        if span.text_content()[-1:].isdigit() and span.getnext().text_content()[:1].isdigit():
-            span.tail = " "  # a style sheet may part them, and two figures must not become a third
+            paragraph.set("id", _anchor(paragraph))
     for cell in root.xpath("//td[.//b or .//strong]"):
         bold = "".join(cell.xpath(".//text()[ancestor::b or ancestor::strong]"))
-        if bold.split() == cell.text_content().split():
+        if bold.split() == cell.text_content().split() and bold.strip():
             cell.tag = "th"
-    lxml.etree.strip_tags(root, "form", *_INLINE.split())
-    mains = root.xpath("//main|//*[@role='main']")
-    content = mains[0] if len(mains) == 1 and _text(mains[0]) else root
-    if len(root.findall(".//h1")) == 1 and (heading := content.find(".//h1")) is not None:
-        title = _text(heading)
-    outline.title = outline.title or title
-    _TextWalker(outline).walk(content)
+
+
+def _write_out(root: Element, base: str | None, is_data: Callable[[Element], bool]) -> int:
+    """Turn all that is within a line into text. Returns how many cells hold a nameless picture.
+
+    Links keep their addresses unless `base` is None.
+    """
+    for table in root.iter("table"):
+        is_data(table)  # judged while its links are still links
+    write_math(root)
+    html_inline.write_fields(root)
+    nameless = name_icons(root, is_data)
+    references = mark_references(root)
+    if base is not None:
+        html_inline.write_addresses(root, base)
+    html_inline.flatten(root)
+    place_notes(references)
+    return nameless
+
+
+def _anchor(heading: Element) -> str:
+    """The name by which an address opens the page at this heading, if there is one."""
+    places = [heading, *heading.iterdescendants("a", "span")]
+    opening = heading
+    for _ in range(3):  # a section may open with a header that holds the heading
+        before = opening.getprevious()
+        while before is not None and before.tag in ("a", "span", "p") and _is_marker(before):
+            places += before.iter()
+            before = before.getprevious()
+        opening = opening.getparent()
+        if before is not None or opening is None or (opening.text or "").strip():
+            break
+        if opening.tag in ("section", "article", "a") or "sect" in opening.get("class", ""):
+            places.insert(1 if opening.tag == "section" else len(places), opening)
+    return next(filter(None, (place.get("id") or place.get("name") for place in places)), "")
+
+
+def _is_marker(element: Element) -> bool:
+    return not (element.text_content().strip() or (element.tail or "").strip())
 
 
 class _TextWalker:
     """Gathers running text until a block ends it."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, is_data: Callable[[Element], bool]) -> None:
         self._outline = outline
+        self._is_data = is_data
         self._buffer: list[str] = []
+        self._numbers: dict[Element, str] = {}
+        self._number = ""
 
     def walk(self, element: Element) -> None:
         self._children(element)
@@ -90,28 +172,53 @@ class _TextWalker:
         tag = element.tag
         if tag == "br":
             self._buffer.append("\n")
-        if tag in _HEADINGS:
-            self._flush().heading(_HEADINGS[tag], _text(element))
+        if tag in HEADINGS:
+            self._flush().heading(HEADINGS[tag], text_of(element), anchor=element.get("id", ""))
         elif tag == "pre":
             for gap in element.iter("br"):
                 gap.text = "\n"
             self._flush().add("code", element.text_content())
         elif tag in ("ul", "ol") and element.find(".//table") is None:
-            self._flush().add("list", "\n".join(_items(element)))
-        elif tag == "table" and _holds_data(element):
-            _add_table(self._flush(), element)
+            self._flush().add("list", "\n".join(item_lines(element)))
+        elif tag in ("ul", "ol"):
+            self._flush()
+            self._numbers |= item_numbers(element)
+            self.walk(element)
+        elif element in self._numbers:
+            self._flush()
+            self._number = f"{self._numbers[element]} "
+            self.walk(element)
+            self._number = ""
+        elif tag == "table" and self._is_data(element):
+            add_html_table(self._flush(), element, self._cell_text)
         elif tag == "dt":
             self._flush()
-            self._buffer.append(f"{_text(element).rstrip(':')}: ")
-        elif tag in _BLOCKS or tag in ("table", "ul", "ol"):
+            self._buffer.append(f"{text_of(element).rstrip(':')}: ")
+        elif tag in _BLOCKS or tag == "table":
             if not "".join(self._buffer).rstrip(" ").endswith(":") or tag not in ("dd", "p"):
                 self._flush()
             self.walk(element)
+        elif tag == "textarea":
+            self._buffer.append(f" {element.text_content()} ")
         elif isinstance(tag, str):
             self._children(element)
 
+    def _cell_text(self, cell: Element) -> str:
+        """The cell's words. A table inside it is read row by row, and kept within brackets."""
+        for table in cell.findall(".//table") if len(cell) else ():
+            if cell not in table.iterancestors():
+                continue  # it was read with the table around it
+            inner = Outline(self._outline.name)
+            _TextWalker(inner, self._is_data)._element(table)
+            rows = list(filter(None, inner.finish()[1].splitlines()))
+            self._outline.warnings += inner.warnings
+            replace_with(table, f" ({' | '.join(rows)}) " if rows[1:] else f" {''.join(rows)} ")
+        return text_of(cell)
+
     def _flush(self) -> Outline:
-        self._outline.add("paragraph", "".join(self._buffer))
+        if (text := "".join(self._buffer)).strip():
+            self._outline.add("paragraph", self._number + text.lstrip())
+            self._number = ""
         self._buffer.clear()
         return self._outline
 
@@ -121,7 +228,8 @@ def _hidden(root: Element) -> Iterator[Element]:
     controlled = {id_ for listed in root.xpath("//@aria-controls") for id_ in listed.split()}
     for element in root.xpath(_HIDDEN):
         marks = " ".join(element.xpath("@role|@class|@id|@hidden|../@class"))
-        if element.get("id") not in controlled and not _EXPANDABLE.search(marks):
+        unfolds = element.get("id") in controlled or _EXPANDABLE.search(marks)
+        if not unfolds and element.find("math") is None:  # hidden in favour of a picture of it
             yield element
 
 
@@ -129,7 +237,7 @@ def _menus(root: Element) -> Iterator[Element]:
     """The elements that are named like a menu and are nearly all links."""
     for element in root.iter("div", "ul", "header", "aside"):
         named = f"{element.get('id', '')} {element.get('class', '')}".lower()
-        if element.tag in ("header", "aside") or _MENU.search(named):
+        if "footnote" not in named and (element.tag in ("header", "aside") or _MENU.search(named)):
             linked = sum(len(tidy(link.text_content())) for link in element.iter("a"))
             if linked > 0.6 * len(tidy(element.text_content())) and element.find(".//h1") is None:
                 yield element
@@ -137,68 +245,3 @@ def _menus(root: Element) -> Iterator[Element]:
 
 def _spaced(text: str | None) -> str:
     return re.sub(r"\s+", " ", text or "")
-
-
-def _text(element: Element, without: tuple[str, ...] = ()) -> str:
-    def pieces(node: Element) -> Iterator[str]:
-        yield node.text or "" if isinstance(node.tag, str) else ""
-        for child in node:
-            gap = "" if child.tag in ("sup", "sub", "u", "tt", "var", "time") else " "
-            if child.tag not in without:
-                yield from (gap, *pieces(child), gap)
-            yield child.tail or ""
-
-    return tidy("".join(pieces(element)))
-
-
-def _items(element: Element) -> Iterator[str]:
-    numbers = count(_number(element, "start"))
-    if loose := tidy(element.text or ""):
-        yield loose
-    for item in element:
-        if item.tag in ("ul", "ol"):
-            yield from _items(item)
-            continue
-        if text := f"{_text(item, without=('ul', 'ol'))} {item.tail or ''}".strip():
-            yield f"{next(numbers)}. {text}" if element.tag == "ol" else f"- {text}"
-        for nested in item.iter("ul", "ol"):
-            if next(nested.iterancestors("ul", "ol")) is element:
-                yield from _items(nested)
-
-
-def _rows(table: Element) -> list[Element]:
-    return list(table.xpath("thead/tr") + table.xpath("tr|tbody/tr") + table.xpath("tfoot/tr"))
-
-
-def _holds_data(table: Element) -> bool:
-    """False for a table that only lays out the page."""
-    lays_out = table.get("role") == "presentation" or table.xpath(".//table|.//td//h1|.//td//h2")
-    columns = max((len(row.xpath("td|th")) for row in _rows(table)), default=0)
-    return bool(table.xpath("thead") or not lays_out) and columns > 1
-
-
-def _add_table(outline: Outline, table: Element) -> None:
-    rows = _rows(table)
-    limits.require_within(len(rows), limits.MAX_ROWS, outline.name, "rows")
-    grid: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    cells = 0
-    for at, row in enumerate(rows):
-        free = (column for column in count() if column not in grid[at])
-        for cell in row.xpath("td|th"):
-            first, text = next(free), _text(cell)
-            columns = range(first, first + min(_number(cell, "colspan"), _MAX_COLSPAN))
-            for spanned in range(at, min(at + _number(cell, "rowspan"), len(rows))):
-                grid[spanned] |= dict.fromkeys(columns, text)
-                cells += len(columns)
-            limits.require_within(cells, limits.MAX_CELLS, outline.name, "cells")
-    heads = [row.getparent().tag == "thead" or not any(map(_text, row.xpath("td"))) for row in rows]
-    marked = sum(any(grid[at].values()) for at in range([*heads, False].index(False)))
-    keyed = all(row.find("th") is not None for row in rows) and max(map(len, grid.values())) == 2
-    if caption := table.findall("caption"):
-        grid[-1] = {0: _text(caption[0])}
-    add_table(outline, grid, marked if 0 < marked < len(rows) else 0 if keyed else None)
-
-
-def _number(element: Element, attribute: str) -> int:
-    match = re.match(r"\s*([0-9]{1,6})", element.get(attribute, ""))
-    return max(1, int(match[1])) if match else 1
