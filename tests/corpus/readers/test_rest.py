@@ -49,7 +49,7 @@ Basic 3
 def test_sphinx_markup_is_read_for_its_words(ending):
     found = cited("retries.rst", PAGE.replace("\n", ending))
     assert [text for _, text in found] == [
-        "Call client.fetch, as the guide says, for Beacon.",
+        "Call client.fetch, as the guide says, for Beacon (https://example.org).",
         "fetch(url, tries=3)",
         "Gives up after three tries.",
         "New in version 2.1",
@@ -94,3 +94,16 @@ def test_faulty_markup_and_long_lines_lose_no_text():
 )
 def test_an_authors_words_are_kept_as_written(markup, kept):
     assert kept in " ".join(texts("a.rst", f"{markup}\n"))
+
+
+def test_footnotes_numbers_and_icons():
+    page = (
+        "It is $70 [1]_ for 10\\ :sup:`3` of CO\\ :sub:`2`.\n\nc. Ask\nd. Book\n\n.. [1] Net.\n\n"
+        ".. |y| image:: tick.svg\n   :alt: Yes\n\n.. image:: team.png\n   :alt: Our team\n\n"
+        "====== ====\nOption Free\n====== ====\nExport |y|\n====== ====\n"
+    )
+    assert texts("a.rst", page) == [
+        "It is $70 [1] for 10^3 of CO2.\n[1] Net.",
+        "c. Ask\nd. Book",
+        "Option: Export; Free: Yes",
+    ]

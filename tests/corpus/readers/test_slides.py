@@ -1,11 +1,13 @@
 """PowerPoint."""
 
 import pptx
+import pytest
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
+from pptx.oxml import parse_xml
 
 from hintgate.corpus.readers.files import read
-from tests.reading import cited, saved
+from tests.reading import cited, saved, texts
 
 
 def test_slides_with_notes_groups_tables_and_charts():
@@ -50,3 +52,99 @@ def test_hidden_slides_and_shapes_are_left_out_and_the_rest_keep_their_numbers()
         "The hidden slide 1 was left out.",
         "Hidden shapes on slide 2 were left out.",
     ]
+
+
+def blank_slide():
+    deck = pptx.Presentation()
+    return deck, deck.slides.add_slide(deck.slide_layouts[6])
+
+
+def boxes(rows, grouped=False):
+    """What is read of a grid of boxes, drawn row by row. A star makes a box bold."""
+    deck, slide = blank_slide()
+    for top, row in enumerate(rows):
+        shapes = slide.shapes.add_group_shape().shapes if grouped else slide.shapes
+        for left, text in enumerate(row.split("|")):
+            box = shapes.add_textbox(left * 2_100_000, top * 600_000, 2_000_000, 650_000)
+            run = box.text_frame.paragraphs[0].add_run()
+            run.text, run.font.bold = text.lstrip("*"), text.startswith("*")
+    return "/".join(texts("a.pptx", saved(deck))).replace("\n", "/")
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (["Bus|Tram", "2 km|5 km"], "Bus/2 km/Tram/5 km"),
+        (["Bus|Tram|Ship", "Red|Blue|Grey"], "Bus/Red/Tram/Blue/Ship/Grey"),
+        (["*Bus|*Tram", "2 km|5 km", "Red|Blue"], "Bus/2 km/Red/Tram/5 km/Blue"),
+        (["*A|*B", "a|b", "*C|*D", "c|d"], "A/a/B/b/C/c/D/d"),
+        (["Bus|2 km", "Tram|5 km"], "Bus/2 km/Tram/5 km"),
+        (["*Bus|Red", "*Tram|Blue", "*Ship|Grey"], "Bus/Red/Tram/Blue/Ship/Grey"),
+        (["Bus|Red", "Tram|Blue"], "Bus/Red/Tram/Blue"),
+        (
+            ["*Line|*Length", "Bus|2 km", "Tram|5 km"],
+            "Line: Bus; Length: 2 km/Line: Tram; Length: 5 km",
+        ),
+        (["|Bus|Tram", "Seats|40|90"], "Seats; Bus: 40; Tram: 90"),
+    ],
+)
+def test_columns_of_boxes_are_read_down_and_tables_across(rows, expected, grouped):
+    assert boxes(rows, grouped) == expected
+
+
+def test_the_columns_of_a_comparison_keep_their_headings():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[4])
+    for at, text in enumerate(["Before", "Slow", "After", "Fast"], 1):
+        slide.placeholders[at].text = text
+    assert texts("a.pptx", saved(deck)) == ["Before", "Slow", "After", "Fast"]
+
+
+SPACES = (
+    'xmlns="http://schemas.openxmlformats.org/drawingml/2006/main" '
+    'xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math" '
+    'xmlns:a14="http://schemas.microsoft.com/office/drawing/2010/main"'
+)
+STEP = '<pPr><buAutoNum type="arabicPeriod" startAt="4"/></pPr><r><t>Go</t></r>'
+SUBSTEP = '<pPr lvl="1"><buAutoNum type="alphaLcParenR"/></pPr><r><t>Look</t></r>'
+
+
+@pytest.mark.parametrize(
+    ("paragraphs", "expected"),
+    [
+        (['<r><t>$70</t></r><r><rPr baseline="30000"/><t>2</t></r>'], "$70^2"),
+        (['<r><t>CO</t></r><r><rPr baseline="-25000"/><t>2</t></r>'], "CO2"),
+        ([STEP, SUBSTEP, "", STEP, SUBSTEP], "4. Go\na) Look\n5. Go\na) Look"),
+        (['<r><rPr><sym typeface="Wingdings"/></rPr><t>\uf0fc up</t></r>'], "✓ up"),
+        (
+            ['<pPr><buFont typeface="Wingdings"/><buChar char="û"/></pPr><r><t>Pets</t></r>'],
+            "✗ Pets",
+        ),
+        (["<a14:m><m:oMath><m:r><m:t>a=1</m:t></m:r></m:oMath></a14:m>"], "a=1"),
+    ],
+)
+def test_what_a_box_shows(paragraphs, expected):
+    deck, slide = blank_slide()
+    box = slide.shapes.add_textbox(0, 0, 9, 9).element
+    box.txBody.extend(parse_xml(f"<p {SPACES}>{inner}</p>") for inner in paragraphs)
+    space = "http://schemas.openxmlformats.org/markup-compatibility/2006"
+    box.addnext(
+        choices := parse_xml(f'<AlternateContent xmlns="{space}"><Choice/></AlternateContent>')
+    )
+    choices[0].append(box)
+    (found,) = texts("a.pptx", saved(deck))
+    assert found.replace(" = ", "=") == expected
+
+
+def test_a_link_in_several_runs_has_its_address_once():
+    deck, slide = blank_slide()
+    paragraph = slide.shapes.add_textbox(0, 0, 9, 9).text_frame.paragraphs[0]
+    for text, address in [
+        ("The ", "https://a.org/f"),
+        ("form ", "https://a.org/f"),
+        ("is new", None),
+    ]:
+        run = paragraph.add_run()
+        run.text, run.hyperlink.address = text, address
+    assert texts("a.pptx", saved(deck)) == ["The form (https://a.org/f) is new"]

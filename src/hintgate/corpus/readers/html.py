@@ -50,7 +50,7 @@ def read_html(outline: Outline, markup: str) -> None:
         heading.set("id", _anchor(heading))
     _drop_unseen(root)
     _mark_bold(root)
-    if root.xpath("//svg//text[normalize-space()]"):
+    if any(map(text_of, root.iter("text"))):
         outline.warnings.append("The text inside SVG drawings was left out.")
     is_data = cache(holds_data)
     if nameless := _write_out(root, base, is_data):

@@ -47,7 +47,9 @@ def apply_styles(root: Element) -> None:
             if shift := _SHIFTED.search(declarations):
                 classes = (_CLASS_RULE.fullmatch(part.strip()) for part in selectors.split(","))
                 shifts |= {name[1]: shift[1].lower() for name in classes if name}
-    for element in root.xpath("(//span|//font|//small|//a)[@style or @class or @face]"):
+    for element in root.xpath("//*[@style or @class or @face]"):
+        if element.tag not in INLINE:
+            continue
         style = element.get("style", "")
         font = _FONT.search(style)
         if element.text and (face := font[1] if font else element.get("face")):

@@ -33,7 +33,7 @@ def mark_references(root: Element) -> list[Reference]:
     waiting: dict[str, list[tuple[str, Element]]] = {}
     passed: set[str] = set()
     links, references = [], []
-    for element in root.xpath("//*[@id]|//a[@name or starts-with(@href, '#')]"):
+    for element in root.xpath("//*[@id or self::a[@name or starts-with(@href, '#')]]"):
         names = {element.get("id"), element.get("name")} - {None}
         passed |= names
         for name in names & waiting.keys():

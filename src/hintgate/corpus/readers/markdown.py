@@ -11,13 +11,17 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from hintgate.corpus.documents import Block, BlockKind
 from hintgate.corpus.readers.front_matter import OPENING
-from hintgate.corpus.readers.html import read_html
+from hintgate.corpus.readers.html import fragment_text, read_html
+from hintgate.corpus.readers.html_elements import INLINE
+from hintgate.corpus.readers.markdown_templates import is_template, templates_plugin
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.plaintext import line_starts, spell_out
 
 _RULES = ["table", "strikethrough"]
-_PARSER = MarkdownIt("commonmark").enable(_RULES)
-_FRONT_MATTER_PARSER = MarkdownIt("commonmark").enable(_RULES).use(front_matter_plugin)
+_PARSER = MarkdownIt("commonmark").enable(_RULES).use(templates_plugin)
+_FRONT_MATTER_PARSER = (
+    MarkdownIt("commonmark").enable(_RULES).use(templates_plugin).use(front_matter_plugin)
+)
 _KINDS: dict[str, BlockKind] = {
     "bullet_list": "list",
     "ordered_list": "list",
@@ -27,6 +31,9 @@ _KINDS: dict[str, BlockKind] = {
 _SHELL = re.compile(r"(?:sh|bash|zsh|shell|console|powershell|cmd)\b", re.IGNORECASE)
 _OPENING_CHARS = 10_000
 _TABLE = re.compile(r"<table\b.*</table>", re.DOTALL | re.I)
+_DRAWN = re.compile(r"<(?:su[pb]|img|svg|math|i|input)\b|<\w+ [^<>]*(?:icon|vertical-align)", re.I)
+_TAG_NAME = re.compile(r"</?([\w-]+)")
+_KNOWN_TAGS = INLINE | {"sup", "sub", "img", "input", "del", "s"}
 _TAG = re.compile(r"<!--.*?(?:-->|$)|<(script|style)\b.*?(?:</\1>|$)|<[^<>]*>", re.DOTALL | re.I)
 
 
@@ -74,20 +81,27 @@ def _top_level(text: str) -> list[SyntaxTreeNode]:
 
 def _rows(table: SyntaxTreeNode) -> list[tuple[SyntaxTreeNode, str]]:
     header, *rows = (row for part in table.children for row in part.children)
-    names = [_plain(cell) for cell in header.children]
-    spelled = [(row, spell_out(names, [_plain(cell) for cell in row.children])) for row in rows]
+    names = _cells(header)
+    shown = (row for row in rows if not is_template(row.children[0].children[0].content))
+    spelled = [(row, spell_out(names, _cells(row))) for row in shown]
     return spelled or [(header, "; ".join(names))]
 
 
+def _cells(row: SyntaxTreeNode) -> list[str]:
+    return [_line(cell.children[0], in_cell=True) for cell in row.children]
+
+
 def _plain(node: SyntaxTreeNode) -> str:
-    """The words without markup. Images go too: badges would be taken for answers."""
+    """The words without markup. Images go too, icons aside: badges would be taken for answers."""
     if node.type == "inline":
-        return "".join(map(_inline, node.children)).strip()
+        return _line(node)
     if node.type == "table":
         return "\n".join(spelled for _, spelled in _rows(node))
     if node.type == "html_block" and _TABLE.search(node.content):
         read_html(outline := Outline("A table"), node.content)
         return outline.finish()[1]
+    if node.type == "html_block" and _DRAWN.search(node.content):
+        return fragment_text(node.content)
     if node.type == "html_block":
         return " ".join(html.unescape(_TAG.sub(" ", node.content)).split())
     if node.type == "fence" and _SHELL.match(node.info.strip()) and node.content.strip():
@@ -97,9 +111,34 @@ def _plain(node: SyntaxTreeNode) -> str:
     return node.content.strip()
 
 
+def _line(node: SyntaxTreeNode, in_cell: bool = False) -> str:
+    """Only a cell's links keep their addresses, as other blocks are quoted with them."""
+    kinds = {part.type for part in node.walk()}
+    if "image" in kinds or (in_cell and "link" in kinds) or "html_inline" in kinds:
+        drawn = "<svg" in node.content or "<math" in node.content
+        return fragment_text("".join(_markup(part, drawn) for part in node.children), in_cell)
+    return "".join(map(_inline, node.children)).strip()
+
+
+def _markup(node: SyntaxTreeNode, all_tags: bool) -> str:
+    """The node as HTML. An unknown tag, such as <title> in a sentence, must not swallow text."""
+    if node.type == "html_inline":
+        name = _TAG_NAME.match(node.content)
+        return node.content if all_tags or (name and name[1].lower() in _KNOWN_TAGS) else " "
+    if node.type == "image":
+        source = html.escape(str(node.attrs["src"]))
+        return f'<img src="{source}" alt="{html.escape(node.content)}">'
+    if not node.children or node.type == "s":
+        return html.escape(_inline(node))
+    inner = "".join(_markup(part, all_tags) for part in node.children)
+    if node.type == "link":
+        return f'<a href="{html.escape(str(node.attrs["href"]))}">{inner}</a>'
+    return inner
+
+
 def _inline(node: SyntaxTreeNode) -> str:
     if node.type in ("image", "s"):
         return ""
-    if node.type in ("softbreak", "hardbreak", "html_inline"):
+    if node.type in ("softbreak", "hardbreak"):
         return " "
     return "".join(map(_inline, node.children)) if node.children else node.content

@@ -14,9 +14,10 @@ _ROLE = re.compile(r":([\w.+-]+(?::[\w.+-]+)*):`")
 _LEFT_TO_DOCUTILS = ("csv-table", "list-table", "replace", "table", "unicode")
 _CODE = ("code", "code-block", "doctest", "math", "parsed-literal", "sourcecode", "testcode")
 _VERBATIM = ("code", "command", "file", "kbd", "literal", "math", "program", "regexp", "samp")
+_SHIFTING_ROLES = {"sub", "subscript", "sup", "superscript"}
 _ERROR = 3
 _UNREAD = re.compile(
-    r"contents|currentmodule|default-\w+|highlight|image|include|index|literalinclude"
+    r"contents|currentmodule|default-\w+|highlight|include|index|literalinclude"
     r"|meta|raw|role|rst-class|sectnum|toctree"
 )
 _LEAD_INS = {
@@ -42,7 +43,7 @@ _SETTINGS = {
 def read_rest(outline: Outline, text: str) -> None:
     for name in set(map(str.lower, _DIRECTIVE.findall(text))).difference(_LEFT_TO_DOCUTILS):
         directives.register_directive(name, _Words)
-    for name in set(map(str.lower, _ROLE.findall(text))) - {"sup", "superscript"}:
+    for name in set(map(str.lower, _ROLE.findall(text))) - _SHIFTING_ROLES:
         roles.register_local_role(name, _words)
     settings = _SETTINGS | {"line_length_limit": len(text)}  # over it, docutils reads nothing
     tree = core.publish_doctree(text, settings_overrides=settings)
@@ -77,6 +78,8 @@ class _Words(Directive):
         name, opening = self.name.lower(), "".join(self.arguments)
         if _UNREAD.fullmatch(name):
             return []
+        if name == "image":  # a tick in a table, perhaps. Without a scale, the file is not opened
+            return [nodes.image(uri=opening.partition("\n")[0], alt=self.options.get("alt", ""))]
         if name in _CODE:  # the opening line names the language, unless it is all that there is
             return [nodes.literal_block(text="\n".join(self.content) or opening)]
         body = nodes.container()

@@ -1,7 +1,8 @@
 """PowerPoint: each slide's text, tables, charts, diagrams and notes."""
 
 import io
-from collections.abc import Iterable
+import re
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,9 +14,17 @@ from hintgate.corpus import limits
 from hintgate.corpus.readers.cells import shown
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.packages import open_package, parse_xml
+from hintgate.corpus.readers.slide_layout import Box, BoxTable, Span, reading_order
+from hintgate.corpus.readers.slide_text import link_address, text_lines
 from hintgate.corpus.readers.tables import add_table
+from hintgate.corpus.readers.typography import address_after
+
+Scale = tuple[float, float]
+"""The factor and the offset that turn a group's own coordinates into the slide's."""
 
 _FOOTERS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
+_CHOICES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
+_PRIVATE_USE = re.compile(r"[\ue000-\uf8ff]")
 _DAY_ZERO = datetime.fromisoformat("1899-12-30")
 
 
@@ -27,17 +36,27 @@ def read_slides(outline: Outline, content: bytes) -> None:
         if slide.element.get("show") in ("0", "false"):
             outline.warnings.append(f"The hidden slide {number} was left out.")
             continue
+        _take_first_choices(slide)
         if _remove_hidden_shapes(slide):
             outline.warnings.append(f"Hidden shapes on slide {number} were left out.")
         outline.move_to(f"slide {number}", new_section=True)
-        if (title := slide.shapes.title) is not None:
-            outline.heading(1, title.text)
+        if (title := slide.shapes.title) is not None and title.has_text_frame:
+            heading = " ".join(text_lines(title.element.get_or_add_txBody(), None))
+            outline.heading(1, heading)
             if number == 1 and title.placeholder_format.type == PP_PLACEHOLDER.CENTER_TITLE:
-                outline.title = title.text
-        _add_shapes(outline, (shape for shape in slide.shapes if shape != title))
-        notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
-        if notes is not None and notes.text.strip():
-            outline.add("paragraph", f"Notes: {notes.text}")
+                outline.title = heading
+        _add_shapes(outline, (shape for shape in slide.shapes if shape != title), number)
+        notes = slide.notes_slide.notes_placeholder if slide.has_notes_slide else None
+        if notes is not None and (text := _text(notes)):
+            outline.add("paragraph", f"Notes: {text}")
+
+
+def _take_first_choices(slide: Any) -> None:
+    """Unwrap what is written twice, such as a box with an equation and a picture of that box."""
+    for choices in list(slide.element.cSld.iter(_CHOICES)):
+        for chosen in choices.findall("{*}Choice[1]/*"):
+            choices.addprevious(chosen)
+        choices.getparent().remove(choices)
 
 
 def _remove_hidden_shapes(slide: Any) -> bool:
@@ -47,41 +66,110 @@ def _remove_hidden_shapes(slide: Any) -> bool:
     return bool(hidden)
 
 
-def _add_shapes(outline: Outline, shapes: Iterable[Any]) -> None:
-    for shape in sorted(shapes, key=_order):
-        if isinstance(shape, GroupShape):
-            _add_shapes(outline, shape.shapes)
-        elif shape.is_placeholder and shape.placeholder_format.type in _FOOTERS:
-            continue
-        elif shape.has_text_frame:
-            lines = [line.text for line in shape.text_frame.paragraphs if line.text.strip()]
-            outline.add("list" if len(lines) > 1 else "paragraph", "\n".join(lines))
-        elif getattr(shape, "has_table", False):
-            _add_table(outline, shape.table)
-        elif getattr(shape, "has_chart", False):
-            _add_chart(outline, shape.chart.part.blob)
+def _add_shapes(outline: Outline, shapes: Iterable[Any], number: int) -> None:
+    boxes, pictures = [], []
+    for drawn, (shape, across, down) in enumerate(_placed(shapes, (1, 0), (1, 0))):
+        if shape.has_text_frame and (text := _text(shape)):
+            boxes.append(Box(shape, drawn, across, down, text, _style(shape)))
+        elif shape.element.tag.endswith("}graphicFrame"):
+            boxes.append(Box(shape, drawn, across, down))
+        elif shape.element.tag.endswith("}pic"):
+            pictures.append(Box(shape, drawn, across, down))
+    tables = [box for box in boxes if getattr(box.shape, "has_table", False)]
+    if any(_lies_on(picture, table) for table in tables for picture in pictures):
+        outline.warnings.append(f"Pictures that lie on a table on slide {number} were left out.")
+    bodies = (body for table in tables for body in table.shape.element.iterfind(".//{*}txBody"))
+    cells = (line for body in bodies for line in text_lines(body, None))
+    if any(map(_PRIVATE_USE.search, (*(box.text for box in boxes), *cells))):
+        outline.warnings.append(f"Some symbols on slide {number} could not be read.")
+    for item in reading_order(boxes):
+        if isinstance(item, BoxTable):
+            rows = ({at: box.text for at, box in row.items()} for row in item.rows)
+            add_table(outline, dict(enumerate(rows)), 1)
+        elif item.text:
+            several = len(item.shape.element.xpath("p:txBody/a:p[a:r]")) > 1
+            outline.add("list" if several else "paragraph", item.text)
         else:
-            for relation in shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
-                texts = parse_xml(shape.part.related_part(relation).blob).iterfind(".//{*}p")
-                outline.add("list", "\n".join("".join(node.itertext()) for node in texts))
+            _add_frame(outline, item.shape)
 
 
-def _order(shape: Any) -> tuple[int, ...]:
-    """A sort key. Placeholders are numbered in reading order, a column's heading first."""
-    if shape.is_placeholder:
-        return 0, shape.placeholder_format.idx
-    return 1, shape.top or 0, shape.left or 0
+def _add_frame(outline: Outline, shape: Any) -> None:
+    if getattr(shape, "has_table", False):
+        _add_table(outline, shape.table)
+    elif getattr(shape, "has_chart", False):
+        _add_chart(outline, shape.chart.part.blob)
+    else:
+        for relation in shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
+            texts = parse_xml(shape.part.related_part(relation).blob).iterfind(".//{*}pt/{*}t")
+            outline.add(
+                "list", "\n".join(line for body in texts for line in text_lines(body, None))
+            )
+
+
+def _placed(shapes: Iterable[Any], across: Scale, down: Scale) -> Iterator[tuple[Any, Span, Span]]:
+    """The shapes, taken out of their groups, with where they are on the slide."""
+    for shape in shapes:
+        if shape.is_placeholder and shape.placeholder_format.type in _FOOTERS:
+            continue
+        wide, high = _span(shape.left, shape.width, across), _span(shape.top, shape.height, down)
+        if isinstance(shape, GroupShape):
+            origin, size = shape.element.chOff, shape.element.chExt
+            scales = _scale(wide, origin.x, size.cx), _scale(high, origin.y, size.cy)
+            yield from _placed(shape.shapes, *scales)
+        else:
+            yield shape, wide, high
+
+
+def _span(start: int | None, size: int | None, scale: Scale) -> Span:
+    factor, offset = scale
+    first = (start or 0) * factor + offset
+    return first, first + (size or 0) * factor
+
+
+def _scale(span: Span, origin: int, size: int) -> Scale:
+    factor = (span[1] - span[0]) / size if size else 1
+    return factor, span[0] - origin * factor
+
+
+def _lies_on(picture: Box, table: Box) -> bool:
+    spans = ((picture.across, table.across), (picture.down, table.down))
+    within = all(outer[0] < sum(inner) / 2 < outer[1] for inner, outer in spans)
+    return within and picture.drawn > table.drawn
+
+
+def _text(shape: Any) -> str:
+    if (body := shape.element.txBody) is None:
+        return ""
+    inherited = []
+    if shape.is_placeholder and hasattr(shape.part, "slide_layout"):
+        in_layout = f".//p:sp[p:nvSpPr//p:ph/@idx={shape.placeholder_format.idx}]//a:lstStyle"
+        inherited = shape.part.slide_layout.element.xpath(in_layout)
+    text = "\n".join(text_lines(body, shape.part, inherited))
+    address = link_address(shape.element.find("*/{*}cNvPr"), shape.part)
+    return text and text + address_after(text, address)
+
+
+def _style(shape: Any) -> Hashable:
+    """What sets a heading or a label apart from other text, colours aside."""
+    run = shape.element.find("{*}txBody/{*}p/{*}r/{*}rPr")
+    usual = shape.element.find("{*}txBody/{*}p/{*}pPr/{*}defRPr")
+    font = {**({} if usual is None else usual.attrib), **({} if run is None else run.attrib)}
+    role = shape.placeholder_format.type if shape.is_placeholder else None
+    filled = shape.element.find("{*}spPr/{*}solidFill") is not None
+    return role, filled, font.get("sz"), font.get("b") in ("1", "true")
 
 
 def _add_table(outline: Outline, table: Any) -> None:
     grid: dict[int, dict[int, str]] = {at: {} for at in range(len(table.rows))}
+    width = len(table.columns)
     for top, row in enumerate(table.rows):
         for left, cell in enumerate(row.cells):
             if not cell.is_spanned:
                 down = cell.span_height if cell.is_merge_origin else 1
                 across = cell.span_width if cell.is_merge_origin else 1
+                text = "\n".join(text_lines(cell.text_frame._txBody, table.part))
                 for at in range(top, min(top + down, len(grid))):
-                    grid[at] |= dict.fromkeys(range(left, left + across), cell.text)
+                    grid[at] |= dict.fromkeys(range(left, min(left + across, width)), text)
     add_table(outline, grid)
 
 
