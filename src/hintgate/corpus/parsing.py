@@ -3,7 +3,6 @@
 It also keeps the parsers from holding the GIL while questions are being answered.
 """
 
-import faulthandler
 import os
 import pickle
 import subprocess
@@ -13,7 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from hintgate.corpus import access
+from hintgate.corpus import access, time_limit
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.decoding import ENCODINGS
@@ -137,17 +136,15 @@ def serve(work: Callable[[File | Document, Sequence[str]], Parsed] = parse) -> N
     while requests.peek(1):
         item, encodings, seconds = pickle.load(requests)
         name = item.name if isinstance(item, File) else item.id
-        # This timer needs no GIL, so it also ends a loop inside a C library.
-        faulthandler.dump_traceback_later(seconds, exit=True)
         try:
-            parsed = work(item, encodings)
+            with time_limit.enforced(seconds):
+                parsed = work(item, encodings)
         except HintgateError as error:
             parsed = Parsed(error=str(error))
         except MemoryError:
             parsed = Parsed(error=f"{name} needs too much memory to be read. Split it up.")
         except RecursionError:
             parsed = Parsed(error=f"{name} has markup nested too deeply. Ingest it as .txt.")
-        faulthandler.cancel_dump_traceback_later()
         pickle.dump(parsed, replies)
         replies.flush()
 
