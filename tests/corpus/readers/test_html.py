@@ -99,6 +99,7 @@ def test_no_word_is_lost_in_any_nesting(pieces):
             "10^3, 10^-6, 2^(n+1)",
         ),
         ("the 1<sup>st</sup> Acme<sup>®</sup> 3<sup>1</sup>/<sub>2</sub>", "the 1st Acme® 3 1/2"),
+        ('5<span class=gap> </span>10<span style="color:red">&nbsp;</span>days', "5 10 days"),
         ("H<sub>2</sub>O 101<sub>2</sub>", "H2O 101_2"),
         ('<span>$70</span><span style="vertical-align: super">2</span>', "$70^2"),
         ("<style>.c3{vertical-align:super}</style>$70<span class=c3>2</span>", "$70^2"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hintgate.corpus.readers.markdown import markdown_blocks
+from hintgate.corpus.readers.markdown import markdown_blocks, markdown_warnings
 
 
 def plain(text):
@@ -26,6 +26,13 @@ def test_markup_within_a_line(text, expected):
 def test_a_row_keeps_its_addresses_and_names_its_icons():
     table = "|Form|Free|Paid|\n|-|-|-|\n|[Leave](https://a.org/l)|![No](a.png)|<img src=tick.svg>|"
     assert plain(table) == ["Form: Leave (https://a.org/l); Free: No; Paid: Yes"]
+
+
+def test_a_nameless_picture_in_a_cell_is_warned_of():
+    table = "|Form|Free|\n|-|-|\n|Leave|![](a.png)|"
+    assert plain(table) == ["Form: Leave; Free: (picture)"]
+    assert len(markdown_warnings(table)) == 1
+    assert markdown_warnings(table.replace("[]", "[No]")) == []
 
 
 def test_what_a_generator_takes_out_is_not_read():

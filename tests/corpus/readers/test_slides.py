@@ -5,6 +5,7 @@ import pytest
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.oxml import parse_xml
+from pptx.oxml.ns import qn
 
 from hintgate.corpus.readers.files import read
 from tests.reading import cited, saved, texts
@@ -132,7 +133,7 @@ def test_what_a_box_shows(paragraphs, expected):
     box.addnext(
         choices := parse_xml(f'<AlternateContent xmlns="{space}"><Choice/></AlternateContent>')
     )
-    choices[0].append(box)
+    choices[0].extend([box, box.makeelement(qn("p:contentPart"))])
     (found,) = texts("a.pptx", saved(deck))
     assert found.replace(" = ", "=") == expected
 

@@ -52,9 +52,9 @@ def name_icons(root: Element, holds_data: Callable[[Element], bool]) -> int:
     icons = [element for element in root.iter("{*}*") if _is_icon(element)]
     found = [(icon, _label(icon, labels), _mark(icon)) for icon in icons]
     for icon in icons:
-        if (icon.text or "").strip():  # a ligature or a glyph, so not an empty box
+        if len(icon) or (icon.text or "").strip():  # a drawing, a ligature or a glyph
             icon.set("role", "img")
-        icon.text, icon[:] = None, []
+            icon.text, icon[:] = " ", []
     spoken = {
         block_of(element)
         for element in root.xpath("//*[@class][text()]")

@@ -13,6 +13,7 @@ from hintgate.corpus.documents import Block, BlockKind
 from hintgate.corpus.readers.front_matter import OPENING
 from hintgate.corpus.readers.html import fragment_text, read_html
 from hintgate.corpus.readers.html_elements import INLINE
+from hintgate.corpus.readers.html_icons import UNNAMED
 from hintgate.corpus.readers.markdown_templates import is_template, templates_plugin
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.plaintext import line_starts, spell_out
@@ -67,6 +68,14 @@ def markdown_blocks(text: str, title: str) -> Iterator[Block]:
             yield from (block("row", row, spelled) for row, spelled in _rows(node))
         elif node.type != "front_matter" and (plain := _plain(node)):
             yield block(_KINDS.get(node.type, "paragraph"), node, plain)
+
+
+def markdown_warnings(text: str) -> list[str]:
+    """What the blocks will leave out. Only a text with pictures and tables is parsed for it."""
+    pictured = "![" in text or _DRAWN.search(text)
+    if pictured and ("|" in text or "<table" in text) and UNNAMED in without_markup(text):
+        return [f"Pictures with no name were left out of table cells, which read {UNNAMED}."]
+    return []
 
 
 def without_markup(text: str) -> str:

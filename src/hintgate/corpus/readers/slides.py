@@ -57,6 +57,8 @@ def _take_first_choices(slide: Any) -> None:
         for chosen in choices.findall("{*}Choice[1]/*"):
             choices.addprevious(chosen)
         choices.getparent().remove(choices)
+    for ink in slide.element.xpath(".//p:contentPart"):  # which python-pptx cannot open
+        ink.getparent().remove(ink)
 
 
 def _remove_hidden_shapes(slide: Any) -> bool:
@@ -90,20 +92,22 @@ def _add_shapes(outline: Outline, shapes: Iterable[Any], number: int) -> None:
             several = len(item.shape.element.xpath("p:txBody/a:p[a:r]")) > 1
             outline.add("list" if several else "paragraph", item.text)
         else:
-            _add_frame(outline, item.shape)
+            _add_frame(outline, item.shape, number)
 
 
-def _add_frame(outline: Outline, shape: Any) -> None:
+def _add_frame(outline: Outline, shape: Any, number: int) -> None:
     if getattr(shape, "has_table", False):
         _add_table(outline, shape.table)
     elif getattr(shape, "has_chart", False):
         _add_chart(outline, shape.chart.part.blob)
-    else:
-        for relation in shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
+    elif diagrams := shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
+        for relation in diagrams:
             texts = parse_xml(shape.part.related_part(relation).blob).iterfind(".//{*}pt/{*}t")
             outline.add(
                 "list", "\n".join(line for body in texts for line in text_lines(body, None))
             )
+    else:
+        outline.warnings.append(f"An embedded object on slide {number} was left out.")
 
 
 def _placed(shapes: Iterable[Any], across: Scale, down: Scale) -> Iterator[tuple[Any, Span, Span]]:
