@@ -48,9 +48,13 @@ def _sequence(element: Element) -> str:
             text = f" {text}"  # a mixed number, such as 1 1/2
         elif name == "f" and (_touches(before, _OPENING) or _touches(after, _CLOSING)):
             text = _bracketed(text)
-        elif name != "r" and (before.isdigit() if name != "func" else before.isalnum()):
-            text = f" {text}" if text[0].isdigit() or name == "func" else text
-        written.append(f"{text} " if name in _OPEN_ENDED and after.isalnum() else text)
+        elif (name == "func" and before.isalnum()) or (
+            name == "rad" and before.isdigit() and text[0].isdigit()
+        ):
+            text = f" {text}"
+        closed = text[-1] in _CLOSING or (name == "sSub" and "_" not in text and after.isalpha())
+        runs_on = name in _OPEN_ENDED and after.isalnum() and not closed
+        written.append(f"{text} " if runs_on else text)
     return "".join(written)
 
 

@@ -1,7 +1,9 @@
 """Opens the ZIP archive that a Word, PowerPoint or Excel file is."""
 
 import io
-from typing import Any
+import posixpath
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 from zipfile import BadZipFile, ZipFile
 
 import lxml.etree
@@ -10,6 +12,12 @@ from hintgate.corpus import limits
 from hintgate.errors import InvalidInput, TooLarge
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+
+
+class Relation(NamedTuple):
+    kind: str
+    target: str
+    """A member of the archive, or an address outside it."""
 
 
 def open_package(content: bytes, name: str) -> ZipFile:
@@ -32,3 +40,19 @@ def open_package(content: bytes, name: str) -> ZipFile:
 
 def parse_xml(xml: bytes) -> Any:
     return lxml.etree.fromstring(xml, lxml.etree.XMLParser(resolve_entities=False, huge_tree=True))
+
+
+def relations(package: ZipFile, part: str = "") -> dict[str, Relation]:
+    """What a part refers to, by id. Without a part, what the archive itself does."""
+    folder, name = posixpath.split(part)
+    try:
+        listed = parse_xml(package.read(posixpath.join(folder, "_rels", f"{name}.rels")))
+    except KeyError:
+        return {}
+    found = {}
+    for entry in listed.iter("{*}Relationship"):
+        target = entry.get("Target", "")
+        if entry.get("TargetMode") != "External":
+            target = posixpath.normpath(posixpath.join("/", folder, unquote(target))).lstrip("/")
+        found[entry.get("Id")] = Relation(entry.get("Type", "").rpartition("/")[2], target)
+    return found
