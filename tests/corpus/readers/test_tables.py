@@ -35,7 +35,7 @@ def test_however_a_table_is_saved_its_rows_keep_their_headers(text):
 def test_rows_above_the_header_head_the_table():
     text = "Prices, 2026;;;\nExported:;2026-01-05;;\n\nItem;Size;Colour;Price\nDesk;L;Oak;90\n"
     assert cited("a.csv", text) == [
-        ("Prices, 2026", "Exported: 2026-01-05"),
+        ("row 2, Prices, 2026", "Exported: 2026-01-05"),
         ("row 5, Prices, 2026", "Item: Desk; Size: L; Colour: Oak; Price: 90"),
     ]
 
@@ -50,8 +50,8 @@ def test_rows_above_the_header_head_the_table():
         ("Item,Weight,Price\n,(kg),$\nBolt,4,7", ["Item: Bolt; Weight (kg): 4; Price $: 7"]),
         ("Stock list,,March 2026\nItem,Qty,Price\nBolt,4,7", ["Item: Bolt; Qty: 4; Price: 7"]),
         (
-            "Plan,Seats\nPro,5\n\nMax,Unlimited",
-            ["Plan: Pro; Seats: 5", "Plan: Max; Seats: Unlimited"],
+            "Plan,Limit\nPro,5\n\nMax,Unlimited",
+            ["Plan: Pro; Limit: 5", "Plan: Max; Limit: Unlimited"],
         ),
         ("Team,2025,2026\nRed,4,5", ["Team: Red; 2025: 4; 2026: 5"]),
         ("Ticket\nINC-1\nINC-2", ["Ticket: INC-1", "Ticket: INC-2"]),

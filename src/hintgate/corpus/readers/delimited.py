@@ -10,6 +10,7 @@ from itertools import islice
 
 from hintgate.corpus import limits
 from hintgate.corpus.readers.outline import Outline
+from hintgate.corpus.readers.table_clues import Clues
 from hintgate.corpus.readers.tables import add_table
 from hintgate.errors import InvalidInput
 
@@ -26,10 +27,10 @@ def read_delimited(outline: Outline, text: str) -> None:
     grid = {}
     for number, (_, row) in enumerate(rows(text, delimiter, outline.name), 1):
         if any(row):
-            grid[number] = dict(enumerate(row))
+            grid[number] = {column: cell for column, cell in enumerate(row) if cell}
             limits.require_within(len(grid), limits.MAX_ROWS, outline.name, "rows")
     outline.title = outline.stem
-    add_table(outline, grid, spreadsheet=True)
+    add_table(outline, grid, spreadsheet=True, clues=Clues(merged_rows=()))
 
 
 def rows(

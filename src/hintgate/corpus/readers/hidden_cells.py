@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from openpyxl.utils import get_column_letter
 
-from hintgate.corpus.readers.tables import Grid
+from hintgate.corpus.readers.table_clues import Grid
 
 _ROW_OR_COLUMNS = re.compile(rb"<(?:\w+:)?(row|col)(\s[^<>]*)?/?>")
 _ATTRIBUTE = re.compile(rb"""\s([\w:]+)\s*=\s*["']([^"']*)""")
@@ -23,6 +23,8 @@ class HiddenCells:
         def visible(row: Mapping[int, str]) -> dict[int, str]:
             return {column: text for column, text in row.items() if column not in self.columns}
 
+        if not self.rows and not self.columns:
+            return grid
         return {at: row for at in grid if at not in self.rows and (row := visible(grid[at]))}
 
     def describe(self, grid: Grid) -> str:
