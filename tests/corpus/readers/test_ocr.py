@@ -123,6 +123,7 @@ def test_a_scanned_table_is_read_by_rows():
         ("Pay 1O0 or l5 or $SO.", "", "Pay 1O0 [unclear] or l5 [unclear] or $SO [unclear]."),
         ("Pay 46, 163 now", "", "Pay 46, 163 [unclear] now"),
         ("ISO9001, B12, S3, 5lb, 2nd, May 3, 2031", "", "ISO9001, B12, S3, 5lb, 2nd, May 3, 2031"),
+        ("A 1½ inch pipe", "", "A 1½ [unclear] inch pipe"),
         ("10⁻³ m²", "", "10^-3 m^2"),
     ],
 )
@@ -157,6 +158,38 @@ def test_labels_and_values_side_by_side_are_not_taken_for_a_table():
         (150 * at, 30 * down, text) for down, row in enumerate(rows) for at, text in enumerate(row)
     ]
     assert laid_out(*placed) == ["Buyer; Ekdal; Carrier; Nordfrakt", "Order; 881; Crates; 14"]
+
+
+@pytest.mark.parametrize(
+    ("drop", "expected"),
+    [
+        (22, "Item: Desk lamp with shade; Use: Reading at night; Price: 40"),
+        (36, "Item; Use; Price"),  # as far below as any row, so it may be a row of its own
+    ],
+)
+def test_the_second_line_of_a_cell_is_never_paired_with_the_header(drop, expected):
+    rows = {
+        0: ("Item", "Use", "Price"),
+        36: ("Desk lamp", "Reading", "40"),
+        36 + drop: ("with shade", "at night"),
+        72 + drop: ("Stool", "Sitting", "25"),
+    }
+    placed = [(150 * at, top, text) for top, row in rows.items() for at, text in enumerate(row)]
+    assert laid_out(*placed)[0] == expected
+
+
+def test_short_cells_far_apart_stay_in_their_rows():
+    image = Image.new("L", (1300, 120), "white")
+    for down, row in enumerate([("Buyer", "Ekdal", "Van"), ("Order", "Urgent", "Rail")]):
+        for across, cell in enumerate(row):
+            ImageDraw.Draw(image).text((16 + 580 * across, 24 + 34 * down), cell, font=FONT)
+    turned = image.rotate(1, Image.Resampling.BICUBIC, fillcolor="white")
+    assert read(saved(turned))[0] == "Buyer; Ekdal; Van\nOrder; Urgent; Rail"
+
+
+def test_a_fax_and_a_picture_of_one_pixel_are_read():
+    assert read(saved(picture().resize((400, 32)), "TIFF", dpi=(204, 98)))[0] == FEE
+    assert read(saved(Image.new("P", (1, 1)))) == ("", [], ["OCR found no text in the picture."])
 
 
 @pytest.mark.parametrize("side", [9_500, 14_000])

@@ -19,13 +19,16 @@ _DOUBTED = 0.9
 _DOUBTED_SHARE, _FEW = 0.03, 2  # of a page's characters, and a count that says nothing
 _SHARP = 0.175
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_FRACTIONS = "¼-¾⅐-⅞"  # the model takes one for another with full confidence
+_PART = rf"[A-Za-z\d|{_FRACTIONS}]+"
 _TOKEN = re.compile(
-    r"[-+]?[$€£¥]?[.]?[A-Za-z\d|]+(?:(?:[-,.:/]|\^-?|(?<=\d),? (?=\d{3}\b))[A-Za-z\d|]+)*%?"
+    rf"[-+]?[$€£¥]?[.]?{_PART}(?:(?:[-,.:/]|\^-?|(?<=\d),? (?=\d{{3}}\b)){_PART})*%?"
 )
-_FIGURE = re.compile(r"\d|[$€£¥][OoIlSB|]+\b")
+_FIGURE = re.compile(rf"[\d{_FRACTIONS}]|[$€£¥][OoIlSB|]+\b")
 _LOOK_ALIKE = re.compile(
     r"(?<![A-Za-z])(?:[OoIl|]+[,.]?\d|[Ss]\d[\d,.]{2})|\d[,.]?(?:[OoIl|]+(?![A-Za-z])|[SBZ][,.]?\d)"
     r"|[$€£¥][OoIlSB|]|(?<![\d,])\d{1,3}, \d{3}"  # or a number that has come apart
+    rf"|[{_FRACTIONS}]"
 )
 
 

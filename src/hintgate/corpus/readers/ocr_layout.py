@@ -6,6 +6,7 @@ OCR gives no fonts and only rough sizes, so cells are paired with a header only 
 import re
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
 
@@ -119,8 +120,37 @@ def _phrases(row: Row) -> Row:
     return phrases
 
 
+def _unwrapped(rows: Sequence[Row]) -> list[Row]:
+    """The rows, with the later lines of wrapped cells put back into their cells."""
+    drops = [lower[0].bottom - upper[0].bottom for upper, lower in pairwise(rows)]
+    usual = median(
+        [drop for drop, row in zip(drops, rows[1:], strict=True) if _starts_row(row)] or [0]
+    )
+    whole = [list(rows[0])]
+    for drop, row in zip(drops, rows[1:], strict=True):
+        above = whole[-1]
+        places = [
+            at
+            for cell in row
+            for at, upper in enumerate(above)
+            if upper.left < cell.right and cell.left < upper.right
+        ]
+        fits = len(row) == len(places) == len(set(places)) and len(above) > 1
+        if fits and drop < 0.85 * usual and not _starts_row(row):
+            for at, cell in zip(places, row, strict=True):
+                above[at] = replace(above[at], text=_joined(above[at].text, cell.text))
+        else:
+            whole.append(list(row))
+    return whole
+
+
+def _starts_row(row: Row) -> bool:
+    """False if every cell could be the rest of a phrase."""
+    return not all(cell.text[0].islower() for cell in row)
+
+
 def _add_rows(outline: Outline, rows: Sequence[Row]) -> None:
-    for has_cells, consecutive in groupby(rows, key=lambda row: len(row) > 1):
+    for has_cells, consecutive in groupby(_unwrapped(rows), key=lambda row: len(row) > 1):
         group = list(consecutive)
         if not has_cells:
             for paragraph in _paragraphs([line for (line,) in group]):
@@ -147,7 +177,7 @@ def _plain_table(rows: Sequence[Row]) -> dict[int, dict[int, str]]:
     )
     if not (regular and body):
         return {}
-    figures = [at for at in header if all(_has_digit(row.get(at, "0")) for row in body)]
+    figures = [at for at in header if all(_has_digit(row.get(at, "")) for row in body)]
     # Blocks of labels and values, side by side, have figures in every second column only.
     unlike_labels = len(columns) % 2 or any(at % 2 == 0 for at in figures)
     plain = figures and (unlike_labels or len(body) >= _LONG_TABLE)
@@ -163,11 +193,12 @@ def _paragraphs(lines: Sequence[Piece]) -> Iterator[str]:
     for last, line in pairwise(lines):
         ended = last.text.removesuffix(UNCLEAR).endswith(tuple(".!?。！？:"))
         room = edge - last.right > (3 if ended else 6) * last.height
+        centred = last.left - line.left > 4 * last.height
         spaced = line.top - last.bottom > 0.9 * min(last.height, line.height)
         resized = max(last.height, line.height) > 1.5 * min(last.height, line.height)
         goes_on = line.text[0].islower() and not ended
         item = _BULLET.fullmatch(line.text.partition(" ")[0])
-        if item or ((room or spaced or resized) and not goes_on):
+        if item or ((room or centred or spaced or resized) and not goes_on):
             yield text
             text = line.text
         else:

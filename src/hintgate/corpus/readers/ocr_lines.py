@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import cos, pi, sin, sqrt
+from math import cos, pi, radians, sin, sqrt
 from statistics import fmean
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from hintgate.corpus.readers.ocr_figures import is_poor, marked_text
 from hintgate.corpus.readers.ocr_models import LINE_HEIGHT, Boxes, Letter, find_lines, read_line
@@ -51,6 +51,7 @@ def read_page(picture: Image.Image) -> Page:
     if turns := round(angle / (pi / 2)) % 4:  # searched again: lone digits are missed when turned
         picture = picture.rotate(90 * turns, expand=True)
         boxes, angle = _boxes(picture), angle - turns * pi / 2
+    angle = _skew(picture, boxes, angle)
     level, across = [], []
     for box in boxes:
         corners = _upright(box, angle)
@@ -111,6 +112,25 @@ def _direction(picture: Image.Image, boxes: Boxes) -> float:
     # Few figures, such as 69, read as well upside down: the picture is taken to be upright.
     turned = [other for other in (angle, angle + pi) if cos(other - level) < 0.5]
     return max([level, *turned], key=lambda one: legibility(one) + 0.5 * (one == level))
+
+
+def _skew(picture: Image.Image, boxes: Boxes, rough: float) -> float:
+    """The angle at which the ink's edges line up best. A short line's box is up to 2° out."""
+    factor = max(1, round(sqrt(picture.width * picture.height / _PIXELS)))
+    grey = picture.reduce(factor).convert("L")
+    draw = ImageDraw.Draw(text := Image.new("1", grey.size))
+    for box in boxes / factor:
+        draw.polygon(box.ravel().tolist(), fill=1)
+    edges = np.abs(np.diff(np.asarray(grey, dtype=np.int16), axis=0)) * np.asarray(text)[1:]
+    down, across = np.nonzero(edges > edges.max(initial=0) / 4)
+
+    def alignment(angle: float) -> int:
+        heights = np.rint(down * cos(angle) - across * sin(angle)).astype(int) + grey.width
+        return int(np.square(np.bincount(heights)).sum())
+
+    return max(
+        (rough + radians(step / 10) for step in sorted(range(-20, 21), key=abs)), key=alignment
+    )
 
 
 def _weight(letters: Sequence[Letter]) -> float:
