@@ -7,7 +7,7 @@ import pytest
 from moto import mock_aws
 
 from hintgate.app.cli.ingest import find
-from hintgate.app.cli.ingest_report import Report
+from hintgate.app.cli.ingest_report import Report, show
 from hintgate.app.cli.transfer import Transfer, TransferOptions
 from hintgate.app.web.client import Client
 from hintgate.errors import HintgateError
@@ -354,3 +354,25 @@ async def test_an_s3_prefix_is_mirrored(sync, api, monkeypatch):
         with pytest.raises(HintgateError, match=r"cannot be listed.*NoSuchBucket"):
             await sync("s3://team/hr")
     assert await stored(api) == ["b c.txt"]
+
+
+async def test_pictures_without_words_are_skipped_and_fail_no_sync(sync, api, capsys):
+    write(**{f"docs/{name}": "Words." for name in ("a.txt", "cut.jpg", "b.zip", "c.ZIP", "NOTES")})
+    await sync()
+    assert (sync.report.errors, sync.report.added) == ([], 1)
+    assert [file.id for file in sync.report.files if file.warnings] == ["cut.jpg"]
+    show(sync.report)
+    summary = "Skipped 4 files: 2 .zip, 1 with no extension, 1 .jpg."
+    assert capsys.readouterr().out.splitlines()[-1] == summary
+    assert await sync("docs/cut.jpg", mirror=False) == {"cut.jpg": "failed"}
+
+
+async def test_a_picture_found_to_hold_no_text_is_not_sent_again(sync, monkeypatch):
+    # A damaged picture stands in for a blank one, which would need the OCR models.
+    monkeypatch.setattr("hintgate.app.cli.sync_plan.NO_TEXT", "is damaged")
+    write(**{"docs/a.txt": "Words.", "docs/spacer.png": "Blank."})
+    await sync()
+    assert (sync.report.skipped_by_kind, sync.report.errors) == ({".png": 1}, [])
+    assert not any(file.warnings for file in sync.report.files)
+    outcomes = {"a.txt": "unchanged", "spacer.png": "skipped"}
+    assert await sync(dry_run=True) == await sync() == outcomes

@@ -8,6 +8,7 @@ from pathlib import Path
 from hintgate.app.cli import terminal
 
 _SHOWN = 20
+_KINDS_SHOWN = 10
 _STYLES = {"added": "green", "replaced": "cyan", "removed": "red", "skipped": "dim"}
 
 
@@ -31,6 +32,8 @@ class Report:
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    skipped_by_kind: dict[str, int] = field(default_factory=dict)
+    """By extension, in lower case. Files with none are counted under the empty string."""
     files: list[FileReport] = field(default_factory=list)
     embedder: str | None = None
     embedder_status: str | None = None
@@ -47,6 +50,12 @@ class Report:
         self.count(outcome, error)
         self.files.append(FileReport(name, "failed" if error else outcome, error, warnings))
 
+    def skip(self, name: str, warnings: Sequence[str] = ()) -> None:
+        kind = Path(name).suffix.lower()
+        self.skipped.append(name)
+        self.skipped_by_kind[kind] = self.skipped_by_kind.get(kind, 0) + 1
+        self.files.append(FileReport(name, "skipped", warnings=warnings))
+
 
 def show(report: Report, each_file: bool = False) -> None:
     for file in report.files if each_file else []:
@@ -58,10 +67,6 @@ def show(report: Report, each_file: bool = False) -> None:
             emit(message)
         if len(messages) > _SHOWN:
             terminal.note(f"And {len(messages) - _SHOWN} more; --json lists them all.")
-    if report.skipped and not each_file:
-        kinds = Counter(Path(name).suffix.lower() or "without extension" for name in report.skipped)
-        summary = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(8))
-        terminal.note(f"Skipped files of other kinds: {summary}. --json lists them.")
     counts = f"{report.added} added, {report.replaced} replaced, {report.unchanged} unchanged"
     counts += f", {report.removed} removed" * each_file
     counts += f", {len(report.errors)} failed" * bool(report.errors)
@@ -70,3 +75,13 @@ def show(report: Report, each_file: bool = False) -> None:
     if report.embedder_status == "switched":
         message = f"It is indexed with {report.embedder}, for its text in non-Latin scripts."
         terminal.print_line(message)
+    if report.skipped:
+        terminal.print_line(_skipped_summary(report))
+
+
+def _skipped_summary(report: Report) -> str:
+    total, kinds = len(report.skipped), Counter(report.skipped_by_kind).most_common(_KINDS_SHOWN)
+    parts = [f"{count} {kind or 'with no extension'}" for kind, count in kinds]
+    if others := total - sum(count for _, count in kinds):
+        parts.append(f"{others} of other kinds")
+    return f"Skipped {total} {'file' if total == 1 else 'files'}: {', '.join(parts)}."

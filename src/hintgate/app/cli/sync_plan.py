@@ -10,7 +10,14 @@ from typing import Any, Self
 
 from hintgate.corpus import access
 from hintgate.corpus.attributes import RESTRICTIONS, Attributes
-from hintgate.corpus.readers.files import format_of, is_readable, read, stated_attributes
+from hintgate.corpus.readers.files import (
+    NO_TEXT,
+    format_of,
+    is_picture,
+    is_readable,
+    read,
+    stated_attributes,
+)
 from hintgate.corpus.sources.folders import Folder, Stamp
 from hintgate.errors import HintgateError, InvalidInput
 
@@ -26,12 +33,22 @@ class StoredDoc:
     status: str
     warnings: Sequence[str]
     restrictions: Attributes
+    error: str | None = None
 
     @classmethod
     def of(cls, item: Mapping[str, Any]) -> Self:
         fields = {name: item[name] for name in ("id", "part_of", "source", "status", "warnings")}
         restrictions = Attributes(**{name: item[name] for name in RESTRICTIONS})
-        return cls(**fields, stamp=Stamp.parse(item["stamp"]), restrictions=restrictions)
+        stamp = Stamp.parse(item["stamp"])
+        return cls(**fields, stamp=stamp, restrictions=restrictions, error=item["error"])
+
+    @property
+    def is_unread_picture(self) -> bool:
+        return self.status == "failed" and is_picture(self.id)
+
+    @property
+    def is_wordless_picture(self) -> bool:
+        return self.is_unread_picture and (self.error or "").startswith(f"{self.id} {NO_TEXT}")
 
     @property
     def file(self) -> str:
@@ -67,6 +84,7 @@ class SyncPlan:
         for doc in self._synced:
             rows[doc.part_of].add(doc.id)
         files = [doc for doc in self._synced if not doc.part_of and doc.id not in rows]
+        files = [doc for doc in files if not doc.is_unread_picture]
         row_ids = {doc.id for doc in self._synced if doc.part_of}
         lost = [doc for doc in files if doc.id not in self._present and not self._copies(doc)]
         kept = set[str]()

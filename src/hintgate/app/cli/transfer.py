@@ -12,7 +12,7 @@ from hintgate.app.web.client import ApiError, Client
 from hintgate.corpus import access
 from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.documents import Document, check_id
-from hintgate.corpus.readers.files import format_of, is_readable, read
+from hintgate.corpus.readers.files import format_of, is_picture, is_readable, read
 from hintgate.corpus.sources.folders import Folder, Stamp
 from hintgate.errors import Conflict, HintgateError, InvalidInput
 from hintgate.text.digest import digest
@@ -42,6 +42,8 @@ class Transfer:
         """For each id of this run, where it came from and its stamp."""
         self._sent: dict[str, dict[str, str]] = {}
         """For each source, the files that are being indexed, and what they change."""
+        self._pictures: set[str] = set()
+        """The pictures sent from a folder. Most hold no text, so none of them fails the run."""
 
     async def run(self, folders: Sequence[Folder]) -> None:
         report = self._report
@@ -68,6 +70,7 @@ class Transfer:
         copies = {known.id for plan in plans for known in plan.wider_copies(stored)}
         await self._remove(sorted({*missing, *copies} - {*rows_first}))
         report.files.sort(key=lambda file: file.id)
+        report.skipped.sort()
 
     async def _list_documents(self) -> None:
         try:
@@ -80,8 +83,7 @@ class Transfer:
     async def _ingest_file(self, plan: SyncPlan, name: str, progress: Progress) -> None:
         folder, report = plan.folder, self._report
         if folder.whole and not is_readable(name):
-            report.skipped.append(name)
-            report.files.append(FileReport(name, "skipped"))
+            report.skip(name)
             return
         try:
             if check_id(name) in plan.refused:
@@ -93,7 +95,10 @@ class Transfer:
         except HintgateError as error:
             if isinstance(error, ApiError) and error.status not in _FILE_ERROR_STATUSES:
                 raise
-            report.add(name, "failed", str(error))
+            if folder.whole and is_picture(name) and name not in plan.refused:
+                report.skip(name, [str(error)])
+            else:
+                report.add(name, "failed", str(error))
 
     def _claim(self, document_id: str, origin: str, stamp: str) -> bool:
         """Reserve the id; False for a repeat. Two different documents under one id are an error."""
@@ -114,7 +119,9 @@ class Transfer:
         same_source = known is None or known.source == source.address
         replace = self._options.replace or bool(known and known.source in plan.moved_from)
         same = known and self._options.sync and (known.stamp, known.status) == (stamp, "ready")
-        if known and same and (same_source or report.dry_run):
+        if plan.folder.whole and known and known.is_wordless_picture and known.stamp == stamp:
+            report.skip(name)
+        elif known and same and (same_source or report.dry_run):
             report.add(name, "unchanged", warnings=known.warnings)
         elif report.dry_run and known and not (same_source or replace):
             report.add(name, "failed", f"{name} is taken by {known.source or 'an upload'}.")
@@ -136,6 +143,8 @@ class Transfer:
                 report.add(name, reply["change"], warnings=[note])
             else:
                 self._sent.setdefault(source.address, {})[name] = reply["change"]
+                if plan.folder.whole and is_picture(name):
+                    self._pictures.add(name)
 
     async def _send_rows(self, plan: SyncPlan, name: str, progress: Progress) -> None:
         """Send rows as separate documents, so that another file of this name cannot remove them."""
@@ -185,12 +194,20 @@ class Transfer:
             state = await client.call("GET", collection_path(self._report.collection), wait=1)
             total = max(len(changes), state["indexing"])
             progress("Indexing", total - state["indexing"], total)
+        outdated = []
         async for item in client.items("/documents", **query):
             if change := changes.pop(item["id"], None):
-                if item["stamp"] is None:  # some of its rows were skipped
+                if item["error"] and item["id"] in self._pictures:
+                    wordless = StoredDoc.of(item).is_wordless_picture
+                    if wordless and item["chunks"]:  # the words of its last version are gone
+                        outdated.append(item["id"])
+                    else:
+                        self._report.skip(item["id"], [] if wordless else [item["error"]])
+                elif item["stamp"] is None:  # some of its rows were skipped
                     self._report.add(item["id"], change, " ".join(item["warnings"][:3]))
                 else:
                     self._report.add(item["id"], change, item["error"], item["warnings"])
+        await self._remove(outdated)
         for name in changes:
             self._report.add(name, "failed", f"{name} was replaced or deleted by someone else.")
 

@@ -11,7 +11,7 @@ from hintgate.corpus.decoding import ENCODINGS
 from hintgate.corpus.documents import Document
 from hintgate.corpus.readers.files import KNOWN, is_picture, is_readable, read
 from hintgate.corpus.sources.local import LocalSource
-from hintgate.errors import Unavailable, InvalidInput, NotFound
+from hintgate.errors import InvalidInput, NotFound, Unavailable
 from hintgate.text.digest import digest
 from hintgate.training.data.examples import Example, read_examples
 from hintgate.training.data.judged_answers import Case, holds_cases, read_cases
