@@ -54,7 +54,7 @@ def grid_lines(text, header_rows=None, first=0):
         ),
         (
             "Name,Role,,Site,Owner/Ann,Cook,,Dock,Eve/Bo,Clerk,,,//Item,Qty,Size,Price/Nut,1,M,2",
-            "Name: Ann; Role: Cook / Name: Bo; Role: Clerk / Site: Owner / Dock: Eve / "
+            "Name: Ann; Role: Cook / Name: Bo; Role: Clerk / Site: Dock; Owner: Eve / "
             "Item: Nut; Qty: 1; Size: M; Price: 2",
         ),
     ],
@@ -131,6 +131,7 @@ def test_a_title_block_does_not_name_the_columns(block, expected):
 @pytest.mark.parametrize("mark", ["bold", "fill", "border", "frozen", "filter", "printed"])
 def test_formatting_tells_the_header_where_words_cannot(mark):
     sheet = (book := book_of("Acme,Birds,Draft/Bird,Call,Nest/Owl,Hoot,Barn/Jay,Rasp,Oak")).active
+    sheet["C1"] = None if mark == "fill" else "Draft"  # or the fill might only highlight a record
     styles = {
         "bold": ("font", Font(bold=True)),
         "fill": ("fill", PatternFill("solid", fgColor="CCCCCC")),
@@ -238,3 +239,8 @@ def test_bold_labels_make_pairs_and_colons_in_a_header_do_not():
 def test_a_stated_header_holds_under_a_caption(caption, header_rows, first):
     text = f"{caption}/Bird,Call/Owl,Hoot"
     assert grid_lines(text, header_rows, first) == "Bird: Owl; Call: Hoot"
+
+
+def test_a_column_that_only_a_later_table_fills_keeps_its_name():
+    text = "Item,Qty,Remarks/Nut,4,//City,Owner,Phone/Oslo,Ann,555"
+    assert csv_lines(text).startswith("Item: Nut; Qty: 4 / Remarks / City: Oslo")

@@ -74,9 +74,12 @@ def contrasts(row: Cells, below: Sequence[Cells]) -> int:
 def likenesses(row: Cells, others: Sequence[Cells]) -> int:
     """In how many columns the row's text, or its shape, is also found in the other rows."""
     others = [other for other in others if other != row]  # a header may be repeated
+    # As in a rota, where no name comes twice in a column.
+    entries = {text for other in others for text in list(other.values())[1:] if not is_value(text)}
 
     def is_like(text: str, texts: list[str]) -> bool:
-        return text in texts or (shape(text) != "" and shape(text) == usual_shape(texts, 0.6))
+        recurs = text in texts or text in entries
+        return recurs or (shape(text) != "" and shape(text) == usual_shape(texts, 0.6))
 
     return sum(is_like(text, column_of(others, column)) for column, text in row.items())
 

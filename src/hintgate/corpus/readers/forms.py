@@ -1,6 +1,7 @@
 """Finds the labels and values of a form that is laid out in a grid."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Container, Sequence
 from itertools import groupby
 
@@ -10,6 +11,7 @@ from hintgate.corpus.readers.table_clues import Cells
 
 COLONS = (":", "：")
 
+_MAX_COLUMNS = 12
 _FIELD_NAME = re.compile(r"\([^\W\d][^()]{3,}\)")
 _WHOLE_FIELD = re.compile(r"[^\W\d][^:：]{0,40}(?:: |：)\S")
 
@@ -51,12 +53,11 @@ def label_columns(rows: Sequence[Cells], stressed: Sequence[Container[int]]) -> 
     """The columns of labels, if the rows are two or more blocks of labels and values."""
     columns = _first_columns(rows[0])
     labels, values = columns[::2], columns[1::2]
-    if len(columns) < 4 or len(columns) % 2 or len(rows) < 2:
+    if not 4 <= len(columns) <= _MAX_COLUMNS or len(columns) % 2 or len(rows) < 2:
         return []
     names = [row[column] for row in rows for column in labels if column in row]
-    if any(set(_first_columns(row)) - set(columns) for row in rows) or figures(
-        dict(enumerate(names))
-    ):
+    in_line = all(set(_first_columns(row)) <= set(columns) for row in rows)
+    if not in_line or figures(dict(enumerate(names))):
         return []
     cells = [(column, bold) for row, bold in zip(rows, stressed, strict=True) for column in row]
     if all((column in bold) == (column in labels) for column, bold in cells if column in columns):
@@ -77,12 +78,12 @@ def fields_in(row: Cells, labels: Sequence[int]) -> list[str]:
     fields: list[str] = []
     label = ""
     for column in _first_columns(row):
-        block = sum(start <= column for start in labels)
-        if label and column not in labels and row.get(labels[block - 1]) == label:
+        start = labels[max(bisect_right(labels, column) - 1, 0)]
+        if label and column != start and row.get(start) == label:
             fields[-1] = field(label, row[column])
         else:
             fields.append(row[column])
-        label = row[column] if column in labels else ""
+        label = row[column] if column == start else ""
     return fields
 
 

@@ -86,7 +86,8 @@ def completes(ahead: Sequence[Cells], marked: bool = False) -> bool:
     if likenesses(row, below):
         return False
     repeats = len(set(pairwise(row.values()))) < len(row) - 1 and width(row) > 2
-    return open_corner or repeats or reads_as_header(row) or contrasts(row, below) > 0
+    named = reads_as_header(row) and not any(map(reads_as_header, below[:1]))
+    return open_corner or repeats or named or contrasts(row, below) > 0
 
 
 def column_names(rows: Sequence[Cells]) -> Cells:

@@ -23,6 +23,7 @@ class RowLines:
         self._captions: list[Row] = []
         self._group = ""  # a row that spans the table, and so names the rows below
         self._headed = self._two_columns = False
+        self._unused: Cells = {}  # the column names that no line has shown yet
         for text in self._notes.above_all:
             outline.add("paragraph", text)
 
@@ -36,6 +37,7 @@ class RowLines:
         return len(rows)
 
     def start_table(self, header: Cells, rows: Sequence[Row], body: Sequence[Row]) -> None:
+        self._write_unused_names()
         if self._headed:
             self._outline.close(_CAPTION_LEVEL)
         self._write_captions()
@@ -45,6 +47,7 @@ class RowLines:
         self._outline.add(
             "row", "; ".join(header[column] for column in header if column not in used)
         )
+        self._unused = {column: header[column] for column in header if column in used}
         for row in rows:
             self._add("", row, header)
 
@@ -57,6 +60,8 @@ class RowLines:
             self._group = first
             self._add(first, row, {})
         else:
+            for column in row.cells if self._unused else ():
+                self._unused.pop(column, None)
             self._group = "" if self._group and "total" in first.lower().split() else self._group
             self._add("; ".join(filter(None, [self._group, self._named(header, row)])), row, header)
 
@@ -82,6 +87,7 @@ class RowLines:
             self._outline.close(_TITLE_LEVEL)
 
     def end_table(self) -> None:
+        self._write_unused_names()
         self._outline.close(_CAPTION_LEVEL)
         captions, self._captions, self._headed = self._captions, [], False
         for row in captions:
@@ -90,6 +96,10 @@ class RowLines:
     def finish(self) -> None:
         self.end_table()
         self._outline.close(_TITLE_LEVEL)
+
+    def _write_unused_names(self) -> None:
+        self._outline.add("row", "; ".join(self._unused.values()))
+        self._unused = {}
 
     def _write_captions(self, level: int = _CAPTION_LEVEL) -> None:
         """Add the captions, the first as a heading so that the table's chunks are found by it."""

@@ -18,6 +18,7 @@ from hintgate.corpus.readers.forms import labelled_fields
 from hintgate.corpus.readers.table_clues import Area, Clues, Row, runs
 
 _SAMPLE = 16
+_MAX_SIDES = 100
 
 
 class _Cut(NamedTuple):
@@ -86,8 +87,10 @@ def _cuts(run: list[Row], clues: Clues) -> list[_Cut]:
         if blank is not None or (left in ends and right in starts):
             cut = _Cut(right, False) if blank is None else _Cut(blank, True)
             candidates.append((cut, left, right))
+    if not 0 < len(candidates) < _MAX_SIDES:
+        return []
     blanks = [cut for cut, _, _ in candidates]
-    rows = [row for row in run if not _crosses(row, blanks)] if blanks else []
+    rows = [row for row in run if not _crosses(row, blanks)]
     sides = _parted(rows, blanks)
     if len(sides) != len(blanks) + 1:
         return []

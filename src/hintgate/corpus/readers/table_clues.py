@@ -80,6 +80,9 @@ class Clues:
         looks = list(map(self._look, rows)) if self.looks else []
         marks = [_stands_out(looks[at : at + _HEADER_ROWS + 1]) for at in range(len(rows))]
         for at, row in enumerate(rows[:-1]):
+            follows_its_like = at and _is_below_its_like(rows[at - 1], row)
+            if marks[at] and follows_its_like and not (looks[at].bold or looks[at].border):
+                marks[at] = False  # a record that is highlighted
             frozen_title = marks[at + 1] or rows[at + 1].number > row.number + 1
             marks[at] |= row.number in self.pinned_rows and not frozen_title
         return marks
@@ -88,6 +91,11 @@ class Clues:
         looks = self.looks.get(row.number, {})
         bold, fills, borders = zip(*(looks.get(column, PLAIN) for column in row.cells), strict=True)
         return Look(all(bold), fills[-1] if all(fills) else "", borders[-1] if all(borders) else "")
+
+
+def _is_below_its_like(upper: Row, row: Row) -> bool:
+    unmerged = len(set(upper.cells.values())) > 1
+    return upper.number + 1 == row.number and upper.cells.keys() == row.cells.keys() and unmerged
 
 
 def _stands_out(looks: Sequence[Look]) -> bool:

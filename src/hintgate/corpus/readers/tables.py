@@ -51,7 +51,8 @@ def _add_bands(
 ) -> None:
     for band in bands(rows, clues, hidden) if levels else [[rows]]:
         if len(band) == 1:
-            _Tables(lines, band[0], clues, hidden, header_rows).write()
+            least_width = 2 if len(band[0]) < len(rows) else 1  # a lone cell is then a caption
+            _Tables(lines, band[0], clues, hidden, header_rows, least_width).write()
             continue
         with lines.under_one_title():
             for side in band:  # a pinned row may be the header of one side and a record of another
@@ -80,11 +81,12 @@ class _Tables:
         clues: Clues,
         hidden: Container[int],
         declared: int | None,
+        least_width: int = 1,
     ) -> None:
         self._lines, self._rows, self._clues, self._hidden = lines, rows, clues, hidden
         self._declared = declared
         widths = Counter(len(row.cells) for row in rows if width(row.cells) > 1)
-        self._width = max(widths, key=lambda count: (widths[count], count), default=1)
+        self._width = max(widths, key=lambda count: (widths[count], count), default=least_width)
         self._header: Cells | None = None
         self._records: list[Cells] = []  # the last few under the header
         self._defined_until: int | None = None

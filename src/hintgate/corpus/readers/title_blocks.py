@@ -24,12 +24,10 @@ def is_caption(ahead: Sequence[Cells], marks: Sequence[bool], usual_width: int) 
     divided = len(ahead) > 1 and headers.completes(ahead)
     if width(row) == 1:
         return usual_width > 1 and not (divided and len(row) < max(usual_width, below))
-    if divided or (below and marks[0] and not marks[1] and headers.completes(ahead, marks[1])):
+    if divided or (below and headers.completes(ahead, marks[0] and marks[1])):
         return False
     over_a_header = len(row) < below and headers.reads_as_header(ahead[1])
-    sparse = 2 * len(row) <= min(usual_width, below) and not (
-        below and headers.completes(ahead, all(marks[:2]))
-    )
+    sparse = 2 * len(row) <= min(usual_width, below)
     return sparse or (over_a_header and not headers.reads_as_header(row))
 
 

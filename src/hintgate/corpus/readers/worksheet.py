@@ -17,7 +17,8 @@ _DEFAULT_NAME = re.compile(r"(?:Sheet|Tabelle|Feuil|Hoja|Лист|シート) ?\d
 _TEXT = r'"(?:[^"]|"")*"'
 _PIECE = re.compile(rf"{_TEXT}|\[?\.?\$?([A-Z]{{1,3}})\$?(\d+)\]?")
 _LINK = re.compile(
-    rf"(?:\w+:)?=?HYPERLINK\(\s*(?P<address>(?:(?:{_PIECE.pattern})\s*(?:&\s*)?)+)"
+    rf"(?:\w+:)?=?HYPERLINK\(\s*"
+    rf"(?P<address>(?:{_PIECE.pattern})(?:\s*&\s*(?:{_PIECE.pattern}))*)\s*"
     rf"(?:[,;]\s*(?:(?P<text>{_TEXT})\s*\)$)?|\))",
     re.IGNORECASE,
 )
