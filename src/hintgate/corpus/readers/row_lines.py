@@ -137,7 +137,7 @@ class RowLines:
         texts: list[str] = []
         for text, equal in groupby(row.cells.values()):
             by_chance = self._merged_rows is None and FIGURE.fullmatch(text)
-            texts += [text] if self._may_merge(row) and not by_chance else equal
+            texts += [text] if self._may_merge(row) and not by_chance else list(equal)
         return texts
 
     def _spans(self, row: Row, usual_width: int) -> bool:

@@ -148,7 +148,8 @@ def _add_cells(sheet: Worksheet, parser: _Parser, source: Any) -> None:
         return cell.number_format, cell.font.name or "", look
 
     for number, row in parser.parse():
-        cells, looks = {}, {}
+        cells: dict[int, str] = {}
+        looks: dict[int, Look] = {}
         for cell in (cell for cell in row if cell["value"] is not None):
             code, font, looks[cell["column"]] = style(cell["style_id"] or 0)
             runs = cell.get("runs") or [Run(shown(cell["value"], code))]

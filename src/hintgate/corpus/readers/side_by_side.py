@@ -94,7 +94,8 @@ def _cuts(run: list[Row], clues: Clues) -> list[_Cut]:
     sides = _parted(rows, blanks)
     if len(sides) != len(blanks) + 1:
         return []
-    cuts, table = [], sides[0]
+    cuts: list[_Cut] = []
+    table = sides[0]
     for (cut, left, right), side in zip(candidates, sides[1:], strict=True):
         if _within(defined, left, right):
             continue

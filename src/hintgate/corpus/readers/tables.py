@@ -171,8 +171,8 @@ class _Tables:
     def _add_blocks_of_fields(self, at: int, run: list[Row], marked: bool) -> int:
         rows = list(takewhile(lambda row: width(row.cells) > 1, run))
         stressed = [self._clues.stressed_columns(row) for row in rows]
-        labels = rows and not marked and forms.label_columns([row.cells for row in rows], stressed)
-        if not labels:
+        labels = forms.label_columns([row.cells for row in rows], stressed) if rows else []
+        if marked or not labels:
             return 0
         for row in rows:
             self._lines.add_fields(forms.fields_in(row.cells, labels), row)
