@@ -1,8 +1,6 @@
 import io
 
 import pytest
-from PIL import Image
-from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
@@ -12,30 +10,11 @@ from reportlab.platypus import SimpleDocTemplate, Table
 from hintgate.corpus import limits
 from hintgate.corpus.readers.files import read
 from hintgate.errors import InvalidInput, TooLarge
+from tests.pdfs import SCAN, column, pdf
 from tests.reading import cited, texts
 
-SCAN = object()
 LEFT = ["Travel must be approved by a", "manager before any booking", "is made by the employee."]
 RIGHT = ["Receipts are kept for seven", "years in the finance archive."]
-
-
-def pdf(*pages, **options):
-    """A page is SCAN, or a list of (x, line, text) with an optional font and size."""
-    canvas = Canvas(file := io.BytesIO(), **options)
-    for page in pages:
-        if page is SCAN:
-            canvas.drawImage(ImageReader(Image.new("L", (20, 20))), 0, 0, 595, 842)
-            canvas.drawString(20, 820, "Envelope ID: 0F8FAD5B-D9CB-469F-A165-70867728950E")
-        for x, line, text, *font in [] if page is SCAN else page:
-            canvas.setFont(*(font or ("Helvetica", 10)))
-            canvas.drawString(x, 780 - 12 * line, text)
-        canvas.showPage()
-    canvas.save()
-    return file.getvalue()
-
-
-def column(lines, x=60, *font):
-    return [(x, at, text, *font) for at, text in enumerate(lines)]
 
 
 @pytest.mark.parametrize("across", [False, True])
@@ -107,12 +86,23 @@ def test_japanese_lines_join_without_a_space():
     assert texts("a.pdf", content) == ["年次有給休暇は二十日です。"]
 
 
-def test_scanned_pages_and_passwords_are_reported():
-    (warning,) = read("a.pdf", pdf(column(LEFT), SCAN, [])).warnings
-    assert warning.startswith("These pages are scanned, and were not read: 2.")
+def test_scanned_pages_are_read_as_pictures_in_their_turn(monkeypatch):
+    def read_picture(outline, image, place):
+        outline.move_to(place)
+        outline.add("paragraph", f"{image.width * image.height / 1e6:.0f} megapixels")
+
+    monkeypatch.setattr("hintgate.corpus.readers.ocr.read_picture", read_picture)
+    assert cited("a.pdf", pdf(column(LEFT), SCAN, [], column(RIGHT))) == [
+        ("page 1", " ".join(LEFT)),
+        ("page 2", "4 megapixels"),
+        ("page 4", " ".join(RIGHT)),
+    ]
+    poster = pdf([lambda canvas: canvas.circle(90, 90, 40)], pagesize=(4000, 4000))
+    assert texts("a.pdf", poster) == ["12 megapixels"]
+
+
+def test_empty_files_and_passwords_are_reported():
     for content, cause in (
-        (pdf(SCAN, SCAN), "is scanned"),
-        (pdf(SCAN, []), "scanned"),
         (pdf([]), "holds no text"),
         (pdf(column(LEFT), encrypt="sesame"), "password"),
     ):

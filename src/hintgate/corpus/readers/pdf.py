@@ -1,42 +1,66 @@
 """PDF, page by page."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
+import math
+from collections import defaultdict
 from contextlib import closing
+from statistics import median
 
 import pypdfium2
 import pypdfium2.raw as raw
 
 from hintgate.corpus import limits
 from hintgate.corpus.readers.outline import Outline
+from hintgate.corpus.readers.pdf_annotations import annotations_of
+from hintgate.corpus.readers.pdf_drawings import drawings_of
+from hintgate.corpus.readers.pdf_fields import filled_runs
+from hintgate.corpus.readers.pdf_gaps import with_spaces_closed
 from hintgate.corpus.readers.pdf_layout import PageWriter
-from hintgate.corpus.readers.pdf_lines import Line, lines_of
+from hintgate.corpus.readers.pdf_lines import Run, lines_of, moved
+from hintgate.corpus.readers.pdf_pages import Page
+from hintgate.corpus.readers.pdf_ruled import take_ruled_tables
+from hintgate.corpus.readers.pdf_runs import runs_of
+from hintgate.corpus.readers.pdf_watermarks import main_direction, take_watermark
+from hintgate.corpus.readers.pdf_words import turned, words_of
 from hintgate.errors import InvalidInput
 
 _STRAY_LINES, _STRAY_CHARS = 2, 160  # a scan may carry a stamp or a page number as text
-_OCR = "Run it through OCR first."
+_FEW_CHARS = 600
+_SCAN_SCALE, _MOST_PIXELS = 200 / 72, 12_000_000
+_MOST_WARNINGS = 10
+
+_LeftOut = dict[str, list[int]]
+"""What was left out, and on which pages."""
 
 
 def read_pdf(outline: Outline, content: bytes) -> None:
-    pages, scanned = [], []
+    left_out: _LeftOut = defaultdict(list)
     with closing(_open(content, outline.name)) as pdf:
         limits.require_within(len(pdf), limits.MAX_PAGES, outline.name, "pages")
+        if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
+            outline.warnings.append(
+                "This is an XFA form, whose fields were not read. Print it to PDF."
+            )
+        else:
+            pdf.init_forms()
+        pages, chars = [], 0
         for number in range(1, len(pdf) + 1):
-            with closing(pdf[number - 1]) as page, closing(page.get_textpage()) as text:
-                pages.append(lines := lines_of(text.raw))
-                if _is_picture(page, lines):
-                    scanned.append(number)
-    if scanned and all(not lines or number in scanned for number, lines in enumerate(pages, 1)):
-        raise InvalidInput(f"{outline.name} is scanned: its pages are pictures, not text.", _OCR)
-    if scanned:
-        listed = ", ".join(map(str, scanned[:20])) + ", ..." * (len(scanned) > 20)
-        outline.warnings.append(f"These pages are scanned, and were not read: {listed}. {_OCR}")
-    pages = _without_repeated_headers(pages)
-    writer = PageWriter(outline, [run for page in pages for line in page for run in line])
-    for number, lines in enumerate(pages, 1):
-        outline.move_to(f"page {number}")
-        writer.add_page(lines)
+            with closing(pdf[number - 1]) as source, closing(source.get_textpage()) as text:
+                chars += text.count_chars()
+                limits.require_within(
+                    chars, limits.MAX_TEXT_CHARS, outline.name, "characters of text"
+                )
+                pages.append(_read_page(source, text, number, left_out))
+        writer = PageWriter(outline, [page for page in pages if page])
+        for number, page in enumerate(pages, 1):
+            if page:
+                writer.add_page(page)
+            else:
+                writer.flush()
+                _read_scan(outline, pdf, number)
+        writer.flush()
+    for what, numbers in sorted(left_out.items())[:_MOST_WARNINGS]:
+        listed = ", ".join(map(str, numbers[:20])) + ", ..." * (len(numbers) > 20)
+        outline.warnings.append(f"{what} left out on page{'s' * (len(numbers) > 1)} {listed}.")
 
 
 def _open(content: bytes, name: str) -> pypdfium2.PdfDocument:
@@ -50,37 +74,61 @@ def _open(content: bytes, name: str) -> pypdfium2.PdfDocument:
         raise InvalidInput(f"{name} {cause}.", remedy) from None
 
 
-def _is_picture(page: pypdfium2.PdfPage, lines: Sequence[Line]) -> bool:
-    chars = sum(len(run.text) for line in lines for run in line)
-    if chars > _STRAY_CHARS or len(lines) > _STRAY_LINES:
-        return False
-    if not chars:  # text turned into outlines is as unreadable as a scan
-        return bool(raw.FPDFPage_CountObjects(page.raw))
-    boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
-    return bool(area > 0.6 * page.get_width() * page.get_height())
+def _read_page(
+    source: pypdfium2.PdfPage, text: pypdfium2.PdfTextPage, number: int, left_out: _LeftOut
+) -> Page | None:
+    """The page's lines, or None if it is a picture."""
+    annotations, drawings = annotations_of(source), drawings_of(source.raw)
+    by_direction = words_of(text.raw, bool(annotations.values))
+    watermark = take_watermark(by_direction)
+    turn = main_direction(by_direction)
+    words = by_direction.pop(turn, [])
+    pictured = drawings.picture_area / (source.get_width() * source.get_height())
+    chars = sum(len(word.text) for word in words)
+    scanned = pictured > 0.6 and chars <= _STRAY_CHARS and len(lines_of(words)) <= _STRAY_LINES
+    # Text turned into outlines is as unreadable as a scan.
+    if scanned or (not words and not annotations.values and raw.FPDFPage_CountObjects(source.raw)):
+        return None
+    for what, found in (
+        (f'The watermark or slanted text "{watermark[:80]}" was', watermark),
+        ("Comments were", annotations.has_comments),
+        ("Large pictures were", pictured > 0.3 and chars < _FEW_CHARS),
+    ):
+        if found:
+            left_out[what].append(number)
+    annotations.add_addresses(words, turn)
+    words += annotations.fields(turn, median([word.height for word in words] or [10]))
+    sideways = _sideways(by_direction, turn)
+    words += sideways
+    level, upright = drawings.rules(turn)
+    tables = take_ruled_tables(words, level, upright)
+    runs = filled_runs([word for word in words if not word.sideways])
+    left, bottom, right, top = source.get_bbox()
+    *_, bottom, top = turned((left, right, bottom, top), turn)
+    page = Page(number, with_spaces_closed(lines_of([*runs, *tables])), bottom, top, level)
+    for direction in by_direction:
+        own = [
+            sideways[word][1] for word in words if word.sideways and sideways[word][0] == direction
+        ]
+        page.sideways += [with_spaces_closed(lines_of(own))] if own else []
+    return page
 
 
-def _without_repeated_headers(pages: list[list[Line]]) -> list[list[Line]]:
-    """The pages, with each header or footer kept once. Copies may differ in the page number."""
+def _sideways(by_direction: dict[int, list[Run]], turn: int) -> dict[Run, tuple[int, Run]]:
+    """Where each run of another direction stands, so that it can be found in a table's cell."""
+    return {
+        moved(
+            run,
+            turned((run.left, run.right, run.bottom, run.bottom + run.height), (turn - own) % 4),
+        ): (own, run)
+        for own, words in by_direction.items()
+        for run in runs_of(words)
+    }
 
-    def key(line: Line, number: int) -> tuple[str, int]:
-        text = " ".join(run.text for run in line)
-        return re.sub(rf"\b{number}\b(?!.*\b{number}\b)", "#", text), round(line[0].bottom / 5)
 
-    def edges(page: list[Line]) -> list[Line]:
-        by_height = sorted(page, key=lambda line: line[0].bottom)
-        return [by_height[0], by_height[-1]] if len(page) > 2 else []
+def _read_scan(outline: Outline, pdf: pypdfium2.PdfDocument, number: int) -> None:
+    from hintgate.corpus.readers.ocr import read_picture
 
-    numbered = list(enumerate(pages, 1))
-    counts = Counter(key(line, number) for number, page in numbered for line in edges(page))
-    repeated = {line for line, count in counts.items() if count >= max(3, len(pages) / 2)}
-    seen: set[tuple[str, int]] = set()
-    for number, page in numbered:
-        # A line of several runs may be the header of a table that goes on over the pages.
-        for line in edges(page):
-            if len(line) == 1 and (copy := key(line, number)) in repeated:
-                if copy in seen:
-                    page.remove(line)
-                seen.add(copy)
-    return pages
+    with closing(pdf[number - 1]) as page:
+        scale = min(_SCAN_SCALE, math.sqrt(_MOST_PIXELS / (page.get_width() * page.get_height())))
+        read_picture(outline, page.render(scale=scale).to_pil(), f"page {number}")

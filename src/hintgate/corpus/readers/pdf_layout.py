@@ -1,144 +1,193 @@
-"""Tells a PDF's paragraphs, headings and tables from where its lines stand."""
+"""Writes pages of positioned lines as headings, paragraphs and tables."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
-from statistics import median
 
-from hintgate.corpus.readers.headers import header_depth
 from hintgate.corpus.readers.outline import Outline
-from hintgate.corpus.readers.pdf_lines import BULLET, Line, Run
-from hintgate.corpus.readers.tables import add_table
-from hintgate.text.terms import UNSPACED
+from hintgate.corpus.readers.pdf_lines import Line, Run, is_item, merged
+from hintgate.corpus.readers.pdf_order import flows_of
+from hintgate.corpus.readers.pdf_pages import Page, attach_footnotes, set_margins_apart
+from hintgate.corpus.readers.pdf_paragraphs import (
+    Paragraph,
+    goes_on,
+    is_amount,
+    paragraphs_of,
+    starts_a_line,
+    usual_leading,
+    with_figures_labelled,
+)
+from hintgate.corpus.readers.pdf_rows import Table, TableLine
+from hintgate.corpus.readers.pdf_tables import TableWriter
+from hintgate.corpus.readers.pdf_unruled import table_of, tables_and_lines
+from hintgate.corpus.readers.pdf_wrapping import Unwrapper
 
-_HEADING_CHARS = 120
-_ENDS = tuple(".!?。！？:")
-_UNSPACED = re.compile(f"[{UNSPACED}、。]")
-_WORD = re.compile(r"\w+(?:-\w+)*")
+_HEADING_CHARS, _LARGE_HEADING_CHARS = 120, 200
+_SENTENCE_END = re.compile(r"[.!?] (?=[A-Z])|。(?=.)")
+
+_Block = Paragraph | tuple[Table, int]
+"""A table comes with its page."""
 
 
 class PageWriter:
-    def __init__(self, outline: Outline, runs: Sequence[Run]) -> None:
+    """Holds a page back until the next shows whether its last sentence goes on. Call `flush`."""
+
+    def __init__(self, outline: Outline, pages: Sequence[Page]) -> None:
         self._outline = outline
-        styles: Counter[tuple[int, bool]] = Counter()
-        for run in runs:
-            styles[round(run.height), run.stressed] += len(run.text)
-        body_style = max(styles, key=styles.__getitem__, default=(0, False))
-        self._body_height, self._body_stressed = body_style
-        self._header: Line = []  # of a table that may continue
-        self._words = {word.lower() for run in runs for word in _WORD.findall(_unbroken(run.text))}
+        runs = [run for page in pages for line in page.lines for run in line]
+        tables = {run.table for run in runs if isinstance(run, TableLine) and run.table}
+        cells = [cell for table in tables for row in table.rows for cell in row.values()]
+        styles: Counter[tuple[float, bool]] = Counter()
+        # A table's small print must not make headings of the prose, if there is any.
+        for run in runs + cells * (sum(len(run.text) for run in runs) < 300):
+            styles[round(2 * run.height) / 2, run.stressed] += len(run.text)
+        self._height, self._stressed = max(styles, key=styles.__getitem__, default=(10, False))
+        self._unwrap = Unwrapper(run.text for run in runs + cells).unwrap
+        self._tables = TableWriter(outline, self._unwrap)
+        self._blocks: list[_Block] = []
+        set_margins_apart(pages, self._height)
 
-    def add_page(self, lines: Sequence[Line]) -> None:
-        drops = [upper[0].bottom - lower[0].bottom for upper, lower in pairwise(lines)]
-        pitch = median([drop for drop in drops if drop > 0] or [0])
-        for has_columns, consecutive in groupby(lines, key=lambda line: len(line) > 1):
-            group = list(consecutive)
-            if has_columns and (len(group) > 1 or self._continues_table(group)):
-                self._add_table(group)
-            elif has_columns:
-                self._outline.add("paragraph", " ".join(run.text for run in group[0]))
+    def add_page(self, page: Page) -> None:
+        attach_footnotes(page, self._height)
+        flows = list(flows_of(page.lines))
+        leading = usual_leading([line for flow in flows for line in flow])
+        self._blocks += (Paragraph([run], page.number, page.number, True) for run in page.header)
+        for flow in flows:
+            blocks = list(self._blocks_of(flow, page, leading, flow is flows[0], flow is flows[-1]))
+            self._blocks += blocks[1:] if self._carry_on(blocks[0]) else blocks
+        for lines in page.sideways:
+            for block in self._blocks_of(lines, page, leading, False, False):
+                self._blocks.append(
+                    replace(block, aside=True) if isinstance(block, Paragraph) else block
+                )
+        self._blocks += (Paragraph([run], page.number, page.number, True) for run in page.footer)
+
+    def flush(self) -> None:
+        for block in self._blocks:
+            if isinstance(block, Paragraph):
+                first, last = block.first_page, block.last_page
+                self._outline.move_to(f"page {first}" if first == last else f"pages {first}–{last}")
+                self._write(block)
             else:
-                for paragraph in _paragraphs([run for (run,) in group], pitch):
-                    self._add(paragraph)
-                    at_an_edge = len(paragraph) == 1 and [paragraph[0]] in (lines[0], lines[-1])
-                    in_a_cell = self._header and paragraph[0].left > self._header[0].right
-                    self._header = self._header if at_an_edge or in_a_cell else []
+                self._outline.move_to(f"page {block[1]}")
+                self._tables.add(block[0])
+        self._blocks = []
 
-    def _continues_table(self, lines: list[Line]) -> bool:
-        """Whether these stand in the open table's columns, without repeating its header."""
-        header = self._header
-        full = next((line for line in lines if len(line) == len(header)), None)
-        if full is None or [run.text for run in header] == [run.text for run in lines[0]]:
+    def _blocks_of(
+        self, lines: list[Line], page: Page, leading: float, opens: bool, closes: bool
+    ) -> Iterator[_Block]:
+        parts = list(_with_ruled_tables(tables_and_lines(lines, page.rules)))
+        # A table may have one row alone at the top of a page, or its header alone at the bottom.
+        first, last = parts[0], parts[-1]
+        if opens and _is_row(first) and isinstance(first, list) and self._follows_a_table(first):
+            parts[0] = table_of([first], [])
+        if closes and _is_row(last) and isinstance(last, list) and merged(last).stressed:
+            parts[-1] = table_of([last], [])
+        for are_tables, group in groupby(parts, key=lambda part: isinstance(part, Table)):
+            consecutive = list(group)
+            if are_tables:
+                yield from ((part, page.number) for part in consecutive if isinstance(part, Table))
+                continue
+            runs = [_as_one(line) for line in consecutive if isinstance(line, list)]
+            paragraphs = list(paragraphs_of(runs, leading, self._height))
+            for paragraph in with_figures_labelled(paragraphs, self._height):
+                yield Paragraph(paragraph, page.number, page.number)
+
+    def _follows_a_table(self, line: Line) -> bool:
+        for block in self._blocks[:-9:-1]:
+            if not isinstance(block, Paragraph):
+                return len(line) <= len(block[0].columns)
+            if not block.aside:
+                break
+        return False
+
+    def _carry_on(self, block: _Block) -> bool:
+        """Join the block to the last paragraph if it ends that one's sentence."""
+        if not isinstance(block, Paragraph) or self._level(block):
             return False
-        return all(a.left < b.right and b.left < a.right for a, b in zip(header, full, strict=True))
+        for back, before in enumerate(self._blocks[:-20:-1], 1):
+            if not isinstance(before, Paragraph):
+                return False
+            if before.aside or before.lines[0].height < 0.9 * block.lines[0].height:
+                continue
+            if block.first_page - before.last_page > 1 or not goes_on(before, block):
+                return False
+            if before.first_page < before.last_page < block.first_page:
+                if not (rest := _take_last_sentence(before)):
+                    return False
+                self._blocks.insert(len(self._blocks) - back + 1, before := rest)
+            before.lines += block.lines
+            before.last_page = block.last_page
+            return True
+        return False
 
-    def _add_table(self, lines: list[Line]) -> None:
-        """Add a table. One that continues after a page break or wrapped cell keeps its header."""
-        if self._continues_table(lines):
-            grid = _grid([self._header, *lines])
-            grid[-1] = grid.pop(0)  # with a gap after it, where a new table may still be recognised
-            add_table(self._outline, grid, 1)
-            return
-        add_table(self._outline, grid := _grid(lines), 1 if _is_header(lines) else None)
-        headed = _is_header(lines) or bool(header_depth(list(grid.values())[:12], False))
-        self._header = lines[0] if headed else []
+    def _level(self, paragraph: Paragraph) -> int:
+        """The paragraph's level as a heading, or 0."""
+        first, text = paragraph.lines[0], paragraph.text
+        larger = first.height > 1.15 * self._height
+        stressed = all(run.stressed for run in paragraph.lines) and not self._stressed
+        if not (larger or stressed) or paragraph.aside or first.complete or text[-1] in ".,;。":
+            return 0
+        longest = _LARGE_HEADING_CHARS if larger else _HEADING_CHARS
+        if len(text.encode()) < 3 or len(text) > longest or is_amount(text):
+            return 0
+        return max(1, 8 - round(4 * (first.height / self._height - 1)))
 
-    def _add(self, runs: Sequence[Run]) -> None:
-        text, first = runs[0].text, runs[0]
-        for run in runs[1:]:
-            text = f"{text}\n{run.text}" if _is_item(run) else self._joined(text, run.text)
-        # Characters beyond the basic plane come as two halves.
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-        larger = first.height > 1.15 * self._body_height
-        stands_out = larger or (first.stressed and not self._body_stressed)
-        if stands_out and 2 < len(text) <= _HEADING_CHARS and text[-1] not in ".,;。":
-            self._header = []
-            scale = first.height / (self._body_height or 1)
-            self._outline.heading(max(1, 8 - round(4 * (scale - 1))), text)
+    def _write(self, paragraph: Paragraph) -> None:
+        first, *_ = lines = paragraph.lines
+        groups = [[first.text]]
+        for last, run in pairwise(lines):
+            groups += [[]] if starts_a_line(last, run) else []
+            groups[-1].append(run.text)
+        texts = [self._unwrap("\n".join(group)) for group in groups]
+        notes = [self._unwrap(note) for run in lines for note in run.notes]
+        if level := self._level(paragraph):
+            self._outline.heading(level, " ".join(texts))
+            self._outline.add("paragraph", "\n".join(notes))
         else:
-            self._outline.add("list" if _is_item(first) else "paragraph", text)
-
-    def _joined(self, before: str, after: str) -> str:
-        if _UNSPACED.match(before[-1]) or _UNSPACED.match(after):
-            return before + after
-        left, right = re.search(r"(\w+)-$", before), re.match(r"\w+", after)
-        if not left or not right:
-            return f"{before} {after}"
-        # The document's other words are the only dictionary there is.
-        head, tail = left[1].lower(), right[0].lower()
-        both_words = len(head) > 3 and {head, tail} <= self._words
-        one_word = head + tail in self._words or not (both_words or f"{head}-{tail}" in self._words)
-        broken = left[1].isalpha() and right[0][0].islower() and one_word
-        return before[:-1] + after if broken else before + after
+            self._outline.add("list" if is_item(first) else "paragraph", "\n".join(texts + notes))
+        small_print = not level and first.height < 0.9 * self._height
+        if not (paragraph.aside or small_print):
+            self._tables.end_table()
 
 
-def _is_header(lines: Sequence[Line]) -> bool:
-    first, second = ([run.stressed for run in line] for line in lines[:2])
-    return all(first) and not all(second)
+def _with_ruled_tables(parts: Sequence[Table | Line]) -> Iterator[Table | Line]:
+    seen: set[Table] = set()
+    for part in parts:
+        if isinstance(part, Table):
+            yield part
+            continue
+        for run in part:
+            if isinstance(run, TableLine) and run.table and run.table not in seen:
+                seen.add(run.table)
+                yield run.table
+        if rest := [run for run in part if not isinstance(run, TableLine)]:
+            yield rest
 
 
-def _unbroken(text: str) -> str:
-    """The text without the possible half of a word at either end."""
-    return re.sub(r"^[a-zа-я]\w*|\w+-$", "", text)
+def _is_row(part: Table | Line) -> bool:
+    return isinstance(part, list) and len(part) > 1 and not any(run.complete for run in part)
 
 
-def _is_item(run: Run) -> bool:
-    return bool(BULLET.fullmatch(run.text.partition(" ")[0]))
+def _as_one(line: Line) -> Run:
+    """The line as one run. If its parts stand far apart, it stays out of the paragraphs around."""
+    run = merged(line, "; " if line[0].complete and line[-1].complete else " ")
+    if any(after.left - before.right > 4 * after.height for before, after in pairwise(line)):
+        run.complete = True
+    return run
 
 
-def _paragraphs(runs: Sequence[Run], pitch: float) -> Iterator[list[Run]]:
-    paragraph: list[Run] = []
-    for run in runs:
-        if paragraph and _breaks(paragraph, run, pitch):
-            yield paragraph
-            paragraph = []
-        paragraph.append(run)
-    yield paragraph
-
-
-def _breaks(paragraph: Sequence[Run], run: Run, pitch: float) -> bool:
-    last = paragraph[-1]
-    if run.text[0].islower() and not last.text.endswith(_ENDS):
-        return False  # the sentence goes on, perhaps in the next column
-    if run.stressed != last.stressed or abs(run.height - last.height) > 0.15 * last.height:
-        return True
-    if _is_item(run):
-        return not _is_item(paragraph[0])
-    drop = last.bottom - run.bottom
-    short = last.right < max(line.right for line in (*paragraph[-3:], run)) - 4 * last.height
-    spaced = drop < 0 or drop > min(1.3 * pitch, 2.4 * last.height)
-    return spaced or (short and last.text.endswith(_ENDS))
-
-
-def _grid(lines: Sequence[Line]) -> dict[int, dict[int, str]]:
-    """The lines as cells. The fullest sets the columns, so that an empty cell shifts nothing."""
-    fullest = max(lines, key=len)
-    grid: dict[int, dict[int, str]] = {}
-    for at, line in enumerate(lines):
-        row = grid[at] = {}
-        for position, run in enumerate(line):
-            overlaps = [min(run.right, cell.right) - max(run.left, cell.left) for cell in fullest]
-            column = position if len(line) == len(fullest) else overlaps.index(max(overlaps))
-            row[column] = f"{row.get(column, '')} {run.text}".strip()
-    return grid
+def _take_last_sentence(paragraph: Paragraph) -> Paragraph | None:
+    """Split off the unfinished sentence, so that no paragraph is cited as many pages long."""
+    for back, run in enumerate(paragraph.lines[:-12:-1], 1):
+        at = len(paragraph.lines) - back
+        cuts = [match.end() for match in _SENTENCE_END.finditer(run.text)]
+        if cuts or (back > 1 and run.text.endswith((".", "。"))):
+            cut = cuts[-1] if cuts else len(run.text)
+            start = [replace(run, text=run.text[cut:], notes=())] if cuts else []
+            rest = start + paragraph.lines[at + 1 :]
+            paragraph.lines[at:] = [replace(run, text=run.text[:cut].strip())]
+            return Paragraph(rest, paragraph.last_page, paragraph.last_page)
+    return None

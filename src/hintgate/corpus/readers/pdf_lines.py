@@ -1,137 +1,115 @@
-"""A PDF page's text as lines in reading order. A line with wide gaps has several runs."""
+"""Positioned text on a page, and the lines that it forms. Heights count upwards."""
 
 import re
-from collections.abc import Iterator, Sequence
-from ctypes import create_string_buffer
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from statistics import median
-from typing import Any
 
-import pypdfium2.raw as raw
+from hintgate.text.terms import UNSPACED
 
-_LINE_END_HYPHEN = (2, 0xFFFE)  # PDFium's marks for one, after which it breaks no line
-_NARROW_GAP, _GAP = 0.55, 0.9  # of the text's height
-_PROSE_CHARS, _WIDE_PROSE_CHARS = 22, 40
-_LIGATURES = str.maketrans(dict(zip("ﬀﬁﬂﬃﬄﬅﬆ", "ff fi fl ffi ffl st st".split(), strict=True)))  # noqa: SIM905
-BULLET = re.compile(r"[-–•◦▪●■・\uf0a7\uf0b7]|\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]")
+BULLET = re.compile(
+    r"[-–*•◦▪●■・\ue000-\uf8ff]|\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+\."
+)
+_FIGURE = re.compile(r"[^\w\s]{0,2} ?\d[\d\W]*(?:\w{1,10}\W?)?")
+_UNSPACED = re.compile(f"[{UNSPACED}、。「」（）・，：]")
 
 
-@dataclass
+@dataclass(slots=True, eq=False)
 class Run:
+    """Text with no wide gap in it. `bottom` is its baseline, and `height` its font's size."""
+
     text: str
     left: float
     right: float
     bottom: float
     height: float
-    stressed: bool
+    stressed: bool = False
     """Bold or italic throughout."""
+    colour: int = 0
+    order: int = 0
+    """When it was drawn. Programs draw a table cell by cell, and prose column by column."""
+    sideways: bool = False
+    complete: bool = False
+    """No part of a paragraph or table, as a label together with its value is."""
+    captioned: bool = False
+    """Several lines, of which the first is smaller or ends in a colon."""
+    notes: tuple[str, ...] = ()
 
 
 Line = list[Run]
 
 
-def lines_of(text_page: Any) -> list[Line]:
-    drawn = [line for line in _as_drawn(text_page) if line]
-    lines = [_merge_runs(line, drawn[max(0, at - 1) : at + 2]) for at, line in enumerate(drawn)]
-    return list(_in_reading_order(lines))
-
-
-def _as_drawn(page: Any) -> Iterator[Line]:
-    box, matrix, line, pending = raw.FS_RECTF(), raw.FS_MATRIX(), Line(), " "
-    for at in range(raw.FPDFText_CountChars(page)):
-        code = raw.FPDFText_GetUnicode(page, at)
-        char = "-" if code in _LINE_END_HYPHEN or code == 0xAD else chr(min(code, 0x10FFFF))
-        if char.isspace():
-            pending += char
-            continue
-        if pending:
-            raw.FPDFText_GetMatrix(page, at, matrix)
-        raw.FPDFText_GetLooseCharBox(page, at, box)
-        left, right, bottom, top = _upright(box, matrix)
-        last = line[-1] if line else None
-        # PDFium breaks a line at a raised character, and may not break one that is turned.
-        level = last and abs(bottom - last.bottom) < 0.6 * last.height
-        if last and pending and (not level or left < last.right - last.height):
-            yield line
-            line, last = [], None
-        if last is None or left - last.right > _NARROW_GAP * last.height:
-            line.append(last := Run("", left, right, bottom, top - bottom, _is_stressed(page, at)))
-        elif " " in pending:
-            last.text += " "
-            last.stressed = last.stressed and _is_stressed(page, at)
-        last.text += char.translate(_LIGATURES)
-        last.right = right
-        pending = "\n" if code in _LINE_END_HYPHEN else ""
-    yield line
-
-
-def _upright(box: Any, matrix: Any) -> tuple[float, float, float, float]:
-    """Left, right, bottom and top, as seen with the page turned so that the text is level."""
-    if abs(matrix.b) <= abs(matrix.a):
-        upright = box.left, box.right, box.bottom, box.top
-        return upright if matrix.a >= 0 else (-box.right, -box.left, -box.top, -box.bottom)
-    if matrix.b > 0:
-        return box.bottom, box.top, -box.right, -box.left
-    return -box.top, -box.bottom, box.left, box.right
-
-
-def _merge_runs(line: Line, around: Sequence[Line]) -> Line:
-    """The line with its narrow gaps closed, unless a neighbouring line has one in that place."""
-    gaps = [(a.right, b.left) for other in around if other is not line for a, b in pairwise(other)]
-    runs = [replace(line[0])]
-    for run in line[1:]:
-        last = runs[-1]
-        aligned = any(start < run.left and last.right < end for start, end in gaps)
-        wide = run.left - last.right > _GAP * last.height
-        alone = len(around) == 1  # a table's last row may have a page to itself
-        if (wide or aligned or alone) and not (len(line) == 2 and BULLET.fullmatch(last.text)):
-            runs.append(replace(run))
+def lines_of(runs: Iterable[Run]) -> list[Line]:
+    """The lines from the top down, each from left to right."""
+    lines: list[Line] = []
+    for run in sorted(runs, key=lambda run: -run.bottom):
+        if lines and are_level(lines[-1][0], run):
+            lines[-1].append(run)
         else:
-            last.text, last.right = f"{last.text} {run.text}", run.right
-            last.stressed = last.stressed and run.stressed
-    return runs
+            lines.append([run])
+    return [sorted(line, key=lambda run: run.left) for line in lines]
 
 
-def _is_stressed(page: Any, at: int) -> bool:
-    name = create_string_buffer(256)
-    raw.FPDFText_GetFontInfo(page, at, name, len(name), None)
-    return bool(re.search(rb"bold|italic|oblique|black|heavy|-bd|cmbx", name.value, re.IGNORECASE))
+def are_level(one: Run, other: Run) -> bool:
+    return abs(one.bottom - other.bottom) <= 0.45 * min(one.height, other.height)
 
 
-def _in_reading_order(lines: list[Line]) -> Iterator[Line]:
-    """The order of drawing, except where columns of prose were drawn across, line by line."""
-    at = 0
-    while at < len(lines):
-        starts = [run.left for run in lines[at]]
-        end = at + 1
-        while len(starts) > 1 and end < len(lines) and _within(lines[end], starts):
-            end += 1
-        runs = [run for line in lines[at:end] for run in line]
-        columns = [[run for run in runs if _column(run, starts) == n] for n in range(len(starts))]
-        if end - at > 1 and _are_prose(columns):
-            yield from ([run] for column in columns for run in column)
-        else:
-            yield from lines[at:end]
-        at = end
+def merged(runs: Sequence[Run], separator: str = " ") -> Run:
+    """The runs as one, on the last one's baseline."""
+    if len(runs) == 1:
+        return runs[0]
+    longest = max(runs, key=lambda run: len(run.text))
+    worded = [run for run in runs if any(map(str.isalpha, run.text))] or runs
+    return Run(
+        separator.join(run.text for run in runs),
+        min(run.left for run in runs),
+        max(run.right for run in runs),
+        runs[-1].bottom,
+        longest.height,
+        all(run.stressed for run in worded),
+        longest.colour,
+        runs[0].order,
+        complete=any(run.complete for run in runs),
+        captioned=separator == "\n"
+        and (is_label(runs[0]) or runs[0].height < 0.9 * runs[1].height),
+        notes=tuple(note for run in runs for note in run.notes),
+    )
 
 
-def _column(run: Run, starts: Sequence[float]) -> int:
-    return max(0, sum(start <= run.left + 2 * run.height for start in starts) - 1)
+def moved(run: Run, box: tuple[float, float, float, float]) -> Run:
+    """A sideways run as a point in the middle of this box."""
+    across, up = (box[0] + box[1]) / 2, (box[2] + box[3]) / 2
+    return replace(run, left=across, right=across + 1, bottom=up, sideways=True)
 
 
-def _within(line: Line, starts: Sequence[float]) -> bool:
-    """Whether no run reaches from one column into the next."""
-    limits = [*starts[1:], float("inf")]
-    return all(run.right < limits[_column(run, starts)] for run in line)
+def is_figure(text: str) -> bool:
+    """Whether this is a number, with at most a sign before it and a unit after it."""
+    return len(text) < 40 and bool(_FIGURE.fullmatch(text))
 
 
-def _are_prose(columns: Sequence[Sequence[Run]]) -> bool:
-    """False for table cells: short and capitalised. A Japanese character counts as three."""
+def is_label(run: Run) -> bool:
+    return run.text.endswith((":", "："))
 
-    def flows(column: Sequence[Run]) -> bool:
-        runs_on = any(run.text[0].islower() for run in column)
-        least = _PROSE_CHARS if runs_on else _WIDE_PROSE_CHARS
-        return len(column) > 1 and median(len(run.text.encode()) for run in column) >= least
 
-    return all(map(flows, columns))
+def is_unspaced(char: str) -> bool:
+    return bool(_UNSPACED.match(char))
+
+
+def is_item(run: Run) -> bool:
+    return bool(BULLET.fullmatch(run.text.partition(" ")[0])) or run.text[:1] == "・"
+
+
+def first_word_width(run: Run) -> float:
+    if is_unspaced(run.text[:1]):
+        return run.height
+    return (run.right - run.left) * len(run.text.partition(" ")[0]) / max(1, len(run.text))
+
+
+def is_full(run: Run, following: Run, edge: float) -> bool:
+    """Whether the first word of `following` had no room between `run` and the edge."""
+    return run.right + first_word_width(following) + run.height > edge
+
+
+def runs_on(run: Run, following: Run) -> bool:
+    """Whether the text itself suggests that `following` goes on from `run`."""
+    unspaced = is_unspaced(run.text[-1:]) and len(run.text) > 5 and run.text[-1] != "。"
+    return unspaced or following.text[:1].islower() or run.text.endswith((",", "&"))
