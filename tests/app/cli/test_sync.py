@@ -65,7 +65,7 @@ async def test_a_sync_removes_only_its_own_documents(sync, api):
 
 
 async def test_a_bad_file_is_reported_every_time_and_keeps_its_old_text(sync, api):
-    write(**{"docs/a.csv": "k,v\na,b", "docs/b.txt": "B.", "docs/z.txt": "Z."})
+    write(**{"docs/a.csv": "name,value\na,b", "docs/b.txt": "B.", "docs/z.txt": "Z."})
     await sync()
     write(**{"docs/a.csv": 'k,v\n"a,b\nc,d', "docs/z.txt": "Z again."})
     Path("docs/b.txt").unlink()
@@ -73,7 +73,7 @@ async def test_a_bad_file_is_reported_every_time_and_keeps_its_old_text(sync, ap
     assert await sync() == {"a.csv": "failed", "b.txt": "failed", "z.txt": "replaced"}
     assert (await sync())["a.csv"] == "failed"
     assert len(sync.report.errors) == 2
-    assert (await api.get("/documents/a.csv?collection=c")).json()["text"] == "k: a; v: b"
+    assert (await api.get("/documents/a.csv?collection=c")).json()["text"] == "name: a; value: b"
     assert "b.txt" in await stored(api)
 
 

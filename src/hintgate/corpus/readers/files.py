@@ -13,7 +13,7 @@ from hintgate.corpus.decoding import ENCODINGS, decode, unpacked
 from hintgate.corpus.documents import Document, check_id
 from hintgate.corpus.readers.document_rows import read_rows
 from hintgate.corpus.readers.front_matter import HEAD_CHARS, FrontMatter, front_matter
-from hintgate.corpus.readers.markdown import markdown_title
+from hintgate.corpus.readers.markdown import markdown_title, markdown_warnings
 from hintgate.corpus.readers.outline import Outline
 from hintgate.errors import HintgateError, InvalidInput, UnsupportedFormat
 
@@ -163,6 +163,7 @@ def _read_text(kind: str, outline: Outline, text: str) -> Document:
     if kind == "text":
         return Document(name, outline.stem, text)
     if kind == "markdown":
+        outline.warnings += markdown_warnings(text)
         return Document(name, markdown_title(text) or outline.stem, text, "markdown")
     _FORMATS[kind].fill(outline, text)
     return _to_document(outline)

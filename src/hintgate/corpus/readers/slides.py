@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Hashable, Iterable, Iterator
-from datetime import datetime, timedelta
 from typing import Any
 
 from pptx import Presentation
@@ -11,7 +10,7 @@ from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.shapes.group import GroupShape
 
 from hintgate.corpus import limits
-from hintgate.corpus.readers.cells import shown
+from hintgate.corpus.readers.charts import add_chart
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.packages import open_package, parse_xml
 from hintgate.corpus.readers.slide_layout import Box, BoxTable, Span, reading_order
@@ -25,7 +24,6 @@ Scale = tuple[float, float]
 _FOOTERS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
 _CHOICES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}AlternateContent"
 _PRIVATE_USE = re.compile(r"[\ue000-\uf8ff]")
-_DAY_ZERO = datetime.fromisoformat("1899-12-30")
 
 
 def read_slides(outline: Outline, content: bytes) -> None:
@@ -99,7 +97,7 @@ def _add_frame(outline: Outline, shape: Any, number: int) -> None:
     if getattr(shape, "has_table", False):
         _add_table(outline, shape.table)
     elif getattr(shape, "has_chart", False):
-        _add_chart(outline, shape.chart.part.blob)
+        add_chart(outline, shape.chart.part.blob)
     elif diagrams := shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
         for relation in diagrams:
             texts = parse_xml(shape.part.related_part(relation).blob).iterfind(".//{*}pt/{*}t")
@@ -175,33 +173,3 @@ def _add_table(outline: Outline, table: Any) -> None:
                 for at in range(top, min(top + down, len(grid))):
                     grid[at] |= dict.fromkeys(range(left, min(left + across, width)), text)
     add_table(outline, grid)
-
-
-def _add_chart(outline: Outline, xml: bytes) -> None:
-    """Add the values cached in the chart's XML, as python-pptx does not know every kind."""
-    chart = parse_xml(xml)
-    title = chart.iterfind("{*}chart/{*}title//{*}t")
-    outline.heading(2, "".join(node.text or "" for node in title))
-    lines: dict[tuple[int, str], list[str]] = {}
-    for series in chart.iter("{*}ser"):
-        name = series.findtext("{*}tx//{*}v")
-        labels = _points(series, "cat") or _points(series, "xVal")
-        for at, value in (_points(series, "val") or _points(series, "yVal")).items():
-            cell = f"{name}: {value}" if name else value
-            lines.setdefault((at, labels.get(at, "")), []).append(cell)
-    for (_, label), cells in sorted(lines.items()):
-        outline.add("row", "; ".join(filter(None, [label, *cells])))
-    outline.close(2)
-
-
-def _points(series: Any, axis: str) -> dict[int, str]:
-    code = series.findtext(f"{{*}}{axis}//{{*}}formatCode")
-    points: dict[int, str] = {}
-    for point in series.iterfind(f"{{*}}{axis}//{{*}}pt"):
-        text = point.findtext("{*}v") or ""
-        if code and text.replace(".", "", 1).lstrip("-").isdigit():
-            dated = "yy" in code.lower()
-            text = shown(_DAY_ZERO + timedelta(float(text)) if dated else float(text), code)
-        at = int(point.get("idx"))
-        points[at] = f"{text} {points[at]}" if at in points else text  # the outer of two levels
-    return points

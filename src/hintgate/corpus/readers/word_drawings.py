@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
+from hintgate.corpus.readers.charts import add_chart
 from hintgate.corpus.readers.html_icons import UNNAMED
 from hintgate.corpus.readers.outline import Outline, tidy
-from hintgate.corpus.readers.slides import _add_chart
 from hintgate.corpus.readers.word_html import ITEM_STYLE, scratch_outline
 from hintgate.corpus.readers.word_xml import (
     Element,
@@ -67,7 +67,7 @@ class Drawings:
                 points = part.sibling(name).parse().iterfind(".//{*}p")
                 scratch.add("list", "\n".join("".join(point.itertext()) for point in points))
             else:
-                _add_chart(scratch, part.sibling(name).content())
+                add_chart(scratch, part.sibling(name).content())
             texts.append(scratch.finish()[1])
             self._left_out["Diagrams and charts that could not be read"] += not texts[-1]
         for art in drawing.iterfind(".//{*}textpath[@string]"):
