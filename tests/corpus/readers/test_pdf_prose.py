@@ -1,7 +1,7 @@
 import pytest
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont, stringWidth
-from reportlab.platypus import BalancedColumns
+from reportlab.platypus import Frame
 
 from hintgate.corpus.readers.files import read
 from tests.pdfs import BOLD, column, flowed, paragraph, pdf, placed
@@ -46,8 +46,14 @@ def test_justified_prose_is_no_table(width):
 
 
 def test_justified_columns_are_read_in_turn():
-    columns = BalancedColumns([paragraph(" ".join([PROSE] * 3), alignment=4)], nCols=3)
-    assert texts("a.pdf", flowed(columns)) == [" ".join([PROSE] * 3)]
+    def draw(canvas):
+        rest = [paragraph(" ".join([PROSE] * 3), alignment=4)]
+        for left in (60, 200, 340):
+            frame = Frame(left, 500, 138, 180)
+            first, *rest = frame.split(rest[0], canvas)
+            frame.add(first, canvas)
+
+    assert texts("a.pdf", pdf([draw])) == [" ".join([PROSE] * 3)]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +76,8 @@ def test_a_watermark_is_left_out_with_a_warning(angle, grey, alpha):
 
 @pytest.mark.parametrize(("size", "leading"), [(10, 12), (16, 19), (16, 26)])
 def test_a_wrapped_heading_is_one(size, leading):
-    heading = "Storage of Bicycles and Scooters Belonging to Residents of the Eastern Blocks and Their Overnight Guests"
+    heading = "Storage of Bicycles and Scooters Belonging to Residents of the Eastern"
+    heading += " Blocks and Their Overnight Guests"
     title = paragraph(heading, fontName=BOLD, fontSize=size, leading=leading)
     assert cited("a.pdf", flowed(paragraph(PROSE), title, paragraph(PROSE)))[1] == (
         f"page 1, {heading}",
@@ -141,11 +148,15 @@ def test_bullets_are_no_column():
 
 
 def test_vertical_japanese_is_read_from_the_right():
-    registerFont(UnicodeCIDFont("HeiseiMin-W3"))
-    lines = ["図書室の本は二週間まで", "借りられます。"]
-    drawn = [
-        (300 - 16 * across, down * 10 / 12, char, "HeiseiMin-W3", 10)
-        for across, line in enumerate(lines)
-        for down, char in enumerate(line)
-    ]
+    registerFont(UnicodeCIDFont("HeiseiKakuGo-W5", isVertical=True))
+    lines = ["図書室の本は2週間まで", "借りられます。"]
+    drawn = [(300 - 16 * at, 0, line, "HeiseiKakuGo-W5", 10) for at, line in enumerate(lines)]
     assert texts("a.pdf", pdf(drawn)) == ["".join(lines)]
+
+
+def test_a_subscript_in_a_heading_stays_in_it():
+    title = paragraph("CO<sub>2</sub> limits", fontName=BOLD, fontSize=16, leading=26)
+    assert (
+        cited("a.pdf", flowed(paragraph(PROSE), title, paragraph(PROSE)))[1][0]
+        == "page 1, CO2 limits"
+    )

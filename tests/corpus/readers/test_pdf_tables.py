@@ -103,6 +103,11 @@ def test_a_table_of_four_columns_is_no_pair_of_blocks():
     assert texts("a.pdf", pdf(placed(rows, (60, 120, 260, 320)))) == spelled(rows[0], rows[1:])
 
 
+def test_a_first_row_of_figures_is_no_header():
+    rows = [("2.1", "Moorings", "4"), ("2.2", "Slipway", "6"), ("2.3", "Fuel", "9")]
+    assert texts("a.pdf", pdf(placed(rows, (60, 120, 260)))) == list(map("; ".join, rows))
+
+
 def test_labels_over_their_values_in_boxes():
     def box(label, value):
         return [paragraph(label, fontSize=7), paragraph(value)]

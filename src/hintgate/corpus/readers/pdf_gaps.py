@@ -1,25 +1,28 @@
 """Closes the gaps in a line that are only stretched spaces, and keeps those between columns."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 from hintgate.corpus.readers.pdf_lines import Line, Run, first_word_width, is_figure, merged
 
 _SPACE, _WIDE_GAP = 0.65, 1.0  # of the text's height
 _MOST_RUNS = 60  # more in one line are no prose
-_LEADING_SIGNS = frozenset("•◦▪\uf0a7\uf0b7")
+_NEARBY = 8  # lines, since each column may have its own
+_LEADING_SIGNS = frozenset("•◦▪")
 _CURRENCY_SIGNS = frozenset("$€£¥")
 
 
 def with_spaces_closed(lines: Sequence[Line]) -> list[Line]:
     closed = list(lines)
-    for close in (_unjustified, _without_narrow_gaps):
+    drawn = sorted((run for line in lines for run in line), key=lambda run: run.order)
+    for close in (partial(_unjustified, dict(pairwise(drawn))), _without_narrow_gaps):
         for at, line in enumerate(closed):
             if 1 < len(line) <= _MOST_RUNS:
                 reach = 2.3 * line[0].height
                 around = [
                     other
-                    for other in closed[max(0, at - 3) : at + 4]
+                    for other in closed[max(0, at - _NEARBY) : at + _NEARBY + 1]
                     if other is not line
                     and abs(other[0].bottom - line[0].bottom) < reach
                     and len(other) <= _MOST_RUNS
@@ -28,62 +31,70 @@ def with_spaces_closed(lines: Sequence[Line]) -> list[Line]:
     return closed
 
 
-def _unjustified(line: Line, around: Sequence[Line]) -> Line:
+def _unjustified(drawn_next: dict[Run, Run], line: Line, around: Sequence[Line]) -> Line:
     runs, start = [], 0
     while start < len(line):
-        ends = range(_evenly_spaced(line, start), start + 1, -1)
-        end = next((end for end in ends if _is_justified(line[start:end], around)), start + 1)
+        end = _evenly_spaced(line, start, drawn_next)
+        while end > start + 1:
+            if _is_justified(line[start:end], around, drawn_next.get(line[end - 1])):
+                break
+            end -= 1
         runs.append(merged(line[start:end]))
         start = end
     return runs
 
 
-def _evenly_spaced(line: Line, start: int) -> int:
-    """Where the single words end that follow each other from `start` with equal gaps."""
+def _evenly_spaced(line: Line, start: int, drawn_next: dict[Run, Run]) -> int:
+    """Where the words end that were drawn in turn from `start`, with equal gaps."""
     end, first_gap = start + 1, None
     for word, following in pairwise(line[start:]):
         gap = following.left - word.right
         first_gap = gap if first_gap is None else first_gap
-        uneven = abs(gap - first_gap) > 0.2 * word.height and word.text[-1] not in ".,;:?!"
-        if uneven or " " in word.text or " " in following.text or not following.text:
+        uneven = abs(gap - first_gap) > 0.2 * word.height and word.text[-1:] not in ".,;:?!"
+        phrases = " " in word.text + following.text and gap > 0.8 * word.height
+        if uneven or phrases or drawn_next.get(word) is not following:
+            break
+        if not word.text or not following.text or word.complete or following.complete:
             break
         end += 1
     return end
 
 
-def _is_justified(words: Line, around: Sequence[Line]) -> bool:
+def _is_justified(words: Line, around: Sequence[Line], drawn_next: Run | None) -> bool:
     """Whether the words fill a column whose next word had no room in their gaps."""
     first, last = words[0], words[-1]
-
-    def near(one: float, other: float) -> bool:
-        return abs(one - other) < 0.2 * first.height
-
-    flush = [line for line in around if any(near(run.left, first.left) for run in line)]
-    below = [
-        run
+    left, right, height = first.left, last.right, first.height
+    inside = [
+        runs
         for line in around
-        for run in line
-        if run.bottom < first.bottom and -3 < (run.left - first.left) / first.height < 0.2
+        if (runs := [run for run in line if run.right > left and run.left < right])
     ]
-    if not below or not first.text:
+    below = [line[0] for line in inside if line[0].bottom < first.bottom][:1]
+    following = below + ([drawn_next] if drawn_next else [])
+    slack = sum(b.left - a.right - 0.25 * height for a, b in pairwise(words))
+    if slack > 1.2 * max(map(first_word_width, following), default=3 * height) + 1.5 * height:
         return False
-    ends = [run for line in flush or around for run in line if near(run.right, last.right)]
-    solid = any(
-        run.left < words[1].left - 2 * first.height and run.left < first.right for run in ends
-    )
+    as_wide = [
+        line
+        for line in inside
+        if abs(line[-1].right - right) < 0.2 * height and abs(line[0].left - left) < 3 * height
+    ]
+    if any(len(line) == 1 for line in as_wide):
+        return not (is_figure(last.text) and len(words) == 2 and first.text[0].isupper())
     in_columns = any(
-        all(any(near(run.left, word.left) for run in line) for word in words) for line in flush
+        len(line) == len(words)
+        and all(abs(a.left - b.left) < 0.1 * height for a, b in zip(line, words, strict=True))
+        for line in inside
     )
-    under_figures = is_figure(last.text) and any(is_figure(run.text) for run in ends)
-    slack = sum(b.left - a.right - 0.25 * first.height for a, b in pairwise(words))
-    if slack > 1.2 * first_word_width(below[0]) + 1.5 * first.height or under_figures:
+    if in_columns or (is_figure(last.text) and any(is_figure(line[-1].text) for line in as_wide)):
         return False
-    lower = sum(word.text[0].islower() for word in words)
-    if in_columns:  # by chance, as lines of two words may be
-        return (
-            len(words) == 2 and bool(ends) and lower > 0 and below[0].text[:1].islower() and solid
-        )
-    return solid or (lower > 0 and (bool(ends) or below[0].text[:1].islower()))
+    lower = any(word.text[0].islower() for word in words)
+    flush = any(abs(line[0].left - left) < 0.2 * height for line in inside)
+    within = all(line[-1].right < right + 0.2 * height for line in inside)
+    goes_on = any(run.text[:1].islower() for run in following)
+    if as_wide:
+        return lower or goes_on
+    return lower and goes_on and flush and within and not is_figure(last.text)
 
 
 def _without_narrow_gaps(line: Line, around: Sequence[Line]) -> Line:

@@ -173,7 +173,8 @@ def _is_row(part: Table | Line) -> bool:
 
 def _as_one(line: Line) -> Run:
     """The line as one run. If its parts stand far apart, it stays out of the paragraphs around."""
-    run = merged(line, "; " if line[0].complete and line[-1].complete else " ")
+    parts = [replace(a, text=a.text + ";" * (a.complete and b.complete)) for a, b in pairwise(line)]
+    run = merged([*parts, line[-1]])
     if any(after.left - before.right > 4 * after.height for before, after in pairwise(line)):
         run.complete = True
     return run

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from hintgate.text.terms import UNSPACED
 
 BULLET = re.compile(
-    r"[-–*•◦▪●■・\ue000-\uf8ff]|\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+\."
+    r"[-–*•◦▪●■・\ue000-\uf8ff]|\(?(?:\d{1,2}|[A-Za-z]|[ivx]{2,4})[.)]|\d{1,2}(?:\.\d{1,2})+\."
 )
 _FIGURE = re.compile(r"[^\w\s]{0,2} ?\d[\d\W]*(?:\w{1,10}\W?)?")
 _UNSPACED = re.compile(f"[{UNSPACED}、。「」（）・，：]")

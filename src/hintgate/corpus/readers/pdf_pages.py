@@ -12,6 +12,7 @@ from hintgate.corpus.readers.pdf_rows import TableLine
 _EDGE_LINES, _MOST_NOTE_LINES = 3, 40
 _MARGIN, _WIDE_MARGIN = 0.075, 0.2  # of the page's height
 _NOTE = re.compile(r"\^?(\d{1,3})[.)]? +(\S.*)")
+_FOLIO = re.compile(r"[-– ]*(?:\d{1,4}(?: ?[-/] ?\d{1,4})?|[ivx]{1,5})[-– ]*")
 _MARK = re.compile(r"(?<=\S)\^(\d{1,3})(?!\d)")
 
 
@@ -76,8 +77,11 @@ def _margin_depth(
         plain = small or (
             run.height < 1.1 * body_height and not run.stressed and len(run.text) < 60
         )
-        marginal = share < _MARGIN and plain and (low < high or small) and not _NOTE.match(run.text)
-        folio = len(line) == 1 and run.text.strip("-– ").isdigit()
+        in_a_sentence = run.text[:1].islower() or run.text.endswith((".", "。"))
+        running = plain and not in_a_sentence and (low < high or len(line) > 1 or share < 0.06)
+        marginal = share < _MARGIN and (small or running)
+        marginal = marginal and not (small and low < high and _NOTE.match(run.text))
+        folio = len(line) == 1 and plain and bool(_FOLIO.fullmatch(run.text))
         copied = _key(line, page) in repeated
         if any(isinstance(part, TableLine) or part.complete for part in line):
             break
@@ -86,7 +90,7 @@ def _margin_depth(
         following = inward[at + 1]
         gap = abs(following[0].bottom - run.bottom) / run.height
         # A line of several runs may be the header of a table that goes on over the pages.
-        if gap > (2 if len(line) == 1 else 2.5 if len(line) != len(following) else 4.5):
+        if gap > (2 if len(line) == 1 else 2.5 if len(line) != len(following) else 3.2):
             depth = at + 1
     return depth
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from hintgate.corpus.readers.pdf_lines import Line, Run, is_full, is_item, merged
+from hintgate.corpus.readers.pdf_lines import Line, Run, is_full, is_item, is_unspaced, merged
 
 _ENDED = re.compile(r"[.!?。！？:：][\"'”’)」]*(?:\^\S+| \[\d+\])?$")
 _LABELLED = re.compile(r"[^\s:：]+(?: [^\s:：]+){0,2}(?::\s|：)")
 _AMOUNT = re.compile(
-    r"(?P<before>[^\w\s]{0,2} ?|[A-Z]{2,3}[$ ]?)(?P<number>\d[\d.,/:]*)(?P<after>.*)"
+    r"(?P<before>[^\w\s]{0,2} ?|[A-Z]{3} |[A-Z]{1,2}\$)(?P<number>\d[\d.,/:]*)(?P<after>.*)"
 )
 
 
@@ -53,6 +53,8 @@ def _breaks(paragraph: Sequence[Run], run: Run, leading: float, body_height: flo
     drop, resized = (last.bottom - run.bottom) / last.height, abs(run.height / last.height - 1)
     if run.text[0].islower() and not has_ended(last) and resized < 0.15 and drop < 3.2:
         return False
+    if _is_cut_short(last, run) and drop < 2.2 and resized < 0.05:
+        return False
     if run.stressed != last.stressed or resized > 0.1 or run.complete or last.complete:
         return True
     if last.height > 1.15 * body_height:
@@ -63,6 +65,13 @@ def _breaks(paragraph: Sequence[Run], run: Run, leading: float, body_height: flo
         return not is_item(paragraph[0])
     short = last.right < max(line.right for line in (*paragraph[-3:], run)) - 4 * last.height
     return drop > min(1.3 * leading, 2.6) or (short and has_ended(last))
+
+
+def _is_cut_short(last: Run, run: Run) -> bool:
+    """Whether a full line of Japanese stops in mid-sentence."""
+    full = len(last.text) > 15 and last.right > run.right - last.height
+    alike = last.stressed == run.stressed and not (last.complete or is_item(run))
+    return is_unspaced(last.text[-1]) and full and alike and not has_ended(last)
 
 
 def has_ended(run: Run) -> bool:
@@ -85,7 +94,9 @@ def goes_on(before: Paragraph, after: Paragraph) -> bool:
         return not has_ended(last) or (length > 30 and last.text.endswith("."))
     edge = max(line.right for line in (*before.lines[-9:],))
     full = is_full(last, run, edge) and length > (20 if before.lines[1:] else 45)
-    moved_on = after.first_page > before.last_page or run.bottom > last.bottom
+    drop = (last.bottom - run.bottom) / last.height
+    adjoins = drop < (2.2 if _is_cut_short(last, run) else 1.35)
+    moved_on = after.first_page > before.last_page or adjoins
     plain = not (last.stressed or run.stressed or _LABELLED.match(run.text))
     return moved_on and plain and not has_ended(last) and (full or last.text.endswith(","))
 
@@ -96,7 +107,7 @@ def is_amount(text: str) -> bool:
         return False
     before, number, after = match["before"].strip(), match["number"], match["after"]
     if before.isalpha():
-        return "," in number or after.strip()[:1].islower()
+        return "," in number or (len(number.partition(".")[0]) < 4 and after.strip()[:1].islower())
     if before not in ("", "(", "§", "#") or after.lstrip()[:1] == "%" or "," in number:
         return True
     if before or re.match(r"(?:19|20)\d\d\b", number) or number.endswith("."):

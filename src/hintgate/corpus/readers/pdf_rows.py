@@ -46,7 +46,10 @@ def rows_of(lines: Sequence[Row], columns: Sequence[Span], ruled: Sequence[bool]
             same_row = (
                 (drop < 0.85 and not _clashes(row, line))
                 or (at in drawn_inside and not (len(line) == len(row) and _clashes(row, line)))
-                or (drop < _LEADING and _goes_on(row, line, columns, tight))
+                or (
+                    drop < max(_LEADING, min(2.1, 1.13 * leading))
+                    and _goes_on(rows[-1], line, columns, tight)
+                )
             )
         else:
             same_row = False
@@ -84,8 +87,9 @@ def _clashes(row: Row, line: Row) -> bool:
     )
 
 
-def _goes_on(row: Row, line: Row, columns: Sequence[Span], tight: bool) -> bool:
+def _goes_on(cells: dict[int, list[Run]], line: Row, columns: Sequence[Span], tight: bool) -> bool:
     """Whether the line belongs to the row. It is `tight` if other rows are set apart."""
+    row = {column: runs[-1] for column, runs in cells.items()}
     pairs = [(row[column], run, column) for column, run in line.items() if column in row]
     if _clashes(row, line) or any(above.stressed > run.stressed for above, run, _ in pairs[1:]):
         return False
@@ -93,7 +97,10 @@ def _goes_on(row: Row, line: Row, columns: Sequence[Span], tight: bool) -> bool:
         return tight or 0 not in row
     full = [is_full(above, run, columns[column][1]) for above, run, column in pairs]
     unfinished = [runs_on(above, run) or run.text[0] == "(" for above, run, _ in pairs]
-    phrases = [len(above.text.encode()) > 11 and not is_figure(above.text) for above, *_ in pairs]
+    phrases = [
+        len(cells[at]) > 1 or (len(above.text.encode()) > 11 and not is_figure(above.text))
+        for above, _, at in pairs
+    ]
     complete = len(pairs) == len(row) == len(columns)
     if tight:
         return any(unfinished) or (not complete and (0 not in line or len(line) == 1 or all(full)))

@@ -84,7 +84,7 @@ def _position(growing: _Growing, word: Run) -> _Position | None:
     if is_mark and -0.65 < rise < 0 and (gap < 0.3 or run.text.strip().isdigit()):
         return "after a mark"
     small = 0.4 < scale < 0.92 or (0.92 <= scale < 1.05 and len(word.text) < 5 and gap < 0.15)
-    if small and gap < 0.35 and -0.45 < rise < 0.7:
+    if small and gap < 0.35 and -0.6 < rise < 0.7:
         return "raised" if rise > 0 else "lowered"
     return None
 

@@ -34,7 +34,8 @@ class TableWriter:
         ]
         repeated = sum(self._unwrap(cell.text) in self._header.values() for cell in first.values())
         worded = len(first) == len(self._columns) and figures == [True, False, True]
-        return not (_header_rows(table) or worded or 2 * repeated > len(first))
+        marked = len(table.rows) > 1 and _is_marked(table.rows)
+        return not (_header_rows(table) or marked or worded or 2 * repeated > len(first))
 
     def add(self, table: Table) -> None:
         if self.continues(table):
@@ -61,7 +62,9 @@ class TableWriter:
         depth = _header_rows(Table(rows, table.columns, table.header_rows)) or _plain_header_rows(
             rows
         )
-        depth = depth or header_depth([self._texts(row) for row in rows[:12]])
+        if not depth and _may_be_header(rows):
+            ahead = [self._texts(row) for row in rows[:12]]
+            depth = min(header_depth(ahead, int(_is_marked(rows))), len(rows) - 1)
         depth = 0 if len(rows) == 1 and not _is_stressed(rows[0]) else depth or len(rows) == 1
         names = _names(rows[:depth])
         self._header = {column: self._unwrap(name) for column, name in names.items()}
@@ -121,7 +124,7 @@ def _header_rows(table: Table) -> int:
     for row in rows[: min(_MOST_HEADER_ROWS, len(rows) - 1)]:
         differs = all((cell.stressed, cell.colour) != usual for cell in row.values())
         amounts = any(_is_amount(cell.text) for cell in row.values())
-        if not differs or (0 in row and len(set(row.values())) == 1) or (depth and amounts):
+        if not differs or (0 in row and len(set(row.values())) == 1) or amounts:
             break
         depth += 1
     ruled = rows[: table.header_rows]
@@ -130,11 +133,32 @@ def _header_rows(table: Table) -> int:
     )
 
 
+def _may_be_header(rows: Sequence[Row]) -> bool:
+    """Whether a first row that looks like the others could name them."""
+    first, *others = rows
+    amounts = [_is_amount(cell.text) for cell in first.values()]
+    banded = len(amounts) > 2 and all(amounts[1:]) and not (0 in first and amounts[0])
+    repeated = any(
+        at in row and row[at].text == cell.text and row[at] is not cell
+        for row in others[:12]
+        for at, cell in first.items()
+    )
+    worded = banded or not any(amounts)
+    return bool(others) and len(first) > 1 and (_is_marked(rows) or (worded and not repeated))
+
+
+def _is_marked(rows: Sequence[Row]) -> bool:
+    first, second = ([cell.stressed for cell in row.values()] for row in rows[:2])
+    return all(first) and not all(second)
+
+
 def _plain_header_rows(rows: Sequence[Row]) -> int:
     """How many rows of words stand over the figures, if only one of them names the rows."""
     for depth, row in enumerate(rows[: _MOST_HEADER_ROWS + 1]):
         if any(_is_amount(cell.text) for cell in row.values()):
             named = {top[0] for top in rows[:depth] if 0 in top}
+            if any(list(top) == [0] for top in rows[:depth]):
+                break
             return depth if depth > 1 and len(named) < 2 else 0
     return 0
 

@@ -28,13 +28,21 @@ def tables_and_lines(lines: Sequence[Line], rules: Sequence[Rule]) -> list[Table
         fullest = max(lines[at:end], key=len, default=line)
         while end > at and start > free and _opens_a_cell(lines[start - 1], lines[start], fullest):
             start -= 1
-        if end - start > 1:
+        if _has_columns(lines[start:end]):
             parts[len(parts) - (at - start) :] = [table_of(lines[start:end], rules)]
             at = free = end
         else:
             parts.append([merged(line)] if _is_item(line) else line)
             at += 1
     return parts
+
+
+def _has_columns(lines: Sequence[Line]) -> bool:
+    """One divided line is not enough, unless the text of a later column wraps."""
+    divided = [line for line in lines if len(line) > 1]
+    return len(divided) > 1 or any(
+        len(line) == 1 and line[0].left > row[0].right for row in divided for line in lines
+    )
 
 
 def _is_plain(line: Line) -> bool:
@@ -96,7 +104,8 @@ def _is_new_header(line: Line, last_row: Line, apart: bool) -> bool:
 def _column_of(run: Run, fullest: Line) -> int | None:
     """The one column that has room for the run."""
     over = [at for at, cell in enumerate(fullest) if _overlap(run, (cell.left, cell.right)) > 0]
-    if len(over) > 1 or abs(run.height - fullest[-1].height) > 0.25 * run.height:
+    heights = [cell.height for cell in fullest]
+    if len(over) > 1 or not 0.75 * min(heights) < run.height < 1.07 * max(heights):
         return None
     return over[0] if over else sum(cell.right < run.left for cell in fullest[1:])
 
@@ -159,7 +168,7 @@ def _overlap(run: Run, column: Span) -> float:
 
 def _columns(lines: Sequence[Line]) -> list[Span]:
     """The fullest lines set the columns, so that an empty or a spanning cell shifts nothing."""
-    fullest, *others = sorted(lines[::-1], key=len, reverse=True)
+    fullest, *others = reversed(sorted(lines, key=len))  # noqa: C413 - the lowest first
     columns = [(run.left, run.right) for run in fullest]
     for line in others:
         touched = [

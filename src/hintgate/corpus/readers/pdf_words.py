@@ -21,6 +21,7 @@ _DOWNWARD = 3
 _MOST_SKEW = 0.09  # of a quarter turn
 _HYPHENS = {2: "-", 0xFFFE: "-", 0xAD: "-"}  # with PDFium's marks for one that ends a line
 _LIGATURES = str.maketrans(dict(zip("ﬀﬁﬂﬃﬄﬅﬆ", "ff fi fl ffi ffl st st".split(), strict=True)))  # noqa: SIM905
+_LIGATURES |= {0xF0A7: "▪", 0xF0B7: "•"}  # the bullets of symbol fonts
 _STRESSED = re.compile(rb"bold|italic|oblique|black|heavy|-bd|cmbx|-medi\b|ital\b", re.IGNORECASE)
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
@@ -43,7 +44,7 @@ def words_of(page: Any, has_fields: bool) -> dict[int, list[Run]]:
     box, word, drawn, style = raw.FS_RECTF(), None, b"", _Style(0, 1, False, 0)
     for at, char in enumerate(text):
         if char.isspace():
-            if word and char not in "\r\n" and _is_word_space(page, at, word):
+            if word and char not in "\r\n" and _is_word_space(page, text, at):
                 word.text += " "
             word = None
             continue
@@ -81,8 +82,11 @@ def _characters(page: Any, has_fields: bool) -> str:
     return re.sub(fillers, lambda match: " " * len(match[0]), text)
 
 
-def _is_word_space(page: Any, at: int, word: Run) -> bool:
-    return not (is_unspaced(word.text[-1]) and raw.FPDFText_IsGenerated(page, at))
+def _is_word_space(page: Any, text: str, at: int) -> bool:
+    """PDFium makes up a space for any gap, as between the characters of justified Japanese."""
+    near = text[at - 1 : at + 2]
+    unspaced = not near.isascii() and any(map(is_unspaced, near))
+    return not (unspaced and raw.FPDFText_IsGenerated(page, at))
 
 
 def _is_vertical(page: Any, text: str) -> bool:
