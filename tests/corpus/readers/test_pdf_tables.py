@@ -108,6 +108,19 @@ def test_a_first_row_of_figures_is_no_header():
     assert texts("a.pdf", pdf(placed(rows, (60, 120, 260)))) == list(map("; ".join, rows))
 
 
+def test_an_invoice_with_titled_blocks_and_sums():
+    blocks = [("Name:", "Ida Berg", "Name:", "Tor Lind"), ("Town:", "Bodø", "Town:", "Alta")]
+    items = [("Item", "Count", "Each", "Amount"), ("Oar", "2", "30", "60"), ("Net", "1", "9", "9")]
+    page = [(60, 0, "Buyer", BOLD, 10), (300, 0, "Seller", BOLD, 10)]
+    page += placed(blocks, (60, 110, 300, 350), first=1.3)
+    page += placed([*items, ("", "", "Total", "69")], (60, 250, 330, 420), first=6)
+    assert texts("a.pdf", pdf(page)) == [
+        *("Buyer", "Name: Ida Berg", "Town: Bodø", "Seller", "Name: Tor Lind", "Town: Alta"),
+        *spelled(items[0], items[1:]),
+        "Total: 69",
+    ]
+
+
 def test_labels_over_their_values_in_boxes():
     def box(label, value):
         return [paragraph(label, fontSize=7), paragraph(value)]

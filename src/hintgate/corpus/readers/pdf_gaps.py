@@ -1,6 +1,6 @@
 """Closes the gaps in a line that are only stretched spaces, and keeps those between columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -16,7 +16,9 @@ _CURRENCY_SIGNS = frozenset("$€£¥")
 def with_spaces_closed(lines: Sequence[Line]) -> list[Line]:
     closed = list(lines)
     drawn = sorted((run for line in lines for run in line), key=lambda run: run.order)
-    for close in (partial(_unjustified, dict(pairwise(drawn))), _without_narrow_gaps):
+    steps: list[Callable[[Line, Sequence[Line]], Line]]
+    steps = [partial(_unjustified, dict(pairwise(drawn))), _without_narrow_gaps]
+    for close in steps:
         for at, line in enumerate(closed):
             if 1 < len(line) <= _MOST_RUNS:
                 reach = 2.3 * line[0].height
@@ -46,10 +48,10 @@ def _unjustified(drawn_next: dict[Run, Run], line: Line, around: Sequence[Line])
 
 def _evenly_spaced(line: Line, start: int, drawn_next: dict[Run, Run]) -> int:
     """Where the words end that were drawn in turn from `start`, with equal gaps."""
-    end, first_gap = start + 1, None
+    end = start + 1
     for word, following in pairwise(line[start:]):
         gap = following.left - word.right
-        first_gap = gap if first_gap is None else first_gap
+        first_gap = line[start + 1].left - line[start].right
         uneven = abs(gap - first_gap) > 0.2 * word.height and word.text[-1:] not in ".,;:?!"
         phrases = " " in word.text + following.text and gap > 0.8 * word.height
         if uneven or phrases or drawn_next.get(word) is not following:

@@ -23,7 +23,7 @@ def labelled_values(table: Table) -> list[str]:
         return stacked
     width = len(table.columns)
     full = [row for row in rows if len(set(row.values())) > 1]
-    if width % 2 or not full or table.header_rows or _is_header(full):
+    if width % 2 or not full or (table.header_rows and 1 in full[0]) or _is_header(full):
         return []
     starts = range(0, width, 2)
     pairs = [
@@ -61,6 +61,8 @@ def _names(label: Run, value: Run) -> bool:
 
 def _is_header(rows: Sequence[Row]) -> bool:
     """Whether the first row is all of one kind, and the next is not."""
+    if all(at % 2 == 0 or cell is rows[0].get(at - 1) for at, cell in rows[0].items()):
+        return False  # a title over each block
     first = list(rows[0].values())
     alike = len(set(map(_look, first))) == 1 and len(set(map(is_label, first))) == 1
     if not alike or len(rows) == 1:

@@ -51,7 +51,7 @@ class PageWriter:
 
     def add_page(self, page: Page) -> None:
         attach_footnotes(page, self._height)
-        flows = list(flows_of(page.lines))
+        flows, page.lines = list(flows_of(page.lines)), []
         leading = usual_leading([line for flow in flows for line in flow])
         self._blocks += (Paragraph([run], page.number, page.number, True) for run in page.header)
         for flow in flows:
@@ -65,15 +65,15 @@ class PageWriter:
         self._blocks += (Paragraph([run], page.number, page.number, True) for run in page.footer)
 
     def flush(self) -> None:
-        for block in self._blocks:
-            if isinstance(block, Paragraph):
+        self._blocks.reverse()
+        while self._blocks:  # each is let go as its text is written
+            if isinstance(block := self._blocks.pop(), Paragraph):
                 first, last = block.first_page, block.last_page
                 self._outline.move_to(f"page {first}" if first == last else f"pages {first}–{last}")
                 self._write(block)
             else:
                 self._outline.move_to(f"page {block[1]}")
                 self._tables.add(block[0])
-        self._blocks = []
 
     def _blocks_of(
         self, lines: list[Line], page: Page, leading: float, opens: bool, closes: bool

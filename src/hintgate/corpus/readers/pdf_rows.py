@@ -107,7 +107,8 @@ def _goes_on(cells: dict[int, list[Run]], line: Row, columns: Sequence[Span], ti
     if any(above.stressed != run.stressed for above, run, _ in pairs):
         return False
     if 0 not in line:
-        return all(map(max, unfinished, full)) and (any(phrases) or pairs[0][0].stressed)
+        wrapped = all(one or other for one, other in zip(unfinished, full, strict=True))
+        return wrapped and (any(phrases) or pairs[0][0].stressed)
     lower = [run.text[0].islower() for _, run, _ in pairs]
     capitalised = not pairs[0][0].text[0].islower()
     return all(lower) and (not complete or capitalised) and (any(phrases) or pairs[0][0].stressed)

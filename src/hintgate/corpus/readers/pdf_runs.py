@@ -51,7 +51,7 @@ def _with_caret(raised: re.Match[str]) -> str:
 def _with_initials_joined(words: Sequence[Run]) -> Iterator[Run]:
     """The words, with a capital that is several lines tall put back at the start of its word."""
     following = iter([*words[1:], None])
-    initial = None
+    initial: Run | None = None
     for word in words:
         after = next(following)
         if initial:

@@ -72,14 +72,21 @@ class TableWriter:
         self._write(rows[depth:])
 
     def _write(self, rows: Sequence[Row]) -> None:
+        end = len(rows)
+        while self._header and end and _is_sum(rows[end - 1]):
+            end -= 1
         grid = [self._header] * bool(self._header)
-        for row in rows:
+        for row in rows[:end]:
             texts = self._texts(row)
             names_a_group = self._header and list(row) == [0] and row[0].stressed
             grid.append(
                 dict.fromkeys(range(len(self._columns)), texts[0]) if names_a_group else texts
             )
-        add_table(self._outline, dict(enumerate(grid)), int(bool(self._header)))
+        if end or not rows:
+            add_table(self._outline, dict(enumerate(grid)), int(bool(self._header)))
+        for row in rows[end:]:
+            label, amount = self._texts(row).values()
+            self._outline.add("row", f"{label.rstrip(':：')}: {amount}")
         self._last_row = rows[-1] if rows else {}
 
     def _texts(self, row: Row) -> dict[int, str]:
@@ -102,6 +109,14 @@ class TableWriter:
             if len(set(places)) == len(over):
                 return places
         return []
+
+
+def _is_sum(row: Row) -> bool:
+    """Whether the row is only a label and an amount far to the right, as under an invoice."""
+    if len(row) != 2 or min(row) < 2 or max(row) - min(row) > 1:
+        return False
+    label, amount = row.values()
+    return label.text[0].isalpha() and is_figure(amount.text)
 
 
 def _is_stressed(row: Row) -> bool:

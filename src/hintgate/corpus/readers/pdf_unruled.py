@@ -73,7 +73,7 @@ def _table_end(lines: Sequence[Line], start: int) -> int:
             return at
         if len(line) > 1:
             apart = drop > 1.7 * widest > 0
-            other_shape = apart and (len(line) > len(fullest) or _is_item(line))
+            other_shape = apart and (_is_item(line) or not _stands_under(line, fullest))
             if other_shape or not _agree(line, fullest) or _is_new_header(line, last_row, apart):
                 return at
             fullest, last_row = max(line, fullest, key=len), line
@@ -92,6 +92,14 @@ def _agree(line: Line, other: Line) -> bool:
         or any(c.right < b.left and a.right < d.left for c, d in pairwise(more))
         for a, b in pairwise(fewer)
     )
+
+
+def _stands_under(line: Line, fullest: Line) -> bool:
+    """Whether each run has a column of its own."""
+    over = [
+        [cell for cell in fullest if _overlap(run, (cell.left, cell.right)) > 0] for run in line
+    ]
+    return len({cells[0] for cells in over if len(cells) == 1}) == len(line)
 
 
 def _is_new_header(line: Line, last_row: Line, apart: bool) -> bool:
@@ -146,7 +154,9 @@ def _opens_a_cell(line: Line, below: Line, fullest: Line) -> bool:
 def table_of(lines: Sequence[Line], rules: Sequence[Rule]) -> Table:
     columns = _columns(lines)
     left, right = columns[0][0], columns[-1][1]
-    start, end = (bisect_left(rules, (lines[at][0].bottom,)) for at in (-1, 0))
+    start, end = (
+        bisect_left(rules, lines[at][0].bottom, key=lambda rule: rule.at) for at in (-1, 0)
+    )
     floors = [
         rule.at
         for rule in rules[start:end]

@@ -41,7 +41,8 @@ def words_of(page: Any, has_fields: bool) -> dict[int, list[Run]]:
     text = _characters(page, has_fields)
     vertical = _is_vertical(page, text)
     words: dict[int, list[Run]] = defaultdict(list)
-    box, word, drawn, style = raw.FS_RECTF(), None, b"", _Style(0, 1, False, 0)
+    word: Run | None = None
+    box, drawn, style = raw.FS_RECTF(), b"", _Style(0, 1, False, 0)
     for at, char in enumerate(text):
         if char.isspace():
             if word and char not in "\r\n" and _is_word_space(page, text, at):
