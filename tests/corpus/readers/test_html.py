@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hintgate.corpus.readers.files import read
-from hintgate.corpus.readers.html import read_html
+from hintgate.corpus.readers.html.reader import read_html
 from hintgate.corpus.readers.outline import Outline
 from tests.reading import cited, texts
 

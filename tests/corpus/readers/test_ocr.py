@@ -7,12 +7,12 @@ from noto_cjk_sans_jp_regular import FONT_PATH
 from PIL import ExifTags, Image, ImageDraw, ImageFilter, ImageFont
 
 from hintgate.corpus.parsing import File, Parser
-from hintgate.corpus.readers import images
-from hintgate.corpus.readers.ocr import MAX_PAGES, read_picture
-from hintgate.corpus.readers.ocr_figures import marked_text
-from hintgate.corpus.readers.ocr_layout import add_pieces
-from hintgate.corpus.readers.ocr_lines import Piece
-from hintgate.corpus.readers.ocr_models import Letter
+from hintgate.corpus.readers.ocr import images
+from hintgate.corpus.readers.ocr.figures import marked_text
+from hintgate.corpus.readers.ocr.layout import add_pieces
+from hintgate.corpus.readers.ocr.lines import Piece
+from hintgate.corpus.readers.ocr.models import Letter
+from hintgate.corpus.readers.ocr.reader import MAX_PAGES, read_picture
 from hintgate.corpus.readers.outline import Outline
 from hintgate.errors import InvalidInput, TooLarge
 

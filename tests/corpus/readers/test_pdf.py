@@ -91,7 +91,7 @@ def test_scanned_pages_are_read_as_pictures_in_their_turn(monkeypatch):
         outline.move_to(place)
         outline.add("paragraph", f"{image.width * image.height / 1e6:.0f} megapixels")
 
-    monkeypatch.setattr("hintgate.corpus.readers.ocr.read_picture", read_picture)
+    monkeypatch.setattr("hintgate.corpus.readers.ocr.reader.read_picture", read_picture)
     assert cited("a.pdf", pdf(column(LEFT), SCAN, [], column(RIGHT))) == [
         ("page 1", " ".join(LEFT)),
         ("page 2", "4 megapixels"),

@@ -6,7 +6,7 @@ from openpyxl.styles import Border, Font, PatternFill, Side
 from openpyxl.worksheet.table import Table
 
 from hintgate.corpus.readers.outline import Outline
-from hintgate.corpus.readers.tables import add_table
+from hintgate.corpus.readers.tables.grid import add_table
 from tests.reading import cited, saved, texts
 
 

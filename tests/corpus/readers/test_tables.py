@@ -10,7 +10,7 @@ from openpyxl import Workbook
 from hintgate.corpus import limits
 from hintgate.corpus.readers.cells import shown
 from hintgate.corpus.readers.files import read
-from hintgate.corpus.readers.hidden_cells import HiddenCells, hidden_cells
+from hintgate.corpus.readers.sheets.hidden_cells import HiddenCells, hidden_cells
 from hintgate.errors import TooLarge
 from tests.reading import cited, saved, texts
 

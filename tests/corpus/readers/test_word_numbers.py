@@ -3,7 +3,7 @@
 import pytest
 
 from hintgate.corpus.readers.files import read
-from hintgate.corpus.readers.word_numerals import numeral
+from hintgate.corpus.readers.numerals import numeral
 from tests.reading import cited, texts
 from tests.word_files import paragraph, table, word_file
 

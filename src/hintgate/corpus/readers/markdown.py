@@ -11,9 +11,9 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 from hintgate.corpus.documents import Block, BlockKind
 from hintgate.corpus.readers.front_matter import OPENING
-from hintgate.corpus.readers.html import fragment_text, read_html
-from hintgate.corpus.readers.html_elements import INLINE
-from hintgate.corpus.readers.html_icons import UNNAMED
+from hintgate.corpus.readers.html.elements import INLINE
+from hintgate.corpus.readers.html.icons import UNNAMED
+from hintgate.corpus.readers.html.reader import fragment_text, read_html
 from hintgate.corpus.readers.markdown_templates import is_template, templates_plugin
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.plaintext import line_starts, spell_out

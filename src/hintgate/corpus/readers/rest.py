@@ -6,7 +6,7 @@ from typing import Any
 from docutils import core, io, nodes, utils
 from docutils.parsers.rst import Directive, directives, roles
 
-from hintgate.corpus.readers.html import read_html
+from hintgate.corpus.readers.html.reader import read_html
 from hintgate.corpus.readers.outline import Outline
 
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w:.+-]+) ?::")

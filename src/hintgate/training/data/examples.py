@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from hintgate.corpus.decoding import ENCODINGS, json_lines, read_text
-from hintgate.corpus.readers import delimited
+from hintgate.corpus.readers.sheets import delimited
 from hintgate.errors import InvalidInput, UnsupportedFormat
 from hintgate.graph.policy import Turn
 from hintgate.text.validation import check_text

@@ -1,0 +1,1 @@
+"""PDF, from the positions of its characters and lines."""

@@ -1,0 +1,159 @@
+"""Tells a table's header from its data, where the format does not say."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from hintgate.corpus.readers.tables.cell_shapes import (
+    FIGURE,
+    column_of,
+    contrasts,
+    figures,
+    is_value,
+    likenesses,
+    shape,
+    usual_shape,
+    width,
+)
+from hintgate.corpus.readers.tables.clues import Cells
+from hintgate.text.terms import terms
+
+_UNIT = re.compile(r"\([^()\d]+\)|\[[^\[\]\d]+\]|[$€£¥%]")
+_COLUMN_NAMES = frozenset(
+    terms(
+        """
+        action address amount answer category city code colour contact cost country date day default
+        definition department description detail email example fee field grade head id item key lead
+        level limit location manager meaning model month name note number office option owner
+        parameter phone plan price product qty quantity question rate region role service setting
+        site size status street task team term tier time title type unit value version year
+        """
+    )
+)
+_MAX_DEPTH = 5
+_NAME_CHARS = 80
+
+
+def header_depth(ahead: Sequence[Cells], marked: int = 0) -> int:
+    """How many rows the header has. The first `marked` rows are set off from those below."""
+    first, depth = ahead[0], depth_from(ahead, 1, marked)
+    if depth > 1:
+        return 0 if figures(first) > 1 and not marked else depth
+    if max(map(len, ahead)) == len(first) == 2:
+        return int(_heads_two_columns(ahead, marked == 1))
+    if figures(first):
+        return int(_heads_with_figures(ahead, marked > 0))
+    if marked or reads_as_header(first) or contrasts(first, ahead[1:]):
+        return 1
+    return int(len(first) > 1 and not likenesses(first, ahead[1:]))
+
+
+def depth_from(ahead: Sequence[Cells], known: int, marked: int = 0) -> int:
+    """How many rows a header has, whose first rows are `known`."""
+    depth = known
+    while depth < min(_MAX_DEPTH, len(ahead) - 1) and completes(ahead[depth - 1 :], depth < marked):
+        depth += 1
+    return depth
+
+
+def is_plainly_header(ahead: Sequence[Cells]) -> bool:
+    """Whether the texts alone show that the first row is a header."""
+    row, below = ahead[0], ahead[1:]
+    if figures(row) or width(row) < 2:
+        return False
+    return reads_as_header(row) or (contrasts(row, below) > 0 and not likenesses(row, below))
+
+
+def completes(ahead: Sequence[Cells], marked: bool = False) -> bool:
+    """Whether the second row gives the first's units, or divides its cells that span columns."""
+    top, row, *below = ahead
+    if width(top) > 1 and all(map(_UNIT.fullmatch, row.values())):
+        return True
+    first = min(*top, *row)
+    merged = any(top[a] == top[b] and row.get(a) != row.get(b) for a, b in pairwise(top))
+    adds_columns = bool(row) and max(row.keys() - top, default=first) > min(top)
+    left_blank = (first not in top or first not in row or marked) and adds_columns
+    if not merged and not (left_blank and (width(top) > 1 or marked)):
+        return False
+    # A record fills the column of labels, where a header leaves it blank or merges it downwards.
+    labels = min(first, *(min(other) for other in below[:1])) if below else first
+    open_corner = row.get(labels) in (None, top.get(labels))
+    if figures(row):
+        ordered = _ascends(row) and not likenesses(row, below)
+        return merged and (marked or open_corner) and (ordered or marked)
+    if marked or (open_corner and merged):
+        return True
+    if likenesses(row, below):
+        return False
+    repeats = len(set(pairwise(row.values()))) < len(row) - 1 and width(row) > 2
+    named = reads_as_header(row) and not any(map(reads_as_header, below[:1]))
+    return open_corner or repeats or named or contrasts(row, below) > 0
+
+
+def column_names(rows: Sequence[Cells]) -> Cells:
+    """Each column's name, from the header's top row to its last."""
+    columns = sorted({column for row in rows for column in row})
+    parts: dict[int, list[str]] = {column: [] for column in columns}
+    for at, row in enumerate(rows):
+        divided = {column for lower in rows[at + 1 :] for column in lower}
+        merged = any(left == right for left, right in pairwise(row.values()))
+        group, parent = "", None
+        for column in columns:
+            above = tuple(parts[column])
+            if column in row:  # unless cells are merged, a name also heads the blanks after it
+                group = row[column] if column in divided and not merged else ""
+            elif above != parent:
+                group = ""
+            parent = above
+            parts[column].append(row.get(column, group))
+    return {column: " ".join(filter(None, dict.fromkeys(parts[column]))) for column in columns}
+
+
+def reads_as_header(row: Cells) -> bool:
+    return 2 * sum(map(is_column_name, row.values())) > len(row)
+
+
+def is_column_name(text: str) -> bool:
+    words = terms(name) if len(name := text.partition("(")[0]) < _NAME_CHARS else []
+    return 0 < len(words) <= 2 and words[-1] in _COLUMN_NAMES
+
+
+def _heads_with_figures(ahead: Sequence[Cells], marked: bool) -> bool:
+    """Figures may head columns where they count up, or the corner above the labels is empty."""
+    first = ahead[0]
+    counted = [int(text) for text in first.values() if text.isdecimal() and len(text) < 9]
+    counts_up = len(counted) > 2 and all(b == a + 1 for a, b in pairwise(counted))
+    words = {column: text for column, text in first.items() if not FIGURE.fullmatch(text)}
+    cornered = min(first) > min(ahead[-1])
+    return counts_up or cornered or reads_as_header(words) or (marked and _ascends(first))
+
+
+def _ascends(row: Cells) -> bool:
+    digits = (re.sub(r"\D", "", text)[:18] for text in row.values() if FIGURE.fullmatch(text))
+    numbers = list(dict.fromkeys(map(int, digits)))
+    return len(numbers) > 1 and numbers == sorted(numbers)
+
+
+def _heads_two_columns(ahead: Sequence[Cells], marked: bool) -> bool:
+    """Whether the first row is a header. Two columns are as often labels and their values."""
+    (left, label), (right, value) = ahead[0].items()
+    labels, values = column_of(ahead[1:], left), column_of(ahead[1:], right)
+    if label.endswith((":", "：")) and not value.endswith((":", "：")):
+        return False
+    if figures({right: value}) or shape(label) == usual_shape(labels) == "?":
+        return False
+    if marked:
+        return True
+    if values and shape(value) != "" and shape(value) == usual_shape(values):
+        return False
+    if not shape(label) and usual_shape(labels):
+        return True
+    named_labels = 2 * sum(map(is_column_name, labels)) >= max(len(labels), 1)
+    over_values = bool(values) and all(map(is_value, values))
+    if is_column_name(value) and (over_values or (is_column_name(label) and not named_labels)):
+        return True
+    # A form's values are of many kinds and sizes, and those of a column are alike.
+    sizes = [len(text) for text in values]
+    alike = over_values and usual_shape(values) and (len(sizes) > 3 or max(sizes) < min(sizes) + 2)
+    named = len(values) > 1 or is_column_name(label)
+    return bool(alike) and named and not named_labels and contrasts({right: value}, ahead[1:]) > 0
