@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, ImageSequence
 from PIL.TiffImagePlugin import TiffImageFile
 
 from hintgate.corpus import limits
-from hintgate.corpus.readers.ocr.reader import MAX_PAGES, read_picture
+from hintgate.corpus.readers.ocr.reader import read_picture
 from hintgate.corpus.readers.outline import Outline
 from hintgate.errors import InvalidInput, TooLarge
 
@@ -39,8 +39,8 @@ def _pages(image: Image.Image, name: str) -> list[int]:
         _require_size(image, name)
         return [0]
     pages = []
-    for frame, _ in enumerate(islice(ImageSequence.Iterator(image), MAX_PAGES + 1)):
-        limits.require_within(frame + 1, MAX_PAGES, name, "pages to read by OCR")
+    for frame, _ in enumerate(islice(ImageSequence.Iterator(image), limits.MAX_OCR_PAGES + 1)):
+        limits.require_within(frame + 1, limits.MAX_OCR_PAGES, name, "pages to read by OCR")
         _require_size(image, name)
         if not (frame and image.tag_v2.get(_SUBFILE_TYPE, 0) & _THUMBNAIL_OR_MASK):
             pages.append(frame)

@@ -138,7 +138,7 @@ def _weight(letters: Sequence[Letter]) -> float:
 
 
 def _turned(points: Boxes, angle: float) -> Boxes:
-    return points @ np.array([[cos(angle), -sin(angle)], [sin(angle), cos(angle)]])
+    return np.asarray(points @ [[cos(angle), -sin(angle)], [sin(angle), cos(angle)]])
 
 
 def _upright(box: Boxes, angle: float) -> Boxes:

@@ -9,9 +9,6 @@ from hintgate.corpus.readers.ocr.layout import add_pieces
 from hintgate.corpus.readers.ocr.lines import read_page
 from hintgate.corpus.readers.outline import Outline
 
-MAX_PAGES = 500
-"""How many pages of one file may be read by OCR."""
-
 
 def read_picture(outline: Outline, image: Image.Image, place: str) -> None:
     """Add the picture's text. `place` is such as "page 3", or empty if the file is one picture."""

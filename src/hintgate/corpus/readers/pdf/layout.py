@@ -43,7 +43,7 @@ class PageWriter:
         # A table's small print must not make headings of the prose, if there is any.
         for run in runs + cells * (sum(len(run.text) for run in runs) < 300):
             styles[round(2 * run.height) / 2, run.stressed] += len(run.text)
-        self._height, self._stressed = max(styles, key=styles.__getitem__, default=(10, False))
+        self._height, self._stressed = styles.most_common(1)[0][0] if styles else (10.0, False)
         self._unwrap = Unwrapper(run.text for run in runs + cells).unwrap
         self._tables = TableWriter(outline, self._unwrap)
         self._blocks: list[_Block] = []

@@ -50,6 +50,8 @@ def read_pdf(outline: Outline, content: bytes) -> None:
                     chars, limits.MAX_TEXT_CHARS, outline.name, "characters of text"
                 )
                 pages.append(_read_page(source, text, number, left_out))
+        scanned = sum(page is None for page in pages)
+        limits.require_within(scanned, limits.MAX_OCR_PAGES, outline.name, "pages to read by OCR")
         writer = PageWriter(outline, [page for page in pages if page])
         for number, page in enumerate(pages, 1):
             if page:

@@ -150,7 +150,7 @@ class Numbering:
 def _level(element: Element) -> _Level:
     settings = settings_of(element)
     pattern = (value(element, "lvlText") or "")[:_LABEL_CHARS]
-    stated = next(element.iter(f"{W}numFmt"), {})
+    stated: Element = next(element.iter(f"{W}numFmt"), {})
     style = stated.get(f"{W}format") or stated.get(f"{W}val", "decimal")
     if style == "bullet":
         pattern = in_font(pattern, settings.get("rFonts"))
