@@ -6,13 +6,14 @@ import pytest
 from noto_cjk_sans_jp_regular import FONT_PATH
 from PIL import ExifTags, Image, ImageDraw, ImageFilter, ImageFont
 
+from hintgate.corpus.limits import MAX_OCR_PAGES
 from hintgate.corpus.parsing import File, Parser
 from hintgate.corpus.readers.ocr import images
 from hintgate.corpus.readers.ocr.figures import marked_text
 from hintgate.corpus.readers.ocr.layout import add_pieces
 from hintgate.corpus.readers.ocr.lines import Piece
 from hintgate.corpus.readers.ocr.models import Letter
-from hintgate.corpus.readers.ocr.reader import MAX_PAGES, read_picture
+from hintgate.corpus.readers.ocr.reader import read_picture
 from hintgate.corpus.readers.outline import Outline
 from hintgate.errors import InvalidInput, TooLarge
 
@@ -203,7 +204,7 @@ def test_a_picture_of_too_many_pixels_is_refused_before_it_is_decoded(side):
 def test_too_many_pages_are_refused_before_any_is_read():
     dot = Image.new("1", (1, 1))
     with pytest.raises(TooLarge, match="more than 500 pages"):
-        read(saved(dot, "TIFF", save_all=True, append_images=[dot] * MAX_PAGES))
+        read(saved(dot, "TIFF", save_all=True, append_images=[dot] * MAX_OCR_PAGES))
 
 
 @pytest.mark.parametrize(
