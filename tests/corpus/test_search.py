@@ -50,3 +50,12 @@ def test_chunks_come_back_whole_after_reopening(tmp_path):
     with closing(EdgeIndex(tmp_path / "i")) as index:
         expected = {piece.id: piece for piece in chunk(document)}
         assert index.fetch("c", list(expected)) == expected
+
+
+def test_a_long_tables_section_has_the_note_below_it(corpus):
+    rows = "".join(f"| Zone {number} | {number} |\n" for number in range(90))
+    text = f"## Parking\n\nFees:\n\n| Zone | Fee |\n|---|---|\n{rows}\nAll fees double at night."
+    corpus.add("c", [document := Document("fees", "Fees", text, "markdown")])
+    *_, late, note = chunks = chunk(document)
+    assert (late.section, note.section) == ("Parking > Fees", "Parking")
+    assert [piece.id for piece in corpus.section("c", late)] == [piece.id for piece in chunks]

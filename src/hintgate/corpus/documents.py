@@ -97,6 +97,11 @@ class Chunk:
         return " > ".join(part for part in (self.title, self.section) if part)
 
     @property
+    def own_section(self) -> str:
+        """Its section, without the introduction under which a table's later rows are filed."""
+        return self.blocks[0].section
+
+    @property
     def plain(self) -> str:
         return "\n".join(block.plain for block in self.blocks)
 

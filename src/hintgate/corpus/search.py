@@ -149,13 +149,12 @@ class Corpus:
         first, last = max(0, center.start - _SECTION_CHARS), center.end + _SECTION_CHARS
         near = self.index.between(collection, center.document_id, first, last)
         near = [piece for piece in near if piece.version == center.version]
-        prefix = f"{center.section} > " if center.section else ""
+        own = center.own_section
+        prefix = f"{own} > " if own else ""
         earlier = (piece for piece in reversed(near) if piece.start < center.start)
         later = (piece for piece in near if piece.start > center.start)
-        before = takewhile(lambda piece: piece.section == center.section, earlier)
-        after = takewhile(
-            lambda piece: piece.section == center.section or piece.section.startswith(prefix), later
-        )
+        before = takewhile(lambda piece: piece.own_section == own, earlier)
+        after = takewhile(lambda piece: f"{piece.own_section} > ".startswith(prefix), later)
         return [*list(before)[::-1], center, *after]
 
     def vector(self, collection: str, query: str) -> Vector:

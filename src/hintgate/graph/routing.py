@@ -206,7 +206,7 @@ def cites_outdated(state: State) -> bool:
 
 def cites_unclear_figure(state: State) -> bool:
     cited = state.best.draft.citations if state.best else []
-    return any(UNCLEAR in citation.quote for citation in cited)
+    return any(UNCLEAR in citation.quote + citation.location for citation in cited)
 
 
 def outcome(state: State) -> Outcome:

@@ -3,12 +3,15 @@
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import DocumentRow
+from hintgate.app.db.tables import AnswerRow, DocumentRow
+from hintgate.app.documents import repository
 from hintgate.app.documents.service import Documents
+from hintgate.app.reviews.answers.repository import newer_documents
 from hintgate.corpus import parsing
+from hintgate.corpus.attributes import Attributes, Scope
 from tests.app.reviewing import ask, decide, items
 from tests.standins import DOUBTFUL, Script
 
@@ -96,3 +99,40 @@ async def test_a_flag_outlives_rereading(api, store_as_read):
     await api.put("/flags/leave.html", params=IN)
     await reread(api)
     assert [flag["document_id"] for flag in await items(api, "/flags", **IN)] == ["leave.html"]
+
+
+async def test_rereading_does_not_undo_a_narrowing(api, store_as_read, services):
+    await store_as_read(PAGE.replace("Payroll", "Pay roll"))
+
+    def narrow(session):
+        row = session.get(DocumentRow, ("old", "leave.html"))
+        repository.narrow(session, row, Attributes(groups=["hr"]), "local")
+
+    await services[Database].write(narrow)
+    stored = await reread(api)
+    assert (stored["groups"], stored["text"].endswith("Ask Payroll.")) == (["hr"], True)
+
+
+async def test_a_rereading_that_failed_is_tried_again_and_loses_no_answer(
+    api, store_as_read, scorer, parser, monkeypatch
+):
+    await store_as_read(PAGE.replace("Payroll", "Pay roll"))
+    scorer.verdicts = Script(DOUBTFUL)
+    await decide(api, await ask(api, **IN), action="approve")
+    with monkeypatch.context() as patched:
+        patched.setattr(parser, "parse", lambda file: parsing.Parsed(error="It took too long."))
+        assert (await reread(api))["status"] == "failed"
+    assert (await reread(api))["text"].endswith("Ask Payroll.")
+    assert (await ask(api, **IN))["reused_from"]
+
+
+async def test_a_file_that_was_read_again_is_not_newer_than_its_answers(
+    api, store_as_read, scorer, services
+):
+    await store_as_read(PAGE.replace("Payroll", "Pay roll"))
+    scorer.verdicts = Script(DOUBTFUL)
+    await decide(api, await ask(api, **IN), action="approve")
+    await reread(api)
+    assert not await services[Database].read(
+        lambda session: newer_documents(session, session.scalar(select(AnswerRow)), Scope())
+    )

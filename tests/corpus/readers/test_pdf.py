@@ -101,6 +101,13 @@ def test_scanned_pages_are_read_as_pictures_in_their_turn(monkeypatch):
     assert texts("a.pdf", poster) == ["12 megapixels"]
 
 
+def test_too_many_scanned_pages_are_refused_before_any_is_read(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_OCR_PAGES", 1)
+    monkeypatch.delattr("hintgate.corpus.readers.ocr.reader.read_picture")
+    with pytest.raises(TooLarge, match="pages to read by OCR"):
+        read("a.pdf", pdf(SCAN, SCAN))
+
+
 def test_empty_files_and_passwords_are_reported():
     for content, cause in (
         (pdf([]), "holds no text"),

@@ -18,6 +18,7 @@ from hintgate.corpus.readers.files import (
     read,
     stated_attributes,
 )
+from hintgate.corpus.readers.outline import ILLEGIBLE
 from hintgate.corpus.sources.folders import Folder, Stamp
 from hintgate.errors import HintgateError, InvalidInput
 
@@ -34,13 +35,20 @@ class StoredDoc:
     warnings: Sequence[str]
     restrictions: Attributes
     error: str | None = None
+    chunks: int = 0
 
     @classmethod
     def of(cls, item: Mapping[str, Any]) -> Self:
         fields = {name: item[name] for name in ("id", "part_of", "source", "status", "warnings")}
         restrictions = Attributes(**{name: item[name] for name in RESTRICTIONS})
         stamp = Stamp.parse(item["stamp"])
-        return cls(**fields, stamp=stamp, restrictions=restrictions, error=item["error"])
+        return cls(
+            **fields,
+            stamp=stamp,
+            restrictions=restrictions,
+            error=item["error"],
+            chunks=item["chunks"],
+        )
 
     @property
     def is_unread_picture(self) -> bool:
@@ -48,7 +56,9 @@ class StoredDoc:
 
     @property
     def is_wordless_picture(self) -> bool:
-        return self.is_unread_picture and (self.error or "").startswith(f"{self.id} {NO_TEXT}")
+        error = self.error or ""
+        is_blank = error.startswith(f"{self.id} {NO_TEXT}") and ILLEGIBLE not in error
+        return self.is_unread_picture and is_blank
 
     @property
     def file(self) -> str:

@@ -43,7 +43,7 @@ class Transfer:
         self._sent: dict[str, dict[str, str]] = {}
         """For each source, the files that are being indexed, and what they change."""
         self._pictures: set[str] = set()
-        """The pictures sent from a folder. Most hold no text, so none of them fails the run."""
+        """The pictures sent from a folder. Most hold no text, so only one that did can fail."""
 
     async def run(self, folders: Sequence[Folder]) -> None:
         report = self._report
@@ -95,7 +95,8 @@ class Transfer:
         except HintgateError as error:
             if isinstance(error, ApiError) and error.status not in _FILE_ERROR_STATUSES:
                 raise
-            if folder.whole and is_picture(name) and name not in plan.refused:
+            answers = name in self._known and self._known[name].chunks
+            if folder.whole and is_picture(name) and name not in plan.refused and not answers:
                 report.skip(name, [str(error)])
             else:
                 report.add(name, "failed", str(error))
@@ -201,6 +202,8 @@ class Transfer:
                     wordless = StoredDoc.of(item).is_wordless_picture
                     if wordless and item["chunks"]:  # the words of its last version are gone
                         outdated.append(item["id"])
+                    elif item["chunks"]:  # its last version still answers
+                        self._report.add(item["id"], change, item["error"])
                     else:
                         self._report.skip(item["id"], [] if wordless else [item["error"]])
                 elif item["stamp"] is None:  # some of its rows were skipped

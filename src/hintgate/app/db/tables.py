@@ -61,7 +61,8 @@ class DocumentRow(Base):
     rebuilt: Mapped[bool] = mapped_column(default=True, index=True)
     narrowed: Mapped[bool] = mapped_column(default=False, index=True)  # and the index may not know
     reread: Mapped[bool] = mapped_column(default=False, index=True)  # its text is to be read again
-    # The versions that earlier readers made of this very upload. Their quotes may still hold.
+    read_from: Mapped[str | None]  # the digest of the upload that its text was read from
+    # The versions that earlier readers made of that very upload. Their quotes may still hold.
     earlier_versions: Mapped[list[Any]] = mapped_column(default=list)
     # Last, since SQLite reads past every column before the one it wants.
     layout: Mapped[list[Any]] = mapped_column(default=list, deferred=True)

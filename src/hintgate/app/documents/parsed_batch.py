@@ -39,7 +39,8 @@ class ParsedBatch:
                 row.own_restrictions = access.restrictions(result.own)
             if result.document:
                 chunks, by = len(result.chunks), row.uploaded_by
-                repository.write_text(session, row, result.document, chunks, by, row.reread)
+                reread, row.read_from = row.read_from == row.upload_digest, row.upload_digest
+                repository.write_text(session, row, result.document, chunks, by, reread)
                 repository.write_sizes(session, row, *self._bytes[row.id])
                 written.add(row.id)
         return written

@@ -75,6 +75,16 @@ def update_groups(
     session.execute(rows.filter_by(version=version, deleted=True).values(deleted=False))
 
 
+def add_version(session: Session, collection: str, document_id: str, old: str, new: str) -> None:
+    """Count whatever used the old version as having used the new, which is the same file."""
+    columns = list(ProvenanceRow.__table__.columns)
+    values = (literal(new) if column.key == "version" else column for column in columns)
+    rows = select(*values).filter_by(collection=collection, document_id=document_id, version=old)
+    session.execute(
+        upsert(session, ProvenanceRow).from_select(columns, rows).on_conflict_do_nothing()
+    )
+
+
 def mark_deleted(session: Session, *documents: ColumnElement[bool]) -> None:
     deleted = select(DocumentRow.collection, DocumentRow.id).where(*documents)
     named = tuple_(ProvenanceRow.collection, ProvenanceRow.document_id).in_(deleted)

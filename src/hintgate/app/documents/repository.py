@@ -45,6 +45,8 @@ def write_text(
     if row.version != document.version:
         same = reread and before == after
         row.earlier_versions = [*row.earlier_versions, row.version] if same else []
+        if same and row.version:
+            provenance.add_version(session, row.collection, row.id, row.version, document.version)
     change = {"before": access.restrictions(before), "after": access.restrictions(after)}
     if row.version and change["before"] != change["after"]:
         action = "widen" if access.widens(before, after) else "narrow"
@@ -124,13 +126,15 @@ def mark_unindexed(
 
 def queue_rereading(session: Session, collection: str) -> None:
     """Queue what an earlier reader has read or refused. Its text serves in the meantime."""
-    older = update(DocumentRow).filter_by(collection=collection)
-    older = older.where(DocumentRow.reader < READER_VERSION)
-    # A file of rows has no chunks and is not kept, but each of its rows is.
-    session.execute(
-        older.filter_by(status="ready").where(DocumentRow.chunks > 0).values(reread=True)
+    rows, failed = (
+        update(DocumentRow).filter_by(collection=collection),
+        DocumentRow.status == "failed",
     )
-    session.execute(older.filter_by(status="failed").values(status="indexing", error=None))
+    older = (DocumentRow.status == "ready") & (DocumentRow.reader < READER_VERSION)
+    # A file of rows has no chunks and is not kept, but each of its rows is.
+    has_text = (DocumentRow.read_from == DocumentRow.upload_digest) & (DocumentRow.chunks > 0)
+    session.execute(rows.where(has_text, older | failed).values(reread=True))
+    session.execute(rows.where(failed, ~DocumentRow.reread).values(status="indexing", error=None))
 
 
 def still_holds(row: DocumentRow | None, citation: Citation) -> bool:

@@ -39,7 +39,7 @@ def store(session: Session, collection: str, upload: Upload, origin: Origin) -> 
         return "unchanged"
     if row.upload_key:
         session.add(OrphanFileRow(key=row.upload_key))
-    row.reread = row.upload_digest == digest and (row.status == "ready" or row.reread)
+    row.reread = False
     row.status, row.error, row.warnings = "indexing", None, []
     row.upload_kind, row.upload_digest, row.reader = upload.kind, digest, READER_VERSION
     row.upload, row.upload_key = b"" if upload.key else upload.content, upload.key

@@ -50,6 +50,8 @@ class Upload:
     @classmethod
     def stored(cls, row: DocumentRow) -> Self:
         given, own = Attributes(**row.upload_attributes), Attributes(**row.own_restrictions)
+        if row.reread:  # its access may have been narrowed since, and nobody has said to widen it
+            given = Attributes(**given.stated() | access.restrictions(Attributes(**row.attributes)))
         return cls(row.id, row.upload_kind, row.upload, given, own, row.upload_key)
 
     @cached_property

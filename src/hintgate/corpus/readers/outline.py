@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from hintgate.corpus import limits
 from hintgate.corpus.documents import BlockKind, Region
 
+ILLEGIBLE = "is not legible"
+
 _INVISIBLE = re.compile("[\0-\x08\x0e-\x1f\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff]")
 _HEADING_CHARS = 200
 

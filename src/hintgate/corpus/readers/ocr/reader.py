@@ -7,7 +7,7 @@ from hintgate.corpus import time_limit
 from hintgate.corpus.documents import OCR, UNCLEAR
 from hintgate.corpus.readers.ocr.layout import add_pieces
 from hintgate.corpus.readers.ocr.lines import read_page
-from hintgate.corpus.readers.outline import Outline
+from hintgate.corpus.readers.outline import ILLEGIBLE, Outline
 
 
 def read_picture(outline: Outline, image: Image.Image, place: str) -> None:
@@ -23,7 +23,7 @@ def read_picture(outline: Outline, image: Image.Image, place: str) -> None:
         warning = f"The text {where} is hard to read, so every figure is marked {UNCLEAR}."
         outline.warnings.append(warning)
     if page.illegible:
-        outline.warnings.append(f"Some text {where} is not legible, and was left out.")
+        outline.warnings.append(f"Some text {where} {ILLEGIBLE}, and was left out.")
     elif not (page.pieces or page.asides):
         outline.warnings.append(f"OCR found no text {where}.")
 

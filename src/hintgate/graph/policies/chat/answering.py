@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from hintgate.corpus.documents import Block, Chunk
+from hintgate.corpus.documents import UNCLEAR, Block, Chunk
 from hintgate.graph.policies.chat import passages
 from hintgate.graph.policies.chat.caller import Malformed
 from hintgate.graph.policies.chat.citing import cite, cites_anything, unmarked
@@ -99,6 +99,7 @@ def _used_blocks(chunk: Chunk, sentences: Sequence[str], situation: Situation) -
     if len(matching) < len(wanted):  # as in another language, where words cannot point to a row
         return list(chunk.blocks)
     chosen = [_best_block(chunk, weights) for weights in matching]
+    chosen += [block for block in chunk.blocks if UNCLEAR in block.plain]  # it may be in use too
     return [block for block in chunk.blocks if block.kind != "row" or block in chosen]
 
 

@@ -61,8 +61,8 @@ class Excerpt:
         opening = BEGINS_EARLIER if first.continues else ""
         lines = [_bold(scope_of(first.chunk)), opening, first.text]
         for before, part in pairwise(self.parts):
-            if part.chunk.section != before.chunk.section:
-                lines.append(_bold(readable_path(part.chunk.section.rpartition(" > ")[2])))
+            if part.chunk.own_section != before.chunk.own_section:
+                lines.append(_bold(readable_path(part.chunk.own_section.rpartition(" > ")[2])))
             if part.is_row and before.is_row and lines[-1].endswith(before.text):
                 lines[-1] += f"\n{part.text}"
             else:
@@ -96,15 +96,15 @@ def excerpt(
     if len(parts) == 1 or whole.words <= min(room, _ALWAYS_WHOLE_WORDS):
         return whole
     # A few words that head subsections are no answer without them, as with "Follow these steps."
-    own_words = sum(part.words for part in parts if part.chunk.section == anchor.section)
+    own_words = sum(part.words for part in parts if part.chunk.own_section == anchor.own_section)
     heads = own_words <= _ALWAYS_WHOLE_WORDS
-    if heads and whole.words <= (room if anchor.section else min(room, _ENOUGH_WORDS)):
+    if heads and whole.words <= (room if anchor.own_section else min(room, _ENOUGH_WORDS)):
         return whole
 
     def belongs(at: int) -> bool:
         """Whether there is a part here that goes with the one before it."""
-        same = at < len(parts) and parts[at].chunk.section == parts[at - 1].chunk.section
-        return same or (at < len(parts) and heads and bool(anchor.section))
+        same = at < len(parts) and parts[at].chunk.own_section == parts[at - 1].chunk.own_section
+        return same or (at < len(parts) and heads and bool(anchor.own_section))
 
     def between(first: int, last: int) -> Excerpt:
         return Excerpt(anchor, parts[first : last + 1], goes_on=belongs(last + 1))

@@ -13,3 +13,5 @@ def upgrade() -> None:
     op.create_index("ix_documents_reread", "documents", ["reread"])
     earlier = sa.Column("earlier_versions", sa.JSON, nullable=False, server_default="[]")
     op.add_column("documents", earlier)
+    op.add_column("documents", sa.Column("read_from", sa.Text))
+    op.execute("UPDATE documents SET read_from = upload_digest WHERE status = 'ready'")

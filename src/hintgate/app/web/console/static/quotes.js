@@ -6,7 +6,7 @@ export function currentNode() {
   return anchorNode instanceof Element ? anchorNode : anchorNode.parentElement;
 }
 
-// The selected part of a passage, or else all of it.
+// The selected part of a passage, or else all of it, and how many characters precede that.
 function chosenText(source) {
   const range = document.createRange();
   range.selectNodeContents(source);
@@ -15,13 +15,17 @@ function chosenText(source) {
     if (source.contains(selected.startContainer)) range.setStart(selected.startContainer, selected.startOffset);
     if (source.contains(selected.endContainer)) range.setEnd(selected.endContainer, selected.endOffset);
   }
-  return range.toString().trim() || source.textContent.trim();
+  const before = document.createRange();
+  before.selectNodeContents(source);
+  before.setEnd(range.startContainer, range.startOffset);
+  const text = range.toString().trim();
+  return text ? [text, [...before.toString()].length] : [source.textContent.trim(), 0];
 }
 
 function pick(button) {
   const passage = button.closest("[data-document]");
-  const quote = chosenText(passage.querySelector("[data-source]"));
-  const value = JSON.stringify({ document_id: passage.dataset.document, quote, start: Number(passage.dataset.start) });
+  const [quote, offset] = chosenText(passage.querySelector("[data-source]"));
+  const value = JSON.stringify({ document_id: passage.dataset.document, quote, start: Number(passage.dataset.start) + offset });
   const [list, answer] = ["picked", "answer"].map((id) => document.getElementById(id));
   if (![...list.querySelectorAll("input")].some((input) => input.value === value)) {
     const item = document.getElementById("pick").content.cloneNode(true);
