@@ -48,7 +48,7 @@ def test_a_table_of_wrapped_cells_goes_on_over_pages(rules, repeated):
     assert texts("a.pdf", flowed(table, pagesize=(600, 500))) == spelled(HEADER, rows)
 
 
-@pytest.mark.parametrize("step", [1, 1.5])
+@pytest.mark.parametrize("step", [1, 1.3])
 def test_a_plain_table_drawn_line_by_line(step):
     lines = [
         ("Room", "Hourly", "Most"),

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from hintgate.corpus.readers.pdf.lines import Run, is_figure, is_label
 from hintgate.corpus.readers.pdf.rows import Row, Table
+from hintgate.corpus.readers.tables.headers import is_column_name
 
 _INLINE_LABEL = re.compile(r"[^\W\d][^:：\n]{0,40}(?::\s|：)\S")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -33,9 +34,19 @@ def labelled_values(table: Table) -> list[str]:
         return [line for start in starts for line in _block(rows, start)]
     if width == 2 or not all(pairs) or not _may_be_blocks(pairs):
         return []
-    if _stand_apart(table) or any(_is_value(block[0][1].text) for block in pairs):
+    values = [block[0][1].text for block in pairs]
+    if any(map(is_column_name, values)) and not any(map(_is_value, values)):
+        return []
+    if _stand_apart(table) or any(map(_is_value, values)):
         return [line for start in starts for line in _block(rows, start)]
-    return [_across(row) for row in rows]
+    could_be_header = all(_could_name_a_column(*block[0]) for block in pairs)
+    return [] if could_be_header else [_across(row) for row in rows]
+
+
+def _could_name_a_column(label: Run, value: Run) -> bool:
+    """Whether the value has no digits, and no more capitals inside than its label has."""
+    inner = [any(map(str.isupper, run.text[1:])) for run in (label, value)]
+    return _kind(value.text) == "words" and inner[1] <= inner[0]
 
 
 def _mostly(facts: Sequence[bool], share: float) -> bool:

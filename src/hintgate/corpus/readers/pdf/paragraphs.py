@@ -10,6 +10,7 @@ from hintgate.corpus.readers.pdf.lines import Line, Run, is_full, is_item, is_un
 
 _ENDED = re.compile(r"[.!?。！？:：][\"'”’)」]*(?:\^\S+| \[\d+\])?$")
 _LABELLED = re.compile(r"[^\s:：]+(?: [^\s:：]+){0,2}(?::\s|：)")
+_CLAUSE = re.compile(r"\d{1,2}(?:\.\d{1,2})+ [^\W\da-z]")
 _AMOUNT = re.compile(
     r"(?P<before>[^\w\s]{0,2} ?|[A-Z]{3} |[A-Z]{1,2}\$)(?P<number>\d[\d.,/:]*)(?P<after>.*)"
 )
@@ -81,7 +82,10 @@ def has_ended(run: Run) -> bool:
 def starts_a_line(last: Run, run: Run) -> bool:
     """Whether the line break before `run` was meant."""
     labelled = _LABELLED.match(last.text) and _LABELLED.match(run.text)
-    return is_item(run) or bool(labelled)
+    clause = _CLAUSE.match(run.text) and (
+        has_ended(last) or is_item(last) or _CLAUSE.match(last.text)
+    )
+    return is_item(run) or bool(labelled or clause)
 
 
 def goes_on(before: Paragraph, after: Paragraph) -> bool:

@@ -19,7 +19,11 @@ from hintgate.corpus.readers.pdf.lines import Run, lines_of, moved
 from hintgate.corpus.readers.pdf.pages import Page
 from hintgate.corpus.readers.pdf.ruled import take_ruled_tables
 from hintgate.corpus.readers.pdf.runs import runs_of
-from hintgate.corpus.readers.pdf.watermarks import main_direction, take_watermark
+from hintgate.corpus.readers.pdf.watermarks import (
+    main_direction,
+    take_repeated_watermarks,
+    take_watermark,
+)
 from hintgate.corpus.readers.pdf.words import turned, words_of
 from hintgate.errors import InvalidInput
 
@@ -27,6 +31,7 @@ _STRAY_LINES, _STRAY_CHARS = 2, 160  # a scan may carry a stamp or a page number
 _FEW_CHARS = 600
 _SCAN_SCALE, _MOST_PIXELS = 200 / 72, 12_000_000
 _MOST_WARNINGS = 10
+_WATERMARK = 'The watermark "{:.80}" was'
 
 _LeftOut = dict[str, list[int]]
 """What was left out, and on which pages."""
@@ -52,7 +57,10 @@ def read_pdf(outline: Outline, content: bytes) -> None:
                 pages.append(_read_page(source, text, number, left_out))
         scanned = sum(page is None for page in pages)
         limits.require_within(scanned, limits.MAX_OCR_PAGES, outline.name, "pages to read by OCR")
-        writer = PageWriter(outline, [page for page in pages if page])
+        with_text = [page for page in pages if page]
+        for watermark, number in take_repeated_watermarks(with_text):
+            left_out[_WATERMARK.format(watermark)].append(number)
+        writer = PageWriter(outline, with_text)
         for number, page in enumerate(pages, 1):
             if page:
                 writer.add_page(page)
@@ -92,7 +100,7 @@ def _read_page(
     if scanned or (not words and not annotations.values and raw.FPDFPage_CountObjects(source.raw)):
         return None
     for what, found in (
-        (f'The watermark or slanted text "{watermark[:80]}" was', watermark),
+        (_WATERMARK.format(watermark), watermark),
         ("Comments were", annotations.has_comments),
         ("Large pictures were", pictured > 0.3 and chars < _FEW_CHARS),
     ):

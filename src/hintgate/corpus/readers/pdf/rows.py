@@ -12,6 +12,7 @@ Row = dict[int, Run]
 Span = tuple[float, float]
 
 _LEADING = 1.6  # the most between two lines of a cell, as a multiple of their height
+_CLOSE_LEADING = 1.4
 
 
 @dataclass(eq=False)
@@ -20,6 +21,8 @@ class Table:
     columns: list[Span]
     header_rows: int = 0
     """As far as its rules tell."""
+    ruled: bool = False
+    """Whether rules part its rows."""
 
 
 @dataclass(slots=True, eq=False)
@@ -36,6 +39,9 @@ def rows_of(lines: Sequence[Row], columns: Sequence[Span], ruled: Sequence[bool]
     leading = min((drop for drop in drops if drop > 0.85), default=0)
     wide = sum(drop > 1.13 * leading for drop in drops)
     padded = wide > 1 or (wide == 1 and len(lines) < 7)
+    # Lines that are as far apart as the table's rows are rows themselves.
+    widest = max(_CLOSE_LEADING, min(2.1, 1.13 * leading)) if padded else _LEADING
+    edges = [left for left, _ in columns[1:]] + [columns[-1][1]]
     drawn_inside = _drawn_inside_a_row(lines)
     rows: list[dict[int, list[Run]]] = []
     for at, line in enumerate(lines):
@@ -46,10 +52,7 @@ def rows_of(lines: Sequence[Row], columns: Sequence[Span], ruled: Sequence[bool]
             same_row = (
                 (drop < 0.85 and not _clashes(row, line))
                 or (at in drawn_inside and not (len(line) == len(row) and _clashes(row, line)))
-                or (
-                    drop < max(_LEADING, min(2.1, 1.13 * leading))
-                    and _goes_on(rows[-1], line, columns, tight)
-                )
+                or ((tight or drop < widest) and _goes_on(rows[-1], line, edges, tight))
             )
         else:
             same_row = False
@@ -87,7 +90,7 @@ def _clashes(row: Row, line: Row) -> bool:
     )
 
 
-def _goes_on(cells: dict[int, list[Run]], line: Row, columns: Sequence[Span], tight: bool) -> bool:
+def _goes_on(cells: dict[int, list[Run]], line: Row, edges: Sequence[float], tight: bool) -> bool:
     """Whether the line belongs to the row. It is `tight` if other rows are set apart."""
     row = {column: runs[-1] for column, runs in cells.items()}
     pairs = [(row[column], run, column) for column, run in line.items() if column in row]
@@ -95,13 +98,13 @@ def _goes_on(cells: dict[int, list[Run]], line: Row, columns: Sequence[Span], ti
         return False
     if not pairs:
         return tight or 0 not in row
-    full = [is_full(above, run, columns[column][1]) for above, run, column in pairs]
+    full = [is_full(above, run, edges[column]) for above, run, column in pairs]
     unfinished = [runs_on(above, run) or run.text[0] == "(" for above, run, _ in pairs]
     phrases = [
         len(cells[at]) > 1 or (len(above.text.encode()) > 11 and not is_figure(above.text))
         for above, _, at in pairs
     ]
-    complete = len(pairs) == len(row) == len(columns)
+    complete = len(pairs) == len(row) == len(edges)
     if tight:
         return any(unfinished) or (not complete and (0 not in line or len(line) == 1 or all(full)))
     if any(above.stressed != run.stressed for above, run, _ in pairs):
@@ -111,4 +114,5 @@ def _goes_on(cells: dict[int, list[Run]], line: Row, columns: Sequence[Span], ti
         return wrapped and (any(phrases) or pairs[0][0].stressed)
     lower = [run.text[0].islower() for _, run, _ in pairs]
     capitalised = not pairs[0][0].text[0].islower()
-    return all(lower) and (not complete or capitalised) and (any(phrases) or pairs[0][0].stressed)
+    wrapped = any(phrases) and (len(line) == 1 or all(full))
+    return all(lower) and (not complete or capitalised) and (wrapped or pairs[0][0].stressed)

@@ -157,7 +157,7 @@ def _table(
             rows += rows_of(inner, columns, [False] * len(inner))
         elif not at or band != bands[at - 1]:
             rows.append({column: whole[cell] for column, cell in band.items()})
-    return Table(rows, columns)
+    return Table(rows, columns, ruled=True)
 
 
 def _holds_several_rows(cells: dict[int, list[Run]], only_body: bool) -> bool:

@@ -12,7 +12,8 @@ _Position = Literal["level", "raised", "lowered", "after a mark"]
 _WIDEST_SPACE = 0.65  # of the text's height
 _NEAREST_FIRST = sorted(range(-30, 31), key=abs)
 _RAISED_DIGITS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
-_RAISED_AT_A_FIGURE = re.compile(r"(?:(?<=\d)|^)[⁰¹²³⁴-⁹⁺⁻]+")
+_RAISED_AT_A_FIGURE = re.compile(r"(?:(?<=\d)|^)[⁰¹²³⁴-⁹⁺⁻]++(?![/⁄][₀-₉])")
+_NUMERATOR = re.compile(r"\^(\d{1,3}) ?/$")
 _PLAIN_WHEN_RAISED = re.compile(r"[^\W\d]{2,}\W*|[^\w+−(-]+")  # as in 1st, or a trade mark
 
 
@@ -93,7 +94,9 @@ def _extend(growing: _Growing, word: Run, position: _Position) -> None:
     run, text = growing.run, word.text
     apart = word.left - run.right > 0.2 * max(word.height, growing.base.height)
     digits_meet = run.text[-1].isdigit() and text[0].isdigit()
-    if position == "after a mark":
+    if position == "lowered" and text[0].isdigit() and _NUMERATOR.search(run.text[-8:]):
+        run.text = _NUMERATOR.sub(r" \1/", run.text)
+    elif position == "after a mark":
         is_mark = run.text.strip().isalnum()
         run.text = f"^{run.text.strip()} " if is_mark else run.text
     elif position == "raised" and growing.position != "raised":

@@ -56,7 +56,10 @@ def _is_item(line: Line) -> bool:
         return False
     mark, run = line
     close = run.left - mark.right < 4 * run.height
-    numbered = _CLAUSE_NUMBER.fullmatch(mark.text) and (len(run.text) > 40 or run.stressed)
+    worded = run.text[:1].isalpha() and ("." in mark.text or run.text.endswith("."))
+    numbered = _CLAUSE_NUMBER.fullmatch(mark.text) and (
+        worded or len(run.text) > 40 or run.stressed
+    )
     return bool(BULLET.fullmatch(mark.text) or (close and (numbered or mark.text == "o")))
 
 
@@ -169,7 +172,7 @@ def table_of(lines: Sequence[Line], rules: Sequence[Rule]) -> Table:
         sum(min(run.bottom for run in row.values()) > floors[-1] for row in rows) if floors else 0
     )
     headed = len(floors) < 3 and over_the_rule <= min(3, len(rows) // 2) and len(rows) > 2
-    return Table(rows, columns, over_the_rule if headed else 0)
+    return Table(rows, columns, over_the_rule if headed else 0, len(floors) > 2)
 
 
 def _overlap(run: Run, column: Span) -> float:
