@@ -5,6 +5,7 @@ from openpyxl import Workbook
 from openpyxl.styles import Border, Font, PatternFill, Side
 from openpyxl.worksheet.table import Table
 
+from hintgate.corpus.readers.files import read
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.tables.grid import add_table
 from tests.reading import cited, saved, texts
@@ -43,9 +44,8 @@ def grid_lines(text, header_rows=None, first=0):
             "Tree: Oak; Height: 30 / Tree: Elm; Height: 25",
         ),
         (
-            "Bird,Eggs,,Tree,Height/Owl,3,,Oak,30/Jay,5,,Elm,25",
-            "Bird: Owl; Eggs: 3 / Bird: Jay; Eggs: 5 / "
-            "Tree: Oak; Height: 30 / Tree: Elm; Height: 25",
+            "Bird,Eggs,,Bird,Eggs/Owl,3,,Tit,9/Jay,5,,Emu,7",
+            "Bird: Owl; Eggs: 3 / Bird: Jay; Eggs: 5 / Bird: Tit; Eggs: 9 / Bird: Emu; Eggs: 7",
         ),
         (
             ",,,Year,Rate/Name,Role,,2025,4%/Ann,Cook,,2026,5%/Bo,Clerk,,,",
@@ -87,6 +87,31 @@ def test_a_spacer_column_does_not_tear_a_table(text, last):
     assert csv_lines(text).split(" / ")[-1] == last
 
 
+def test_sides_of_one_height_stay_whole_with_a_warning():
+    text = "Boat,Berth,,Skipper,Crew/Tern,3,,Ann,4/Skua,5,,Bo,2"
+    assert csv_lines(text).endswith("Boat: Skua; Berth: 5; Skipper: Bo; Crew: 2")
+    (warning,) = read("a.csv", text.replace("/", "\n").encode()).warnings
+    assert "'Skipper'" in warning
+
+
+def test_a_table_with_a_stated_header_is_never_parted():
+    text = "Boat,Berth,,Skipper,Crew/Tern,3,,Ann,4/Skua,5,,,"
+    assert (
+        grid_lines(text, 1) == "Boat: Tern; Berth: 3; Skipper: Ann; Crew: 4 / Boat: Skua; Berth: 5"
+    )
+
+
+@pytest.mark.parametrize("header_rows", [None, 1])
+def test_a_first_record_with_a_remark_is_no_header(header_rows):
+    text = "Coast,Port,Pilot,/,Oslo,Ann,new/West,Bergen,Bo,/East,Tartu,Cy,"
+    assert grid_lines(text, header_rows).endswith("Coast: East; Port: Tartu; Pilot: Cy")
+
+
+def test_outside_a_spreadsheet_two_columns_need_figures_to_have_a_header():
+    assert grid_lines("Cook,Ann/Clerk,Bo/Porter,Cy") == "Cook: Ann / Clerk: Bo / Porter: Cy"
+    assert grid_lines("Depot,Bays/Oslo,4/Tartu,120").endswith("Depot: Tartu; Bays: 120")
+
+
 def test_a_title_heads_both_sides_and_each_keeps_its_caption():
     text = "Survey//Birds,,,Trees,//Bird,Eggs,,Tree,Height/Owl,3,,Oak,30/Jay,5,,Elm,25/Ask Ann."
     places = dict(map(reversed, cited("a.xlsx", saved(book_of(text, "A1:E1 A8:E8")))))
@@ -119,6 +144,7 @@ FAN_LINES = "Fan: Small; Airflow: 40 cfm; Noise: 20 dB / Fan: Large; Airflow: 90
             "Sheet 4; Fan list; Draft / Hall; North; Open / ",
         ),
         ("Acme,Fan list,Draft//", ""),
+        ("Made by,Acme/Checked,Ann//", "Made by: Acme / Checked: Ann / "),
         ("Made by,Acme/Checked,Ann/", "Made by: Acme / Checked: Ann / "),
         ("Fans/By:,Ann,On:,Monday/", "By: Ann; On: Monday / "),
         ("By: Ann,,On: Monday/", "By: Ann; On: Monday / "),
@@ -161,7 +187,23 @@ def test_a_highlighted_record_is_no_header():
         ),
         ("Firm,Acme/Founded,1999/Staff,120", "Staff: 120"),
         ("Model,Alpha/Airflow,40 cfm/Noise,20 dB", "Noise: 20 dB"),
-        ("Cook,Ann/Clerk,Bo/Porter,Cy", "Porter: Cy"),
+        ("Cook:,Ann/Clerk:,Bo/Porter:,Cy", "Porter: Cy"),
+        ("Ann,Sales/Bo,Stores/Cy,Sales", "Cy: Sales"),
+        ("Ann,ann@a.org/Bo,bo@a.org", "Bo: bo@a.org"),
+        ("2026-01-01,New Year/2026-05-01,May Day", "2026-05-01: May Day"),
+        ("Firm,Acme/Founded,1999/Staff,120/Depots,4", "Depots: 4"),
+        ("Name,Ann/Role,Cook/Town,Oslo", "Town: Oslo"),
+        ("Boat,Tern/Hull,Steel/Length,12 m/Built,1999", "Built: 1999"),
+        ("Depot,Loading bays/Oslo,4/Tartu,120", "Depot: Tartu; Loading bays: 120"),
+        ("Berth,Mooring/A,310/B,3800/C,Ask", "Berth: C; Mooring: Ask"),
+        ("Crew,Rest (days)/Full time,25/Part time,12.5", "Crew: Part time; Rest (days): 12.5"),
+        ("Bird,Call/Owl,Hoot/Jay,Rasp", "Bird: Jay; Call: Rasp"),
+        ("鳥,巣/梟,納屋/鳩,屋根", "鳥: 鳩; 巣: 屋根"),
+        (",Dinghy,Yacht/Booking,Email,Phone/Crew,2,6/Fee,9,80", "Fee; Dinghy: 9; Yacht: 80"),
+        (
+            "Bird,Call,Nest/Owl,Hoot,Barn/TBC,TBC,TBC/Jay,Rasp,Oak",
+            "Bird: Jay; Call: Rasp; Nest: Oak",
+        ),
         ("Ann,Sales,Oslo/Bo,Stores,Bergen/Cy,Sales,Tartu", "Cy; Sales; Tartu"),
         ("Nut,5,5/Pin,7,7", "Pin; 7; 7"),
         ("Asked,Told/Who pays?,We do./When?,In May.", "Asked: When?; Told: In May."),

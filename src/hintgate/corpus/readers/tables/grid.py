@@ -16,6 +16,7 @@ from hintgate.corpus.readers.tables.side_by_side import bands
 _AHEAD = 16
 _ROWS_THAT_USE_COLUMNS = 200
 _NESTED_BANDS = 2
+_BLOCK_ROWS = 5
 
 
 def add_table(
@@ -34,7 +35,10 @@ def add_table(
     rows = [Row(at, cells) for at in sorted(grid) if (cells := _filled(grid[at]))]
     clues = clues or Clues()
     lines = RowLines(outline, rows, clues, spreadsheet)
-    if header_rows is not None and not _has_blank_heading(rows, header_rows):
+    if header_rows:
+        for band in bands(rows, clues, hidden_rows, lines.warn_of_side):
+            for side in band[1:]:
+                lines.warn_of_side(side)
         _Tables(lines, rows, clues, hidden_rows, header_rows).write()
     else:
         _add_bands(lines, rows, clues, hidden_rows, header_rows, _NESTED_BANDS)
@@ -49,7 +53,7 @@ def _add_bands(
     header_rows: int | None,
     levels: int,
 ) -> None:
-    for band in bands(rows, clues, hidden) if levels else [[rows]]:
+    for band in bands(rows, clues, hidden, lines.warn_of_side) if levels else [[rows]]:
         if len(band) == 1:
             least_width = 2 if len(band[0]) < len(rows) else 1  # a lone cell is then a caption
             _Tables(lines, band[0], clues, hidden, header_rows, least_width).write()
@@ -58,12 +62,6 @@ def _add_bands(
             for side in band:  # a pinned row may be the header of one side and a record of another
                 _add_bands(lines, side, replace(clues, pinned_rows=set()), hidden, None, levels - 1)
                 lines.end_table()
-
-
-def _has_blank_heading(rows: Sequence[Row], header_rows: int) -> bool:
-    """Whether the header skips a column, as it must where tables stand side by side."""
-    columns = {column for row in rows[: header_rows + 1] for column in row.cells}
-    return bool(columns) and len(columns) <= max(columns) - min(columns)
 
 
 def _filled(row: Mapping[int, str]) -> Cells:
@@ -166,7 +164,11 @@ class _Tables:
             return self._lines.add_captions(run)
         if title_blocks.is_caption(ahead, marks, self._width):
             return self._lines.add_captions([row])
-        return self._open(at, headers.header_depth(ahead, len(list(takewhile(bool, marks)))))
+        # A short block above a table, or one with bold labels, is seldom a table itself.
+        is_main = self._width == 2 and (not others or len(run) > _BLOCK_ROWS)
+        expected = self._lines.numbered and is_main and not self._clues.stressed_columns(row)
+        marked = len(list(takewhile(bool, marks)))
+        return self._open(at, headers.header_depth(ahead, marked, expected))
 
     def _add_blocks_of_fields(self, at: int, run: list[Row], marked: bool) -> int:
         rows = list(takewhile(lambda row: width(row.cells) > 1, run))

@@ -9,6 +9,7 @@ from hintgate.corpus.readers.tables.cell_shapes import (
     column_of,
     contrasts,
     figures,
+    has_stray_value,
     is_value,
     likenesses,
     shape,
@@ -32,15 +33,19 @@ _COLUMN_NAMES = frozenset(
 )
 _MAX_DEPTH = 5
 _NAME_CHARS = 80
+_SENTENCE_CHARS = 40
 
 
-def header_depth(ahead: Sequence[Cells], marked: int = 0) -> int:
-    """How many rows the header has. The first `marked` rows are set off from those below."""
+def header_depth(ahead: Sequence[Cells], marked: int = 0, expected: bool = False) -> int:
+    """How many rows the header has. The first `marked` rows are set off from those below.
+
+    Where a header is `expected`, as in a spreadsheet, only evidence against one rules it out.
+    """
     first, depth = ahead[0], depth_from(ahead, 1, marked)
     if depth > 1:
         return 0 if figures(first) > 1 and not marked else depth
     if max(map(len, ahead)) == len(first) == 2:
-        return int(_heads_two_columns(ahead, marked == 1))
+        return int(_heads_two_columns(ahead, marked == 1, expected))
     if figures(first):
         return int(_heads_with_figures(ahead, marked > 0))
     if marked or reads_as_header(first) or contrasts(first, ahead[1:]):
@@ -71,7 +76,9 @@ def completes(ahead: Sequence[Cells], marked: bool = False) -> bool:
         return True
     first = min(*top, *row)
     merged = any(top[a] == top[b] and row.get(a) != row.get(b) for a, b in pairwise(top))
-    adds_columns = bool(row) and max(row.keys() - top, default=first) > min(top)
+    # A name spans the blank after it only if records fill that column too.
+    added = [column for column in row.keys() - top if column > min(top)]
+    adds_columns = any(marked or not below or column_of(below, column) for column in added)
     left_blank = (first not in top or first not in row or marked) and adds_columns
     if not merged and not (left_blank and (width(top) > 1 or marked)):
         return False
@@ -88,6 +95,11 @@ def completes(ahead: Sequence[Cells], marked: bool = False) -> bool:
     repeats = len(set(pairwise(row.values()))) < len(row) - 1 and width(row) > 2
     named = reads_as_header(row) and not any(map(reads_as_header, below[:1]))
     return open_corner or repeats or named or contrasts(row, below) > 0
+
+
+def lacks_only_corner(row: Cells, record: Cells) -> bool:
+    """Whether the row names every column of the record but that of its label."""
+    return width(row) > 1 and list(row) == list(record)[1:] and not has_stray_value(row)
 
 
 def column_names(rows: Sequence[Cells]) -> Cells:
@@ -134,7 +146,7 @@ def _ascends(row: Cells) -> bool:
     return len(numbers) > 1 and numbers == sorted(numbers)
 
 
-def _heads_two_columns(ahead: Sequence[Cells], marked: bool) -> bool:
+def _heads_two_columns(ahead: Sequence[Cells], marked: bool, expected: bool) -> bool:
     """Whether the first row is a header. Two columns are as often labels and their values."""
     (left, label), (right, value) = ahead[0].items()
     labels, values = column_of(ahead[1:], left), column_of(ahead[1:], right)
@@ -148,12 +160,20 @@ def _heads_two_columns(ahead: Sequence[Cells], marked: bool) -> bool:
         return False
     if not shape(label) and usual_shape(labels):
         return True
-    named_labels = 2 * sum(map(is_column_name, labels)) >= max(len(labels), 1)
-    over_values = bool(values) and all(map(is_value, values))
+    # A form's labels are different names of columns, such as a date, an owner and a status.
+    names = {terms(text.partition("(")[0])[-1] for text in (label, *labels) if is_column_name(text)}
+    named_labels = 2 * len(names - set(terms(label)[-1:])) >= max(len(labels), 1)
+    valued = list(filter(is_value, values))
+    over_values = bool(values) and valued == values
     if is_column_name(value) and (over_values or (is_column_name(label) and not named_labels)):
         return True
-    # A form's values are of many kinds and sizes, and those of a column are alike.
-    sizes = [len(text) for text in values]
-    alike = over_values and usual_shape(values) and (len(sizes) > 3 or max(sizes) < min(sizes) + 2)
-    named = len(values) > 1 or is_column_name(label)
-    return bool(alike) and named and not named_labels and contrasts({right: value}, ahead[1:]) > 0
+    if not values or shape(label) or (named_labels and 2 * len(names) > len(labels) + 1):
+        return False
+    # A form's values are of many kinds, and those of a column are alike.
+    if 2 * len(valued) > len(values):
+        in_words = not shape(value) or contrasts({right: value}, ahead[1:]) > 0
+        enough = expected or len(values) > 1 or is_column_name(label)
+        return in_words and enough and bool(usual_shape(valued))
+    is_name = not shape(value) and max(len(label), len(value)) < _SENTENCE_CHARS
+    alike = 4 * len(valued) <= len(values)
+    return expected and is_name and alike and not likenesses(ahead[0], ahead[1:])

@@ -18,11 +18,11 @@ _CAPTION_CHARS = 120
 
 class RowLines:
     def __init__(self, outline: Outline, rows: Sequence[Row], clues: Clues, numbered: bool) -> None:
-        self._outline, self._numbered, self._merged_rows = outline, numbered, clues.merged_rows
+        self._outline, self.numbered, self._merged_rows = outline, numbered, clues.merged_rows
         self._notes = Notes(rows, clues.notes)
         self._captions: list[Row] = []
         self._group = ""  # a row that spans the table, and so names the rows below
-        self._headed = self._two_columns = False
+        self._headed = self._two_columns = self._warned = False
         self._unused: Cells = {}  # the column names that no line has shown yet
         for text in self._notes.above_all:
             outline.add("paragraph", text)
@@ -75,6 +75,16 @@ class RowLines:
         for row in rows:
             self.add_fields([self._unheaded(row)], row)
 
+    def warn_of_side(self, side: Sequence[Row]) -> None:
+        """Say, once, that the columns after a blank one may be another table."""
+        if not self._warned:
+            name = next(iter(side[0].cells.values()))[:_CAPTION_CHARS]
+            self._outline.warnings.append(
+                f"The columns from {name!r} on were read as part of the table on their left. "
+                "If they are a table of their own, move it below the other."
+            )
+        self._warned = True
+
     @contextmanager
     def under_one_title(self) -> Iterator[None]:
         """Let the captions that wait head all of the tables that are added meanwhile."""
@@ -116,14 +126,14 @@ class RowLines:
             self._add_caption(row)
 
     def _add_caption(self, row: Row) -> None:
-        if width(row.cells) == 1:
+        if width(row.cells) == 1 and (len(row.cells) == 1 or self._may_merge(row)):
             self._outline.add("paragraph", next(iter(row.cells.values())))
             self._add("", row, {})
         else:
             self._add("; ".join(forms.labelled_fields(row.cells)) or self._unheaded(row), row, {})
 
     def _add(self, line: str, row: Row, header: Cells) -> None:
-        number = row.number if self._numbered else None
+        number = row.number if self.numbered else None
         notes, boxes = self._notes.take(row, header)
         self._outline.add("row", "; ".join(filter(None, [line, *notes])), number)
         for text in boxes:
@@ -142,7 +152,7 @@ class RowLines:
 
     def _spans(self, row: Row, usual_width: int) -> bool:
         whole = len(row.cells) >= max(usual_width, 2) and width(row.cells) == 1
-        return whole and not figures(row.cells)
+        return whole and self._may_merge(row) and not figures(row.cells)
 
     def _unheaded(self, row: Row, two_columns: bool = False) -> str:
         texts = self._texts(row)

@@ -1,7 +1,7 @@
 """Parts tables that stand side by side. A blank column may also be a spacer within one table."""
 
 from bisect import bisect_right
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -28,12 +28,17 @@ class _Cut(NamedTuple):
     blank: bool
 
 
-def bands(rows: Sequence[Row], clues: Clues, hidden: Container[int]) -> Iterator[list[list[Row]]]:
-    """The rows from top to bottom, each band as its tables from left to right."""
+def bands(
+    rows: Sequence[Row], clues: Clues, hidden: Container[int], in_doubt: Callable[[list[Row]], None]
+) -> Iterator[list[list[Row]]]:
+    """The rows from top to bottom, each band as its tables from left to right.
+
+    `in_doubt` is told of a side that is kept with the table on its left, but may not belong to it.
+    """
     band: list[Row] = []
     cuts: list[_Cut] = []
     for run in runs(rows, hidden):
-        found = _cuts(run, clues)
+        found = _cuts(run, band[-1:], clues, in_doubt)
         if set(found) <= set(cuts) and not any(_crosses(row, cuts) for row in run):
             band += run
             continue
@@ -43,9 +48,7 @@ def bands(rows: Sequence[Row], clues: Clues, hidden: Container[int]) -> Iterator
             yield _parted(band, cuts)
             band = []
         band += run[:first]
-        sides = _parted(band[-1:], found)
-        has_captions = len(sides) > 1 and all(width(side[0].cells) == 1 for side in sides)
-        captions = [band.pop()] if has_captions and not _crosses(band[-1], found) else []
+        captions = [band.pop()] if _are_captions(band[-1:], found) else []
         if band:
             yield [band]
         band, cuts = captions + run[first : last + 1], found
@@ -54,6 +57,13 @@ def bands(rows: Sequence[Row], clues: Clues, hidden: Container[int]) -> Iterator
             band, cuts = run[last + 1 :], []
     if band:
         yield _parted(band, cuts)
+
+
+def _are_captions(above: list[Row], cuts: Sequence[_Cut]) -> bool:
+    """Whether the row above, if there is one, has a single text over each of several sides."""
+    sides = _parted(above, cuts)
+    single = len(sides) > 1 and all(width(side[0].cells) == 1 for side in sides)
+    return single and not _crosses(above[0], cuts)
 
 
 def _crosses(row: Row, cuts: Sequence[_Cut]) -> bool:
@@ -74,7 +84,9 @@ def _parted(rows: list[Row], cuts: Sequence[_Cut]) -> list[list[Row]]:
     return [side for side in sides if side]
 
 
-def _cuts(run: list[Row], clues: Clues) -> list[_Cut]:
+def _cuts(
+    run: list[Row], above: list[Row], clues: Clues, in_doubt: Callable[[list[Row]], None]
+) -> list[_Cut]:
     """Where the rows part into tables. A title above them or a note below may reach across."""
     inner = [at for at, row in enumerate(run) if width(row.cells) > 1]
     body = run[inner[0] : inner[-1] + 1] if inner else []
@@ -95,13 +107,15 @@ def _cuts(run: list[Row], clues: Clues) -> list[_Cut]:
     if len(sides) != len(blanks) + 1:
         return []
     cuts: list[_Cut] = []
-    table = sides[0]
+    table, captioned = sides[0], _are_captions(above, blanks)
     for (cut, left, right), side in zip(candidates, sides[1:], strict=True):
         if _within(defined, left, right):
             continue
-        if left in ends or right in starts or _stands_alone(side, table):
+        if left in ends or right in starts or (alone := _stands_alone(side, table, captioned)):
             cuts.append(cut)
             table = side
+        elif alone is None:
+            in_doubt(side)
     return cuts
 
 
@@ -109,8 +123,8 @@ def _within(areas: Sequence[Area], left: int, right: int) -> bool:
     return any(area.left <= left and right <= area.right for area in areas)
 
 
-def _stands_alone(right: list[Row], left: list[Row]) -> bool:
-    """Whether the right side is a table of its own, and not more columns of the left side."""
+def _stands_alone(right: list[Row], left: list[Row], captioned: bool) -> bool | None:
+    """Whether the right side is a table of its own. None if it may as well be more columns."""
     ours, theirs = ([row for row in side if len(row.cells) > 1] for side in (right, left))
     longer = sum(row.number > left[-1].number for row in right)
     if not theirs or not ours:
@@ -129,11 +143,12 @@ def _stands_alone(right: list[Row], left: list[Row]) -> bool:
     if keyed and any("total" not in row.cells[min(row.cells)].lower() for row in shorter):
         return True
     same_key = our_top[0][min(our_top[0])] == their_top[0][min(their_top[0])]
-    captioned = right[0].number < ours[0].number and left[0].number < theirs[0].number
+    captioned |= right[0].number < ours[0].number and left[0].number < theirs[0].number
+    both_keyed = keyed and _has_key(their_records)
+    if same_key or (both_keyed and captioned):
+        return True
     measured = _has_values(our_records) and _has_values(their_records)
-    return same_key or (
-        keyed and _has_key(their_records) and (measured or captioned or not our_start)
-    )
+    return None if both_keyed and (measured or not our_start) else False
 
 
 def _first_record(rows: Sequence[Row]) -> int:

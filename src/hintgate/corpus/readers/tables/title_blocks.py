@@ -26,6 +26,8 @@ def is_caption(ahead: Sequence[Cells], marks: Sequence[bool], usual_width: int) 
         return usual_width > 1 and not (divided and len(row) < max(usual_width, below))
     if divided or (below and headers.completes(ahead, marks[0] and marks[1])):
         return False
+    if below and headers.lacks_only_corner(row, ahead[1]) and marks[0] >= marks[1]:
+        return False
     over_a_header = len(row) < below and headers.reads_as_header(ahead[1])
     sparse = 2 * len(row) <= min(usual_width, below)
     return sparse or (over_a_header and not headers.reads_as_header(row))
@@ -45,6 +47,8 @@ def _outranks_first(ahead: Sequence[Cells], marks: Sequence[bool], at: int) -> b
     """Whether the row is more likely to be the header than the first row is."""
     first, row, below = ahead[0], ahead[at], ahead[at + 1 :]
     if labelled_fields(row) or row == first:
+        return False
+    if headers.lacks_only_corner(first, row) and marks[0] >= marks[at]:
         return False
     widest = max(map(width, ahead[:at])) + (min(first) > min(row))  # its corner may be empty
     wider = len(row) > widest and 2 * sum(len(other) > widest for other in below) > len(below)
