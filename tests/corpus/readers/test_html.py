@@ -207,3 +207,29 @@ def test_headings_keep_their_anchors_and_no_addresses():
         "<section id=d><h2>D</h2><p>Text.</p><h2>E</h2></section>",
     )
     assert found == {"A": "a", "B": "b", "C": "c", "D": "d", "E": ""}
+
+
+@pytest.mark.parametrize(
+    ("icon", "shown"),
+    [
+        ('<i class="fa fa-check invisible"></i>', ""),
+        ('<i class="material-icons opacity-0">check</i>', ""),
+        ('<img src="tick.png" style="opacity: 0">', ""),
+        ('<span style="visibility: hidden"><i class="fa fa-check"></i></span>', ""),
+        ('<i class="fa fa-check" style="opacity:0.6"></i>', "; Power: Yes"),
+        ('16 A <button aria-label="edit"><i class="fa fa-pen"></i></button>', "; Power: 16 A"),
+    ],
+)
+def test_only_an_icon_that_shows_a_value_is_read(icon, shown):
+    rows = f"<tr><th>Berth<th>Power<tr><td>North<td>{icon}<tr><td>South<td>No"
+    page = f'<div style="opacity:0"><table>{rows}</table></div>'
+    assert texts("a.html", page)[0] == f"Berth: North{shown}"
+
+
+def test_equal_neighbours_are_one_cell_only_if_it_spans():
+    rows = "<tr><td>Water<td>Yes<td>Yes<tr><td>Power<td>No<td>Yes<tr><td>Fuel<td colspan=2>Yes"
+    assert texts("a.html", f"<table>{rows}</table>") == [
+        "Water; Yes; Yes",
+        "Power; No; Yes",
+        "Fuel: Yes",
+    ]

@@ -41,6 +41,11 @@ _ICON_CLASS = re.compile(r"icon|emoji|emoticon|(?:^| )(?:fa|bi|mdi|bx|ti|pi|ri|l
 _FOR_SCREEN_READERS = re.compile(r"sr-only|visually-?hidden|screen-?reader|show-for-sr", re.I)
 _PRIVATE_USE = re.compile(r"[\ue000-\uf8ff]")
 _NO_NAME = re.compile(r".*\.(?:png|gif|jpe?g|svg|webp)|icon|image", re.IGNORECASE)
+_INVISIBLE_STYLE = re.compile(
+    r"(?<![-\w])(?:visibility\s*:\s*(?:hidden|collapse)|opacity\s*:\s*0(?:\.0+)?(?![.\d]))", re.I
+)
+_INVISIBLE_CLASSES = frozenset({"invisible", "opacity-0"})
+_WRAPPERS = 3
 _LABEL_CHARS = 120
 _ICON_PIXELS = 48
 
@@ -50,7 +55,7 @@ def name_icons(root: Element, holds_data: Callable[[Element], bool]) -> int:
     holds_data, words_in = cache(holds_data), cache(text_of)
     labels = {element.get("id"): element for element in root.xpath("//*[@id][not(*)][text()]")}
     icons = [element for element in root.iter("{*}*") if _is_icon(element)]
-    found = [(icon, _label(icon, labels), _mark(icon)) for icon in icons]
+    found = [(icon, _label(icon, labels), _mark(icon)) for icon in icons if _is_visible(icon)]
     for icon in icons:
         if len(icon) or (icon.text or "").strip():  # a drawing, a ligature or a glyph
             icon.set("role", "img")
@@ -66,7 +71,8 @@ def name_icons(root: Element, holds_data: Callable[[Element], bool]) -> int:
         block = block_of(icon)
         around = words_in(block)
         repeats = label and f"{around[: len(label) + 1].lower()} ".startswith(f"{label.lower()} ")
-        if block in spoken or repeats:
+        is_control = cell is not None and is_inside(icon, "button") and words_in(cell)
+        if block in spoken or repeats or is_control:
             continue
         if cell is None and not _says_something(icon, label, mark, bool(around)):
             continue
@@ -78,7 +84,7 @@ def name_icons(root: Element, holds_data: Callable[[Element], bool]) -> int:
         replace_with(icon, text)
     for cell in root.xpath("//td[@class or @title or @aria-label][not(normalize-space())]"):
         name = cell.get("aria-label") or _meaning(cell.get("class", ""), bare=True)
-        if name := name or cell.get("title"):
+        if (name := name or cell.get("title")) and _is_visible(cell):
             append_text(cell, name if holds_data(_table_of(cell)) else "")
     blank = [cell for cell in nameless if not text_of(cell)]
     for cell in blank:
@@ -95,6 +101,21 @@ def _is_icon(element: Element) -> bool:
     if _PRIVATE_USE.sub("", element.text or "").strip():
         return bool(_LIGATURES.search(f"{tag} {element.get('class', '')}"))
     return bool(element.attrib) and not is_inside(element, "svg")
+
+
+def _is_visible(icon: Element) -> bool:
+    """Only the icon and its own wrappers count: a whole section may be hidden just to fade in."""
+    element = icon
+    for _ in range(_WRAPPERS):
+        by_class = _INVISIBLE_CLASSES.intersection(element.get("class", "").split())
+        if by_class or _INVISIBLE_STYLE.search(element.get("style", "")):
+            return False
+        outer = element.getparent()
+        alone = element.getprevious() is None and element.getnext() is None
+        if outer is None or not alone or f"{outer.text or ''}{element.tail or ''}".strip():
+            break
+        element = outer
+    return True
 
 
 def _label(icon: Element, labels: dict[str, Element]) -> str:

@@ -8,6 +8,7 @@ from itertools import count
 from hintgate.corpus import limits
 from hintgate.corpus.readers.html.elements import HEADINGS, Element, text_of
 from hintgate.corpus.readers.outline import Outline
+from hintgate.corpus.readers.tables.clues import Clues
 from hintgate.corpus.readers.tables.grid import add_table
 
 _MAX_COLSPAN = 1000
@@ -42,7 +43,7 @@ def add_html_table(outline: Outline, table: Element, cell_text: Callable[[Elemen
     if _is_header(rows[first]):  # otherwise the rows above it may only name a group of rows
         titles += [cell_text(row) for row in rows[:first]]
         rows = rows[first:]
-    grid = _grid(rows, outline.name, cell_text)
+    grid, merged = _grid(rows, outline.name, cell_text)
     heads = [*map(_is_header, rows), False]
     marked = sum(any(grid[at].values()) for at in range(heads.index(False)))
     keyed = all(row.find("th") is not None for row in rows) and max(map(len, grid.values())) == 2
@@ -51,13 +52,16 @@ def add_html_table(outline: Outline, table: Element, cell_text: Callable[[Elemen
             outline.add("paragraph", title)
         else:
             outline.heading(_TITLE_LEVEL, title)
-    add_table(outline, grid, marked if 0 < marked < len(rows) else 0 if keyed else None)
+    header_rows = marked if 0 < marked < len(rows) else 0 if keyed else None
+    add_table(outline, grid, header_rows, clues=Clues(merged_rows=merged))
     outline.close(_TITLE_LEVEL)
 
 
 def _grid(
     rows: list[Element], name: str, cell_text: Callable[[Element], str]
-) -> dict[int, dict[int, str]]:
+) -> tuple[dict[int, dict[int, str]], set[int]]:
+    """The texts by row and column, and the rows in which a text spans columns."""
+    merged = set()
     grid: defaultdict[int, dict[int, str]] = defaultdict(dict)
     cells = 0
     for at, row in enumerate(rows):
@@ -68,8 +72,10 @@ def _grid(
             for spanned in range(at, min(at + _span(cell, "rowspan"), len(rows))):
                 grid[spanned] |= dict.fromkeys(columns, text)
                 cells += len(columns)
+                if text and len(columns) > 1:
+                    merged.add(spanned)
             limits.require_within(cells, limits.MAX_CELLS, name, "cells")
-    return grid
+    return grid, merged
 
 
 def _rows(table: Element) -> list[Element]:
