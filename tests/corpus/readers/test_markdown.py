@@ -62,3 +62,16 @@ def test_templates_in_code_are_read():
         "{% raw %}",
         "import a from 'a'",
     ]
+
+
+@pytest.mark.parametrize(
+    ("component", "expected"),
+    [
+        ('<Requires plan="harbour" berths={4} />', ["Requires (plan: harbour; berths: 4)"]),
+        ("<Since version='2.1' icon='tag'>", ["Since (version: 2.1)"]),
+        ('<Note variant="warning">', []),
+        ('<Screenshot src="a.png" alt="The menu" />', []),
+    ],
+)
+def test_a_lone_component_keeps_what_its_attributes_state(component, expected):
+    assert plain(f"{component}\n\nMoor here.") == [*expected, "Moor here."]

@@ -14,7 +14,11 @@ from hintgate.corpus.readers.front_matter import OPENING
 from hintgate.corpus.readers.html.elements import INLINE
 from hintgate.corpus.readers.html.icons import UNNAMED
 from hintgate.corpus.readers.html.reader import fragment_text, read_html
-from hintgate.corpus.readers.markdown_templates import is_template, templates_plugin
+from hintgate.corpus.readers.markdown_templates import (
+    component_facts,
+    is_template,
+    templates_plugin,
+)
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.plaintext import line_starts, spell_out
 
@@ -109,6 +113,8 @@ def _plain(node: SyntaxTreeNode) -> str:
     if node.type == "html_block" and _TABLE.search(node.content):
         read_html(outline := Outline("A table"), node.content)
         return outline.finish()[1]
+    if node.type == "html_block" and (facts := component_facts(node.content)):
+        return facts
     if node.type == "html_block" and _DRAWN.search(node.content):
         return fragment_text(node.content)
     if node.type == "html_block":

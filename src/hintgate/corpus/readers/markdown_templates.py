@@ -16,6 +16,14 @@ _SCRIPT = re.compile(
     r"|export\s++(?:(?:const|let|var)\s++\w++\s*+=|(?:default\s)?(?:async\s)?function\s*+\w*+\("
     r"|default\s++(?:[({]|[A-Z]\w*+;?$)|\{|\*\sfrom\s)"
 )
+_COMPONENT = re.compile(r"<([A-Z][a-z][\w.]*+)\s([^<>]*+)>")
+_ATTRIBUTE = re.compile(r"""(?<!\S)([\w-]++)=(?:"([^"]*+)"|'([^']*+)'|\{([\d.]++)\})""")
+_PRESENTATION = frozenset(
+    """
+    align class className color defaultValue groupId height icon id key size style type variant
+    width
+    """.split()  # noqa: SIM905
+)
 
 
 def templates_plugin(parser: MarkdownIt) -> None:
@@ -24,6 +32,15 @@ def templates_plugin(parser: MarkdownIt) -> None:
 
 def is_template(line: str) -> bool:
     return bool(_TAGS.fullmatch(line))
+
+
+def component_facts(markup: str) -> str:
+    """What the attributes of a lone MDX component state. Nothing, if it is a picture."""
+    if not (component := _COMPONENT.fullmatch(markup.strip())):
+        return ""
+    stated = {name: "".join(value) for name, *value in _ATTRIBUTE.findall(component[2])}
+    facts = [f"{name}: {stated[name]}" for name in stated if name not in _PRESENTATION]
+    return f"{component[1]} ({'; '.join(facts)})" if facts and "src" not in stated else ""
 
 
 def _template(state: StateBlock, first: int, end: int, silent: bool) -> bool:
