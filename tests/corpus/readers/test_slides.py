@@ -149,3 +149,12 @@ def test_a_link_in_several_runs_has_its_address_once():
         run = paragraph.add_run()
         run.text, run.hyperlink.address = text, address
     assert texts("a.pptx", saved(deck)) == ["The form (https://a.org/f) is new"]
+
+
+def test_equal_cells_that_are_not_merged_are_all_kept():
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    table = shapes.add_table(1, 4, 0, 0, 900, 900).table
+    for column, text in enumerate(["Parking", "Yes", "Yes", "4"]):
+        table.cell(0, column).text = text
+    assert texts("a.pptx", saved(deck)) == ["Parking; Yes; Yes; 4"]

@@ -15,6 +15,7 @@ from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.packages import open_package, parse_xml
 from hintgate.corpus.readers.slides.layout import Box, BoxTable, Span, reading_order
 from hintgate.corpus.readers.slides.text import link_address, text_lines
+from hintgate.corpus.readers.tables.clues import Clues
 from hintgate.corpus.readers.tables.grid import add_table
 from hintgate.corpus.readers.typography import address_after
 
@@ -163,7 +164,7 @@ def _style(shape: Any) -> Hashable:
 
 def _add_table(outline: Outline, table: Any) -> None:
     grid: dict[int, dict[int, str]] = {at: {} for at in range(len(table.rows))}
-    width = len(table.columns)
+    width, merged = len(table.columns), set[int]()
     for top, row in enumerate(table.rows):
         for left, cell in enumerate(row.cells):
             if not cell.is_spanned:
@@ -172,4 +173,6 @@ def _add_table(outline: Outline, table: Any) -> None:
                 text = "\n".join(text_lines(cell.text_frame._txBody, table.part))
                 for at in range(top, min(top + down, len(grid))):
                     grid[at] |= dict.fromkeys(range(left, min(left + across, width)), text)
-    add_table(outline, grid)
+                    if across > 1 and text:
+                        merged.add(at)
+    add_table(outline, grid, clues=Clues(merged_rows=merged))
