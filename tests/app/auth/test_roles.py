@@ -12,6 +12,7 @@ LEAST_ROLE = {
         list_answers retire_answer list_gaps answer_gap dismiss_gap read_journal list_audits
         audit_questions get_audit judge_audit list_checkpoints get_dashboard metrics""",
     "admin": """ingest_documents put_document delete_document erase_document create_collection
+        reread_collection
         reindex_collection delete_collection prepare_hints get_hint_batch train_from_reviews
         roll_back calibrate_from_audits list_keys create_key revoke_key describe_setup
         evaluate_question screen_questions calibrate_from_marks generate_questions""",
@@ -19,7 +20,7 @@ LEAST_ROLE = {
 ROLES = list(LEAST_ROLE)
 OPEN_PAGES = r"/console/(sign-in.*|language)"
 ASKERS_PAGES = {
-    "GET": r"/console(|/ask.*|/runs|/documents|/source)",
+    "GET": r"/console(|/ask.*|/runs|/documents|/source.*)",
     "POST": r"/console/(ask.*|name|sign-out)",
 }
 ADMINS_FORMS = r"/console/(documents(/delete)?|learning/.*)"
