@@ -12,7 +12,8 @@ from PIL import Image
 
 from hintgate.corpus.readers.files import read
 from hintgate.corpus.readers.outline import Outline
-from hintgate.corpus.readers.sheets.other_formats import read_ods, read_xls
+from hintgate.corpus.readers.sheets.ods import read_ods
+from hintgate.corpus.readers.sheets.xls import read_xls
 from hintgate.errors import InvalidInput, TooLarge
 from tests.reading import saved, texts
 

@@ -126,10 +126,8 @@ def mark_unindexed(
 
 def queue_rereading(session: Session, collection: str) -> None:
     """Queue what an earlier reader has read or refused. Its text serves in the meantime."""
-    rows, failed = (
-        update(DocumentRow).filter_by(collection=collection),
-        DocumentRow.status == "failed",
-    )
+    rows = update(DocumentRow).filter_by(collection=collection)
+    failed = DocumentRow.status == "failed"
     older = (DocumentRow.status == "ready") & (DocumentRow.reader < READER_VERSION)
     # A file of rows has no chunks and is not kept, but each of its rows is.
     has_text = (DocumentRow.read_from == DocumentRow.upload_digest) & (DocumentRow.chunks > 0)

@@ -15,6 +15,7 @@ from hintgate.corpus.readers.document_rows import read_rows
 from hintgate.corpus.readers.front_matter import HEAD_CHARS, FrontMatter, front_matter
 from hintgate.corpus.readers.markdown import markdown_title, markdown_warnings
 from hintgate.corpus.readers.outline import Outline
+from hintgate.corpus.readers.packages import COMPOUND_FILE
 from hintgate.errors import HintgateError, InvalidInput, UnsupportedFormat
 
 READER_VERSION = 3
@@ -51,10 +52,10 @@ _FORMATS = {
     "pptx": _Format((".pptx", ".pptm"), "slides.reader:read_slides"),
     "xlsx": _Format((".xlsx", ".xlsm"), "sheets.xlsx:read_sheets"),
     "doc": _Format((".doc",), "rich_text.word97:read_word97"),
-    "xls": _Format((".xls",), "sheets.other_formats:read_xls"),
+    "xls": _Format((".xls",), "sheets.xls:read_xls"),
     "rtf": _Format((".rtf",), "rich_text.rtf:read_rtf"),
     "odf": _Format((".odt", ".odp"), "opendocument.reader:read_opendocument"),
-    "ods": _Format((".ods",), "sheets.other_formats:read_ods"),
+    "ods": _Format((".ods",), "sheets.ods:read_ods"),
     "eml": _Format((".eml",), "mail.eml:read_mail"),
     "msg": _Format((".msg",), "mail.outlook:read_outlook"),
     "image": _Format(
@@ -171,7 +172,7 @@ def _read_text(kind: str, outline: Outline, text: str) -> Document:
 
 def _saved_as(kind: str, name: str, content: bytes) -> str:
     """The true format. Many programs export another under the extension that Office opens."""
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
+    if content.startswith(COMPOUND_FILE):
         return "xls" if kind == "xls" else "doc"
     if content.startswith(b"PK"):
         return "xlsx" if kind == "xls" else "docx"

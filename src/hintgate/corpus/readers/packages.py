@@ -11,7 +11,7 @@ import lxml.etree
 from hintgate.corpus import limits
 from hintgate.errors import InvalidInput, TooLarge
 
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
 
 class Relation(NamedTuple):
@@ -22,7 +22,7 @@ class Relation(NamedTuple):
 
 def open_package(content: bytes, name: str) -> ZipFile:
     """The archive, if it is within the limit. Python reads no more than a member's stated size."""
-    if content.startswith(_COMPOUND_FILE):
+    if content.startswith(COMPOUND_FILE):
         if "EncryptedPackage".encode("utf-16-le") in content:
             raise InvalidInput(f"{name} is protected by a password.", "Save a copy without one.")
         cause = f"{name} is in the Office format of before 2007."

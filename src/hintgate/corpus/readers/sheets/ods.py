@@ -11,7 +11,12 @@ from hintgate.corpus.readers.cells import shown
 from hintgate.corpus.readers.outline import Outline
 from hintgate.corpus.readers.packages import open_package, parse_xml
 from hintgate.corpus.readers.sheets.ods_styles import DRAW, OFFICE, STYLE, TABLE, Styles
-from hintgate.corpus.readers.sheets.worksheet import Size, Worksheet, leave_out_hidden_sheet
+from hintgate.corpus.readers.sheets.worksheet import (
+    Size,
+    Worksheet,
+    add_sheets,
+    leave_out_hidden_sheet,
+)
 from hintgate.corpus.readers.tables.clues import Area, Look
 from hintgate.errors import InvalidInput
 
@@ -24,7 +29,11 @@ _LAST_COLUMN = 16_384
 _LONGEST_HIDDEN_GAP = 100
 
 
-def ods_sheets(outline: Outline, content: bytes) -> list[Worksheet]:
+def read_ods(outline: Outline, content: bytes) -> None:
+    add_sheets(outline, _sheets(outline, content))
+
+
+def _sheets(outline: Outline, content: bytes) -> list[Worksheet]:
     with open_package(content, outline.name) as package:
         manifest = "META-INF/manifest.xml"
         if manifest in package.NameToInfo and b"encryption-data" in package.read(manifest):

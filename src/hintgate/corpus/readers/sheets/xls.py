@@ -18,6 +18,7 @@ from hintgate.corpus.readers.sheets.worksheet import (
     Run,
     Size,
     Worksheet,
+    add_sheets,
     leave_out_hidden_sheet,
     rich_text,
 )
@@ -34,7 +35,11 @@ _SHAPES = (2, 3, 6, 9, 30)
 _HYPERLINK_CALL = b"\x67\x01"
 
 
-def xls_sheets(outline: Outline, content: bytes) -> Iterator[Worksheet]:
+def read_xls(outline: Outline, content: bytes) -> None:
+    add_sheets(outline, _sheets(outline, content))
+
+
+def _sheets(outline: Outline, content: bytes) -> Iterator[Worksheet]:
     size = Size(outline.name)
     with _open(outline.name, content) as book:
         for number, name in enumerate(book.sheet_names()):

@@ -14,7 +14,7 @@ from hintgate.app.web.console.context import CurrentPage, PageContext
 from hintgate.app.web.console.forms import Field
 from hintgate.app.web.dependencies import Inject
 from hintgate.corpus.documents import check_id
-from hintgate.corpus.readers.files import format_of
+from hintgate.corpus.readers.files import format_of, is_readable
 from hintgate.errors import InvalidInput
 
 router = APIRouter()
@@ -98,7 +98,7 @@ async def source(
     flagged = await _flagged(flags, context, collection)
     # A browser counts in UTF-16 units, and reads a line's end as one character.
     before = (document.text or "")[:start].replace("\r\n", "\n").encode("utf-16-le")
-    is_pdf = id.lower().removesuffix(".gz").endswith(".pdf") and document.status == "ready"
+    is_pdf = is_readable(id) and format_of(id) == "pdf" and document.status == "ready"
     place = {"start": len(before) // 2, "page": page if is_pdf else 0}
     return context.render("source", document=document, flagged=flagged, **place)
 
