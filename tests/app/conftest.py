@@ -1,3 +1,4 @@
+import os
 import shutil
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -9,6 +10,9 @@ from hintgate.app.bootstrap.services import open_services
 from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
+from hintgate.app.web.application import create_api
+from hintgate.corpus.search import Corpus
+from tests import standins
 from tests.loopback import api_of
 from tests.standins import DOCUMENTS, DOUBTFUL, QUESTION, Script
 
@@ -58,3 +62,24 @@ async def pending(api, scorer):
     response = await api.post("/ask", json={"question": QUESTION})
     assert (response.status_code, response.json()["status"]) == (202, "pending_review")
     return response.json()
+
+
+@pytest.fixture
+async def replica(in_postgresql, qdrant, tmp_path):
+    """Starts one, with a home and a scorer of its own."""
+    async with AsyncExitStack() as stack:
+
+        async def start(works=True, **changed):
+            settings = Settings(home=tmp_path / os.urandom(4).hex(), **changed)
+            stores, scorer = Stores(settings, stack), standins.ScriptedScorer()
+            corpus = Corpus(stores.index(settings.home / "index"), standins.WordEmbedder())
+            engine = standins.engine_of(corpus, standins.ScriptedGenerator(), scorer)
+            checkpoints = replace(engine.checkpoints, adopt=(adopted := []).append)
+            engine = replace(engine, backends=stores.backends(), checkpoints=checkpoints)
+            services = await stack.enter_async_context(open_services(settings, engine, works))
+            transport = httpx.ASGITransport(create_api(services))
+            api = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
+            api.services, api.scorer, api.adopted = services, scorer, adopted
+            return api
+
+        yield start

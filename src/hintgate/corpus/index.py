@@ -1,6 +1,6 @@
 """What the corpus needs from an embedding model and from a search index."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +13,16 @@ from hintgate.corpus.documents import Chunk
 Vector = NDArray[np.float32]
 Keywords = Mapping[int, float]
 """A sparse vector: term id to weight. The index multiplies in each term's IDF."""
+Fence = Callable[[], None]
+"""Raises if a writer has lost its lease. The index then changes nothing.
+
+It is called as late as possible: where the index has locks, once it holds them. So a writer that
+was frozen cannot undo the work of the one that took over.
+"""
+
+
+def unfenced() -> None:
+    """The fence of a writer that nobody can take over from."""
 
 
 class Embedder(Protocol):
@@ -48,13 +58,17 @@ class Index(Protocol):
     def embedder(self, collection: str) -> str | None:
         """The model whose vectors it holds, if it exists. It refuses those of any other."""
 
-    def drop(self, collection: str) -> None: ...
+    def drop(self, collection: str, fence: Fence = unfenced) -> None: ...
 
-    def promote(self, rebuilt: str, collection: str) -> None:
+    def promote(self, rebuilt: str, collection: str, fence: Fence = unfenced) -> None:
         """Make one collection's contents the other's. Readers see the old or the new."""
 
     def replace(
-        self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
+        self,
+        collection: str,
+        document_ids: Collection[str],
+        entries: Sequence[Entry],
+        fence: Fence = unfenced,
     ) -> None:
         """Durably swap these documents' chunks for `entries`. Readers never see both."""
 

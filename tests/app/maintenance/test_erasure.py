@@ -38,8 +38,6 @@ async def copies(services, home):
     """The tables and files that have the secret in them, in use or not."""
     found = subprocess.run(["grep", "-rilF", SECRET, home], capture_output=True, text=True)  # noqa: ASYNC221
     tables = [*Base.metadata.tables]
-    if services[Database].shared:
-        tables += ["checkpoints", "checkpoint_blobs", "checkpoint_writes"]
 
     def holding(session):
         rows = {name: session.execute(text(f"SELECT * FROM {name}")).all() for name in tables}
@@ -69,7 +67,7 @@ async def test_no_copy_of_an_erased_document_is_left(api, services, scorer, vaul
         "index",
         "hint-cache.sqlite",
     }
-    assert before & {"checkpoint_blobs", "graph-state.sqlite", "graph-state.sqlite-wal"}
+    assert before & {"graph_checkpoints", "graph-state.sqlite", "graph-state.sqlite-wal"}
 
     assert await erase(api) == {"known": True, "runs": 6}
     assert await copies(services, home) == set()

@@ -1,9 +1,7 @@
 """Several services in one process, on one PostgreSQL and the stand-in for a Qdrant server."""
 
 import asyncio
-import os
 from contextlib import AsyncExitStack
-from dataclasses import replace
 
 import httpx
 import pytest
@@ -29,29 +27,8 @@ from tests.standins import DOUBTFUL, QUESTION, Script
 LEAVE = {"documents": [{"id": "leave", "text": "Employees get 27 days of annual leave."}]}
 
 
-@pytest.fixture
-async def replica(in_postgresql, qdrant, tmp_path):
-    """Starts one, with a home and a scorer of its own."""
-    async with AsyncExitStack() as stack:
-
-        async def start(works=True, **changed):
-            settings = Settings(home=tmp_path / os.urandom(4).hex(), **changed)
-            stores, scorer = Stores(settings, stack), standins.ScriptedScorer()
-            corpus = Corpus(stores.index(settings.home / "index"), standins.WordEmbedder())
-            engine = standins.engine_of(corpus, standins.ScriptedGenerator(), scorer)
-            checkpoints = replace(engine.checkpoints, adopt=(adopted := []).append)
-            engine = replace(engine, backends=stores.backends(), checkpoints=checkpoints)
-            services = await stack.enter_async_context(open_services(settings, engine, works))
-            transport = httpx.ASGITransport(create_api(services))
-            api = httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1")
-            api.services, api.scorer, api.adopted = services, scorer, adopted
-            return api
-
-        yield start
-
-
 async def threads(api):
-    saved = text("SELECT DISTINCT thread_id FROM checkpoints")
+    saved = text("SELECT thread FROM graph_checkpoints")
     return await api.services[Database].read(lambda session: session.scalars(saved).all())
 
 

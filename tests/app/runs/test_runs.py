@@ -3,7 +3,6 @@ import json
 import sqlite3
 from contextlib import closing
 
-import psycopg
 import pytest
 
 from hintgate.app.auth.principal import LOCAL, Principal, Role
@@ -168,7 +167,11 @@ async def test_a_run_survives_the_loss_of_any_write_of_graph_state(
     either_database, api, services, monkeypatch
 ):
     saver = services[BackgroundWork].housekeeping._graph_state.saver
-    outage = (psycopg if services[Database].shared else sqlite3).OperationalError()
+    outage = (
+        StorageFailure("Down.", "Wait.")
+        if services[Database].shared
+        else sqlite3.OperationalError()
+    )
     save, faults = saver.aput, []
 
     async def failing(*given):

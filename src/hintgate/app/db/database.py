@@ -6,22 +6,29 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from alembic import command
 from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from pydantic import AfterValidator
 from sqlalchemy import JSON, BigInteger, DateTime, Integer, Text, exc
 from sqlalchemy.orm import DeclarativeBase, Session
 
-from hintgate.app.db.dialects import PostgreSQL, SQLite
+from hintgate.app.db.dialects import Mode, Transaction
+from hintgate.app.db.locks import RowLock
+from hintgate.app.db.postgresql import PostgreSQL
+from hintgate.app.db.sqlite import SQLite
 from hintgate.errors import InvalidInput, Unavailable
 
 T = TypeVar("T")
-Mode = Literal["read", "write", "update"]
+
+_ATTEMPTS = 6
 
 
 def as_utc(at: datetime) -> datetime:
@@ -36,6 +43,9 @@ UtcDatetime = Annotated[datetime, AfterValidator(as_utc)]
 
 
 class Base(DeclarativeBase):
+    row_lock: ClassVar[RowLock] = "exclusive"
+    """How a writer locks the rows that it loads."""
+
     type_annotation_map: ClassVar[dict[Any, Any]] = {
         str: Text(),
         int: BigInteger().with_variant(Integer(), "sqlite"),  # SQLite counts up only an INTEGER
@@ -55,10 +65,10 @@ def after_commit(session: Session, event: object) -> None:
 
 
 class Database:
-    """Writers take turns for a whole transaction, across replicas, so what one has read stays true.
+    """Runs short transactions, none of which waits for a model. `locks` says what they lock.
 
-    That spares every feature its own locking. A transaction lasts milliseconds, and never waits
-    for a model.
+    On PostgreSQL a transaction that loses a race is rolled back and run again, so its function
+    must change nothing but the session.
     """
 
     def __init__(self, place: Path | str, listener: Callable[[Any], None] = lambda _: None) -> None:
@@ -67,55 +77,79 @@ class Database:
         self.shared = isinstance(place, str)
         self._dialect = PostgreSQL(place) if isinstance(place, str) else SQLite(place)
         self.engine = self._dialect.engine
-        modes = ("write", "update")
-        self._engines = {mode: self.engine.execution_options(mode=mode) for mode in modes}
         self._listener = listener
         # Apart from the default pool, where a model at work would hold them up.
         self._readers = ThreadPoolExecutor(4, "database-read")
-        self._writer = ThreadPoolExecutor(1, "database-write")
+        self._writers = ThreadPoolExecutor(self._dialect.writers, "database-write")
         try:
             self._migrate()
         except BaseException:
             self.close()
             raise
 
-    def transaction(self, work: Callable[[Session], T], mode: Mode = "write") -> T:
-        engine = self._engines.get(mode, self.engine)
-        session = Session(engine, expire_on_commit=False)
-        with self._sql_errors(), session, session.begin():
-            result = work(session)
-        for event in session.info.get("events", ()):
+    def transaction(
+        self,
+        work: Callable[[Session], T],
+        mode: Mode = "write",
+        collection: str | None = None,
+        alone: bool = False,
+    ) -> T:
+        """Do what `read`, `write` or `update` does, in this thread."""
+        with self._sql_errors():
+            result, events = self._commit(work, Transaction(mode, collection, alone))
+        for event in events:
             self._listener(event)
         return result
 
     async def read(self, work: Callable[[Session], T]) -> T:
+        """Read from one snapshot."""
         return await self._run_in(self._readers, work, "read")
 
-    async def write(self, work: Callable[[Session], T]) -> T:
-        return await self._run_in(self._writer, work, "write")
+    async def write(
+        self, work: Callable[[Session], T], collection: str | None = None, alone: bool = False
+    ) -> T:
+        """Write, after taking the collection's lock: with other writers, or else `alone`."""
+        return await self._run_in(self._writers, work, "write", collection, alone)
 
     async def update(self, work: Callable[[Session], T]) -> T:
-        """Run one statement that is atomic by itself. On PostgreSQL it takes no write lock."""
-        return await self._run_in(self._readers if self.shared else self._writer, work, "update")
+        """Run statements that are each atomic by themselves, and harmless if they are repeated.
+
+        On PostgreSQL each takes one round trip, and holds no lock once it has run, even if this
+        process freezes. Their values may reach the server's log, so they must hold no text.
+        """
+        return await self._run_in(self._readers if self.shared else self._writers, work, "update")
 
     @contextmanager
     def lock(self, name: str, wait: bool = True, shared: bool = False) -> Iterator[bool]:
-        """Lock among replicas, not threads. Yields whether it is held. It dies with its holder."""
-        with self._sql_errors(), self._dialect.lock(name, wait, shared) as held:
-            yield held
+        yield True
 
     def purge_deleted(self) -> None:
         with self._sql_errors():
             self._dialect.purge_deleted()
 
     def close(self) -> None:
-        for pool in (self._readers, self._writer):
+        for pool in (self._readers, self._writers):
             pool.shutdown(cancel_futures=True)
         self.engine.dispose()
 
-    async def _run_in(self, pool: Executor, work: Callable[[Session], T], mode: Mode) -> T:
+    async def _run_in(self, pool: Executor, work: Callable[[Session], T], *how: Any) -> T:
         context = contextvars.copy_context()  # the listener adds to the caller's span
-        return await asyncio.wrap_future(pool.submit(context.run, self.transaction, work, mode))
+        return await asyncio.wrap_future(pool.submit(context.run, self.transaction, work, *how))
+
+    def _commit(self, work: Callable[[Session], T], how: Transaction) -> tuple[T, list[object]]:
+        while True:
+            committing = False
+            try:
+                with self._dialect.session(how) as session, session.begin():
+                    self._dialect.begin(session, how)
+                    result = work(session)
+                    session.flush()
+                    committing = how.mode != "read"
+                return result, session.info.get("events", [])
+            except exc.SQLAlchemyError as error:
+                how = replace(how, attempt=how.attempt + 1)
+                if how.attempt == _ATTEMPTS or not self._dialect.may_repeat(error, committing):
+                    raise
 
     @contextmanager
     def _sql_errors(self) -> Iterator[None]:
@@ -131,13 +165,21 @@ class Database:
             ) from error
 
     def _migrate(self) -> None:
-        """Upgrade under the write lock: of replicas that start together, one does it all."""
+        """Of replicas that start together, one does it all. With nothing to do, none waits."""
         config = Config()
         config.set_main_option("script_location", "hintgate.app.db:migrations")
+        newest = ScriptDirectory.from_config(config).get_current_head()
+
+        def revision(session: Session) -> str | None:
+            return MigrationContext.configure(session.connection()).get_current_revision()
+
+        def upgrade(session: Session) -> None:
+            config.attributes["connection"] = session.connection()
+            command.upgrade(config, "head")
+
         try:
-            with self._engines["write"].begin() as connection:
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
+            if self._commit(revision, Transaction("read"))[0] != newest:
+                self._commit(upgrade, Transaction("migrate"))
         except CommandError:
             raise Unavailable(
                 f"{self._dialect.name} was written by a newer Hintgate.",

@@ -25,6 +25,7 @@ from hintgate.app.db.tables import (
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.originals import Originals
 from hintgate.app.events.failures import logging_failures
+from hintgate.app.events.telemetry.tallies import tally_batch
 from hintgate.app.reviews.answers import repository as answers
 from hintgate.app.reviews.questions.repository import forget_unused
 from hintgate.app.runs.graph_state import GraphState
@@ -57,6 +58,8 @@ class Housekeeping:
                 await self.sweep()
 
     async def sweep(self) -> None:
+        while await self._database.write(tally_batch):
+            pass
         while await self._drop_graph_state():
             pass
         if self._retention:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from hintgate.app.db.database import Database
-from hintgate.app.db.dialects import CONNECT_ARGS, truncate_wal
+from hintgate.app.db.sqlite import truncate_wal
+from hintgate.app.runs.graph_saver import LatestCheckpointSaver
 from hintgate.errors import StorageFailure
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ def thread_of(run_id: str, lease: int) -> str:
 @dataclass(frozen=True)
 class GraphState:
     saver: BaseCheckpointSaver[Any]
-    outages: tuple[type[Exception], ...]
+    outages: tuple[type[Exception], ...] = ()
     file: Path | None = None
 
     @contextmanager
@@ -74,8 +75,7 @@ class GraphState:
 @asynccontextmanager
 async def open_graph_state(database: Database, file: Path) -> AsyncIterator[GraphState]:
     if database.shared:
-        async with _in_postgresql(database) as state:
-            yield state
+        yield GraphState(LatestCheckpointSaver(database))
         return
     _discard_if_damaged(file)
     async with AsyncSqliteSaver.from_conn_string(str(file)) as saver:
@@ -84,41 +84,6 @@ async def open_graph_state(database: Database, file: Path) -> AsyncIterator[Grap
             await saver.conn.execute("PRAGMA secure_delete=ON")
             # A power cut may then cost a run its last steps, but never a decision or an answer.
             await saver.conn.execute("PRAGMA synchronous=NORMAL")
-            await saver.setup()
-        yield state
-
-
-@asynccontextmanager
-async def _in_postgresql(database: Database) -> AsyncIterator[GraphState]:
-    import psycopg
-    from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
-    from psycopg.rows import dict_row
-    from psycopg_pool import AsyncConnectionPool
-
-    class FullSnapshotSaver(AsyncPostgresSaver):
-        """Writes every channel. The library writes only changes, and ignores a failed write.
-
-        The next checkpoint would lack those fields, and a run would resume with their defaults.
-        """
-
-        async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
-            return await super().aput(config, checkpoint, metadata, checkpoint["channel_versions"])
-
-    pool: Any = AsyncConnectionPool(
-        str(database.place),
-        kwargs={"autocommit": True, "row_factory": dict_row, **CONNECT_ARGS},
-        min_size=0,  # so that after an outage it connects when asked, not after a long back-off
-        max_size=2,  # the saver uses one at a time
-        check=AsyncConnectionPool.check_connection,
-        timeout=10,
-        reconnect_timeout=5,
-        open=False,
-    )
-    async with pool:
-        outages = (psycopg.OperationalError, psycopg.InterfaceError, psycopg.InternalError)
-        state = GraphState(saver := FullSnapshotSaver(pool), outages)
-        with state.translate_errors(), ExitStack() as stack:
-            await asyncio.to_thread(stack.enter_context, database.lock("graph state"))
             await saver.setup()
         yield state
 

@@ -40,7 +40,7 @@ class Intake:
         if body["event"].get("user") == bot:
             await self._note_own(body["event"])
         elif (message := Message.of(body, bot)) and (message.to_bot or await self._asks(message)):
-            await self.database.update(lambda session: _store(session, message))
+            await self.database.write(lambda session: _store(session, message))
             await self.notifier.notify_workers(repository.TOPIC)
 
     async def button(self, body: dict[str, Any], action: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ import qdrant_edge as edge
 
 from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.corpus.documents import Chunk
-from hintgate.corpus.index import Entry, Keywords, Vector
+from hintgate.corpus.index import Entry, Fence, Keywords, Vector, unfenced
 from hintgate.errors import DamagedIndex
 from hintgate.infra.qdrant import payloads
 from hintgate.infra.qdrant.payloads import DENSE, SPARSE, Dialect, chunk_of
@@ -70,12 +70,17 @@ class EdgeIndex:
             return file.read_text("utf-8") if file.exists() else None
 
     def replace(
-        self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
+        self,
+        collection: str,
+        document_ids: Collection[str],
+        entries: Sequence[Entry],
+        fence: Fence = unfenced,
     ) -> None:
         layout = (len(entries[0].vector), entries[0].embedder) if entries else None
         with self._open(collection, create=layout) as shard:
             if shard is None or not (document_ids or entries):
                 return
+            fence()
             payloads.require_embedder(entries, shard.embedder)
             # Old before new: a crash in between leaves a gap to refill, never outdated text.
             outdated = _EDGE.of_documents(document_ids)
@@ -86,12 +91,14 @@ class EdgeIndex:
             shard.rarity.clear()
             shard.points.flush()
 
-    def drop(self, collection: str) -> None:
+    def drop(self, collection: str, fence: Fence = unfenced) -> None:
         with self._moving, self._lock(collection):
+            fence()
             self._remove(collection)
 
-    def promote(self, rebuilt: str, collection: str) -> None:
+    def promote(self, rebuilt: str, collection: str, fence: Fence = unfenced) -> None:
         with self._moving, self._lock(rebuilt), self._lock(collection):
+            fence()
             self._remove(collection)
             self._unload(rebuilt)
             if (path := self._folder / digest(rebuilt)).exists():

@@ -13,7 +13,7 @@ from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.corpus.documents import Chunk
-from hintgate.corpus.index import Entry, Keywords, Vector
+from hintgate.corpus.index import Entry, Fence, Keywords, Vector, unfenced
 from hintgate.errors import Unavailable
 from hintgate.infra.qdrant import payloads
 from hintgate.infra.qdrant.payloads import DENSE, SPARSE, Dialect, chunk_of
@@ -65,12 +65,17 @@ class ServerIndex:
         return None
 
     def replace(
-        self, collection: str, document_ids: Collection[str], entries: Sequence[Entry]
+        self,
+        collection: str,
+        document_ids: Collection[str],
+        entries: Sequence[Entry],
+        fence: Fence = unfenced,
     ) -> None:
         embedder = self.embedder(collection)
         if embedder is None and not entries:
             return
         payloads.require_embedder(entries, embedder or entries[0].embedder)
+        fence()
         with _translate_errors():
             name = self._name(collection)
             if embedder is None:
@@ -82,11 +87,13 @@ class ServerIndex:
                 batch = entries[start : start + _BATCH_POINTS]
                 self._client.upsert(name, list(map(_SERVER.point_of, batch)))
 
-    def drop(self, collection: str) -> None:
+    def drop(self, collection: str, fence: Fence = unfenced) -> None:
+        fence()
         with _translate_errors():
             self._move_alias(self._name(collection), None)
 
-    def promote(self, rebuilt: str, collection: str) -> None:
+    def promote(self, rebuilt: str, collection: str, fence: Fence = unfenced) -> None:
+        fence()
         with _translate_errors():
             self._move_alias(self._name(collection), self._aliases().get(self._name(rebuilt)))
 

@@ -15,7 +15,7 @@ from hintgate.app.calibration.dashboard.tallies import Sums, point_of, read_tall
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import CertificateRow, ReviewRow
 from hintgate.app.documents.provenance import within
-from hintgate.app.events.telemetry.events import period_of
+from hintgate.app.events.telemetry.tallies import period_of
 
 _SHAPES: dict[Period, tuple[int, int]] = {
     "24h": (1, 24),

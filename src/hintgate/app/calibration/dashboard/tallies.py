@@ -12,9 +12,10 @@ from hintgate.app.auth.principal import Principal
 from hintgate.app.calibration.dashboard.decisions import Decided, median_wait
 from hintgate.app.calibration.dashboard.inference import wilson
 from hintgate.app.calibration.dashboard.schemas import Point
-from hintgate.app.db.tables import TallyRow
+from hintgate.app.db.tables import TallyRow, UntalliedRow
 from hintgate.app.documents.provenance import within
 from hintgate.app.events.telemetry.metrics import METRICS
+from hintgate.app.events.telemetry.tallies import bucket_of, period_of
 
 _COMPARED = ("answer_score", "runs", "escalated")
 
@@ -57,7 +58,15 @@ def read_tallies(
     summed = summed.filter_by(span=span, **only).where(TallyRow.period >= first - count, wanted)
     summed = summed.where(within(caller, TallyRow.collection))
     periods, whole, before = [Sums() for _ in range(count)], Sums(), Sums()
-    for number, metric, bucket, observations, total in session.execute(summed.group_by(*key)):
+    latest = select(UntalliedRow.at, UntalliedRow.metrics).filter_by(**only)
+    untallied = [
+        (number, metric, bucket_of(metric, value), 1, value)
+        for at, metrics in session.execute(latest.where(within(caller, UntalliedRow.collection)))
+        if (number := period_of(at, span)) >= first - count
+        for metric, value in metrics.items()
+    ]
+    tallied = session.execute(summed.group_by(*key))
+    for number, metric, bucket, observations, total in (*tallied, *untallied):
         index = min(number - first, count - 1)
         for sums in (before,) if number < first else (whole, periods[index]):
             sums.add(metric, bucket, int(observations), total)

@@ -10,7 +10,7 @@ from hintgate.app.db.tables.documents import (
     OrphanFileRow,
     ProvenanceRow,
 )
-from hintgate.app.db.tables.events import DeliveryRow, JournalRow, TallyRow
+from hintgate.app.db.tables.events import DeliveryRow, JournalRow, TallyRow, UntalliedRow
 from hintgate.app.db.tables.reviews import (
     AnswerRow,
     GapRow,
@@ -19,7 +19,7 @@ from hintgate.app.db.tables.reviews import (
     ReviewRow,
     VerdictRow,
 )
-from hintgate.app.db.tables.runs import HintBatchRow, RunRow, SpendingRow
+from hintgate.app.db.tables.runs import GraphCheckpointRow, HintBatchRow, RunRow, SpendingRow
 from hintgate.app.db.tables.slack import SlackChannelRow, SlackQuestionRow
 from hintgate.app.db.tables.sources import SourceRow
 from hintgate.app.db.tables.widgets import WidgetRow
@@ -35,6 +35,7 @@ __all__ = [
     "FactRow",
     "FlagRow",
     "GapRow",
+    "GraphCheckpointRow",
     "HintBatchRow",
     "JournalRow",
     "KeyRow",
@@ -51,6 +52,7 @@ __all__ = [
     "SourceRow",
     "SpendingRow",
     "TallyRow",
+    "UntalliedRow",
     "VerdictRow",
     "WidgetRow",
 ]

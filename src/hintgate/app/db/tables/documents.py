@@ -11,6 +11,7 @@ from hintgate.app.db.database import Base, now
 
 class CollectionRow(Base):
     __tablename__ = "collections"
+    row_lock = None  # the collection has a lock of its own
 
     name: Mapped[str] = mapped_column(primary_key=True)
     embedder: Mapped[str]
@@ -28,6 +29,7 @@ class DocumentRow(Base):
     """The newest upload, and the text that searches see. A failed upload leaves that text."""
 
     __tablename__ = "documents"
+    row_lock = "shared"
     __table_args__ = (
         Index("ix_documents_parts", "collection", "part_of"),
         Index("ix_documents_owner", "owner_key", "collection", "id"),
@@ -113,6 +115,7 @@ class ProvenanceRow(Base):
 
 class FlagRow(Base):
     __tablename__ = "flags"
+    row_lock = None  # whoever changes one locks its document
 
     collection: Mapped[str] = mapped_column(primary_key=True)
     document_id: Mapped[str] = mapped_column(primary_key=True)

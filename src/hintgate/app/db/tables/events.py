@@ -38,6 +38,17 @@ class TallyRow(Base):
     total: Mapped[float] = mapped_column(Double)
 
 
+class UntalliedRow(Base):
+    """An event's metrics, until they are added to the tallies, which every writer would lock."""
+
+    __tablename__ = "untallied"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[datetime]
+    collection: Mapped[str]
+    metrics: Mapped[dict[str, Any]]
+
+
 class DeliveryRow(Base):
     """A queued webhook: written with the change that it reports, and deleted on delivery."""
 

@@ -77,6 +77,7 @@ class QuestionRow(Base):
 
 class AnswerRow(Base):
     __tablename__ = "answers"
+    row_lock = "shared"
     __table_args__ = (Index("ix_answers_question", "signature", "collection"),)
 
     number: Mapped[int] = mapped_column(primary_key=True)

@@ -71,6 +71,16 @@ class RunRow(Base):
     updated_at: Mapped[datetime] = mapped_column(default=now, onupdate=now)
 
 
+class GraphCheckpointRow(Base):
+    """A thread's latest checkpoint, on PostgreSQL. With SQLite they have a file of their own."""
+
+    __tablename__ = "graph_checkpoints"
+
+    thread: Mapped[str] = mapped_column(primary_key=True)
+    encoding: Mapped[str]
+    content: Mapped[bytes]
+
+
 class HintBatchRow(Base):
     __tablename__ = "hint_batches"
 

@@ -1,0 +1,100 @@
+"""LangGraph's checkpoints in the service's own database, one row for each thread.
+
+LangGraph's saver for PostgreSQL keeps every step, a row for each field, on connections of its own
+that have no time limits. A run only ever resumes from its latest step.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+)
+from langgraph.checkpoint.serde.types import INTERRUPT
+from sqlalchemy import bindparam, delete, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from hintgate.app.db.database import Database
+from hintgate.app.db.tables import GraphCheckpointRow
+
+_OF_THREAD = GraphCheckpointRow.thread == bindparam("thread")
+_LOAD = select(GraphCheckpointRow.encoding, GraphCheckpointRow.content).where(_OF_THREAD)
+_DELETE = delete(GraphCheckpointRow).where(_OF_THREAD)
+_INSERT = insert(GraphCheckpointRow)
+_STORE = _INSERT.on_conflict_do_update(
+    index_elements=[GraphCheckpointRow.thread],
+    set_={"encoding": _INSERT.excluded.encoding, "content": _INSERT.excluded.content},
+)
+
+
+class LatestCheckpointSaver(BaseCheckpointSaver[int]):
+    """For a graph that runs one node at a time, on threads that have one writer each."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__()
+        self._database = database
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        thread = config["configurable"]["thread_id"]
+        saved = await self._database.read(lambda session: self._load(session, thread))
+        if saved is None:
+            return None
+        checkpoint, writes = saved["checkpoint"], [tuple(write) for write in saved["writes"]]
+        return CheckpointTuple(_at(thread, checkpoint), checkpoint, saved["metadata"], None, writes)
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        thread = config["configurable"]["thread_id"]
+        if metadata["source"] != "input":  # which holds no state yet
+            saved = {"checkpoint": checkpoint, "metadata": metadata, "writes": []}
+            await self._database.write(lambda session: self._store(session, thread, saved))
+        return _at(thread, checkpoint)
+
+    async def aput_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        """Store an interrupt. A node's other results are in the checkpoint that follows at once."""
+        thread = config["configurable"]["thread_id"]
+        interrupts = [(task_id, name, value) for name, value in writes if name == INTERRUPT]
+
+        def add(session: Session) -> None:
+            saved = self._load(session, thread)
+            if saved and saved["checkpoint"]["id"] == config["configurable"]["checkpoint_id"]:
+                self._store(session, thread, saved | {"writes": interrupts})
+
+        if interrupts:
+            await self._database.write(add)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await self._database.update(
+            lambda db: db.connection().execute(_DELETE, {"thread": thread_id})
+        )
+
+    def _load(self, session: Session, thread: str) -> dict[str, Any] | None:
+        row = session.connection().execute(_LOAD, {"thread": thread}).first()
+        return self.serde.loads_typed((row.encoding, row.content)) if row else None
+
+    def _store(self, session: Session, thread: str, saved: dict[str, Any]) -> None:
+        encoding, content = self.serde.dumps_typed(saved)
+        values = {"thread": thread, "encoding": encoding, "content": content}
+        session.connection().execute(_STORE, values)
+
+
+def _at(thread: str, checkpoint: Checkpoint) -> RunnableConfig:
+    place = {"thread_id": thread, "checkpoint_ns": "", "checkpoint_id": checkpoint["id"]}
+    return {"configurable": place}
