@@ -15,6 +15,7 @@ from hintgate.app.auth.service import Access
 from hintgate.app.bootstrap import owners, slack, sources, widgets
 from hintgate.app.bootstrap.engine import Engine
 from hintgate.app.bootstrap.registry import Assembly, Services
+from hintgate.app.bootstrap.stores import index_lease, settings_for
 from hintgate.app.calibration.audits.repository import (
     judge_by_review,
     open_reused,
@@ -62,6 +63,7 @@ from hintgate.app.runs.gate import Gatekeeper
 from hintgate.app.runs.graph_state import open_graph_state
 from hintgate.app.runs.hint_batches.service import HintBatches
 from hintgate.app.runs.hooks import Hooks
+from hintgate.app.runs.readiness import Readiness
 from hintgate.app.runs.runner import Runner
 from hintgate.app.runs.search import Searches
 from hintgate.app.runs.service import Runs
@@ -70,7 +72,7 @@ from hintgate.app.runs.verdicts.holds import Holds
 from hintgate.app.runs.warm_up import WarmUp
 from hintgate.app.runs.worker import Worker
 from hintgate.corpus.parsing import Parser
-from hintgate.errors import Conflict, Unavailable
+from hintgate.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -83,11 +85,8 @@ async def open_services(
     async with AsyncExitStack() as stack:
         reporter = Reporter(engine.tracer, settings.telemetry_text)
         database = stack.enter_context(closing(Database(settings.database, reporter.report)))
-        if not stack.enter_context(database.lock("use", wait=False, shared=settings.replicable)):
-            raise Conflict(
-                "Another process is using this database, and the two would not share an index.",
-                "Give every one the same HINTGATE_QDRANT_URL, or stop the other.",
-            )
+        settings = settings_for(settings, corpus.index)
+        stack.enter_context(index_lease(settings, database))
         if not database.shared:  # this process holds the home, so the leases' holders are dead
             await database.write(leases.expire_all)
         notifier = Notifier(backends, database.shared)
@@ -182,6 +181,7 @@ async def open_services(
             runs,
             gatekeeper,
             promoted,
+            Readiness(database, gatekeeper, warm_up, worker),
             certificates,
             learning,
             Access(database, settings),

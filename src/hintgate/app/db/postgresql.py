@@ -20,7 +20,7 @@ STATEMENT_SECONDS = 60
 IDLE_SECONDS = (1, 5, 25)
 """How long a writer may stay silent, by attempt. A frozen one is nearly always in its first."""
 
-_SWEEPING_SECONDS = 900  # for a statement that goes through a collection, or through a table
+_SWEEP_SECONDS = 900  # for a statement that goes through a collection, or through a table
 _CONNECT_ARGS = {
     "application_name": "hintgate",
     "connect_timeout": 5,
@@ -69,15 +69,10 @@ class PostgreSQL:
     def begin(self, session: Session, transaction: Transaction) -> None:
         if transaction.mode == "update":
             return
-        level, calls = "READ COMMITTED", [_limits(idle=IDLE_SECONDS[-1])]
-        if transaction.mode == "read":
-            level = "REPEATABLE READ"
-        elif transaction.mode == "migrate":
-            calls = [_limits(IDLE_SECONDS[-1], _SWEEPING_SECONDS, _SWEEPING_SECONDS)]
+        level = "REPEATABLE READ" if transaction.mode == "read" else "READ COMMITTED"
+        calls = [_limits(transaction)]
+        if transaction.mode == "migrate":
             calls += [f"pg_advisory_xact_lock({locks.key_of('migration')})"]
-        else:
-            idle = IDLE_SECONDS[min(transaction.attempt, len(IDLE_SECONDS) - 1)]
-            calls = [_limits(idle, _SWEEPING_SECONDS if transaction.alone else STATEMENT_SECONDS)]
         calls += locks.collection_calls(session, transaction.collection, transaction.alone)
         session.connection().exec_driver_sql(
             f"BEGIN ISOLATION LEVEL {level}; SELECT {', '.join(calls)}"
@@ -115,11 +110,14 @@ class PostgreSQL:
         return False
 
 
-def _limits(idle: float, statement: float = STATEMENT_SECONDS, lock: float | None = None) -> str:
+def _limits(transaction: Transaction) -> str:
+    migrating = transaction.mode == "migrate"
+    sweeping = migrating or transaction.alone
+    attempt = min(transaction.attempt, len(IDLE_SECONDS) - 1) if transaction.mode == "write" else -1
     limits = {
-        "idle_in_transaction_session_timeout": idle,
-        "statement_timeout": statement,
-        "lock_timeout": lock or LOCK_SECONDS,
+        "idle_in_transaction_session_timeout": IDLE_SECONDS[attempt],
+        "statement_timeout": _SWEEP_SECONDS if sweeping else STATEMENT_SECONDS,
+        "lock_timeout": _SWEEP_SECONDS if migrating else LOCK_SECONDS,
     }
     return ", ".join(
         f"set_config('{name}', '{round(seconds * 1000)}', true)" for name, seconds in limits.items()
@@ -134,7 +132,7 @@ def _with_limits(
 
     assert not many, "an update takes one set of values"
     bound = ClientCursor(cursor.connection).mogrify(statement, values)
-    return f"SELECT {_limits(IDLE_SECONDS[0])}; {bound}", None
+    return f"SELECT {_limits(Transaction('update'))}; {bound}", None
 
 
 def _skip_limits(_: object, cursor: Any, *rest: object) -> None:

@@ -6,10 +6,11 @@ from typing import Any
 from sqlalchemy import (
     ColumnElement,
     Select,
+    Update,
     and_,
+    bindparam,
     exists,
     func,
-    insert,
     literal,
     select,
     true,
@@ -19,33 +20,45 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal
+from hintgate.app.db import locks
 from hintgate.app.db.dialects import upsert
 from hintgate.app.db.tables import DocumentRow, ProvenanceRow
 from hintgate.corpus.attributes import Scope
 
 _NOBODY = "\n"
+_SOURCES = locks.shared(
+    select(DocumentRow.id, DocumentRow.version, DocumentRow.part_of, DocumentRow.attributes)
+    .filter_by(collection=bindparam("collection"))
+    .where(DocumentRow.id.in_(bindparam("ids")))
+    .order_by(DocumentRow.id),
+    DocumentRow,
+)
 
 
 def record(
     session: Session, subject: str, collection: str, read: Iterable[tuple[str, str]], scope: Scope
 ) -> None:
-    """Record the ids and versions in `read`, which were found in `scope`, as its sources."""
-    known = select(ProvenanceRow.document_id, ProvenanceRow.version)
-    recorded = session.execute(known.filter_by(subject=subject, collection=collection))
-    if not (new := set(read) - {(row.document_id, row.version) for row in recorded}):
+    """Record the ids and versions in `read`, which were found in `scope`, as its sources.
+
+    The documents stay locked, so whoever changes one next finds these rows.
+    """
+    session.flush()
+    if not (versions := sorted(set(read))):
         return
-    query = select(DocumentRow.id, DocumentRow.version, DocumentRow.part_of, DocumentRow.attributes)
-    ids = [document_id for document_id, _ in new]
-    query = query.filter_by(collection=collection).where(DocumentRow.id.in_(ids))
-    documents, rows = {row.id: row for row in session.execute(query)}, []
-    for document_id, version in new:
+    ids = [document_id for document_id, _ in versions]
+    found = session.connection().execute(_SOURCES, {"collection": collection, "ids": ids})
+    documents, rows, changed = {row.id: row for row in found}, [], set()
+    for document_id, version in versions:
         row = documents.get(document_id)
         now = _readers(row.attributes.get("groups", [])) if row else ""
         part_of = row.part_of if row else None
         rows.append(_row(subject, collection, document_id, version, part_of, now, now, not row))
         if row is None or row.version != version:  # so its groups at the time are unknown
-            restrict(session, subject, collection, scope.groups)
-    session.connection().execute(insert(ProvenanceRow), rows)
+            changed.add((document_id, version))
+    new = upsert(session, ProvenanceRow).on_conflict_do_nothing()
+    new = new.returning(ProvenanceRow.document_id, ProvenanceRow.version)
+    if changed.intersection(map(tuple, session.connection().execute(new, rows).all())):
+        restrict(session, subject, collection, scope.groups)
 
 
 def restrict(
@@ -60,7 +73,9 @@ def restrict(
 def inherit(session: Session, subject: str, earlier: Collection[str]) -> None:
     if earlier:
         key, *others = ProvenanceRow.__table__.columns
-        rows = select(literal(subject), *others).where(key.in_(earlier)).distinct()
+        rows = locks.shared(
+            select(literal(subject), *others).where(key.in_(earlier)), ProvenanceRow
+        )
         copied = upsert(session, ProvenanceRow).from_select([key, *others], rows)
         session.execute(copied.on_conflict_do_nothing())
 
@@ -71,7 +86,9 @@ def update_groups(
     """Record the version and groups that a document has from now on."""
     rows = update(ProvenanceRow).filter_by(collection=collection, document_id=document_id)
     readers = _readers(groups)
-    session.execute(rows.where(ProvenanceRow.readers_now != readers).values(readers_now=readers))
+    _restrict_all(
+        session, rows.where(ProvenanceRow.readers_now != readers).values(readers_now=readers)
+    )
     session.execute(rows.filter_by(version=version, deleted=True).values(deleted=False))
 
 
@@ -88,7 +105,13 @@ def add_version(session: Session, collection: str, document_id: str, old: str, n
 def mark_deleted(session: Session, *documents: ColumnElement[bool]) -> None:
     deleted = select(DocumentRow.collection, DocumentRow.id).where(*documents)
     named = tuple_(ProvenanceRow.collection, ProvenanceRow.document_id).in_(deleted)
-    session.execute(update(ProvenanceRow).where(named).values(deleted=True))
+    _restrict_all(
+        session, update(ProvenanceRow).where(named, ~ProvenanceRow.deleted).values(deleted=True)
+    )
+
+
+def has_deleted_source(subject: Any) -> ColumnElement[bool]:
+    return exists().where(ProvenanceRow.subject == subject, ProvenanceRow.deleted)
 
 
 def deleted_since(session: Session, subject: str) -> set[str]:
@@ -137,6 +160,13 @@ def subjects_using(collection: str, document_id: str) -> Select[str]:
     """Select the subjects that used the document, or a row of it."""
     named = (ProvenanceRow.document_id == document_id) | (ProvenanceRow.part_of == document_id)
     return select(ProvenanceRow.subject).where(ProvenanceRow.collection == collection, named)
+
+
+def _restrict_all(session: Session, change: Update) -> None:
+    """Repeat it until no row is left: it may have waited for `inherit` to copy some of them."""
+    session.flush()
+    while session.connection().execute(change).rowcount:
+        pass
 
 
 def _readers(groups: Collection[str]) -> str:

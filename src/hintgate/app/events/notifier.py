@@ -28,6 +28,10 @@ class Notifier:
         for event in self._watching.get(topic, ()):
             event.set()
 
+    def is_watched(self, topic: str) -> bool:
+        """Whether anything in this process waits for the topic."""
+        return topic in self._watching
+
     def announce(self, *topics: str) -> None:
         for topic in topics:
             self.wake(topic)

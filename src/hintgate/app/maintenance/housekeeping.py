@@ -3,10 +3,11 @@
 import asyncio
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, exists, or_, select, update
+from sqlalchemy import delete, exists, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from hintgate.app.config.settings import Settings
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import (
     AnswerRow,
@@ -74,13 +75,13 @@ class Housekeeping:
         """Drop a batch of ended runs' state, left by workers that died or lost their lease."""
         left = select(RunRow.id, RunRow.lease).where(RunRow.thread.is_not(None), _ENDED)
         rows = await self._database.read(lambda session: session.execute(left.limit(_BATCH)).all())
-        for run_id, lease in rows:
-            await self._graph_state.discard_up_to(run_id, lease)
-        if rows:
-            done = update(RunRow).where(RunRow.id.in_([run_id for run_id, _ in rows]))
-            cleared = done.values(thread=None, updated_at=RunRow.updated_at)
-            await self._database.write(lambda session: session.execute(cleared))
-        return bool(rows)
+        if not rows:
+            return False
+        await self._graph_state.discard_all(dict(rows))
+        same = select(RunRow.id).where(tuple_(RunRow.id, RunRow.lease).in_(rows), _ENDED)
+        done = update(RunRow).where(RunRow.id.in_(locks.skip_locked(same, RunRow)))
+        cleared = done.values(thread=None, updated_at=RunRow.updated_at).returning(RunRow.id)
+        return bool(await self._database.update(lambda session: session.scalars(cleared).all()))
 
 
 def drop_collection_data(session: Session, name: str) -> None:
@@ -102,7 +103,9 @@ def _drop_runs(session: Session, before: datetime) -> bool:
         exists().where(DeliveryRow.subject == RunRow.id),
     )
     old = (RunRow.created_at < before, RunRow.updated_at < before, RunRow.thread.is_(None))
-    ids = session.scalars(select(RunRow.id).where(*old, _ENDED, ~needed).limit(_BATCH)).all()
+    ended = select(RunRow.id).where(*old, _ENDED, ~needed)
+    locked = session.scalars(locks.skip_locked(ended.limit(_BATCH), RunRow)).all()
+    ids = session.scalars(ended.where(RunRow.id.in_(locked))).all()  # a complaint may just be in
     orphans = select(VerdictRow.run_id).where(~exists().where(RunRow.id == VerdictRow.run_id))
     ids = [*ids, *session.scalars(orphans.where(VerdictRow.given_at < before).limit(_BATCH))]
     of_run = (table.run_id for table in (MarkRow, ReviewRow, AuditRow, GapRow, VerdictRow))

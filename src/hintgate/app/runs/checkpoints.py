@@ -26,7 +26,7 @@ class Checkpoints:
 
 class PromotedCheckpoint:
     def __init__(self, database: Database, checkpoints: Checkpoints) -> None:
-        self._database = database
+        self.database = database
         self._checkpoints = checkpoints
         self._lock = asyncio.Lock()
         self._adopted: Checkpoint | None = None
@@ -43,6 +43,11 @@ class PromotedCheckpoint:
     def version(self, session: Session) -> str:
         return row.version if (row := self.in_use(session)) else self.base.version
 
+    def is_adopted(self, session: Session) -> bool:
+        """Whether the scorer has the one in use, so that `refresh` would change nothing."""
+        row = self.in_use(session)
+        return (row and row.version) == (self._adopted and self._adopted.version)
+
     async def refresh(self) -> Checkpoint | None:
         def read(session: Session) -> Checkpoint | None:
             if (row := self.in_use(session)) is None:
@@ -58,7 +63,7 @@ class PromotedCheckpoint:
                 ) from None
 
         async with self._lock:
-            if (wanted := await self._database.read(read)) is not self._adopted:
+            if (wanted := await self.database.read(read)) is not self._adopted:
                 self._checkpoints.adopt(wanted)
                 self._adopted = wanted
             return wanted

@@ -113,4 +113,6 @@ def _quoted_runs(session: Session, caller: Principal, request: Question) -> list
     latest = session.execute(answered.order_by(RunRow.created_at.desc()).limit(_MAX_SCANNED))
     history = [turn.text for turn in request.history]
     answers = {id_: draft["answer"] for id_, draft in latest if draft}
-    return [id_ for id_, answer in answers.items() if any(answer in text for text in history)]
+    quoted = [id_ for id_, answer in answers.items() if any(answer in text for text in history)]
+    # A writer locks what it loads, so an erasure of these waits, and then finds the new run.
+    return [row.id for row in session.scalars(select(RunRow).where(RunRow.id.in_(quoted)))]

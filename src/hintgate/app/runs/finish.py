@@ -1,8 +1,8 @@
 """Writes where a run has stopped into its row, and calls the hooks."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy.orm import Session
 
@@ -13,9 +13,9 @@ from hintgate.app.events.webhooks import outbox
 from hintgate.app.runs import reasons
 from hintgate.app.runs.hooks import Hooks
 from hintgate.app.runs.metrics import stopped
+from hintgate.app.runs.progress import Version, record_progress
 from hintgate.app.runs.release import Candidate, release
-from hintgate.app.runs.repository import move, record_progress
-from hintgate.app.runs.schemas import FoundPassage, Status
+from hintgate.app.runs.schemas import FoundPassage
 from hintgate.corpus.documents import Chunk
 from hintgate.graph import routing
 from hintgate.graph.state import State, Step
@@ -38,9 +38,10 @@ def finish_run(
     candidate: Candidate | None,
     unanswered: Unanswered,
     hooks: Hooks,
+    recorded: Set[Version],
 ) -> str:
     """Store the stop and return the status. Raises NotReleasable if the answer is now refused."""
-    record_progress(session, run, state := stop.state)
+    state = stop.state
     if run.review_id is None:
         hooks.on_first_stop(session, run, state)
     action = state.steps[-1].action if state.outcome else None
@@ -59,7 +60,7 @@ def finish_run(
     elif stop.waiting and state.best:
         values |= _escalate(session, run, state, unanswered, hooks)
     elif candidate and candidate.passed_by:
-        release(session, run, candidate)
+        values["released"] = release(session, candidate)
         hooks.on_release(session, run, state)
         values["reason"] = values["reason"] or "The draft passed its check and the release gate."
         if action == "edit":  # the score was another text's
@@ -70,6 +71,10 @@ def finish_run(
         values |= _abstain(session, run, state, unanswered, hooks)
     elif action == "reject" and state.rejection:
         values["reason"] = f"{reasons.AFTER_DECISION[action]} {state.rejection}"
+    leads = unanswered.closest if "closest" in values else ()
+    read = {*state.read, *((chunk.document_id, chunk.version) for chunk, _ in leads)}
+    # Last, since a decision too locks its question before its documents.
+    record_progress(session, run, state, read - recorded)
     _stop(session, run, values)
     return run.status
 
@@ -78,8 +83,8 @@ def finish_with_saved(session: Session, run: RunRow, candidate: Candidate) -> No
     """Answer with a reviewer's answer to the same question. The run may have stopped before."""
     saved = candidate.saved
     assert saved is not None
-    release(session, run, candidate)
     values = {
+        "released": release(session, candidate),
         "status": "answered",
         "reviewed": True,
         "reused_from": saved.id,
@@ -97,18 +102,19 @@ def fail(session: Session, run: RunRow, reason: str) -> None:
 
 
 def _stop(session: Session, run: RunRow, values: dict[str, Any]) -> None:
+    """The caller has locked the run."""
     resumed = run.review_id is not None or run.status != "running"
-    if move(session, run.id, cast(Status, run.status), starts=0, leased_until=None, **values):
-        session.refresh(run)
-        emit(session, stopped(run, resumed))
-        if resumed and run.status != "pending_review":  # its asker may long have left
-            outbox.queue(session, "run.finished", run.id)
+    for name, value in (values | {"starts": 0, "leased_until": None}).items():
+        setattr(run, name, value)
+    emit(session, stopped(run, resumed))
+    if resumed and run.status != "pending_review":  # its asker may long have left
+        outbox.queue(session, "run.finished", run.id)
 
 
 def _escalate(
     session: Session, run: RunRow, state: State, unanswered: Unanswered, hooks: Hooks
 ) -> dict[str, Any]:
-    leads = _leads(session, run, state, unanswered)
+    leads = _leads(unanswered)
     if reason := hooks.standing_rejection(session, run, state, unanswered.same):
         hooks.on_no_answer(session, run, state, unanswered.same)
         return {"status": "abstained", "reason": reason, **leads}
@@ -122,7 +128,7 @@ def _abstain(
 ) -> dict[str, Any]:
     if state.small_talk:
         return {"reason": reasons.SMALL_TALK}
-    leads = _leads(session, run, state, unanswered)
+    leads = _leads(unanswered)
     if state.clarification:
         return {"reason": state.clarification.question, **leads}
     if run.audit != "list":
@@ -135,8 +141,6 @@ def _abstain(
     return {"reason": reason, **leads}
 
 
-def _leads(session: Session, run: RunRow, state: State, unanswered: Unanswered) -> dict[str, Any]:
-    closest = unanswered.closest
-    shown = [(chunk.document_id, chunk.version) for chunk, _ in closest]
-    provenance.record(session, run.id, run.collection, shown, state.scope)
-    return {"closest": [FoundPassage.of(chunk, score).model_dump() for chunk, score in closest]}
+def _leads(unanswered: Unanswered) -> dict[str, Any]:
+    found = (FoundPassage.of(chunk, score) for chunk, score in unanswered.closest)
+    return {"closest": [passage.model_dump() for passage in found]}

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database, as_utc
-from hintgate.app.db.tables import CertificateRow
+from hintgate.app.db.tables import CertificateRow, FlagRow
 from hintgate.app.documents.flags import current_flags
 from hintgate.app.runs.checkpoints import PromotedCheckpoint
 from hintgate.corpus.attributes import Scope
@@ -45,7 +48,17 @@ class Gatekeeper:
         history: Sequence[Turn] = (),
     ) -> State:
         """Return a first state. Its release threshold is as set, else certified, else default."""
-        await self.promoted.refresh()
+        issued = select(CertificateRow)
+        issued = issued.where(CertificateRow.setup["collection"].as_string() == collection)
+
+        def read(session: Session) -> tuple[bool, Sequence[FlagRow], dict[str, CertificateRow]]:
+            adopted = self.promoted.database is self.database and self.promoted.is_adopted(session)
+            certificates = {row.key: row for row in session.scalars(issued)}
+            return adopted, current_flags(session, collection), certificates
+
+        adopted, flags, certificates = await self.database.read(read)
+        if not adopted:
+            await self.promoted.refresh()
         info = await self.agent.scorer.describe()
         if self.agent.policy.fluent:
             info = info.model_copy(update={"thresholds": info.thresholds.for_prose()})
@@ -63,9 +76,7 @@ class Gatekeeper:
             }
         )
         key = setup_key(await self.setup_of(start))
-        flags, certificate = await self.database.read(
-            lambda session: (current_flags(session, collection), session.get(CertificateRow, key))
-        )
+        certificate = certificates.get(key)
         gates: dict[str, object] = {"setup": key, "outdated": [flag.version for flag in flags]}
         release = settings.release_threshold
         if release is None and certificate:

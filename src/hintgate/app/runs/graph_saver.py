@@ -25,7 +25,7 @@ from hintgate.app.db.tables import GraphCheckpointRow
 
 _OF_THREAD = GraphCheckpointRow.thread == bindparam("thread")
 _LOAD = select(GraphCheckpointRow.encoding, GraphCheckpointRow.content).where(_OF_THREAD)
-_DELETE = delete(GraphCheckpointRow).where(_OF_THREAD)
+_DELETE = delete(GraphCheckpointRow).where(GraphCheckpointRow.thread.in_(bindparam("threads")))
 _INSERT = insert(GraphCheckpointRow)
 _STORE = _INSERT.on_conflict_do_update(
     index_elements=[GraphCheckpointRow.thread],
@@ -81,9 +81,12 @@ class LatestCheckpointSaver(BaseCheckpointSaver[int]):
             await self._database.write(add)
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await self._database.update(
-            lambda db: db.connection().execute(_DELETE, {"thread": thread_id})
-        )
+        await self.delete_threads([thread_id])
+
+    async def delete_threads(self, threads: Sequence[str]) -> None:
+        if threads:
+            named = {"threads": threads}
+            await self._database.update(lambda db: db.connection().execute(_DELETE, named))
 
     def _load(self, session: Session, thread: str) -> dict[str, Any] | None:
         row = session.connection().execute(_LOAD, {"thread": thread}).first()

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,8 +60,18 @@ class GraphState:
             await self.saver.adelete_thread(thread_of(run_id, lease))
 
     async def discard_up_to(self, run_id: str, last: int) -> None:
-        for lease in range(1, last + 1):
-            await self.discard(run_id, lease)
+        await self.discard_all({run_id: last})
+
+    async def discard_all(self, last_leases: Mapping[str, int]) -> None:
+        """Discard each run's threads, up to that of the given lease."""
+        runs = last_leases.items()
+        threads = [thread_of(id_, lease) for id_, last in runs for lease in range(1, last + 1)]
+        with self.translate_errors():
+            if isinstance(self.saver, LatestCheckpointSaver):
+                await self.saver.delete_threads(threads)
+            else:
+                for thread in threads:
+                    await self.saver.adelete_thread(thread)
 
     async def purge_deleted(self) -> None:
         def truncate_log(file: Path) -> None:

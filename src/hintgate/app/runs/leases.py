@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, case, func, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, case, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import RunRow
 
@@ -35,29 +36,40 @@ class Lease:
     lane: Lane
 
 
-def waiting(
-    session: Session, capacity: Mapping[Lane, int], *where: ColumnElement[bool]
-) -> dict[str, Lane]:
-    """Return the oldest unleased runs of each lane, up to its free capacity."""
-    place = func.row_number().over(partition_by=_LANE, order_by=RunRow.created_at)
-    queue = select(RunRow.id, _LANE.label("lane"), place.label("place"))
-    ranked = queue.where(*_unleased(), *where).subquery()
-    fits = ranked.c.place <= case(dict(capacity), value=ranked.c.lane)
-    rows = session.execute(select(ranked.c.id, ranked.c.lane).where(fits).order_by(ranked.c.place))
-    return dict(rows.all())
+def lanes_waiting(session: Session, *where: ColumnElement[bool]) -> list[Lane]:
+    return [*session.scalars(select(_LANE).where(*unleased(), *where).distinct())]
 
 
-def take(session: Session, wanted: Mapping[str, Lane], until: datetime) -> list[Lease]:
-    """Lease those of the runs that no other worker has taken meanwhile."""
-    taken = update(RunRow).where(RunRow.id.in_(wanted), *_unleased())
+def take(
+    session: Session, capacity: Mapping[Lane, int], until: datetime, *where: ColumnElement[bool]
+) -> dict[Lease, RunRow]:
+    """Lease the oldest waiting runs of each lane, passing over those that others are taking."""
+    taken = {}
+    for lane, free in capacity.items():
+        oldest = select(RunRow).where(*unleased(), *where, lane == _LANE).order_by("created_at")
+        for row in session.scalars(locks.skip_locked(oldest.limit(free), RunRow)).all():
+            taken[grant(row, lane, until)] = row
+    return taken
+
+
+def take_decided(session: Session, run_id: str, until: datetime) -> dict[Lease, RunRow]:
+    """Lease a run that this transaction has set running, if its decision is final."""
+    taken = update(RunRow).filter_by(id=run_id, status="running", lane="decided")
     taken = taken.values(lease=RunRow.lease + 1, leased_until=until, starts=RunRow.starts + 1)
-    numbers = dict(session.execute(taken.returning(RunRow.id, RunRow.lease)).all())
-    return [Lease(id_, numbers[id_], lane) for id_, lane in wanted.items() if id_ in numbers]
+    rows = session.scalars(taken.returning(RunRow), execution_options={"populate_existing": True})
+    return {Lease(row.id, row.lease, "decided"): row for row in rows}
+
+
+def grant(row: RunRow, lane: Lane, until: datetime) -> Lease:
+    """Lease a run that is new, or locked."""
+    row.lease, row.starts, row.leased_until = (row.lease or 0) + 1, (row.starts or 0) + 1, until
+    row.thread = row.thread or row.lease  # an earlier holder's stands until this one has written
+    return Lease(row.id, row.lease, lane)
 
 
 def renew(session: Session, held: Collection[Lease], until: datetime) -> Sequence[Lease]:
     """Extend the leases and return the lost ones. It skips locked rows, so cannot deadlock."""
-    unlocked = select(RunRow.id).where(*_held_by(held)).with_for_update(skip_locked=True)
+    unlocked = locks.skip_locked(select(RunRow.id).where(*_held_by(held)), RunRow)
     session.execute(update(RunRow).where(RunRow.id.in_(unlocked)).values(leased_until=until))
     same_runs = RunRow.id.in_([lease.run_id for lease in held])
     numbers = dict(session.execute(select(RunRow.id, RunRow.lease).where(same_runs)).all())
@@ -75,14 +87,14 @@ def expire_all(session: Session) -> None:
 
 
 def fenced(session: Session, lease: Lease) -> RunRow:
-    """Return the run if the lease still holds. Every write by a worker starts with this."""
+    """Lock the run, if the lease still holds. Every write by a worker starts with this."""
     row = session.get(RunRow, lease.run_id)
     if row is None or row.status != "running" or row.lease != lease.number:
         raise LeaseLost
     return row
 
 
-def _unleased() -> tuple[ColumnElement[bool], ...]:
+def unleased() -> tuple[ColumnElement[bool], ...]:
     expired = or_(RunRow.leased_until.is_(None), RunRow.leased_until < now())
     return RunRow.status == "running", expired
 

@@ -6,12 +6,12 @@ again, in the transaction that writes the answer, that nothing has changed since
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from hintgate.app.db.tables import AnswerRow, RunRow
+from hintgate.app.db.tables import AnswerRow
 from hintgate.app.documents.flags import current_flags
 from hintgate.app.documents.repository import outdated
 from hintgate.app.runs.verdicts.holds import Holds
@@ -41,7 +41,7 @@ class Candidate:
     draft: Draft
     saved: AnswerRow | None = None
     newest_verdict: int | None = None
-    """The newest verdict against a draft that `screen` has compared it with."""
+    """The mark of the verdicts that `screen` has compared it with."""
 
     @classmethod
     def of_run(cls, state: State) -> Self:
@@ -77,8 +77,8 @@ class Candidate:
 
 async def screen(holds: Holds, candidate: Candidate, question: str) -> Candidate | Hold:
     """Return the candidate, marked as screened, or a hold if one like it was judged wrong."""
-    saved, newest = candidate.saved, await holds.newest_verdict(candidate.collection)
-    hold = await holds.on(
+    saved = candidate.saved
+    hold, newest = await holds.on(
         candidate.collection,
         question,
         candidate.scope,
@@ -94,23 +94,27 @@ def refusal(session: Session, candidate: Candidate) -> Refusal | None:
     collection, scope, saved = candidate.collection, candidate.scope, candidate.saved
     if candidate.passed_by is None:
         return "not_passed"
+    # First, as it locks the sources: a verdict or a flag on them is either seen below, or waits.
+    # An edit is the reviewer's own text, and is valid without its citations.
+    stale = candidate.passed_by != "edit" and outdated(
+        session, collection, scope, candidate.sources
+    )
     screened = candidate.newest_verdict
     if screened is not None and screened != newest_against(session, collection):
         return "new_verdict"
-    # An edit is the reviewer's own text, and is valid without its citations.
-    if candidate.passed_by != "edit" and outdated(session, collection, scope, candidate.sources):
+    if stale:
         return "source_changed"
     if not candidate.just_reviewed and _is_flagged(session, candidate):
         return "flagged"
     if saved and saved.written and not _has_all(scope.groups, saved.scope["groups"]):
         return "other_readers"
-    if saved and not session.scalar(select(AnswerRow.id).filter_by(id=saved.id, retired=None)):
+    if saved and not session.scalar(select(AnswerRow).filter_by(id=saved.id, retired=None)):
         return "retired"
     return None
 
 
-def release(session: Session, run: RunRow, candidate: Candidate) -> None:
-    """Write the answer into its run. An edit loses its outdated citations."""
+def release(session: Session, candidate: Candidate) -> dict[str, Any]:
+    """Return the answer to write in this transaction. An edit loses its outdated citations."""
     assert candidate.just_reviewed or candidate.newest_verdict is not None, "it was not screened"
     if why := refusal(session, candidate):
         raise NotReleasable(why)
@@ -119,7 +123,7 @@ def release(session: Session, run: RunRow, candidate: Candidate) -> None:
         changed = outdated(session, candidate.collection, candidate.scope, draft.citations)
         current = [cited for cited in draft.citations if cited not in changed]
         draft = draft.model_copy(update={"citations": current})
-    run.released = draft.model_dump(mode="json")
+    return draft.model_dump(mode="json")
 
 
 def _is_flagged(session: Session, candidate: Candidate) -> bool:

@@ -16,13 +16,15 @@ from hintgate.app.db.tables import RunRow
 from hintgate.app.documents.service import Documents
 from hintgate.app.events.notifier import Notifier
 from hintgate.app.events.telemetry.reporter import Reporter
+from hintgate.app.events.webhooks import outbox
 from hintgate.app.runs.finish import Unanswered, fail, finish_run, finish_with_saved
 from hintgate.app.runs.gate import Gatekeeper
 from hintgate.app.runs.graph_state import GraphState, thread_of
 from hintgate.app.runs.hooks import EarlierQuestions, Hooks
 from hintgate.app.runs.leases import Lease, LeaseLost, fenced
+from hintgate.app.runs.progress import Progress, record_progress
 from hintgate.app.runs.release import Candidate, NotReleasable, screen
-from hintgate.app.runs.repository import latest_decision, record_progress
+from hintgate.app.runs.repository import latest_decision
 from hintgate.app.runs.verdicts.holds import Holds
 from hintgate.corpus.attributes import Scope
 from hintgate.errors import Conflict, HintgateError, ScorerFailure, StorageFailure, Unavailable
@@ -36,16 +38,22 @@ from hintgate.graph.state import Hold, Retry, State
 from hintgate.graph.thread import Stop, StoredDecision, advance
 
 T = TypeVar("T")
-_Claimed = tuple[RunRow, StoredDecision | None]
 
 log = logging.getLogger(__name__)
 
-_PUBLISHED_WITH_NEXT = ("retrieve", "check", "critique", "review")  # saves a write each
 _ATTEMPTS = 3  # to get a draft whose sources do not change meanwhile
 _MAX_STARTS = 5  # without reaching a stop: the run itself may be what kills the process
 _GRACE_SECONDS = 240  # past its budget, a run still writes and checks one draft
 _TOO_MANY_STARTS = "The service stopped several times during this run."
 _INTERNAL_ERROR = "An internal error ended the run. See the service's log."
+
+
+@dataclass(frozen=True)
+class _Job:
+    lease: Lease
+    row: RunRow
+    """As it was when it was leased."""
+    progress: Progress
 
 
 @dataclass(frozen=True)
@@ -66,17 +74,20 @@ class Runner:
     def _graph(self) -> Graph:
         return build_graph(self.agent, self.graph_state.saver)
 
-    async def drive(self, lease: Lease) -> None:
+    async def drive(self, lease: Lease, row: RunRow, progress: Progress) -> None:
         """Execute the run, waiting out any outage. If this raises, a later lease resumes it."""
+        outage = False
         while True:
             try:
                 with suppress(LeaseLost):
-                    row = await self.database.read(lambda session: fenced(session, lease))
+                    if outage:
+                        row = await self.database.read(lambda session: fenced(session, lease))
                     with self.reporter.trace(row.collection, after=row.trace):
-                        return await self._to_next_stop(lease, *await self._claim(lease, row))
+                        return await self._to_next_stop(_Job(lease, row, progress))
                 return await self.abandon(lease)
             except StorageFailure as error:
                 log.warning("Run %s waits: %s", lease.run_id, error.cause)
+                outage = True
                 await asyncio.sleep(error.retry_after)
 
     async def abandon(self, lease: Lease) -> None:
@@ -86,68 +97,51 @@ class Runner:
             await self.graph_state.discard(lease.run_id, lease.number)
             await self.graph_state.purge_deleted()  # an erasure may be what took the lease
 
-    async def _claim(self, lease: Lease, run: RunRow) -> _Claimed:
-        """Take over the run and any earlier holder's graph state."""
-
-        def claim(session: Session, row: RunRow) -> _Claimed:
-            row.thread, row.trace = lease.number, tracing.traceparent()
-            return row, latest_decision(session, row.id) if row.review_id else None
-
-        if run.thread and run.thread != lease.number:
-            await self.graph_state.copy_thread(run.id, run.thread, lease.number)
-        claimed = await self._write(lease, claim)
-        await self.graph_state.discard_up_to(run.id, lease.number - 1)
-        return claimed
-
-    async def _to_next_stop(
-        self, lease: Lease, row: RunRow, decided: StoredDecision | None
-    ) -> None:
-        if row.status != "running":
-            return
-        last = None
+    async def _to_next_stop(self, job: _Job) -> None:
+        row, decided, last = job.row, None, None
+        if row.thread and row.thread != job.lease.number:
+            await self.graph_state.copy_thread(row.id, row.thread, job.lease.number)
+        if row.review_id:
+            decided = await self.database.read(lambda session: latest_decision(session, row.id))
+            job.progress.recorded.update(decided.state.read if decided else ())
         if decided and not isinstance(decided.decision, Retry):
             # Needs no model or scorer. If it fails all the same, the run stays `running`: a
             # person's decision is never thrown away.
-            last = await self._advance(lease, decided.state, decided)
-            if await self._try_to_finish(lease, row, last, last_try=True):
+            last = await self._advance(job, decided.state, decided)
+            if await self._try_to_finish(job, last, last_try=True):
                 return
         try:
             if row.starts > _MAX_STARTS:
                 raise Unavailable(_TOO_MANY_STARTS, "Ask again.")
-            result = await self._try_saved(lease, row, None)
+            result = await self._try_saved(job, None)
             if not isinstance(result, Candidate):
-                await self._answer(lease, row, decided, last, result)
+                await self._answer(job, decided, last, result)
         except (LeaseLost, StorageFailure):
             raise
         except Exception as error:
-            await self._fail(lease, error)
+            await self._fail(job, error)
 
-    async def _try_saved(
-        self, lease: Lease, row: RunRow, state: State | None
-    ) -> Candidate | Hold | None:
+    async def _try_saved(self, job: _Job, state: State | None) -> Candidate | Hold | None:
         """Return a candidate if a saved answer has ended the run, or else any hold on it."""
-        while isinstance(result := await self.earlier.saved_answer(row, state), Candidate):
+
+        def reuse(saved: Candidate, session: Session, row: RunRow) -> None:
+            if state:
+                record_progress(session, row, state, set(state.read))
+            finish_with_saved(session, row, saved)
+            self.hooks.on_reuse(session, row)
+
+        while isinstance(result := await self.earlier.saved_answer(job.row, state), Candidate):
             with suppress(NotReleasable):  # it was retired, or a verdict came, since its screening
-                await self._write(lease, partial(self._reuse, result, state))
+                await self._write(job, partial(reuse, result))
                 break
         return result
 
-    def _reuse(self, saved: Candidate, state: State | None, session: Session, row: RunRow) -> None:
-        if state:
-            record_progress(session, row, state)
-        finish_with_saved(session, row, saved)
-        self.hooks.on_reuse(session, row)
-
     async def _answer(
-        self,
-        lease: Lease,
-        row: RunRow,
-        decided: StoredDecision | None,
-        last: Stop | None,
-        hold: Hold | None,
+        self, job: _Job, decided: StoredDecision | None, last: Stop | None, hold: Hold | None
     ) -> None:
         """Run the graph and finish. `last` is an attempt that failed as its sources changed."""
         await self.warm_up()
+        row = job.row
         request = (row.question, row.collection, row.strategy, Budget.model_validate(row.budget))
         history = [Turn(**turn) for turn in row.history]
         for attempt in range(1, _ATTEMPTS + 1):
@@ -159,21 +153,22 @@ class Runner:
                 indexed = self.documents.wait_until_indexed(row.collection, ids)
                 with suppress(TimeoutError):  # behind a long ingestion, go on without them
                     await asyncio.wait_for(indexed, start.budget.seconds)
-            last = await self._advance(lease, start, decided)
-            if await self._try_to_finish(lease, row, last, attempt == _ATTEMPTS, hold):
+            last = await self._advance(job, start, decided)
+            if await self._try_to_finish(job, last, attempt == _ATTEMPTS, hold):
                 return
         raise Conflict("The documents that answer this kept changing.", "Ask again.")
 
-    async def _advance(self, lease: Lease, start: State, decided: StoredDecision | None) -> Stop:
-        recorded: set[tuple[str, str]] = set()
+    async def _advance(self, job: _Job, start: State, decided: StoredDecision | None) -> Stop:
+        progress, topic = job.progress, f"step {job.row.id}"
 
         async def publish(state: State) -> None:
-            if state.steps and state.steps[-1].node not in _PUBLISHED_WITH_NEXT:
-                await self._write(lease, partial(record_progress, state=state, recorded=recorded))
-                recorded.update(state.read)
-                self.notifier.announce(f"step {lease.run_id}")
+            progress.latest = state
+            if progress.is_due(followed=self.notifier.is_watched(topic)):
+                await self._write(job, progress.store)
+                progress.recorded.update(state.read)
+                self.notifier.announce(topic)
 
-        thread = thread_of(lease.run_id, lease.number)
+        thread = thread_of(job.row.id, job.lease.number)
         try:
             async with asyncio.timeout(start.budget.seconds + _GRACE_SECONDS):
                 with self.graph_state.translate_errors():
@@ -185,26 +180,28 @@ class Runner:
             ) from None
 
     async def _try_to_finish(
-        self, lease: Lease, row: RunRow, stop: Stop, last_try: bool, hold: Hold | None = None
+        self, job: _Job, stop: Stop, last_try: bool, hold: Hold | None = None
     ) -> bool:
         """Finish the run. Return False if its documents changed, so that it must start again."""
         status = None
         while status is None and (last_try or not stop.state.stale):
             try:
-                status = await self._finish(lease, row, stop, hold)
+                status = await self._finish(job, stop, hold)
             except NotReleasable as refused:
                 if refused.why != "new_verdict":  # which may be about this very draft
                     break
-        if status != "pending_review":
-            await self.graph_state.discard(lease.run_id, lease.number)
+        if status == "pending_review" or job.row.review_id:
+            self.notifier.wake(outbox.TOPIC)
+        number = job.lease.number
+        await self.graph_state.discard_up_to(job.row.id, number - (status == "pending_review"))
         return status is not None
 
-    async def _finish(self, lease: Lease, row: RunRow, stop: Stop, hold: Hold | None) -> str:
+    async def _finish(self, job: _Job, stop: Stop, hold: Hold | None) -> str:
         """Screen the draft, store the outcome and return the run's status."""
-        state, unanswered = stop.state, Unanswered()
+        row, state, unanswered = job.row, stop.state, Unanswered()
         # A follow-up has only now been restated, and a reviewer may have answered meanwhile.
         if not (hold or state.outcome) and (row.follow_up or outcome(state) != "answered"):
-            if isinstance(saved := await self._try_saved(lease, row, state), Candidate):
+            if isinstance(saved := await self._try_saved(job, state), Candidate):
                 return "answered"
             hold = saved
         candidate = Candidate.of_run(state) if state.best else None
@@ -217,23 +214,31 @@ class Runner:
                     candidate = screened
             if hold:
                 # Its graph may have ended, so a decision will resume from the review's copy.
-                await self.graph_state.discard(lease.run_id, lease.number)
+                await self.graph_state.discard(row.id, job.lease.number)
                 read = sorted({*state.read, *hold.read})
                 stop = Stop(state.model_copy(update={"hold": hold, "read": read}), waiting=True)
         if stop.waiting or (not state.outcome and outcome(state) == "abstained"):
             leads = await asyncio.to_thread(closest, self.agent.corpus, state)
             unanswered = Unanswered(leads, await self.earlier.unanswered(row, stop))
-        return await self._write(
-            lease, lambda db, run: finish_run(db, run, stop, candidate, unanswered, self.hooks)
-        )
+        outcome_of = (stop, candidate, unanswered, self.hooks, job.progress.recorded)
+        return await self._write(job, lambda db, run: finish_run(db, run, *outcome_of))
 
-    async def _fail(self, lease: Lease, error: Exception) -> None:
+    async def _fail(self, job: _Job, error: Exception) -> None:
         expected = isinstance(error, HintgateError)
         if not expected or (isinstance(error, ScorerFailure) and error.__cause__):
-            log.error("Run %s failed", lease.run_id, exc_info=error)
-        reason = str(error) if expected else _INTERNAL_ERROR
-        await self._write(lease, lambda session, row: fail(session, row, reason))
-        await self.graph_state.discard(lease.run_id, lease.number)
+            log.error("Run %s failed", job.row.id, exc_info=error)
 
-    async def _write(self, lease: Lease, work: Callable[[Session, RunRow], T]) -> T:
-        return await self.database.write(lambda session: work(session, fenced(session, lease)))
+        def store(session: Session, row: RunRow) -> None:
+            job.progress.store(session, row)
+            fail(session, row, str(error) if expected else _INTERNAL_ERROR)
+
+        await self._write(job, store)
+        await self.graph_state.discard_up_to(job.row.id, job.lease.number)
+
+    async def _write(self, job: _Job, work: Callable[[Session, RunRow], T]) -> T:
+        def write(session: Session) -> T:
+            result = work(session, row := fenced(session, job.lease))
+            row.thread, row.trace = job.lease.number, tracing.traceparent()
+            return result
+
+        return await self.database.write(write, job.row.collection)

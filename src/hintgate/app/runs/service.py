@@ -4,8 +4,9 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
@@ -13,22 +14,26 @@ from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import RunRow
 from hintgate.app.documents import provenance
-from hintgate.app.documents.collection_repository import require_collection
 from hintgate.app.events.notifier import Notifier
-from hintgate.app.runs import listing
+from hintgate.app.runs import leases, listing
+from hintgate.app.runs.admission import queue_of
 from hintgate.app.runs.conversations import conversation_for, history_of
+from hintgate.app.runs.leases import Lane, Lease
 from hintgate.app.runs.listing import RunSelection
 from hintgate.app.runs.schemas import Ask, Run
 from hintgate.app.runs.stream import Event, Position, events_after
 from hintgate.app.runs.visibility import run_as_seen_by, visible_run
 from hintgate.app.runs.worker import Worker
-from hintgate.errors import Busy, InvalidInput
+from hintgate.errors import InvalidInput
 from hintgate.graph.state import Step
 from hintgate.text.digest import digest
 
 _POLL_SECONDS = 5.0
-_RETRY_SECONDS = (5, 15)  # spread, so that rejected callers do not all come back at once
+_QUIET_SECONDS = 5.0
 _LISTED_LIMIT = 10_000
+
+_Stored = tuple[list[str], dict[Lease, RunRow]]
+"""The runs that are to be executed, and those of them that are leased already."""
 
 
 @dataclass(frozen=True)
@@ -47,29 +52,32 @@ class Runs:
         """
         question = request.checked(caller)
         hashed = digest(request.model_dump_json(exclude={"wait", "stream"}, exclude_defaults=True))
-        repeated = select(RunRow).filter_by(asker=caller.name, idempotency_key=key)
+        repeated = select(RunRow.id, RunRow.request_digest)
+        repeated = repeated.filter_by(asker=caller.name, idempotency_key=key)
+        # Drawn before anything is known of the run, so nothing can bias the sample.
+        sampled = random.random() < self.settings.audit_rate
 
-        def store(session: Session) -> list[str]:
-            require_collection(session, request.collection, caller)
-            if key and (earlier := session.scalar(repeated)):
+        def store(session: Session, until: datetime | None) -> _Stored:
+            queue = queue_of(session, caller, request.collection, "asked")
+            if key and (earlier := session.execute(repeated).first()):
                 if earlier.request_digest != hashed:
                     raise InvalidInput(
                         "This Idempotency-Key was used for another request.", "Use a new key."
                     )
-                return [earlier.id]
-            _require_capacity(session, "asked", self.settings.queue_limit - 1)
+                return [earlier.id], {}
+            queue.require_room(session, self.settings.queue_limit - 1)
             row = self._new_row(caller, request, question)
             turns, earlier_runs = history_of(session, caller, request, thread)
             row.conversation_id = conversation_for(session, caller, request)
             row.history, row.follow_up = [turn.model_dump() for turn in turns], bool(turns)
             provenance.inherit(session, row.id, earlier_runs)
             row.idempotency_key, row.request_digest = key, hashed
-            # Drawn before anything is known of the run, so nothing can bias the sample.
-            row.audit = "sample" if random.random() < self.settings.audit_rate else None
+            row.audit = "sample" if sampled else None
             session.add(row)
-            return [row.id]
+            taken = {leases.grant(row, "asked", until): row} if until and not queue.waiting else {}
+            return [row.id], taken
 
-        return await self.start(caller, store, request.wait)
+        return await self._start(caller, store, "asked", request.collection, request.wait)
 
     async def follow_up(self, caller: Principal, run_id: str, question: str) -> Run:
         """Start a run under an earlier one, with its collection, groups, date and filter."""
@@ -87,8 +95,8 @@ class Runs:
 
     async def ask_for_audit(self, caller: Principal, collection: str, questions: list[str]) -> None:
         def store(session: Session) -> list[str]:
-            require_collection(session, collection, caller)
-            _require_capacity(session, "listed", _LISTED_LIMIT - len(questions))
+            queue = queue_of(session, caller, collection, "listed")
+            queue.require_room(session, _LISTED_LIMIT - len(questions))
             requests = [Ask(question=question, collection=collection) for question in questions]
             rows = [self._new_row(caller, request, request.question) for request in requests]
             for row in rows:
@@ -96,7 +104,7 @@ class Runs:
             session.add_all(rows)
             return [row.id for row in rows]
 
-        await self.start(caller, store, 0)
+        await self.start(caller, store, 0, collection=collection)
 
     async def start(
         self,
@@ -104,21 +112,18 @@ class Runs:
         commit: Callable[[Session], list[str]],
         wait: float,
         then: Callable[[], Awaitable[None]] | None = None,
+        collection: str | None = None,
     ) -> Run:
         """Schedule the runs that `commit` sets `running` and returns. Wait for the first.
 
         `then` is called once they are scheduled, even if the caller has left.
         """
 
-        async def commit_and_start() -> str:
-            run_ids = await self.database.write(commit)
-            await self.worker.schedule(run_ids)
-            if then:
-                await then()
-            return run_ids[0]
+        def store(session: Session, until: datetime | None) -> _Stored:
+            run_ids = commit(session)
+            return run_ids, leases.take_decided(session, run_ids[0], until) if until else {}
 
-        # Shielded, or a caller who left in between would leave a run that no worker is told of.
-        return await self.get(caller, await asyncio.shield(commit_and_start()), wait)
+        return await self._start(caller, store, "decided", collection, wait, then)
 
     async def page(self, caller: Principal, wanted: RunSelection) -> listing.RunList:
         return await self.database.read(lambda db: listing.list_runs(db, caller, wanted))
@@ -151,13 +156,7 @@ class Runs:
 
     async def get(self, caller: Principal, run_id: str, wait: float = 0) -> Run:
         """Return the run once it is no longer `running`, or after `wait` seconds."""
-        deadline = time.monotonic() + wait
-        with self.notifier.watch(f"stop {run_id}") as wait_for_change:
-            while True:
-                run, left = await self._read(caller, run_id), deadline - time.monotonic()
-                if run.status != "running" or left <= 0 or self.notifier.closing:
-                    return run
-                await wait_for_change(min(left, _POLL_SECONDS))
+        return await self._wait(caller, run_id, wait, started_here=False)
 
     async def follow(self, caller: Principal, seen: Position, wait: float) -> AsyncIterator[Event]:
         """Yield the run's events until it ends, or has waited `wait` seconds for a reviewer."""
@@ -175,6 +174,43 @@ class Runs:
                     return
                 await wait_for_change(min(left, _POLL_SECONDS))
 
+    async def _start(
+        self,
+        caller: Principal,
+        store: Callable[[Session, datetime | None], _Stored],
+        lane: Lane,
+        collection: str | None,
+        wait: float,
+        then: Callable[[], Awaitable[None]] | None = None,
+    ) -> Run:
+        """`store` may lease a run until the time that it is given, if this process has room."""
+
+        async def store_and_start() -> tuple[str, bool]:
+            async with self.worker.room_for_one(lane) as until:
+                run_ids, taken = await self.database.write(lambda db: store(db, until), collection)
+                self.worker.start(taken, min(wait, _QUIET_SECONDS))
+            if len(run_ids) > len(taken):
+                await self.worker.schedule(run_ids)
+            if then:
+                await then()
+            return run_ids[0], bool(taken)
+
+        # Shielded, or a caller who left in between would leave a run that no worker is told of.
+        run_id, started_here = await asyncio.shield(store_and_start())
+        return await self._wait(caller, run_id, wait, started_here)
+
+    async def _wait(self, caller: Principal, run_id: str, wait: float, started_here: bool) -> Run:
+        deadline, unchanged = time.monotonic() + wait, started_here
+        with self.notifier.watch(f"stop {run_id}") as wait_for_change:
+            while True:
+                left = 0 if self.notifier.closing else deadline - time.monotonic()
+                if left <= 0 or not (unchanged and self.worker.holds(run_id)):
+                    run = await self._read(caller, run_id)
+                    if run.status != "running" or left <= 0:
+                        return run
+                    unchanged = True  # for as long as this process drives it
+                await wait_for_change(min(left, _POLL_SECONDS))
+
     async def _read(self, caller: Principal, run_id: str) -> Run:
         return await self.database.read(lambda session: run_as_seen_by(session, caller, run_id))
 
@@ -189,9 +225,3 @@ class Runs:
             scope=request.scope(caller).model_dump(mode="json"),
             follows=request.follows,
         )
-
-
-def _require_capacity(session: Session, lane: str, limit: int) -> None:
-    running = select(func.count()).select_from(RunRow).filter_by(status="running", lane=lane)
-    if (session.scalar(running) or 0) > limit:
-        raise Busy("Too many questions are waiting.", random.randint(*_RETRY_SECONDS))

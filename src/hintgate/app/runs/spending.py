@@ -4,6 +4,7 @@ from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.database import Database, now
+from hintgate.app.db.dialects import upsert
 from hintgate.app.db.tables import SpendingRow
 from hintgate.errors import OverDailyCap
 
@@ -16,24 +17,27 @@ class DailyLedger:
     async def reserve(self, usd: float) -> str:
         day = now().date().isoformat()
 
-        def add(session: Session) -> None:
-            if (row := session.get(SpendingRow, day)) is None:
-                session.add(row := SpendingRow(day=day, usd=0))
-            if self._cap is not None and row.usd + usd > self._cap:
-                raise OverDailyCap(
-                    f"Today's cap of ${self._cap:g} on model calls is reached.",
-                    "Ask again after midnight UTC, or raise HINTGATE_DAILY_COST_USD.",
-                )
-            row.usd += usd
+        def add(session: Session) -> bool:
+            total = SpendingRow.usd + usd
+            within = None if self._cap is None else total <= self._cap
+            new = upsert(session, SpendingRow).values(day=day, usd=usd)
+            added = new.on_conflict_do_update(
+                index_elements=["day"], set_={"usd": total}, where=within
+            )
+            return session.scalar(added.returning(SpendingRow.day)) is not None
 
-        if usd:
-            await self._database.write(add)
+        too_much = self._cap is not None and usd > self._cap
+        if usd and (too_much or not await self._database.update(add)):
+            raise OverDailyCap(
+                f"Today's cap of ${self._cap:g} on model calls is reached.",
+                "Ask again after midnight UTC, or raise HINTGATE_DAILY_COST_USD.",
+            )
         return day
 
     async def correct(self, day: str, usd: float) -> None:
         change = update(SpendingRow).filter_by(day=day).values(usd=SpendingRow.usd + usd)
         if usd:
-            await self._database.write(lambda session: session.execute(change))
+            await self._database.update(lambda session: session.execute(change))
 
     async def today(self) -> float:
         row = await self._database.read(lambda db: db.get(SpendingRow, now().date().isoformat()))

@@ -46,7 +46,7 @@ def without_text(row: RunRow, reason: str = _RESTRICTED) -> Run:
 
 def for_asker(session: Session, row: RunRow) -> Run:
     """Return the run with no text from a withheld draft or from a deleted document."""
-    return _without_deleted(row, provenance.deleted_since(session, row.id))
+    return without_deleted(row, provenance.deleted_since(session, row.id))
 
 
 def all_for_asker(session: Session, rows: Sequence[RunRow]) -> dict[str, Run]:
@@ -56,10 +56,10 @@ def all_for_asker(session: Session, rows: Sequence[RunRow]) -> dict[str, Run]:
     deleted = defaultdict[str, set[str]](set)
     for run_id, document_id in session.execute(sources):
         deleted[run_id].add(document_id)
-    return {row.id: _without_deleted(row, deleted[row.id]) for row in rows}
+    return {row.id: without_deleted(row, deleted[row.id]) for row in rows}
 
 
-def _without_deleted(row: RunRow, deleted: set[str]) -> Run:
+def without_deleted(row: RunRow, deleted: set[str]) -> Run:
     released = row.released if row.status == "answered" and row.released else {}
     if deleted and released and _quotes_any(released, row, deleted):
         return without_text(row, _DELETED)

@@ -5,9 +5,9 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.db.tables import AuditRow, GapRow, ReviewRow, RunRow
-from hintgate.app.documents.provenance import accessible_to, within
+from hintgate.app.documents.provenance import accessible_to, has_deleted_source, within
 from hintgate.app.runs.schemas import Run
-from hintgate.app.runs.views import for_asker, without_text
+from hintgate.app.runs.views import for_asker, without_deleted, without_text
 from hintgate.errors import NotFound
 
 
@@ -41,9 +41,11 @@ def may_read(caller: Principal) -> ColumnElement[bool]:
 
 def run_as_seen_by(session: Session, caller: Principal, run_id: str) -> Run:
     """Return the run. Its asker or its reviewer gets its status even if they may not read it."""
-    rows = select(RunRow, may_read(caller)).where(RunRow.id == run_id, known(caller))
-    for row, readable in session.execute(rows):
-        return for_asker(session, row) if readable else without_text(row)
+    rows = select(RunRow, may_read(caller), has_deleted_source(RunRow.id))
+    for row, readable, deleted in session.execute(rows.where(RunRow.id == run_id, known(caller))):
+        if not readable:
+            return without_text(row)
+        return for_asker(session, row) if deleted else without_deleted(row, set())
     raise no_run(run_id)
 
 

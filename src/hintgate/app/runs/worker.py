@@ -1,19 +1,20 @@
 """Takes waiting runs up to its capacity, and renews their leases while it executes them."""
 
 import asyncio
+import time
 from collections import Counter, deque
-from collections.abc import Collection
-from contextlib import suppress
-from datetime import timedelta
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime, timedelta
 
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import RunRow
 from hintgate.app.events.failures import logging_failures
 from hintgate.app.events.notifier import Notifier
-from hintgate.app.events.webhooks import outbox
 from hintgate.app.runs import leases
 from hintgate.app.runs.leases import Lane, Lease
+from hintgate.app.runs.progress import Progress
 from hintgate.app.runs.runner import Runner
 from hintgate.errors import HintgateError
 
@@ -38,12 +39,45 @@ class Worker:
         self._held: dict[Lease, asyncio.Task[None]] = {}
         self._local_runs: deque[str] | None = deque(maxlen=_MAX_LOCAL_RUNS)
         self._taking = asyncio.Lock()
+        self._promised = Counter[Lane]()
+        self._looping = False
+        self._behind = False  # whether runs may be waiting for room here
         self.draining = False
+
+    @asynccontextmanager
+    async def room_for_one(self, lane: Lane) -> AsyncIterator[datetime | None]:
+        """Yield the end of a lease, if this worker would `start` a run that is given one now.
+
+        That spares the run the queue, and its transactions.
+        """
+        if self.draining or not self._looping or self._free()[lane] <= 0:
+            yield None
+            return
+        self._promised[lane] += 1
+        try:
+            yield now() + self._lease_time
+        finally:
+            self._promised[lane] -= 1
+            self._look_again()
+
+    def start(self, taken: Mapping[Lease, RunRow], quiet_seconds: float = 0) -> None:
+        """Execute leased runs. Their steps need not be stored for the first `quiet_seconds`."""
+        for lease, row in taken.items():
+            self._remember([row.id])
+            progress = Progress(quiet_until=time.monotonic() + quiet_seconds)
+            self._held[lease] = asyncio.create_task(self._drive(lease, row, progress))
+
+    def holds(self, run_id: str) -> bool:
+        return any(lease.run_id == run_id for lease in self._held)
+
+    def _remember(self, run_ids: Collection[str]) -> None:
+        """Count these among this process's own runs, should they have to be taken again."""
+        if self._local_runs is not None:
+            self._local_runs.extend(run_ids)
 
     async def schedule(self, run_ids: Collection[str]) -> None:
         """Have a worker, here or elsewhere, execute these runs, whose status is `running`."""
-        if self._local_runs is not None:
-            self._local_runs.extend(run_ids)
+        self._remember(run_ids)
         await self._notifier.notify_workers(TOPIC)
 
     def accept_all_runs(self) -> None:
@@ -51,11 +85,11 @@ class Worker:
         self._notifier.wake(TOPIC)
 
     async def run(self) -> None:
+        self._looping = True
         with self._notifier.watch(TOPIC) as wait:
             while True:
                 with logging_failures("No run could be taken"):
-                    while await self._take():
-                        pass
+                    await self._take()
                 await wait(_POLL_SECONDS)
 
     async def keep_leases(self) -> None:
@@ -67,15 +101,19 @@ class Worker:
 
     async def until_idle(self) -> None:
         """Wait until it holds no run, and none is waiting that it would take."""
-        while await self._take() or self._held:
+        while True:
+            await self._take()
             if self._held:
                 await asyncio.wait(self._held.values(), return_when=asyncio.FIRST_COMPLETED)
+            elif self.draining or not self._behind or self._promised.total():
+                return
 
     async def drain(self, seconds: float) -> None:
         """Take no more. Runs that do not finish in time are left for another worker to resume."""
         self.draining = True
         async with self._taking:  # what is being taken just now is held too
-            pass
+            while self._promised.total():  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
         if self._held and seconds:
             await asyncio.wait(self._held.values(), timeout=seconds)
         if unfinished := dict(self._held):
@@ -86,27 +124,40 @@ class Worker:
                 await self._database.write(lambda session: leases.relinquish(session, unfinished))
                 await self._notifier.notify_workers(TOPIC)
 
-    async def _take(self) -> bool:
-        """Lease and start waiting runs. Return whether to poll again at once."""
+    async def _take(self) -> None:
+        """Lease and start as many waiting runs as there is room for."""
         async with self._taking:
             if self.draining or self._local_runs == deque():
-                return False
-            busy = Counter(lease.lane for lease in self._held)
-            free = {lane: limit - busy[lane] for lane, limit in self._capacity.items()}
+                return
             # A run held here whose lease has expired is renewed, not started again.
             held = RunRow.id.in_([lease.run_id for lease in self._held])
             where = [~(held & RunRow.leased_until.is_not(None))]
             if self._local_runs is not None:
                 where.append(RunRow.id.in_([*self._local_runs]))
-            wanted = await self._database.read(lambda db: leases.waiting(db, free, *where))
+            lanes = await self._database.read(lambda db: leases.lanes_waiting(db, *where))
+            free = self._free()
+            wanted = Counter({lane: free[lane] for lane in lanes if free[lane] > 0})
+            self._behind = bool(lanes)
             if not wanted:
-                return False
-            taken = await self._database.write(
-                lambda session: leases.take(session, wanted, now() + self._lease_time)
-            )
-            for lease in taken:
-                self._held[lease] = asyncio.create_task(self._drive(lease))
-            return len(taken) < len(wanted)
+                return
+            self._promised += wanted
+            try:
+                taken = await self._database.write(
+                    lambda db: leases.take(db, wanted, now() + self._lease_time, *where)
+                )
+            finally:
+                self._promised -= wanted
+            self.start(taken)
+            got = Counter(lease.lane for lease in taken)
+            self._behind = any(got[lane] == wanted[lane] for lane in lanes)
+
+    def _free(self) -> dict[Lane, int]:
+        busy = Counter(lease.lane for lease in self._held) + self._promised
+        return {lane: limit - busy[lane] for lane, limit in self._capacity.items()}
+
+    def _look_again(self) -> None:
+        if self._behind:
+            self._notifier.wake(TOPIC)
 
     async def _renew(self, held: dict[Lease, asyncio.Task[None]]) -> None:
         lost = await self._database.update(
@@ -117,13 +168,12 @@ class Worker:
             await asyncio.wait([held[lease]])
             await self._runner.abandon(lease)
 
-    async def _drive(self, lease: Lease) -> None:
+    async def _drive(self, lease: Lease, row: RunRow, progress: Progress) -> None:
         run_id = lease.run_id
         try:
             with logging_failures(f"Run {run_id} will resume when its lease expires"):
-                await self._runner.drive(lease)
+                await self._runner.drive(lease, row, progress)
         finally:
             del self._held[lease]
             self._notifier.announce(f"step {run_id}", f"stop {run_id}")
-            for topic in (TOPIC, outbox.TOPIC):
-                self._notifier.wake(topic)
+            self._look_again()

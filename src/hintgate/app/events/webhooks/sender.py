@@ -9,9 +9,10 @@ from datetime import timedelta
 from typing import Any
 
 import httpx
-from sqlalchemy import delete, select, update
+from sqlalchemy import Select, delete, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import DeliveryRow
 from hintgate.app.events.failures import logging_failures
@@ -25,6 +26,7 @@ _PAUSES = (1, 5, 30, 120, 600, 1800, 3600, *[6 * 3600] * 12)
 _ATTEMPTS_IN_TIME = 4  # they take under a minute
 _TIMEOUT = 10
 _POLL_SECONDS = 1
+_DROP_SECONDS = 60  # with no target, the messages are only deleted
 _AT_ONCE = 8
 
 
@@ -41,19 +43,21 @@ class Sender:
             while True:
                 with logging_failures("Webhooks could not be sent"):
                     await self.send_due()
-                await wait(_POLL_SECONDS)
+                await (wait(_POLL_SECONDS) if self.targets else asyncio.sleep(_DROP_SECONDS))
 
     async def send_due(self) -> None:
-        while await self.database.read(lambda session: _due(session).first()):
-            if claimed := await self.database.write(self._claim_due):
+        found = True
+        while found and await self.database.read(lambda session: session.scalar(_due())):
+            found, claimed = await self.database.write(self._claim_due)
+            if claimed:
                 # Redirects are not followed: only the operator chooses where a message goes.
                 async with httpx.AsyncClient(timeout=None) as http:
                     await asyncio.gather(*(self._deliver(http, *delivery) for delivery in claimed))
 
-    def _claim_due(self, session: Session) -> list[tuple[DeliveryRow, dict[str, Any]]]:
+    def _claim_due(self, session: Session) -> tuple[bool, list[tuple[DeliveryRow, dict[str, Any]]]]:
         """Lease due rows beyond one attempt: no replica joins in, and a crash only delays them."""
-        claimed = []
-        for row in _due(session).all():
+        claimed, rows = [], session.scalars(locks.skip_locked(_due(), DeliveryRow)).all()
+        for row in rows:
             target = self.targets.get(row.event)
             message = target.message(session, row) if target else None
             if message and row.attempts < len(_PAUSES):
@@ -64,7 +68,7 @@ class Sender:
                 session.delete(row)
                 if message:
                     log.error("The webhook for %s %s was given up", row.event, row.subject)
-        return claimed
+        return bool(rows), claimed
 
     async def _deliver(
         self, http: httpx.AsyncClient, row: DeliveryRow, message: dict[str, Any]
@@ -89,6 +93,6 @@ class Sender:
             self.on_undelivered(session, row)
 
 
-def _due(session: Session) -> Any:
+def _due() -> Select[DeliveryRow]:
     due = select(DeliveryRow).where(DeliveryRow.due_at <= now())
-    return session.scalars(due.order_by("due_at").limit(_AT_ONCE))
+    return due.order_by("due_at").limit(_AT_ONCE)

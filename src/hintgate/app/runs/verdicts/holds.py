@@ -36,6 +36,7 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class _Verdicts:
+    mark: int
     against: Sequence[VerdictRow]
     approvals: Sequence[VerdictRow]
     changed: dict[str, str]
@@ -48,9 +49,6 @@ class Holds:
         self._is_same = is_same
         self._agent = agent
 
-    async def newest_verdict(self, collection: str) -> int:
-        return await self._database.read(partial(repository.newest_against, collection=collection))
-
     async def on(
         self,
         collection: str,
@@ -59,8 +57,11 @@ class Holds:
         draft: Draft,
         since: datetime | None = None,
         written: bool = False,
-    ) -> Hold | None:
-        """Return the hold, if any. `since` is when a saved answer was approved or `written`."""
+    ) -> tuple[Hold | None, int]:
+        """Return any hold, and the mark of the verdicts that it has compared the draft with.
+
+        `since` is when a saved answer was approved or `written`.
+        """
         signature = Wording.of(collection, question, scope).signature
         verdicts = await self._database.read(
             lambda session: _load_verdicts(session, collection, signature, draft, since)
@@ -78,8 +79,8 @@ class Holds:
                 and not await self._only_reworded(verdict, old)
                 and not await self._approved_since(verdict, verdicts.approvals, signature, draft)
             ):
-                return Hold(cause="judged_wrong", reason=_REASONS[verdict.kind])
-        return None
+                return Hold(cause="judged_wrong", reason=_REASONS[verdict.kind]), verdicts.mark
+        return None, verdicts.mark
 
     def _alike(self, verdict: VerdictRow, question: str, old: Basis, new: Basis) -> bool:
         corpus, fluent = self._agent.corpus, self._agent.policy.fluent
@@ -134,8 +135,9 @@ class Holds:
 def _load_verdicts(
     session: Session, collection: str, signature: str, draft: Draft, since: datetime | None
 ) -> _Verdicts:
-    if not (against := repository.against(session, collection, draft, since)):
-        return _Verdicts([], [], {})
+    mark = repository.newest_against(session, collection)
+    if not (against := repository.against(session, collection, draft, since) if mark else []):
+        return _Verdicts(mark, [], [], {})
     citations = [cited for row in against for cited in row.draft["citations"]]
     changed = {}
     for document_id, version in {(cited["document_id"], cited["version"]) for cited in citations}:
@@ -143,7 +145,7 @@ def _load_verdicts(
         if row is None or row.version != version:
             changed[document_id] = (row and row.text) or ""
     signatures = {signature, *(row.signature for row in against)}
-    return _Verdicts(against, repository.approvals(session, collection, signatures), changed)
+    return _Verdicts(mark, against, repository.approvals(session, collection, signatures), changed)
 
 
 def _no_longer_quoted(old: Basis, new: Basis, changed: dict[str, str]) -> str | None:

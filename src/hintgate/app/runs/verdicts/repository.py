@@ -7,8 +7,9 @@ from typing import Literal
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.signatures import Wording
-from hintgate.app.db.tables import AnswerRow, RunRow, VerdictRow
+from hintgate.app.db.tables import AnswerRow, DocumentRow, RunRow, VerdictRow
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Draft
 
@@ -19,6 +20,10 @@ def record(
     session: Session, run: RunRow, kind: Kind, draft: Draft, edited_to: str | None = None
 ) -> None:
     question = run.resolved_question or run.question
+    if kind != "right" and draft.citations:  # a release from the same documents waits for it
+        cited = DocumentRow.id.in_([citation.document_id for citation in draft.citations])
+        sources = select(DocumentRow.id).filter_by(collection=run.collection).where(cited)
+        session.execute(locks.exclusive(sources.order_by(DocumentRow.id), DocumentRow))
     session.add(
         VerdictRow(
             run_id=run.id,
@@ -61,8 +66,12 @@ def approvals(
 
 
 def newest_against(session: Session, collection: str) -> int:
-    """Return the newest negative verdict's number. A screening is valid while that is unchanged."""
-    return session.scalar(_against(collection).with_only_columns(func.max(VerdictRow.number))) or 0
+    """Return a mark of the negative verdicts. A screening is valid while that is unchanged.
+
+    It is the sum of their numbers, since the highest need not be the last to be committed.
+    """
+    mark = session.scalar(_against(collection).with_only_columns(func.sum(VerdictRow.number)))
+    return int(mark or 0)
 
 
 def _against(collection: str) -> Select[VerdictRow]:

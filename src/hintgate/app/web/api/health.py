@@ -4,12 +4,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from hintgate.app.auth.principal import LOCAL, Role
 from hintgate.app.events.telemetry.reporter import Reporter
 from hintgate.app.reviews.queue import Queue
-from hintgate.app.runs.gate import Gatekeeper
-from hintgate.app.runs.warm_up import WarmUp
-from hintgate.app.runs.worker import Worker
+from hintgate.app.runs.readiness import Readiness
 from hintgate.app.web.dependencies import Inject, Reviewer
 from hintgate.app.web.problems import problems
-from hintgate.errors import Unavailable
 
 router = APIRouter(tags=["health"])
 
@@ -21,15 +18,9 @@ async def alive() -> dict[str, str]:
 
 
 @router.get("/readyz", responses=problems(503))
-async def ready(
-    gatekeeper: Inject[Gatekeeper], warm_up: Inject[WarmUp], worker: Inject[Worker]
-) -> dict[str, str]:
-    """The models are loaded and the database and the scorer answer."""
-    if worker.draining:
-        raise Unavailable("This replica is stopping.", "Use another.")
-    if not warm_up.done:
-        raise Unavailable("The models are still being fetched or loaded.", "Try again shortly.")
-    return {"status": "ready", "checkpoint": await gatekeeper.scorer_checkpoint()}
+async def ready(readiness: Inject[Readiness]) -> dict[str, str]:
+    """The models are loaded, the database takes writes, and the index and the scorer answer."""
+    return {"status": "ready", "checkpoint": await readiness.checkpoint()}
 
 
 @router.get(
