@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import cache
 from types import SimpleNamespace
 
+import psycopg
 import pytest
 from hypothesis import settings as hypothesis_settings
 
@@ -149,9 +150,9 @@ def either(request, provider, monkeypatch):
     return provider
 
 
-def started(kind):
+def started(kind, *arguments):
     try:
-        with kind() as server:
+        with kind(*arguments) as server:
             yield server
     except servers.NotInstalled as missing:
         pytest.skip(str(missing))
@@ -160,6 +161,19 @@ def started(kind):
 @pytest.fixture(scope="session")
 def postgresql():
     yield from started(servers.PostgreSQL)
+
+
+@pytest.fixture(scope="session")
+def pgvector(postgresql):
+    """The same server, for a test that needs the extension."""
+    if not postgresql.has_pgvector():
+        pytest.skip("PostgreSQL has no pgvector; conda-forge has both")
+    return postgresql
+
+
+@pytest.fixture
+def pgbouncer(postgresql):
+    yield from started(servers.PgBouncer, postgresql)
 
 
 @pytest.fixture
@@ -177,13 +191,17 @@ def qdrant(monkeypatch):
 @pytest.fixture(scope="session")
 def migrated(postgresql):
     Database(url := postgresql.new_database()).close()
+    if postgresql.has_pgvector():
+        with psycopg.connect(url) as connection:
+            connection.execute("CREATE EXTENSION vector")
     return url.rpartition("/")[2]
 
 
 @pytest.fixture
 def in_postgresql(postgresql, migrated, monkeypatch, request):
-    """Empty, but for the `services` fixture, which is spared the migrations."""
-    url = postgresql.new_database(migrated if "services" in request.fixturenames else "template1")
+    """Empty, but for the `services` and `replica` fixtures, which are spared the migrations."""
+    spared = {"services", "replica"} & {*request.fixturenames}
+    url = postgresql.new_database(migrated if spared else "template1")
     monkeypatch.setenv("HINTGATE_DATABASE_URL", url)
     return url
 

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Redis on 127.0.0.1, which a test may stop and start again."""
+"""Real PostgreSQL, PgBouncer and Redis on 127.0.0.1, which a test may stop and start again."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import uuid
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psycopg
@@ -26,12 +27,26 @@ def free_port():
 
 
 def program(name):
-    found = shutil.which(name) or max(
-        Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None
-    )
-    if found is None:
-        raise NotInstalled(f"{name} is not installed")
-    return str(found)
+    if found := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
+        return found
+    raise NotInstalled(f"{name} is not installed")
+
+
+@cache
+def postgresql_folder():
+    """The folder of PostgreSQL's programs. One that has pgvector is preferred."""
+    debians = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    programs = [Path(folder, "postgres") for folder in (*os.get_exec_path(), *debians)]
+    folders = [path.resolve().parent for path in programs if path.is_file()]
+    if not folders:
+        raise NotInstalled("PostgreSQL is not installed")
+    return max(folders, key=_has_pgvector)
+
+
+def _has_pgvector(folder):
+    share = folder.parent / "share"
+    places = (share, share / "postgresql", Path("/usr/share/postgresql", folder.parent.name))
+    return any((place / "extension/vector.control").exists() for place in places)
 
 
 class Server:
@@ -74,12 +89,12 @@ class PostgreSQL(Server):
         if self.user:
             shutil.chown(self.folder, self.user)
         options = ("-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        assert self.spawn(program("initdb"), *options, ".").wait() == 0
+        assert self.spawn(postgresql_folder() / "initdb", *options, ".").wait() == 0
 
     def command(self):
         # Not UTC, so that a time which loses its zone shows.
         options = ("-c", "timezone=Asia/Tokyo", "-c", "fsync=off", "-k", "", "-h", "127.0.0.1")
-        return program("postgres"), "-D", ".", "-p", self.port, *options
+        return postgresql_folder() / "postgres", "-D", ".", "-p", self.port, *options
 
     def url(self, database="postgres"):
         return f"postgresql://test:not-for-logs@127.0.0.1:{self.port}/{database}"
@@ -93,6 +108,44 @@ class PostgreSQL(Server):
             name = f"test_{uuid.uuid4().hex}"
             connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
+
+    def has_pgvector(self):
+        with psycopg.connect(self.url()) as connection:
+            query = "SELECT 1 FROM pg_available_extensions WHERE name = 'vector'"
+            return bool(connection.execute(query).fetchone())
+
+    def new_plain_database(self):
+        """A database whose user is no superuser, and so may not create the extension."""
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE ROLE {name} LOGIN")
+            connection.execute(f"CREATE DATABASE {name} OWNER {name}")
+        return self.url(name).replace("//test:", f"//{name}:")
+
+
+class PgBouncer(Server):
+    """A transaction pooler before a PostgreSQL server, with `size` connections to each database."""
+
+    user = PostgreSQL.user
+
+    def __init__(self, postgresql, size=3):
+        self.postgresql, self.size = postgresql, size
+
+    def prepare(self):
+        Path(self.folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.postgresql.port} user=test\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = any\nmax_client_conn = 500\npool_mode = transaction\n"
+            f"default_pool_size = {self.size}\nserver_round_robin = 1\n"
+        )
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def command(self):
+        return program("pgbouncer"), "pgbouncer.ini"
+
+    url = PostgreSQL.url
+    answers = PostgreSQL.answers
 
 
 class Redis(Server):

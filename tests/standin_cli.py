@@ -17,6 +17,7 @@ from pathlib import Path
 
 from hintgate.app.bootstrap import engine as wiring
 from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.index_choice import choose_index
 from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.cli.main import main
 from hintgate.corpus.search import Corpus
@@ -61,9 +62,9 @@ class Embedder(standins.WordEmbedder):
 class Index(EdgeIndex):
     """Can be held halfway through a swap: with the old text gone, or with the new text in."""
 
-    def replace(self, collection, document_ids, entries):
+    def replace(self, collection, document_ids, entries, *fence, **named):
         for moment, some in (("emptied", []), ("swapped", entries)):
-            super().replace(collection, document_ids, some)
+            super().replace(collection, document_ids, some, *fence, **named)
             while held(moment):
                 time.sleep(0.02)
 
@@ -86,7 +87,8 @@ async def open_engine(settings, index_folder, announce):
         stores, scorer = Stores(settings, stack), Scorer()
         if settings.scorer_url:
             scorer = await stack.enter_async_context(aclosing(wiring.remote_scorer(settings)))
-        index = stores.index(index_folder) if settings.qdrant_url else Index(index_folder)
+        embedded = choose_index(settings).kind == "embedded"
+        index = Index(index_folder) if embedded else stores.index(index_folder)
         stack.callback(index.close)
         corpus = Corpus(index, Embedder(), Embedder("other words"))
         engine = standins.engine_of(

@@ -33,7 +33,8 @@ async def add(assembly: Assembly) -> None:
         settings.source_buckets,
         Reach(private=settings.source_networks, remotes=settings.source_remotes),
     )
-    key_file = None if settings.replicable else home.source_key
+    # A replica makes no key of its own, which the others would lack.
+    key_file = home.source_key if home.source_key.exists() or not settings.replicable else None
     vault = Vault(secret_value(settings.source_key), key_file)
     core = (database, services[Documents], services[Access], services[Notifier])
     attempts = Attempts(places, vault, settings.encodings)

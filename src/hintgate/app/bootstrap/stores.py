@@ -1,14 +1,17 @@
 """The stores that the settings name. A library is imported only if it is needed."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, closing
+from contextlib import AbstractContextManager, AsyncExitStack, closing, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hintgate.app.bootstrap.index_choice import choose_index
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.backends import Backends, Files
+from hintgate.app.db.database import Database
+from hintgate.app.documents.index_use import using_index
 from hintgate.corpus.index import Index
 from hintgate.graph.policies.chat.hinting import HintCache
 from hintgate.infra.sqlite_hints import SqliteHints
@@ -23,14 +26,19 @@ _AWS_CONNECTIONS = 16
 
 
 class Stores:
-    """Nothing is contacted before its first use."""
+    """Nothing is contacted before its first use, but for the database, to choose the index."""
 
     def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
         self._settings = settings
         self._stack = stack
 
     def index(self, folder: Path) -> Index:
-        if url := secret_value(self._settings.qdrant_url):
+        kind = choose_index(self._settings).kind
+        if kind == "pgvector":
+            from hintgate.infra.pgvector.index import PgVectorIndex
+
+            return self._stack.enter_context(closing(PgVectorIndex(str(self._settings.database))))
+        if kind == "qdrant" and (url := secret_value(self._settings.qdrant_url)):
             from hintgate.infra.qdrant.server import ServerIndex, connect
 
             server = ServerIndex(connect(url, secret_value(self._settings.qdrant_api_key)))
@@ -102,3 +110,20 @@ class Stores:
 
         aws = Aws(self._settings.aws_region, _AWS_SECONDS, _AWS_CONNECTIONS)
         return self._stack.enter_context(closing(aws))
+
+
+def settings_for(settings: Settings, index: Index) -> Settings:
+    """The settings, naming the kind of the index that was opened."""
+    from hintgate.infra.qdrant.edge import EdgeIndex
+
+    if isinstance(index, EdgeIndex):
+        return settings.with_index("embedded")
+    return settings.with_index(settings.index or ("qdrant" if settings.qdrant_url else "pgvector"))
+
+
+def index_lease(settings: Settings, database: Database) -> AbstractContextManager[None]:
+    """Keep processes with another index than the one that the settings name off the database."""
+    if not database.shared:
+        return nullcontext()
+    users = str(settings.index) if settings.replicable else Home(settings.home).identity()
+    return using_index(database, users, settings.lease_seconds)

@@ -4,6 +4,7 @@ Either way it is the same HTTP API, so a command behaves the same in both cases.
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from urllib.parse import quote
 
 import httpx
 
+from hintgate.app.bootstrap.index_choice import choose_index
 from hintgate.app.cli import terminal
 from hintgate.app.config.home import Home, HomeLocked, Remote
 from hintgate.app.config.loopback import is_loopback
@@ -20,6 +22,8 @@ from hintgate.corpus.documents import check_id, check_name
 
 if TYPE_CHECKING:
     from hintgate.app.bootstrap.registry import Services
+
+log = logging.getLogger(__name__)
 
 
 def document_path(document_id: str) -> str:
@@ -38,10 +42,12 @@ async def lock_or_find_server(settings: Settings) -> AsyncIterator[Remote | None
 
     Replicas keep nothing there, so they need not take turns.
     """
-    home, server = Home(settings.home), None
+    home, server, choice = Home(settings.home), None, choose_index(settings)
+    if choice.first_use and choice.remedy:
+        log.warning("%s", choice)
     async with AsyncExitStack() as stack:
         waited = False
-        while not settings.replicable:
+        while not settings.with_index(choice.kind).replicable:
             try:
                 stack.enter_context(home.hold())
                 break
@@ -63,7 +69,7 @@ def find_server(settings: Settings) -> AbstractAsyncContextManager[Remote | None
 
 
 def announce(settings: Settings, key: str, url: str) -> None:
-    if not settings.replicable:
+    if not settings.with_index(choose_index(settings).kind).replicable:
         nearby = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
         Home(settings.home).announce(Remote(nearby, key))
 

@@ -15,6 +15,7 @@ from hintgate.app.auth.service import Access
 from hintgate.app.bootstrap.checkpoints import base_checkpoint
 from hintgate.app.bootstrap.engine import remote_scorer
 from hintgate.app.bootstrap.hosted import Hosted
+from hintgate.app.bootstrap.index_choice import choose_index, pgvector_problem
 from hintgate.app.bootstrap.models import missing_models
 from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.cli import terminal
@@ -57,7 +58,9 @@ def _checks(
         yield "server", partial(_server, settings)
     if settings.database_url or Home(settings.home).database.exists():
         yield "database", partial(_database, settings)
-    if settings.qdrant_url:
+    if settings.database_url or not settings.server_url:
+        yield "index", partial(asyncio.to_thread, _index, settings)
+    if settings.qdrant_url and settings.index in (None, "qdrant"):
         index = stores.index(Home(settings.home).index)
         yield "Qdrant", partial(_responds, partial(asyncio.to_thread, index.embedder, "default"))
     if stores.files:
@@ -105,6 +108,15 @@ async def _database(settings: Settings) -> str:
     spent = f"; ${usd:.2f} spent today" + (f" of ${cap:g}" if cap else "") if usd or cap else ""
     kind = "PostgreSQL" if database.shared else "SQLite"
     return f"{kind}; access control is {'on' if controlled else 'off'}{spent}"
+
+
+def _index(settings: Settings) -> str:
+    choice = choose_index(settings)
+    if choice.kind == "pgvector" and (problem := pgvector_problem(str(settings.database))):
+        raise Unavailable(f"{choice} {problem}", "Nothing can be searched until that is put right.")
+    if choice.remedy:
+        raise CheckWarning(f"{choice.kind}. {choice}")
+    return f"{choice.kind}. {choice}"
 
 
 async def _responds(check: Callable[[], Awaitable[object]]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hintgate.app.auth.principal import LOCAL
 from hintgate.app.bootstrap import engine as wiring
+from hintgate.app.bootstrap.index_choice import choose_index
 from hintgate.app.bootstrap.services import open_services
 from hintgate.app.calibration.evaluation.evaluator import Evaluator
 from hintgate.app.calibration.evaluation.schemas import Conditions, Setup
@@ -52,7 +53,7 @@ async def open_local_collection(
             "This command reads the stores itself, and cannot go through HINTGATE_SERVER_URL.",
             "Unset that, and give it the server's own settings.",
         )
-    home = Home(settings.home)
+    home, settings = Home(settings.home), settings.with_index(choose_index(settings).kind)
     async with AsyncExitStack() as stack:
         if not settings.replicable:
             stack.enter_context(home.hold())
@@ -93,8 +94,7 @@ async def open_corpus(
     home = Home(settings.home).workspace()
     async with AsyncExitStack() as stack:
         stack.enter_context(home.hold())
-        embedded = settings.model_copy(update={"qdrant_url": None})
-        opening = wiring.open_engine(embedded, home.index, terminal.note)
+        opening = wiring.open_engine(settings.with_index("embedded"), home.index, terminal.note)
         engine = await stack.enter_async_context(opening)
         corpus_db = stack.enter_context(closing(Database(home.database)))
         service_db = stack.enter_context(closing(Database(settings.database)))

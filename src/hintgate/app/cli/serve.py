@@ -1,9 +1,11 @@
 """`hintgate serve` and `hintgate worker`."""
 
+import logging
 from contextlib import AsyncExitStack, closing
 from functools import partial
 
 from hintgate.app.auth.service import Access
+from hintgate.app.bootstrap.index_choice import choose_index, require_shared_stores
 from hintgate.app.cli import terminal
 from hintgate.app.cli.client import announce, local_services, lock_or_find_server
 from hintgate.app.cli.slack_checks import require_closed_api
@@ -16,17 +18,19 @@ from hintgate.app.slack.intake import SlackSetup
 from hintgate.app.web import server
 from hintgate.app.web.application import create_api
 from hintgate.app.web.slack import socket_mode
-from hintgate.errors import Conflict, InvalidInput
+from hintgate.errors import Conflict
+
+log = logging.getLogger(__name__)
 
 
 async def serve(
     settings: Settings, host: str, port: int | None, as_json: bool, *, api: bool, works: bool
 ) -> None:
-    if not (settings.replicable or (api and works)):
-        raise InvalidInput(
-            "Servers and workers can run apart only if they share the database and the index.",
-            "Set HINTGATE_DATABASE_URL and HINTGATE_QDRANT_URL, or use plain `hintgate serve`.",
-        )
+    if not (api and works):
+        cause = "Servers and workers can run apart only if they share the database and the index."
+        require_shared_stores(settings, cause, "use plain `hintgate serve`")
+    if (choice := choose_index(settings)).remedy and not choice.first_use:
+        log.warning("%s", choice)  # at its first use, every command says so
     async with AsyncExitStack() as stack:
         if other := await stack.enter_async_context(lock_or_find_server(settings)):
             raise Conflict(

@@ -1,5 +1,6 @@
 """HINTGATE_HOME: one installation's data. One process holds it at a time."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -62,6 +63,13 @@ class Home:
         finally:
             self._address.unlink(missing_ok=True)
             lock.release()
+
+    def identity(self) -> str:
+        """A name that lasts across restarts, and that a copy of the home does not share."""
+        self.create()
+        if not (file := self.path / "identity").exists():
+            file.write_text(uuid.uuid4().hex)
+        return f"{file.read_text()}-{file.stat().st_ino}"
 
     def announce(self, server: Remote) -> None:
         """Tell this user's other commands where to send their work while the home is held."""

@@ -57,6 +57,7 @@ _SECRETS = (
 )  # an address may hold a password or a token
 
 RoleName = Literal["asker", "reviewer", "admin"]
+IndexKind = Literal["embedded", "pgvector", "qdrant"]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
@@ -136,6 +137,7 @@ class Settings(BaseSettings, SourceSettings, SlackSettings, WidgetSettings, Owne
     cache: Folder = Field(default_factory=lambda: user_cache_path("hintgate"))
     database_url: Annotated[SecretStr, _address_of("postgresql", "postgres")] | None = None
     redis_url: Annotated[SecretStr, _address_of("redis", "rediss", "unix")] | None = None
+    index: IndexKind | None = None
     qdrant_url: SecretUrl | None = None
     qdrant_api_key: Secret | None = None
     hint_table: Name | None = None
@@ -247,7 +249,9 @@ class Settings(BaseSettings, SourceSettings, SlackSettings, WidgetSettings, Owne
             "openai_base_url": (self.policy == "openai" and "policy=openai")
             or (self.policy == "local" and self.step_judge_model and "step_judge_model"),
             "answer_model": self.policy == "openai" and "policy=openai",
-            "database_url": self.sqs_url and "sqs_url",
+            "database_url": (self.sqs_url and "sqs_url")
+            or (self.index == "pgvector" and "index=pgvector"),
+            "qdrant_url": self.index == "qdrant" and "index=qdrant",
             "oidc_issuer": (self.oidc_audience and "oidc_audience")
             or (self.oidc_client_id and "oidc_client_id"),
             "oidc_audience": not self.oidc_client_id and self.oidc_issuer and "oidc_issuer",
@@ -301,8 +305,14 @@ class Settings(BaseSettings, SourceSettings, SlackSettings, WidgetSettings, Owne
 
     @property
     def replicable(self) -> bool:
-        """Whether the home holds nothing that matters, so that many processes may work at once."""
-        return bool(self.database_url and self.qdrant_url)
+        """Whether other processes may be at work too. If not, this one holds the home.
+
+        The database may say that its index is the embedded one. The services' settings know that.
+        """
+        return self.database_url is not None and self.index != "embedded"
+
+    def with_index(self, kind: IndexKind) -> "Settings":
+        return self.model_copy(update={"index": kind})
 
     @property
     def embedder_chosen(self) -> bool:

@@ -99,7 +99,7 @@ def _settings() -> Settings:
     if not (settings.replicable and settings.sqs_url):
         raise InvalidInput(
             "A Lambda function keeps nothing, and cannot work after it has responded.",
-            "Set HINTGATE_DATABASE_URL, HINTGATE_QDRANT_URL and HINTGATE_SQS_URL.",
+            "Set HINTGATE_DATABASE_URL and HINTGATE_SQS_URL, and do not ask for an embedded index.",
         )
     if not (settings.admin_key or settings.oidc_issuer):
         raise InvalidInput(
@@ -110,7 +110,7 @@ def _settings() -> Settings:
         raise InvalidInput(
             "A Lambda function has no home for the hint cache.", "Set HINTGATE_HINT_TABLE."
         )
-    return settings
+    return settings if settings.index or settings.qdrant_url else settings.with_index("pgvector")
 
 
 def _is_scheduled(event: dict[str, Any]) -> bool:
