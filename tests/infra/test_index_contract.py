@@ -16,18 +16,21 @@ from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Document
 from hintgate.corpus.search import Corpus
 from hintgate.errors import Conflict, Unavailable
+from hintgate.infra.pgvector.index import PgVectorIndex
 from hintgate.infra.qdrant import payloads
 from hintgate.infra.qdrant.edge import EdgeIndex
 from hintgate.infra.qdrant.server import ServerIndex, connect
 from tests.corpus.test_search import found
+from tests.infra.pgvector_setup import with_pgvector
 from tests.standins import DOCUMENTS, WordEmbedder
 
 pytestmark = pytest.mark.filterwarnings("ignore:Payload indexes have no effect")
 
 REAL = os.environ.get("TEST_QDRANT_URL")
+KINDS = ["edge", "local mode", "over HTTP", "pgvector", *(["server"] if REAL else [])]
 
 
-@pytest.fixture(params=["edge", "local mode", "over HTTP", *(["server"] if REAL else [])])
+@pytest.fixture(params=KINDS)
 def corpus(request, home):
     if request.param == "over HTTP":
         request.getfixturevalue("qdrant")
@@ -35,6 +38,7 @@ def corpus(request, home):
         "edge": lambda: EdgeIndex(home / "index"),
         "local mode": lambda: ServerIndex(QdrantClient(":memory:")),
         "over HTTP": lambda: ServerIndex(connect(os.environ["HINTGATE_QDRANT_URL"], "key")),
+        "pgvector": lambda: PgVectorIndex(with_pgvector(request.getfixturevalue("postgresql"))),
         "server": lambda: ServerIndex(connect(REAL, None)),
     }[request.param]()
     with closing(index), ExitStack() as stack:

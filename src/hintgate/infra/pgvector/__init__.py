@@ -1,0 +1,1 @@
+"""The search index in PostgreSQL, with the pgvector extension."""
