@@ -18,7 +18,6 @@ class Proxy:
         self.port = self._listener.getsockname()[1]
         self._held = deque()
         self.stopping = False
-        self.messages, self.seconds_held = 0, 0.0
 
     def run(self):
         with self._listener, selectors.DefaultSelector() as self._sockets:
@@ -56,8 +55,10 @@ class Proxy:
     def _release(self):
         while self._held and (held := time.monotonic() - self._held[0][0]) >= self._delay:
             _send(*self._held.popleft()[1:])
-            self.messages += 1
-            self.seconds_held += held
+            self.passed_on(held)
+
+    def passed_on(self, seconds_held):
+        """Called for each piece of what clients send."""
 
 
 def _send(end, data):
