@@ -1,11 +1,18 @@
+from sqlalchemy import delete, insert, true
+
 from hintgate.app.db.database import Database
 from hintgate.app.db.signatures import Wording
+from hintgate.app.db.tables import QuestionRow
 from hintgate.app.reviews.questions.repository import remember
+from hintgate.app.reviews.questions.shortlist import Shortlist
 from hintgate.corpus.attributes import Scope
 from hintgate.errors import ModelUnavailable
 from hintgate.text.terms import is_latin
 from tests.app.reviewing import ask, decide
 from tests.app.reviews.test_sharing import SAME
+from tests.standins import QUESTION
+
+TABLE = QuestionRow.__table__
 
 
 async def store(services, texts):
@@ -31,3 +38,21 @@ async def test_the_answered_wording_is_found_among_many_nearer_ones(api, service
     await store(services, [f"{SAME} {'.' * count}" for count in range(1, 520)])
     await decide(api, pending, action="approve")
     assert (await ask(api, SAME))["reused_from"]
+
+
+async def test_wordings_that_are_deleted_or_committed_out_of_order_are_noticed(services, engine):
+    database, wording = services[Database], Wording.of("default", QUESTION, Scope(current=True))
+    shortlist = Shortlist(database, engine.matcher)
+
+    async def nearest():
+        return {text async for _, text in shortlist.nearest(wording, true())}
+
+    texts = [f"{SAME} {'.' * count}" for count in range(1, 14)]
+    await store(services, texts)
+    late = await database.write(
+        lambda db: db.execute(delete(TABLE).filter_by(number=2).returning(TABLE)).one()
+    )
+    assert await nearest() == {*texts} - {late.text}
+    await database.write(lambda session: session.execute(delete(TABLE).filter_by(number=5)))
+    await database.write(lambda session: session.execute(insert(TABLE).values(late._asdict())))
+    assert await nearest() == {*texts} - {texts[4]}

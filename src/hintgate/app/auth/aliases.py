@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Column, exists, select, update
+from sqlalchemy import Column, exists, or_, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import Base
 from hintgate.app.db.tables import JournalRow, RunRow, SessionRow
 from hintgate.app.events.journal import RENAME, aliases_of, record_entry
@@ -17,11 +18,12 @@ def has_rows_under(session: Session, alias: str, name: str) -> bool:
     entries = (JournalRow.actor == alias) & JournalRow.actor.not_in(aliases_of(name))
     sessions = SessionRow.grant["name"].as_string() == alias
     conditions = (*owners, entries, sessions)
-    return any(session.scalar(select(exists().where(condition))) for condition in conditions)
+    return bool(session.scalar(select(or_(*(exists().where(one) for one in conditions)))))
 
 
 def transfer_rows(session: Session, alias: str, name: str) -> None:
     """Rename the owner of each row. The append-only journal gets an entry that links the names."""
+    locks.hold(session, f"alias {alias}")
     if not has_rows_under(session, alias, name):  # another request was first
         return
     taken = select(RunRow.idempotency_key).filter_by(asker=name).correlate(None)

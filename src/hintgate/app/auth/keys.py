@@ -4,11 +4,11 @@ import hashlib
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import or_, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, or_, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import LOCAL, Principal, Role
-from hintgate.app.auth.schemas import Key, KeyGrant, KeyRequest, NewKey
+from hintgate.app.auth.schemas import Key, KeyRequest, NewKey
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import KeyRow
 from hintgate.app.events.journal import record_entry
@@ -23,10 +23,10 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def holder_of(session: Session, digest: str) -> Principal | None:
+def in_force(digest: str | SQLColumnExpression[str | None]) -> ColumnElement[bool]:
+    """Return the condition that a key has this digest, and is neither expired nor revoked."""
     unexpired = or_(KeyRow.expires_at.is_(None), KeyRow.expires_at > now())
-    row = session.scalar(select(KeyRow).filter_by(digest=digest, revoked_at=None).where(unexpired))
-    return KeyGrant.model_validate(row).principal() if row else None
+    return and_(KeyRow.digest == digest, KeyRow.revoked_at.is_(None), unexpired)
 
 
 class Keys:
@@ -43,16 +43,17 @@ class Keys:
             check_name(collection)
         key_id = secrets.token_hex(4)
         key = f"hg_{key_id}_{secrets.token_hex(32)}"
-        row = KeyRow(id=key_id, digest=digest_of(key), **request.model_dump(exclude={"days"}))
-        row.expires_at = now() + timedelta(days=request.days) if request.days else None
+        expires_at = now() + timedelta(days=request.days) if request.days else None
 
-        def store(session: Session) -> None:
+        def store(session: Session) -> KeyRow:
+            given = request.model_dump(exclude={"days"})
+            row = KeyRow(id=key_id, digest=digest_of(key), expires_at=expires_at, **given)
             session.add(row)
             granted = request.model_dump(include={"name", "role", "trusted"})
             record_entry(session, caller.name, "create_key", key_id, **granted)
+            return row
 
-        await self._database.write(store)
-        return NewKey(**dict(Key.model_validate(row)), key=key)
+        return NewKey(**dict(Key.model_validate(await self._database.write(store))), key=key)
 
     async def all(self, caller: Principal) -> list[Key]:
         caller.require_everywhere(Role.ADMIN)

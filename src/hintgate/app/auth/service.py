@@ -8,11 +8,12 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.aliases import has_rows_under, transfer_rows
-from hintgate.app.auth.keys import ADMIN, digest_of, holder_of
+from hintgate.app.auth.keys import ADMIN, digest_of, in_force
 from hintgate.app.auth.principal import LOCAL, Principal
 from hintgate.app.auth.run_links import RunLinks
-from hintgate.app.auth.schemas import Grant, PersonalGrant
+from hintgate.app.auth.schemas import Grant, KeyGrant, PersonalGrant
 from hintgate.app.config.settings import Settings, secret_value
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.tables import KeyRow, SessionRow
 from hintgate.errors import NotFound, Unauthorized
@@ -41,7 +42,7 @@ class Access:
         self.token_scopes = [
             scope for scope in settings.oidc_scopes.split() if scope != "offline_access"
         ]
-        self.links = RunLinks(database, self._is_valid)
+        self.links = RunLinks(database, self._holds_without_key)
         self.provider: Provider | None = None
         self._known_aliases: set[str] = set()
         if settings.oidc_issuer:
@@ -90,28 +91,28 @@ class Access:
         return identity.grant
 
     async def authenticate_session(self, cookie: str) -> Principal:
-        query = select(SessionRow).filter_by(digest=digest_of(cookie))
-        query = query.where(SessionRow.expires_at > now())
-        row = await self._database.read(lambda session: session.scalar(query))
-        if row is None:
-            raise Unauthorized("You are not signed in.", "Sign in, and try again.")
-        if row.key_digest:
-            return self._static_keys.get(row.key_digest) or await self._of_key(row.key_digest)
-        return PersonalGrant.model_validate(row.grant).principal()
+        query = select(SessionRow, KeyRow).outerjoin(KeyRow, in_force(SessionRow.key_digest))
+        query = query.where(SessionRow.digest == digest_of(cookie), SessionRow.expires_at > now())
+        for row, key in await self._database.read(lambda session: session.execute(query).all()):
+            if row.key_digest:
+                return self._static_keys.get(row.key_digest) or _holder_of(key)
+            return PersonalGrant.model_validate(row.grant).principal()
+        raise Unauthorized("You are not signed in.", "Sign in, and try again.")
 
     async def sign_in(self, credential: str | Grant) -> str:
         """Open a session with a key or the identity provider's grant, and return its cookie."""
-        cookie = secrets.token_urlsafe(32)
-        row = SessionRow(digest=digest_of(cookie), expires_at=now() + self.session_lifetime)
+        cookie, grant, key_digest = secrets.token_urlsafe(32), None, None
         if isinstance(credential, Grant):
-            row.grant = credential.model_dump()
-        else:
-            row.key_digest = digest_of(credential)
-            if row.key_digest not in self._static_keys:
-                await self._of_key(row.key_digest)
+            grant = credential.model_dump()
+        elif (key_digest := digest_of(credential)) not in self._static_keys:
+            await self._of_key(key_digest)
 
         def store(session: Session) -> None:
-            session.execute(delete(SessionRow).where(SessionRow.expires_at <= now()))
+            expired = select(SessionRow.digest).where(SessionRow.expires_at <= now())
+            unlocked = locks.skip_locked(expired.correlate(None), SessionRow)
+            session.execute(delete(SessionRow).where(SessionRow.digest.in_(unlocked)))
+            row = SessionRow(digest=digest_of(cookie), grant=grant, key_digest=key_digest)
+            row.expires_at = now() + self.session_lifetime
             session.add(row)
 
         await self._database.write(store)
@@ -121,18 +122,21 @@ class Access:
         statement = delete(SessionRow).filter_by(digest=digest_of(cookie))
         await self._database.write(lambda session: session.execute(statement))
 
-    async def _is_valid(self, credential: str) -> bool:
+    async def _holds_without_key(self, credential: str) -> bool:
         if credential == _NO_CREDENTIAL:
             return not await self.is_controlled()
         if credential == _OIDC_TOKEN:
             return self.token_issuer is not None
-        if credential in self._static_keys:
-            return True
-        return bool(await self._database.read(lambda session: holder_of(session, credential)))
+        return credential in self._static_keys
 
     async def _of_key(self, digest: str) -> Principal:
-        if holder := await self._database.read(lambda session: holder_of(session, digest)):
-            return holder
+        query = select(KeyRow).where(in_force(digest))
+        return _holder_of(await self._database.read(lambda session: session.scalar(query)))
+
+
+def _holder_of(key: KeyRow | None) -> Principal:
+    if key is None:
         raise Unauthorized(
             "The key is unknown, expired or revoked.", "Ask an administrator for a new one."
         )
+    return KeyGrant.model_validate(key).principal()

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import ReviewRow
+from hintgate.app.db.tables import AnswerRow, ReviewRow
 from hintgate.app.events.journal import record_entry
 from hintgate.app.events.notifier import Notifier
 from hintgate.app.events.webhooks import outbox
@@ -46,7 +48,8 @@ class Corrections:
             for review in filter(None, (first, row)):
                 withdrawal.review(review)
 
-        return (await self._carry_out(caller, withdraw)).reopened[review_id]
+        done = await self._carry_out(caller, partial(review_row, review_id=review_id), withdraw)
+        return done.reopened[review_id]
 
     async def withdraw_answer(self, caller: Principal, answer_id: str) -> None:
         """Take a saved answer back. Its question returns to the queue or to the gaps."""
@@ -59,18 +62,23 @@ class Corrections:
                 withdrawal.review(review)
             withdrawal.answer(saved)
 
-        await self._carry_out(caller, withdraw)
+        await self._carry_out(caller, partial(answer_row, answer_id=answer_id), withdraw)
 
     async def _carry_out(
-        self, caller: Principal, withdraw: Callable[[Session, Withdrawal], None]
+        self,
+        caller: Principal,
+        find: Callable[[Session, Principal], ReviewRow | AnswerRow],
+        withdraw: Callable[[Session, Withdrawal], None],
     ) -> Withdrawal:
         caller.require(Role.REVIEWER)
+        collection = await self.database.read(lambda session: find(session, caller).collection)
 
         def store(session: Session) -> Withdrawal:
+            locks.will_change(session, AnswerRow)
             withdraw(session, withdrawal := Withdrawal(session, caller.name, self.on_withdrawal))
             return withdrawal
 
-        done = await self.database.write(store)
+        done = await self.database.write(store, collection, alone=True)
         self.notifier.announce(*(f"step {run_id}" for run_id in done.runs))
         self.notifier.wake(outbox.TOPIC)
         return done

@@ -2,14 +2,16 @@
 
 import asyncio
 import time
+from functools import partial
 
-from sqlalchemy import or_, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import LOCAL
 from hintgate.app.config.settings import Settings
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database, now
-from hintgate.app.db.tables import ReviewRow
+from hintgate.app.db.tables import ReviewRow, RunRow
 from hintgate.app.events.failures import logging_failures
 from hintgate.app.events.telemetry.events import Event
 from hintgate.app.events.telemetry.reporter import Reporter
@@ -46,24 +48,30 @@ class Deadlines:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def sweep(self) -> None:
-        if await self._database.read(self._overdue):
-            await self._worker.schedule(await self._database.write(self._apply))
+        late = self._overdue().with_only_columns(ReviewRow.collection).distinct()
+        for collection in await self._database.read(lambda session: session.scalars(late).all()):
+            apply = partial(self._apply, collection=collection)
+            await self._worker.schedule(await self._database.write(apply, collection))
 
     async def report(self) -> None:
         gauges = await self._database.read(lambda db: queue_gauges(db, LOCAL, self._allowed))
         self._reporter.report(Event("queue", None, gauges))
 
-    def _overdue(self, session: Session) -> list[ReviewRow]:
+    def _overdue(self) -> Select[ReviewRow]:
         late = select(ReviewRow).filter_by(status="pending")
         late = late.where(ReviewRow.created_at < now() - self._allowed)
         if self._rule == "keep":
             late = late.filter_by(found_overdue=False)
         else:  # a reviewer who has claimed it may finish
             late = late.where(or_(ReviewRow.claimed_by.is_(None), ReviewRow.claimed_until <= now()))
-        return list(session.scalars(late.order_by("number").limit(_BATCH_SIZE)))
+        return late
 
-    def _apply(self, session: Session) -> list[str]:
-        rows, notified = self._overdue(session), set[str]()
+    def _apply(self, session: Session, collection: str) -> list[str]:
+        """Skip any review, or run, that someone has locked: they may be deciding it."""
+        late = self._overdue().filter_by(collection=collection).join_from(ReviewRow, RunRow)
+        batch = late.order_by(ReviewRow.number).limit(_BATCH_SIZE)
+        rows = session.scalars(locks.skip_locked(batch, [ReviewRow, RunRow])).all()
+        notified: set[str] = set()
         for row in rows:
             if not (row.found_overdue or row.twins in notified):
                 outbox.queue(session, "review.overdue", row.id)

@@ -4,8 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal
-from hintgate.app.db.signatures import Wording
-from hintgate.app.db.tables import AnswerRow, CollectionRow, ReviewRow
+from hintgate.app.db.tables import AnswerRow, ReviewRow, RunRow
 from hintgate.app.documents import provenance
 from hintgate.app.documents.quotes import citations_of
 from hintgate.app.documents.repository import outdated
@@ -13,6 +12,7 @@ from hintgate.app.reviews.answers import repository as answers
 from hintgate.app.reviews.answers.sources import current_citations
 from hintgate.app.reviews.schemas import Decide
 from hintgate.app.runs.release import Candidate, refusal
+from hintgate.app.runs.wordings import wording_of
 from hintgate.corpus.attributes import Scope
 from hintgate.errors import Conflict, InvalidInput
 from hintgate.graph.policy import Draft
@@ -47,7 +47,7 @@ def decision_of(session: Session, caller: Principal, request: Decide, row: Revie
     state = State.model_validate(row.state)
     match request.action:
         case "approve":
-            if row.status == "pending" and refusal(session, Candidate.if_approved(state)):
+            if refusal(session, Candidate.if_approved(state)):
                 raise Conflict(
                     "A document that this draft cites has changed, or is no longer in force.",
                     "Retry, edit or reject it.",
@@ -97,17 +97,14 @@ def record_sources(session: Session, caller: Principal, row: ReviewRow, decision
         provenance.restrict(session, row.run_id, row.collection, caller.shared_with(scope))
 
 
-def save_answer(
-    session: Session, row: ReviewRow, wording: Wording, decision: Decision
-) -> AnswerRow | None:
+def save_answer(session: Session, row: ReviewRow, decision: Decision) -> AnswerRow | None:
     """Save the answer that the decision gives, if it is for others too."""
     state, by = State.model_validate(row.state), row.decided_by or ""
     assert state.best is not None
     scope, draft = state.scope, state.best.draft
-    if session.get(CollectionRow, row.collection) is None:  # it has been deleted
-        return None
+    wording = wording_of(run := session.get_one(RunRow, row.run_id), state)
     if isinstance(decision, Approve) and decision.reuse is not False:
-        return answers.save(session, wording, scope, draft, by, written=False, run_id=row.run_id)
+        return answers.save(session, wording, scope, draft, by, written=False, run=run)
     if not (isinstance(decision, Edit) and decision.for_others):
         return None
     edited = decision.applied_to(draft)
@@ -117,7 +114,7 @@ def save_answer(
     current = [cited for cited in edited.citations if cited not in stale]
     edited = edited.model_copy(update={"citations": current})
     seen = current_citations(session, row.collection, scope, draft.citations)
-    saved = answers.save(session, wording, scope, edited, by, True, row.run_id, instead_of=seen)
+    saved = answers.save(session, wording, scope, edited, by, True, run, instead_of=seen)
     if decision.saved_answer:
         answers.mark_as_copy(session, saved, decision.saved_answer)
     return saved

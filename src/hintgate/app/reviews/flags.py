@@ -4,6 +4,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database, UtcDatetime, now
 from hintgate.app.db.tables import DocumentRow, FlagRow
 from hintgate.app.documents.flags import IN_FORCE, current_flag
@@ -66,6 +67,7 @@ class Flags:
         key = {"collection": collection, "document_id": document_id}
 
         def change(session: Session) -> None:
+            locks.will_change(session, DocumentRow)  # so a release from it waits, or is waited for
             row = visible_row(session, caller, collection, document_id)
             version = row.version or ""
             if on and seen and seen not in (version, *row.earlier_versions):
@@ -83,4 +85,4 @@ class Flags:
             action = "flag" if on else "unflag"
             record_entry(session, caller.name, action, document_id, collection=collection)
 
-        await self._database.write(change)
+        await self._database.write(change, collection)

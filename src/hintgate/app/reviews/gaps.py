@@ -19,6 +19,7 @@ from hintgate.app.events.journal import record_entry
 from hintgate.app.reviews.answers import repository as answers
 from hintgate.app.reviews.answers.reuse import Reuse
 from hintgate.app.reviews.decisions import still_suggested
+from hintgate.app.reviews.locking import hold_wordings
 from hintgate.app.reviews.questions.repository import sign, stored_wording
 from hintgate.app.reviews.schemas import Suggestion
 from hintgate.app.reviews.sharing import Share, Sharing
@@ -88,6 +89,7 @@ class Gaps:
             offered = await self._reuse.suggestion(caller, wording, scope.now())
 
         def store(session: Session) -> Share:
+            hold_wordings(session, audience.signatures)
             row = _row(session, caller, gap_id)
             cited = citations_of(session, caller, row.collection, scope, given.citations)
             draft = Draft(answer=text, short_answer=None, citations=cited)
@@ -102,7 +104,7 @@ class Gaps:
             session.delete(row)
             return self._sharing.give(session, Share(saved, audience, gap_id))
 
-        await self._sharing.finish(await self._database.write(store))
+        await self._sharing.finish(await self._database.write(store, wording.collection))
 
     async def _question(self, caller: Principal, gap_id: str) -> tuple[Wording, Scope]:
         def read(session: Session) -> tuple[Wording, Scope]:
@@ -133,8 +135,9 @@ def _row(session: Session, caller: Principal, gap_id: str) -> GapRow:
 
 def count_question(session: Session, run: RunRow, state: State, same: Sequence[str]) -> None:
     """Count the run in the gap of one of the `same` wordings and of its groups, or in a new one."""
-    wording, signature = wording_of(run, state), sign(session, run, state)
+    hold_wordings(session, same)
     gaps = {row.signature: row for row in _of_groups(session, same, state.scope)}
+    wording, signature = wording_of(run, state), sign(session, run, state)
     row = next((gaps[signature] for signature in same if signature in gaps), None)
     if row is None:
         session.add(row := GapRow(id=uuid.uuid4().hex, collection=run.collection, times=0))
@@ -150,7 +153,7 @@ def close_gap(session: Session, run: RunRow, state: State) -> None:
 
 
 def _of_groups(session: Session, signatures: Sequence[str], scope: Scope) -> list[GapRow]:
-    rows = session.scalars(select(GapRow).where(GapRow.signature.in_(signatures)))
+    rows = session.scalars(select(GapRow).where(GapRow.signature.in_(signatures)).order_by("id"))
     return [row for row in rows if row.scope["groups"] == scope.groups]
 
 

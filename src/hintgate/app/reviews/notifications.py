@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from hintgate.app.config.settings import Settings, secret_value
+from hintgate.app.db import locks
 from hintgate.app.db.database import as_utc
 from hintgate.app.db.tables import DeliveryRow, ReviewRow, RunRow
 from hintgate.app.events.webhooks.targets import Target, WebhookTarget, envelope
@@ -39,7 +40,7 @@ def owners_notices(settings: Settings) -> Notices:
 
 def _review(settings: Settings, session: Session, delivery: DeliveryRow) -> dict[str, Any] | None:
     """Return a payload with the question, but not the draft, nor the reason, which may quote it."""
-    row = session.scalar(select(ReviewRow).filter_by(id=delivery.subject))
+    row = session.scalar(locks.unlocked(select(ReviewRow).filter_by(id=delivery.subject)))
     if row and row.decision and row.decision["action"] != "expire":
         # It may have been decided for one asker, while the notice to everyone was held back.
         other = tasks.held_with(session, row)
@@ -69,7 +70,8 @@ def _for_slack(headline: str, question: str, link: str | None) -> dict[str, Any]
 
 
 def _run_finished(session: Session, delivery: DeliveryRow) -> dict[str, Any] | None:
-    if (row := session.get(RunRow, delivery.subject)) is None:
+    row = session.scalar(locks.unlocked(select(RunRow).filter_by(id=delivery.subject)))
+    if row is None:
         return None
     run = for_asker(session, row).model_dump(mode="json")
     return envelope(delivery, run | {"asker": row.asker})

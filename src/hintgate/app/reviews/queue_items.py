@@ -1,6 +1,6 @@
 """Describes stored reviews to a reviewer. More rows take no more statements."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -28,9 +28,18 @@ def items_of(
     """The rows have one status. `allowed` is the time from an escalation to its deadline."""
     if not rows:
         return []
+    return _items(session, caller, rows, allowed, notices.withdrawn_before(session, rows))
+
+
+def _items(
+    session: Session,
+    caller: Principal,
+    rows: Sequence[ReviewRow],
+    allowed: timedelta,
+    withdrawn: Container[str],
+) -> list[QueueItem]:
     drafts = notices.drafts_of(session, rows)
     askers = notices.askers_of(session, caller, rows)
-    withdrawn = notices.withdrawn_before(session, rows)
     changed = notices.with_changed_sources(session, drafts)
     complained = {row.collection for row in rows if row.status == "pending"}
     complaints = notices.complaints_in(session, caller, complained)
@@ -74,6 +83,8 @@ def reviews_of(
     session: Session, caller: Principal, rows: Sequence[ReviewRow], allowed: timedelta
 ) -> list[Review]:
     """As `items_of`, with the drafts. The rows' states should have been loaded with them."""
+    if not rows:
+        return []
     withdrawn = notices.withdrawn_before(session, rows)
     of_runs = select(RunRow.id, RunRow.status, RunRow.review_id)
     of_runs = of_runs.where(RunRow.id.in_([row.run_id for row in rows]))
@@ -98,7 +109,7 @@ def reviews_of(
             followed_by=None if latest else run.review_id,
         )
 
-    return list(map(review, rows, items_of(session, caller, rows, allowed)))
+    return list(map(review, rows, _items(session, caller, rows, allowed, withdrawn)))
 
 
 def _released(row: ReviewRow, draft: Draft) -> str | None:

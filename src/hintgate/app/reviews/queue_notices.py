@@ -12,6 +12,7 @@ from hintgate.app.auth.principal import Principal
 from hintgate.app.db.tables import AuditRow, DocumentRow, QuestionRow, ReviewRow, RunRow
 from hintgate.app.documents.provenance import accessible_to
 from hintgate.app.documents.repository import outdated
+from hintgate.app.reviews.locking import load_documents
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Draft
 from hintgate.text.wording import as_typed
@@ -113,23 +114,14 @@ def complaints_in(
 
 
 def with_changed_sources(session: Session, drafts: Mapping[str, Drafted]) -> set[str]:
-    """Return the reviews whose drafts cite something outdated.
-
-    The documents are loaded together and held, so that `outdated` finds them in the session.
-    """
+    """Return the reviews whose drafts cite something outdated."""
     cited = {
         ((one.collection, citation.document_id), citation.version)
         for one in drafts.values()
         for citation in one.draft.citations
     }
-    key, keys = tuple_(DocumentRow.collection, DocumentRow.id), list({key for key, _ in cited})
-    part = aliased(DocumentRow)
-    files = select(part.collection, part.part_of).where(tuple_(part.collection, part.id).in_(keys))
-    held = {
-        (row.collection, row.id): row
-        for among in (key.in_(keys), key.in_(files))
-        for row in session.scalars(select(DocumentRow).where(among))
-    }
+    key = tuple_(DocumentRow.collection, DocumentRow.id)
+    held = load_documents(session, {at for at, _ in cited})
     if reread := [
         at for at, version in cited if at in held and version in held[at].earlier_versions
     ]:

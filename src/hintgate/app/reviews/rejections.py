@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import ReviewRow, RunRow
 from hintgate.app.documents import provenance
+from hintgate.app.reviews.locking import hold_wordings
 from hintgate.app.runs.reasons import NO_ANSWER, REJECTED_TWICE
 from hintgate.app.runs.repository import DECISION
 from hintgate.graph.state import Reject, State
@@ -26,6 +27,7 @@ def standing_rejection(
     assert state.best is not None
     if run.review_id or (state.hold and state.hold.answer_id):
         return None
+    hold_wordings(session, same)
     readable = provenance.readable(state.scope.groups, ReviewRow.run_id)
     decided = select(ReviewRow.run_id, ReviewRow.decision, readable).join_from(ReviewRow, RunRow)
     decided = decided.where(

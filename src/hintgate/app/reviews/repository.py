@@ -4,11 +4,13 @@ import json
 import uuid
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Row, Select, case, func, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal
+from hintgate.app.db import locks
 from hintgate.app.db.database import as_utc, now
 from hintgate.app.db.tables import AuditRow, ReviewRow, RunRow
 from hintgate.app.documents.ownership import cited_documents
@@ -19,6 +21,7 @@ from hintgate.app.events.telemetry.events import Event, emit
 from hintgate.app.events.webhooks import outbox
 from hintgate.app.reviews.answers.repository import retire, retire_alike
 from hintgate.app.reviews.causes import why_escalated
+from hintgate.app.reviews.locking import hold_wordings
 from hintgate.app.reviews.questions.repository import sign
 from hintgate.app.runs.repository import move
 from hintgate.app.runs.verdicts import repository as verdicts
@@ -30,19 +33,17 @@ from hintgate.text.digest import digest
 
 def open_review(
     session: Session, run: RunRow, state: State, same: Sequence[str], topic: str | None = None
-) -> str:
-    """Queue the run's best draft for review, and return the review's id.
+) -> ReviewRow:
+    """Queue the run's best draft for review.
 
     It joins a pending review of one of the `same` wordings, and any claim on that.
     """
     best = state.best
     assert best is not None
     cause, reason = why_escalated(state, best)
+    hold_wordings(session, same)
+    joined = _oldest_pending(session, same)
     sign(session, run, state)
-    pending = select(RunRow.signature, ReviewRow).join(RunRow, RunRow.review_id == ReviewRow.id)
-    pending = pending.where(RunRow.signature.in_(same), ReviewRow.status == "pending")
-    waiting = dict(session.execute(pending.order_by(ReviewRow.number.desc())).all())
-    joined = next((waiting[signature] for signature in same if signature in waiting), None)
     review_id = uuid.uuid4().hex
     topic = joined.topic if joined else topic or review_id
     row = ReviewRow(
@@ -58,13 +59,26 @@ def open_review(
         question=state.question,
         reason=reason,
         state=state.model_dump(mode="json"),
+        created_at=now(),
     )
-    if joined and joined.state["scope"]["groups"] == state.scope.groups:
+    if joined and joined.scope["groups"] == state.scope.groups:
         row.claimed_by, row.claimed_until = joined.claimed_by, joined.claimed_until
     else:  # other groups may mean other reviewers
         outbox.queue(session, "review.opened", row.id)
     session.add(row)
-    return row.id
+    return row
+
+
+def _oldest_pending(session: Session, same: Sequence[str]) -> Row[*tuple[Any, ...]] | None:
+    """Return one of the likeliest wording, and keep it from being claimed or closed meanwhile."""
+    if not same:
+        return None
+    pending = select(ReviewRow.topic, ReviewRow.claimed_by, ReviewRow.claimed_until, RunRow.scope)
+    pending = pending.join_from(ReviewRow, RunRow, RunRow.review_id == ReviewRow.id)
+    pending = pending.where(RunRow.signature.in_(same), ReviewRow.status == "pending")
+    rank = case({signature: at for at, signature in enumerate(same)}, value=RunRow.signature)
+    oldest = pending.order_by(rank, ReviewRow.number).limit(1)
+    return session.execute(locks.shared(oldest, ReviewRow)).first()
 
 
 def twins_key(topic: str, groups: Sequence[str] | None, draft: Draft) -> str:
@@ -77,26 +91,25 @@ def close(
     """Store the decision and set the run `running` again. The caller then schedules it.
 
     `along` is the review that the decision was made on, if this is a duplicate. One decision
-    counts once, as a label and in the figures.
+    counts once, as a label and in the figures. The caller has locked the review and its run.
     """
     lane = "asked" if decision.action == "retry" else "decided"
     if row.status != "pending" or not move(
         session, row.run_id, "pending_review", status="running", lane=lane, reason=None
     ):
-        raise Conflict(
-            f"This review has been decided already, by {row.decided_by}.",
-            "Go on to the next.",
-        )
-    mark_decided(session, row, decision, by, along)
+        raise already_decided(row)
+    if decision.action == "expire":  # which says nothing of the draft
+        mark_decided(session, row, decision, by, along)
+        return
     state = State.model_validate(row.state)
     assert state.best is not None
     forced = outdated(session, row.collection, state.scope, state.best.draft.citations)
-    expired = decision.action == "expire"
     suggested = isinstance(decision, Edit) and decision.saved_answer
-    row.judges_draft = not (expired or forced or along or suggested)
+    row.judges_draft = not (forced or along or suggested)
+    mark_decided(session, row, decision, by, along)
     if not suggested:  # a better answer at hand says nothing against the draft
         _record_verdict(session, session.get_one(RunRow, row.run_id), state.best.draft, decision)
-    if state.hold and state.hold.answer_id and not expired:
+    if state.hold and state.hold.answer_id:
         retire(session, state.hold.answer_id, "A newer document contradicted it.")
 
 
@@ -116,8 +129,8 @@ def mark_decided(
 def _record_verdict(session: Session, run: RunRow, draft: Draft, decision: Decision) -> None:
     """Record the verdict, except for an approval that was meant for one asker only."""
     if isinstance(decision, Reject):
-        retire_alike(session, run, draft.answer, "A reviewer rejected the same draft.")
         verdicts.record(session, run, "reject", draft)
+        retire_alike(session, run, draft.answer, "A reviewer rejected the same draft.")
     elif isinstance(decision, Edit):
         verdicts.record(session, run, "edit", draft, edited_to=decision.answer)
     elif isinstance(decision, Approve) and decision.reuse is not False:
@@ -131,7 +144,16 @@ def reviews_for(caller: Principal) -> Select[ReviewRow]:
 def review_row(session: Session, caller: Principal, review_id: str) -> ReviewRow:
     if row := session.scalar(reviews_for(caller).filter_by(id=review_id)):
         return row
-    raise NotFound(f"There is no review {review_id[:80]!r}.", "It may have been deleted.")
+    raise no_review(review_id)
+
+
+def no_review(review_id: str) -> NotFound:
+    return NotFound(f"There is no review {review_id[:80]!r}.", "It may have been deleted.")
+
+
+def already_decided(row: ReviewRow) -> Conflict:
+    cause = f"This review has been decided already, by {row.decided_by}."
+    return Conflict(cause, "Go on to the next.")
 
 
 def claimant(row: ReviewRow) -> str | None:
@@ -142,12 +164,6 @@ def unless_claimed(caller: Principal, row: ReviewRow) -> ReviewRow:
     if (holder := claimant(row)) not in (None, caller.name):
         raise Conflict(f"{holder} has claimed this review.", "Wait until the claim expires.")
     return row
-
-
-def duplicates(session: Session, caller: Principal, row: ReviewRow, limit: int) -> Sequence[str]:
-    alike = reviews_for(caller).filter_by(status="pending", twins=row.twins)
-    ids = alike.with_only_columns(ReviewRow.id)
-    return session.scalars(ids.where(ReviewRow.id != row.id).order_by("number").limit(limit)).all()
 
 
 def queue_gauges(session: Session, caller: Principal, allowed: timedelta) -> dict[str, float]:

@@ -4,23 +4,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session, aliased, undefer
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.config.settings import Settings
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.signatures import Wording
-from hintgate.app.db.tables import DocumentRow, ReviewRow, RunRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow, ReviewRow, RunRow
 from hintgate.app.documents.repository import outdated
 from hintgate.app.events.journal import record_entry
 from hintgate.app.reviews import decisions
 from hintgate.app.reviews.answers.backing import BackingCheck
 from hintgate.app.reviews.answers.reuse import Reuse
+from hintgate.app.reviews.duplicates import Waiting
 from hintgate.app.reviews.edits import check_edit
+from hintgate.app.reviews.locking import hold_wordings, load_documents
+from hintgate.app.reviews.queue_filters import unclaimed
 from hintgate.app.reviews.repository import (
     claimant,
     close,
+    no_review,
     review_row,
     reviews_for,
     unless_claimed,
@@ -30,7 +35,7 @@ from hintgate.app.reviews.sharing import Audience, Share, Sharing
 from hintgate.app.runs.schemas import Run
 from hintgate.app.runs.service import Runs
 from hintgate.app.runs.wordings import wording_of
-from hintgate.errors import Conflict, InvalidInput
+from hintgate.errors import Conflict
 from hintgate.graph.policy import Citation
 from hintgate.graph.state import Decision, Edit, Reject, State
 
@@ -49,8 +54,14 @@ class Reviews:
     async def claim(self, caller: Principal, review_id: str, wanted: bool = True) -> None:
         """Claim every review of its question, or give the claim up. Claiming again extends it."""
         caller.require(Role.REVIEWER)
+        named = aliased(ReviewRow)
 
         def store(session: Session) -> None:
+            topic = select(named.topic).filter_by(id=review_id).scalar_subquery()
+            alike = reviews_for(caller).filter_by(status="pending", topic=topic)
+            ids = alike.with_only_columns(ReviewRow.id)
+            # Only a later statement sees a review that was joining these.
+            session.execute(locks.exclusive(ids.order_by(ReviewRow.number), ReviewRow))
             row = unless_claimed(caller, review_row(session, caller, review_id))
             if row.status != "pending":
                 raise Conflict(f"{row.decided_by} has decided this already.", "Go on to the next.")
@@ -58,12 +69,11 @@ class Reviews:
                 record_entry(
                     session, caller.name, "claim" if wanted else "unclaim", row.id, row.run_id
                 )
-            until = now() + timedelta(minutes=self.settings.review_claim_minutes)
-            claim = (caller.name, until) if wanted else (None, None)
-            alike = reviews_for(caller).filter_by(status="pending", topic=row.topic)
-            for review in session.scalars(alike).all():
-                if claimant(review) in (None, caller.name):
-                    review.claimed_by, review.claimed_until = claim
+            lasts = timedelta(minutes=self.settings.review_claim_minutes)
+            holder, until = (caller.name, now() + lasts) if wanted else (None, None)
+            free = unclaimed(ReviewRow) | (ReviewRow.claimed_by == caller.name)
+            claim = update(ReviewRow).where(ReviewRow.id.in_(ids.correlate(None)), free)
+            session.connection().execute(claim.values(claimed_by=holder, claimed_until=until))
 
         await self.database.write(store)
 
@@ -105,14 +115,22 @@ class Reviews:
         edit = await self._edit(caller, seen, state, request, pruned=by_default)
         for_others = edit.for_others if edit else request.reuse is not False
         also = [] if by_default and not for_others else request.also
-        audience, shares, offered = Audience(), list[Share](), None
+        audience, offered = Audience(), None
         if request.saved_answer:
             offered = await self.reuse.suggestion(caller, wording, state.scope.now())
         if for_others and request.action != "retry":
             audience = await self.sharing.audience(wording)
+        cited = (*_cited_by(state), *(edit.citations if edit else ()))
+        sources = {(seen.collection, citation.document_id) for citation in cited}
+        share: Share | None = None
 
         def store(session: Session) -> list[str]:
-            row = unless_claimed(caller, review_row(session, caller, review_id))
+            nonlocal share
+            hold_wordings(session, [wording.signature, *audience.signatures])
+            waiting = Waiting.lock(session, caller, review_id, also, audience.signatures)
+            row = unless_claimed(caller, waiting.review)
+            against = request.action == "reject" or edit is not None
+            documents = load_documents(session, sources, exclusive=against)
             decision: Decision
             if request.saved_answer:
                 chosen = decisions.still_suggested(session, offered, request.saved_answer)
@@ -121,30 +139,31 @@ class Reviews:
                 decision = edit or decisions.decision_of(session, caller, request, row)
             if edit and _erased(session, row, edit):
                 raise Conflict("A cited document has just been removed.", "Decide again.")
-            named, implied = _duplicates(session, caller, row, also, audience, request.action)
+            named, implied = waiting.named(session, also), waiting.implied(request.action)
             given = {other: _for_another(decision, row, other) for other in (*implied, *named)}
             given |= {} if by_default else dict.fromkeys(named, decision)
             for review, its_own in {row: decision, **given}.items():
                 close(session, review, its_own, caller.name, None if review is row else row.id)
                 self.on_decision(session, review, its_own, caller.name)
                 decisions.record_sources(session, caller, review, its_own)
-            if saved := decisions.save_answer(session, row, wording, decision):
-                shares.append(self.sharing.give(session, Share(saved, audience, row.id)))
+            kept = documents or session.get(CollectionRow, row.collection)  # or it was deleted
+            saved = decisions.save_answer(session, row, decision) if kept else None
+            share = self.sharing.give(session, Share(saved, audience, row.id)) if saved else None
             return [row.run_id, *(review.run_id for review in given)]
 
         async def finish_sharing() -> None:
-            for share in shares:
+            if share:
                 await self.sharing.finish(share)
 
-        return await self.runs.start(caller, store, request.wait, then=finish_sharing)
+        return await self.runs.start(caller, store, request.wait, finish_sharing, seen.collection)
 
     async def _read(self, caller: Principal, review_id: str) -> tuple[ReviewRow, State, Wording]:
-        def read(session: Session) -> tuple[ReviewRow, State, Wording]:
-            row = review_row(session, caller, review_id)
+        rows = reviews_for(caller).filter_by(id=review_id).options(undefer(ReviewRow.state))
+        pairs = rows.add_columns(RunRow).join_from(ReviewRow, RunRow)
+        for row, run in await self.database.read(lambda session: session.execute(pairs).all()):
             state = State.model_validate(row.state)
-            return row, state, wording_of(session.get_one(RunRow, row.run_id), state)
-
-        return await self.database.read(read)
+            return row, state, wording_of(run, state)
+        raise no_review(review_id)
 
     async def _edit(
         self, caller: Principal, row: ReviewRow, state: State, request: Decide, pruned: bool
@@ -161,38 +180,6 @@ class Reviews:
         edit, stale = await self.database.read(read)
         assert isinstance(edit, Edit)
         return await check_edit(self.backing, state.standalone, edit, drafted, stale, pruned)
-
-
-def _duplicates(
-    session: Session,
-    caller: Principal,
-    row: ReviewRow,
-    also: list[str],
-    audience: Audience,
-    action: str,
-) -> tuple[list[ReviewRow], list[ReviewRow]]:
-    """Return those that `also` names, and the others that a verdict on the same draft covers.
-
-    Any that somebody else has claimed or decided meanwhile is left out.
-    """
-
-    def is_open(other: ReviewRow) -> bool:
-        return other.status == "pending" and claimant(other) in (None, caller.name)
-
-    ids = set(also) - {row.id}
-    others = reviews_for(caller).where(ReviewRow.id != row.id)
-    named = session.scalars(others.where(ReviewRow.id.in_(ids))).all() if ids else []
-    if len(named) < len(ids) or any(other.twins != row.twins for other in named):
-        raise InvalidInput('"also" names a review that is no duplicate.', "Leave it out.")
-    same = select(RunRow.id).where(RunRow.signature.in_(audience.signatures))
-    waiting = others.filter_by(status="pending").where(ReviewRow.run_id.in_(same))
-    draft = ReviewRow.state[("best", "draft", "answer")].as_string()
-    covered = {  # an approval reaches other groups as a saved answer, with that one's checks
-        "approve": ReviewRow.twins == row.twins,
-        "reject": draft == row.state["best"]["draft"]["answer"],
-    }
-    implied = session.scalars(waiting.where(covered[action])).all() if action in covered else []
-    return list(filter(is_open, named)), list(filter(is_open, implied))
 
 
 def _for_another(decision: Decision, row: ReviewRow, other: ReviewRow) -> Decision:

@@ -1,4 +1,7 @@
-"""Takes a decision or an answer back from all who got it, inside the caller's transaction."""
+"""Takes a decision or an answer back from all who got it, inside the caller's transaction.
+
+The caller holds the collection alone, so that nobody is given it meanwhile.
+"""
 
 import uuid
 from collections.abc import Callable
@@ -93,7 +96,7 @@ class Withdrawal:
         record_entry(session, self.by, REOPEN, row.id, run.id)
         state = State.model_validate(row.state)
         state = state.model_copy(update={"escalation": row.escalation + 1})
-        opened = open_review(session, run, state, [run.signature or ""], topic=row.topic)
+        opened = open_review(session, run, state, [run.signature or ""], topic=row.topic).id
         self.reopened[row.id] = opened
         # With no thread, the next decision goes on from the review's copy of the state.
         waiting = {"status": "pending_review", "review_id": opened, "thread": None}

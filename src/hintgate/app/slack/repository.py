@@ -2,9 +2,21 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Text, case, cast, delete, exists, func, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    case,
+    cast,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.database import as_utc, now
@@ -15,6 +27,7 @@ TOPIC = "slack"
 LEASE = timedelta(seconds=90)
 
 _BATCH = 200
+_LATEST_ENTRIES = 200
 _WITHOUT_RUN = timedelta(days=2)  # Slack may send an event again for a day
 _IDLE = (Row.due_at.is_(None), Row.leased_until.is_(None))
 
@@ -28,21 +41,30 @@ def version() -> ColumnElement[str]:
     return cast(RunRow.updated_at, Text).concat(parts[0]).concat(parts[1])
 
 
+class Poll(NamedTuple):
+    journal: int
+    """Changes with every new entry, even one that is committed after a later one."""
+    has_work: bool
+    running: bool
+
+
+def poll(session: Session) -> Poll:
+    newest = select(JournalRow.number).order_by(JournalRow.number.desc()).limit(_LATEST_ENTRIES)
+    journal = select(func.coalesce(func.sum(newest.subquery().c.number), 0)).scalar_subquery()
+    has_work = exists(_stopped_waiting()) | exists().where(_claimable())
+    running = exists().where(Row.status == "running")
+    return Poll(*session.execute(select(journal, has_work, running)).one())
+
+
 def stopped_waiting(session: Session) -> Sequence[str]:
     """Return the few running or held questions whose runs have moved on."""
-    waiting = Row.status.in_(("running", "pending_review"))
-    rows = select(Row.id).join(RunRow, RunRow.id == Row.run_id)
-    return session.scalars(rows.where(waiting, RunRow.status != Row.status, *_IDLE)).all()
+    return session.scalars(_stopped_waiting()).all()
 
 
 def changed(session: Session) -> Sequence[str]:
     """Return the questions of any age whose replies may be out of date."""
     rows = select(Row.id).join(RunRow, RunRow.id == Row.run_id)
     return session.scalars(rows.where(Row.seen.is_distinct_from(version()))).all()
-
-
-def journal_position(session: Session) -> int:
-    return session.scalar(select(func.max(JournalRow.number))) or 0
 
 
 def make_due(session: Session, ids: Sequence[str]) -> None:
@@ -61,10 +83,6 @@ def due(session: Session) -> list[tuple[str, str]]:
 def next_due(session: Session) -> datetime | None:
     at = session.scalar(select(func.min(Row.due_at)).where(Row.leased_until.is_(None)))
     return as_utc(at) if at else None
-
-
-def any_running(session: Session) -> bool:
-    return bool(session.scalar(select(exists().where(Row.status == "running"))))
 
 
 def claim(session: Session, question_id: str) -> Row | None:
@@ -87,6 +105,12 @@ def drop_old(session: Session) -> None:
     """Delete those whose runs are gone, and those that never got one."""
     old = Row.run_id.is_not(None) | (Row.created_at < now() - _WITHOUT_RUN)
     session.execute(delete(Row).where(old, ~exists().where(RunRow.id == Row.run_id)))
+
+
+def _stopped_waiting() -> Select[str]:
+    waiting = Row.status.in_(("running", "pending_review"))
+    rows = select(Row.id).join(RunRow, RunRow.id == Row.run_id)
+    return rows.where(waiting, RunRow.status != Row.status, *_IDLE)
 
 
 def _claimable() -> ColumnElement[bool]:

@@ -48,10 +48,11 @@ class SlackWorker:
             while True:
                 running = False
                 with logging_failures("Slack's questions will be tried again"):
-                    await self._sweep_if_needed()
-                    while await self._work():
-                        pass
-                    running = await self.database.read(repository.any_running)
+                    poll = await self.database.read(repository.poll)
+                    running = poll.running
+                    if await self._sweep_if_needed(poll.journal) or poll.has_work:
+                        while await self._work():
+                            running = True  # it may have started a run
                 await wait(_RUNNING_SECONDS if running else _IDLE_SECONDS)
 
     async def catch_up(self, scheduled: bool) -> None:
@@ -66,18 +67,21 @@ class SlackWorker:
                 return
             await asyncio.sleep(max(0, pause))
 
-    async def _sweep_if_needed(self) -> None:
-        """Decisions, erasures and changes of access are in the journal. The rest can wait."""
+    async def _sweep_if_needed(self, position: int) -> bool:
+        """Return whether it swept.
+
+        Decisions, erasures and changes of access are in the journal. The rest can wait.
+        """
         if (began := time.monotonic()) < self._rest_until:
-            return
-        position = await self.database.read(repository.journal_position)
+            return False
         overdue = began >= self._next_sweep
-        if overdue or position != self._journal:
+        if needed := overdue or position != self._journal:
             await self._sweep(drop=overdue)
             self._journal = position
             self._rest_until = began + (time.monotonic() - began) / _SWEEP_SHARE
         if overdue:
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+        return needed
 
     async def _sweep(self, drop: bool) -> None:
         if changed := await self.database.read(repository.changed):

@@ -33,20 +33,17 @@ class Widgets:
     async def create(self, caller: Principal, request: WidgetRequest, server: str) -> NewWidget:
         caller.require(Role.ADMIN, request.collection)
         origins = normalize_origins(request.origins)
-        row = WidgetRow(
-            id=f"w_{secrets.token_hex(12)}",
-            name=_name(request.name, origins),
-            collection=request.collection,
-            origins=origins,
-            created_by=caller.name,
-        )
+        name, collection = _name(request.name, origins), request.collection
 
-        def store(session: Session) -> None:
-            require_collection(session, row.collection, caller)
+        def store(session: Session) -> WidgetRow:
+            require_collection(session, collection, caller)
+            row = WidgetRow(name=name, collection=collection, origins=origins)
+            row.id, row.created_by = f"w_{secrets.token_hex(12)}", caller.name
             session.add(row)
             _record(session, caller, "create_widget", row)
+            return row
 
-        await self.database.write(store)
+        row = await self.database.write(store, collection)
         return NewWidget(**dict(self._describe(row, server)), warning=WARNING)
 
     async def all(self, caller: Principal, server: str) -> list[Widget]:
@@ -99,7 +96,7 @@ def _name(given: str, origins: list[str]) -> str:
 
 def _row(session: Session, caller: Principal, id_: str) -> WidgetRow:
     query = select(WidgetRow).filter_by(id=id_).where(within(caller, WidgetRow.collection))
-    if row := session.scalar(query.with_for_update()):
+    if row := session.scalar(query):
         return row
     raise NotFound("There is no widget with that id.", "Look it up in the list of widgets.")
 

@@ -88,11 +88,11 @@ def _cited(session: Session, run: RunRow) -> list[str]:
 
 
 def judge(session: Session, row: AuditRow, right: bool, by: str) -> None:
-    _close(session, row, right, by)
-    if row.draft:
+    if row.draft:  # first, as it waits for any approval that would save the same answer
         wrong: verdicts.Kind = "complaint" if row.origin == "complaint" else "audit"
         run = session.get_one(RunRow, row.run_id)
         verdicts.record(session, run, "right" if right else wrong, Draft(**row.draft))
+    _close(session, row, right, by)
 
 
 def _close(session: Session, row: AuditRow, right: bool, by: str) -> None:
@@ -122,7 +122,8 @@ def judge_by_review(session: Session, review: ReviewRow, decision: Decision, by:
 
     An edit or a retry may only have been after better wording, so the audit stays open.
     """
-    if review.escalation == 1 and review.judges_draft and decision.action in ("approve", "reject"):
+    judged = review.judges_draft and decision.action in ("approve", "reject")
+    if review.escalation == 1 and judged and session.get_one(RunRow, review.run_id).audit:
         query = select(AuditRow).filter_by(run_id=review.run_id, origin="sample", status="pending")
         if row := session.scalar(query):
             _close(session, row, decision.action == "approve", by)

@@ -18,7 +18,7 @@ from hintgate.app.calibration.audits.schemas import (
 )
 from hintgate.app.db.database import Database, now
 from hintgate.app.db.paging import Page, page_of
-from hintgate.app.db.tables import AuditRow
+from hintgate.app.db.tables import AuditRow, RunRow
 from hintgate.app.documents.provenance import accessible_to
 from hintgate.app.events.telemetry.events import Event, emit
 from hintgate.app.reviews.owners.tasks import owned_fields
@@ -63,14 +63,16 @@ class Audits:
 
     async def judge(self, caller: Principal, audit_id: str, right: bool) -> Audit:
         caller.require(Role.REVIEWER)
+        seen = await self._database.read(lambda session: _row(session, caller, audit_id))
 
         def store(session: Session) -> Audit:
+            session.get(RunRow, seen.run_id)  # a decision and a complaint lock the run first too
             if (row := _row(session, caller, audit_id)).status != "pending":
                 raise Conflict(f"{row.judged_by} has judged this already.", "Go on to the next.")
             repository.judge(session, row, right, caller.name)
             return _described(session, caller, [row])[0]
 
-        return await self._database.write(store)
+        return await self._database.write(store, seen.collection)
 
     async def ask_list(self, caller: Principal, request: QuestionList) -> Accepted:
         """Ask the distinct questions. Each draft becomes an audit, and none a review."""
@@ -106,6 +108,7 @@ class Audits:
     async def feedback(self, caller: Principal, run_id: str, feedback: Feedback) -> None:
         stripped = feedback.comment and feedback.comment.strip()
         comment = check_text(stripped, "comment") if stripped else None
+        seen = await self._database.read(lambda session: visible_run(session, caller, run_id))
 
         def store(session: Session) -> None:
             run = visible_run(session, caller, run_id)
@@ -124,7 +127,7 @@ class Audits:
                 emit(session, Event("feedback", run.collection, metrics, {"run_id": run.id}))
             run.helpful = feedback.helpful
 
-        await self._database.write(store)
+        await self._database.write(store, seen.collection)
 
 
 def _described(session: Session, caller: Principal, rows: Sequence[AuditRow]) -> list[Audit]:

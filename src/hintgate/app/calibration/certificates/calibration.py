@@ -44,7 +44,7 @@ class Calibration:
     def apply(self, session: Session, by: str, intent: Intent) -> Calibrated:
         """Issue what is certified, or withdraw what is refuted. A dry run only counts as a try."""
         sample, point, key = self.sample, self.result.certified, setup_key(self.setup)
-        earlier, attempt = session.get(CertificateRow, key), sample.attempt(self.max_error)
+        earlier, attempt = repository.lock(session, key), sample.attempt(self.max_error)
         preview_id = digest(key, attempt, certificate_id(earlier) if earlier else "")
         intent.require_shown(preview_id)
         if point:

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import AuditRow, CertificateRow, JournalRow
 from hintgate.app.events.journal import record_entry
@@ -16,7 +17,13 @@ _ISSUED, _TRIED = "certify", "try_calibration"
 
 
 def all_ids(session: Session) -> list[str]:
-    return sorted(map(certificate_id, session.scalars(select(CertificateRow))))
+    return sorted(map(certificate_id, session.scalars(locks.unlocked(select(CertificateRow)))))
+
+
+def lock(session: Session, key: str) -> CertificateRow | None:
+    """Return the set-up's certificate, and have any other calibration of it wait."""
+    locks.hold(session, f"certificate {key}")
+    return session.get(CertificateRow, key)
 
 
 def require_replaceable(earlier: CertificateRow | None, generated_by: str | None) -> None:
@@ -30,10 +37,16 @@ def require_replaceable(earlier: CertificateRow | None, generated_by: str | None
 
 def issue(session: Session, row: CertificateRow, audits: Collection[str], **basis: int) -> None:
     """Store the certificate and mark its audits spent. The journal keeps its `basis`."""
-    require_replaceable(session.get(CertificateRow, row.key), row.generated_by)
+    require_replaceable(lock(session, row.key), row.generated_by)
+    sample = AuditRow.id.in_(audits)
+    if audits and session.scalar(select(exists().where(sample, AuditRow.spent))):
+        raise Conflict(
+            "These audits have just been used for another certificate.",
+            "Look at that one, or calibrate again when more audits are judged.",
+        )
     row.issued_at = now()
     session.merge(row)
-    session.execute(update(AuditRow).where(AuditRow.id.in_(audits)).values(spent=True))
+    session.execute(update(AuditRow).where(sample).values(spent=True))
     detail: dict[str, Any] = {"setup": row.key, "threshold": row.threshold, **basis}
     record_entry(session, row.issued_by, _ISSUED, row.setup["collection"], **detail)
 
@@ -55,7 +68,8 @@ def earlier_tries(session: Session, collection: str, setup: str) -> set[str]:
     """Return the tries that were made for this set-up since its last certificate."""
     entries = select(JournalRow).where(JournalRow.action.in_((_ISSUED, _TRIED)))
     tries: set[str] = set()
-    for entry in session.scalars(entries.filter_by(subject=collection).order_by("number")):
+    entries = locks.unlocked(entries.filter_by(subject=collection).order_by("number"))
+    for entry in session.scalars(entries):
         if entry.detail.get("setup") == setup:
             tries = tries | {entry.detail["attempt"]} if entry.action == _TRIED else set()
     return tries

@@ -1,7 +1,7 @@
 """Turns marked drafts into a certificate, whether reviewers or a file of labels marked them."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -47,7 +47,9 @@ class Certificates:
 
         setup = await self._gatekeeper.setup_of(start)
         tested = await asyncio.to_thread(Calibration.of, setup, sample, max_error)
-        outcome = await self._database.write(lambda db: tested.apply(db, caller.name, intent))
+        outcome = await self._database.write(
+            lambda session: tested.apply(session, caller.name, intent), start.collection
+        )
         if outcome.preview and outcome.preview.changes:
             threshold = outcome.certified.threshold if outcome.certified else None
             change = Change(setup=setup, threshold=threshold)
@@ -63,27 +65,35 @@ class Certificates:
 
         setup = await self._gatekeeper.setup_of(start)
         row = certificate_of(setup, point, max_error, caller.name, None)
-        await self._database.write(lambda session: repository.issue(session, row, ()))
+        await self._database.write(
+            lambda session: repository.issue(session, row, ()), start.collection
+        )
 
     async def withdraw(self, caller: Principal, wanted: str, dry_run: bool) -> Withdrawal:
         """Delete the certificate. Its audits stay spent, so they cannot earn it again."""
         caller.require(Role.ADMIN)
 
-        def withdraw(session: Session) -> Setup:
-            for row in _visible_to(session, caller):
-                if certificate_id(row) == wanted:
-                    if not dry_run:
-                        repository.withdraw(session, row, caller.name, "by_hand")
-                    return row.setup
+        def shown(rows: Sequence[CertificateRow | None]) -> CertificateRow:
+            for row in rows:
+                if row and certificate_id(row) == wanted:
+                    return row
             raise NotFound(
                 "There is no such certificate.", "It may have been withdrawn or replaced."
             )
 
-        setup = await (self._database.read if dry_run else self._database.write)(withdraw)
+        found = shown(await self._database.read(lambda session: _visible_to(session, caller)))
+
+        def withdraw(session: Session) -> None:
+            row = shown([repository.lock(session, found.key)])
+            repository.withdraw(session, row, caller.name, "by_hand")
+
+        setup = found.setup
         preview = None
         if dry_run:
             effect = await forecast(self._gatekeeper, Change(setup=setup))
             preview = Preview(id=wanted, changes=True, effect=effect)
+        else:
+            await self._database.write(withdraw)
         return Withdrawal(collection=setup["collection"], withdrawn=not dry_run, preview=preview)
 
     async def all(self, caller: Principal) -> list[Certificate]:

@@ -7,11 +7,17 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.calibration.certificates.repository import all_ids
 from hintgate.app.calibration.learning.schemas import Comparison
+from hintgate.app.db import locks
 from hintgate.app.db.tables import CheckpointRow
 from hintgate.app.events.journal import record_entry
 from hintgate.app.runs.checkpoints import PromotedCheckpoint
 from hintgate.reward.checkpoint import Checkpoint, unpack
 from hintgate.text.digest import digest
+
+
+def hold(session: Session) -> None:
+    """Have any other promotion or rollback wait."""
+    locks.hold(session, "promotions")
 
 
 def preview_id(

@@ -75,10 +75,13 @@ class Learning:
             comparisons = list(map(Comparison.model_validate, compared))
 
             def store(session: Session) -> Preview | None:
+                promotions.hold(session)
                 preview_id = promotions.preview_id(session, self.promoted, new or current)
                 intent.require_shown(preview_id)
                 if intent.dry_run:
                     return Preview(id=preview_id, changes=new is not None)
+                if new and self.promoted.version(session) != current.version:
+                    raise Conflict("The checkpoint changed during the training.", "Train again.")
                 if new:
                     promotions.promote(session, new, base.version, comparisons, caller.name)
                 set_aside.record_training(session, base.version)
@@ -109,6 +112,7 @@ class Learning:
         caller.require_everywhere(Role.ADMIN)
 
         def store(session: Session) -> tuple[str, Checkpoint | None]:
+            promotions.hold(session)
             intent.require_shown(preview_id := promotions.preview_id(session, self.promoted))
             if (row := self.promoted.in_use(session)) is None:
                 raise Conflict("No promoted checkpoint is in use.", "There is nothing to undo.")

@@ -108,19 +108,16 @@ class Reuse:
     async def _candidates(
         self, wording: Wording, scope: Scope, answers: Select[AnswerRow]
     ) -> AsyncIterator[tuple[Match, AnswerRow]]:
-        """Yield those whose quotes still hold, likeliest first. Its own wording takes no model."""
-
-        async def matches() -> AsyncIterator[Match]:
-            own = exists(answers.filter_by(signature=wording.signature)).select()
-            if await self.database.read(lambda session: session.scalar(own)):
-                yield Match(wording.signature, wording.text, 1.0)
-            for match in await self.questions.similar(wording, repository.answered_by(answers)):
-                yield match
-
-        async for match in matches():
+        """Yield those whose quotes still hold, likeliest first."""
+        async for match in self.questions.matches(wording, repository.answered_by(answers)):
             to_it = answers.filter_by(signature=match.signature)
             current = partial(repository.first_current, answers=to_it, scope=scope)
-            if saved := await self.database.write(current):
+            saved, changed = await self.database.read(current)
+            if changed:
+                follow = partial(repository.bring_up_to_date, changed=changed)
+                await self.database.write(follow, wording.collection)
+                saved, _ = await self.database.read(current)
+            if saved:
                 yield match, saved
 
     async def _fits(self, wording: Wording, scope: Scope, match: Match, saved: AnswerRow) -> bool:

@@ -2,18 +2,19 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Select, func, select, tuple_
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database, UtcDatetime, now
 from hintgate.app.db.paging import Limit, Page, page_of
-from hintgate.app.db.tables import AnswerRow, DocumentRow, RunRow
+from hintgate.app.db.tables import AnswerRow, RunRow
 from hintgate.app.db.word_search import has_every_word, has_word
 from hintgate.app.documents.provenance import accessible_to
 from hintgate.app.events.journal import record_entry
 from hintgate.app.reviews.answers.repository import retire
-from hintgate.app.reviews.answers.sources import has_changed
+from hintgate.app.reviews.answers.sources import with_changed_sources
 from hintgate.errors import NotFound
 from hintgate.graph.policy import Draft
 
@@ -56,10 +57,8 @@ class Answers:
         def read(session: Session) -> Page[SavedAnswer]:
             paging = (AnswerRow.number, wanted.cursor, wanted.limit)
             page = page_of(session, rows, *paging, lambda row: row, newest=True)
-            changed, reuses = (
-                _with_changed_sources(session, page.items),
-                _reuses(session, page.items),
-            )
+            changed = with_changed_sources(session, page.items)
+            reuses = _reuses(session, page.items)
             items = [
                 SavedAnswer(
                     **vars(row), source_changed=row.id in changed, reused=reuses.get(row.id, 0)
@@ -74,6 +73,7 @@ class Answers:
         caller.require(Role.REVIEWER)
 
         def store(session: Session) -> None:
+            locks.will_change(session, AnswerRow)
             if not (row := answer_row(session, caller, answer_id)).retired:
                 retire(session, row.id, "A reviewer retired it.")
                 record_entry(session, caller.name, "retire", row.id, row.run_id)
@@ -91,29 +91,6 @@ def _reuses(session: Session, rows: Sequence[AnswerRow]) -> dict[str | None, int
     given = RunRow.reused_from.in_([row.id for row in rows]) & RunRow.audit.is_distinct_from("list")
     counts = select(RunRow.reused_from, func.count()).where(given).group_by(RunRow.reused_from)
     return dict(session.execute(counts).all())
-
-
-def _with_changed_sources(session: Session, rows: Sequence[AnswerRow]) -> set[str]:
-    """Return their ids. The documents are loaded together, with the text of only the changed."""
-    cited = {
-        (row.collection, source["document_id"], source["version"])
-        for row in rows
-        for source in row.sources
-    }
-    key = tuple_(DocumentRow.collection, DocumentRow.id)
-    documents = select(DocumentRow).where(key.in_({source[:2] for source in cited}))
-    loaded = {(row.collection, row.id): row for row in session.scalars(documents)}
-    stale = cited - {(*name, row.version) for name, row in loaded.items()}
-    texts = select(DocumentRow).where(key.in_({source[:2] for source in stale}))
-    session.scalars(
-        texts.options(*map(undefer, (DocumentRow.text, DocumentRow.layout, DocumentRow.changes)))
-    ).all()
-    return {
-        row.id
-        for row in rows
-        if any((row.collection, source["document_id"]) not in loaded for source in row.sources)
-        or has_changed(session, row)
-    }
 
 
 def _accessible_to(caller: Principal) -> Select[AnswerRow]:

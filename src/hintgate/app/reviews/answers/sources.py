@@ -2,22 +2,40 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy.orm import Session
+from sqlalchemy import select, tuple_
+from sqlalchemy.orm import Session, undefer
 
-from hintgate.app.db.tables import AnswerRow, DocumentRow
+from hintgate.app.db.tables import AnswerRow, DocumentRow, ProvenanceRow
 from hintgate.app.documents import provenance
 from hintgate.app.documents.changes import difference_since, read_changes
 from hintgate.app.documents.repository import outdated, still_holds, text_of
 from hintgate.app.documents.statements import is_too_long, statements_of
 from hintgate.app.documents.surviving import found_again
+from hintgate.app.reviews.locking import load_documents
 from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Citation
+
+_Deleted = set[tuple[str, ...]]
+"""An answer, and the id and version of a deleted source. A document of that name is another one."""
+
+
+def documents_of(rows: Sequence[AnswerRow]) -> set[tuple[str, str]]:
+    return {(row.collection, source["document_id"]) for row in rows for source in row.sources}
+
+
+def is_as_quoted(session: Session, row: AnswerRow) -> bool:
+    """Whether `follow_sources` would leave it as it is."""
+    return all(
+        still_holds(session.get(DocumentRow, (row.collection, cited.document_id)), cited)
+        for cited in map(Citation.model_validate, row.sources)
+    )
 
 
 def follow_sources(session: Session, row: AnswerRow) -> bool:
     """Move its citations to the present versions. Return False if a quote is gone."""
-    sources = _moved(session, row, row.sources)
-    cited = _moved(session, row, row.draft["citations"])
+    deleted = _deleted_sources(session, [row])
+    sources = _moved(session, row, row.sources, deleted)
+    cited = _moved(session, row, row.draft["citations"], deleted)
     if sources is None or cited is None:
         return False
     if sources != [Citation(**source) for source in row.sources]:
@@ -28,9 +46,30 @@ def follow_sources(session: Session, row: AnswerRow) -> bool:
     return True
 
 
-def has_changed(session: Session, row: AnswerRow) -> bool:
-    """Whether a quote is gone, so that the answer ends when it is next asked for."""
-    return _moved(session, row, row.sources) is None
+def with_changed_sources(session: Session, rows: Sequence[AnswerRow]) -> set[str]:
+    """Return the ids of those with a quote that is gone, which end when they are next asked for.
+
+    The documents are loaded together, with the text of only the changed.
+    """
+    loaded = load_documents(session, documents_of(rows))
+    cited = {
+        (row.collection, source["document_id"], source["version"])
+        for row in rows
+        for source in row.sources
+    }
+    if not (stale := cited - {(*key, page.version) for key, page in loaded.items()}):
+        return set()
+    key = tuple_(DocumentRow.collection, DocumentRow.id)
+    texts = select(DocumentRow).where(key.in_({source[:2] for source in stale}))
+    columns = (DocumentRow.text, DocumentRow.layout, DocumentRow.changes)
+    session.scalars(texts.options(*map(undefer, columns))).all()
+    deleted = _deleted_sources(session, rows)
+    return {
+        row.id
+        for row in rows
+        if not documents_of([row]) <= loaded.keys()
+        or _moved(session, row, row.sources, deleted) is None
+    }
 
 
 def current_citations(
@@ -48,24 +87,32 @@ def current_citations(
     return [cited for cited in present if cited not in stale]
 
 
+def _deleted_sources(session: Session, rows: Sequence[AnswerRow]) -> _Deleted:
+    deleted = select(ProvenanceRow.subject, ProvenanceRow.document_id, ProvenanceRow.version)
+    ours = ProvenanceRow.subject.in_([row.id for row in rows])
+    return set(map(tuple, session.execute(deleted.where(ours, ProvenanceRow.deleted))))
+
+
 def _moved(
-    session: Session, row: AnswerRow, stored: Sequence[dict[str, object]]
+    session: Session, row: AnswerRow, stored: Sequence[dict[str, object]], deleted: _Deleted
 ) -> list[Citation] | None:
     moved = []
     for source in stored:
-        if (cited := _at_present(session, row, Citation.model_validate(source))) is None:
+        if (cited := _at_present(session, row, Citation.model_validate(source), deleted)) is None:
             return None
         moved.append(cited)
     return moved
 
 
-def _at_present(session: Session, row: AnswerRow, cited: Citation) -> Citation | None:
+def _at_present(
+    session: Session, row: AnswerRow, cited: Citation, deleted: _Deleted
+) -> Citation | None:
     page = session.get(DocumentRow, (row.collection, cited.document_id))
     if still_holds(page, cited):
         return cited
     if page is None or not page.version:
         return None
-    if provenance.was_deleted(session, row.id, page.id, cited.version):
+    if (row.id, page.id, cited.version) in deleted:
         return None
     # Many answers in one list may quote one page, which is read once.
     read, key = session.info.setdefault("statements", {}), (page.collection, page.id, page.version)

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import as_utc
 from hintgate.app.db.tables import AuditRow, DeliveryRow, DocumentRow, FlagRow, ReviewRow, RunRow
 from hintgate.app.documents.ownership import Owner
@@ -81,7 +82,7 @@ class Notices:
 
     def _is_private(self, session: Session, task: ReviewRow | AuditRow) -> bool:
         """Whether its question is not for any member of Slack, who need not be a reviewer."""
-        run = session.get(RunRow, task.run_id)
+        run = session.scalar(locks.unlocked(select(RunRow).filter_by(id=task.run_id)))
         if run is None or task.collection != self.slack_collection:
             return True
         direct = (run.conversation_id or "").startswith("slack:D")
@@ -121,7 +122,8 @@ def _notice(session: Session, delivery: DeliveryRow) -> _Notice | None:
     if task is None:
         return None
     (owner,) = tasks.owners_of(session, [task])
-    page = session.get(DocumentRow, (task.collection, owner.document_id)) if owner else None
+    pages = locks.unlocked(select(DocumentRow).filter_by(collection=task.collection))
+    page = session.scalar(pages.filter_by(id=owner.document_id)) if owner else None
     title = (page.title or page.id) if page and not page.attributes.get("groups") else None
     if isinstance(task, FlagRow) or not session.scalar(select(readable((), task.run_id))):
         return _Notice(task, owner, title, None)

@@ -10,8 +10,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import as_utc, now
-from hintgate.app.db.tables import AuditRow, DeliveryRow, FlagRow, ReviewRow, RunRow
+from hintgate.app.db.tables import AuditRow, DeliveryRow, FlagRow, RunRow
 from hintgate.app.documents.ownership import Owner, owners_of
 from hintgate.app.events.webhooks import outbox
 from hintgate.app.events.webhooks.direct_messages import recipient
@@ -19,6 +20,7 @@ from hintgate.app.reviews import repository
 from hintgate.app.reviews.owners import tasks
 from hintgate.app.reviews.owners.tasks import EVENTS, Task, subject_of
 from hintgate.graph.state import State
+from hintgate.text.wording import as_typed
 
 _TO_OWNERS = {name for kind in EVENTS.values() for name in (kind.assigned, kind.direct_message)}
 _MESSAGES_AN_HOUR = 10  # of each kind, since a widget's visitors can open any number
@@ -32,8 +34,7 @@ class OwnersFirst:
     has_slack: bool
 
     def open_review(self, session: Session, run: RunRow, state: State, same: Sequence[str]) -> str:
-        review_id = repository.open_review(session, run, state, same)
-        row = session.scalars(select(ReviewRow).filter_by(id=review_id)).one()
+        row = repository.open_review(session, run, state, same)
         if owner := self._reachable_owner(session, row):
             until = as_utc(row.created_at) + min(self.head_start, self.review_timeout / 2)
             if earlier := _told_already(session, row, owner):
@@ -42,10 +43,11 @@ class OwnersFirst:
             else:  # if it has joined a review with no notice of its own, everyone knows of that
                 held = outbox.reschedule(session, "review.opened", [row.id], until)
                 self._tell(session, row, owner, until if held else now())
-        return review_id
+        return row.id
 
     def on_complaint(self, session: Session, row: AuditRow) -> None:
         if owner := self._reachable_owner(session, row):
+            locks.hold(session, f"complaints {row.collection} {as_typed(row.question)}")
             if earlier := _told_already(session, row, owner):
                 row.owner_until = earlier
             else:
@@ -79,7 +81,7 @@ class OwnersFirst:
 
 def tell_everyone_now(session: Session, undelivered: DeliveryRow) -> None:
     """End the head start of an owner whom this notice has not reached."""
-    if undelivered.event in _TO_OWNERS and (task := tasks.task_of(session, undelivered)):
+    if undelivered.event in _TO_OWNERS and (task := tasks.task_of(session, undelivered, lock=True)):
         waiting = [task, *tasks.alike(session, task)]
         at = now()
         outbox.reschedule(session, EVENTS[type(task)].opened, [*map(subject_of, waiting)], at)
@@ -91,6 +93,7 @@ def _is_flooded(session: Session, task: Task, owner: Owner) -> bool:
     """Whether this is one too many for the owner. Those that share a notice count as one."""
     if isinstance(task, FlagRow):
         return False
+    locks.hold(session, f"messages to {owner.key}")
     table = type(task)
     recent = (table.created_at > now() - timedelta(hours=1), table.owner_until.is_not(None))
     told = session.execute(select(table.collection, table.cited, table.owner_until).where(*recent))

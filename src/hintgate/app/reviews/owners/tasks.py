@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal
+from hintgate.app.db import locks
 from hintgate.app.db.database import UtcDatetime, as_utc, now
 from hintgate.app.db.tables import AuditRow, DeliveryRow, FlagRow, ReviewRow
 from hintgate.app.documents import ownership
@@ -48,14 +49,14 @@ def subject_of(task: Task) -> str:
     return f"{task.collection}/{task.document_id}" if isinstance(task, FlagRow) else task.id
 
 
-def task_of(session: Session, delivery: DeliveryRow) -> Task | None:
+def task_of(session: Session, delivery: DeliveryRow, lock: bool = False) -> Task | None:
     kind = delivery.event.partition(".")[0]
     if kind == "flag":
         collection, _, document_id = delivery.subject.partition("/")
         return current_flag(session, collection, document_id)
-    if kind == "complaint":
-        return session.scalar(select(AuditRow).filter_by(id=delivery.subject))
-    return session.scalar(select(ReviewRow).filter_by(id=delivery.subject))
+    rows = select(AuditRow if kind == "complaint" else ReviewRow).filter_by(id=delivery.subject)
+    task: Task | None = session.scalar(rows if lock else locks.unlocked(rows))
+    return task
 
 
 def is_waiting(task: Task) -> bool:
@@ -68,11 +69,11 @@ def alike(session: Session, task: Task) -> Sequence[Task]:
         return [task]
     if isinstance(task, ReviewRow):
         reviews = select(ReviewRow).filter_by(status="pending", topic=task.topic)
-        return session.scalars(reviews.order_by("number")).all()
+        return session.scalars(locks.unlocked(reviews.order_by("number"))).all()
     complaints = select(AuditRow).filter_by(status="pending", collection=task.collection)
     complaints = complaints.where(AuditRow.owner_until.is_not(None)).order_by("number")
-    typed = as_typed(task.question)
-    return [row for row in session.scalars(complaints) if as_typed(row.question) == typed]
+    typed, rows = as_typed(task.question), session.scalars(locks.unlocked(complaints))
+    return [row for row in rows if as_typed(row.question) == typed]
 
 
 def held_with(session: Session, done: Task) -> Task | None:

@@ -2,14 +2,13 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement
 
 from hintgate.app.db.database import Database
 from hintgate.app.db.signatures import Wording
-from hintgate.app.db.tables import QuestionRow
 from hintgate.app.reviews.questions.shortlist import Shortlist
 from hintgate.errors import StorageFailure, Unavailable
 from hintgate.graph.matching import Matcher
@@ -20,7 +19,6 @@ from hintgate.text.digest import digest
 log = logging.getLogger(__name__)
 
 _COMPARED = 4
-_PAGE = 500
 _CACHE_SIZE = 20_000
 
 
@@ -40,42 +38,42 @@ class Questions:
 
     def __init__(self, database: Database, matcher: Matcher, meter: Callable[[], Meter]) -> None:
         self._meter = meter
-        self._database = database
         self._matcher = matcher
         self._shortlist = Shortlist(database, matcher)
         self._scores: OrderedDict[str, float] = OrderedDict()
 
-    async def similar(
+    async def matches(
         self, wording: Wording, among: ColumnElement[bool], limit: int = _COMPARED
-    ) -> list[Match]:
-        """Return the other wordings that may ask the same, likeliest first.
+    ) -> AsyncIterator[Match]:
+        """Yield the stored wordings that meet `among` and may ask the same, likeliest first.
 
-        Only the `limit` nearest of the stored questions that meet `among` are compared.
+        Its own is compared by no model, and of the others only the `limit` nearest are.
         """
+        texts: dict[str, str] = {}
         try:
-            near, texts = await self._shortlist.near(wording), dict[str, str]()
-            for start in range(0, len(near), _PAGE):
-                texts |= await self._texts(near[start : start + _PAGE], among)
-                if len(texts) >= limit:
+            async for signature, text in self._shortlist.nearest(wording, among):
+                if signature == wording.signature:
+                    yield Match(signature, wording.text, 1.0)
+                else:
+                    texts[signature] = text
+                if len(texts) == limit:
                     break
-            nearest = [signature for signature in near if signature in texts][:limit]
-            scores = await self._compare(wording.text, [texts[signature] for signature in nearest])
+            scores = await self._compare(wording.text, [*texts.values()])
         except StorageFailure:
             raise
         except Unavailable as error:
             log.warning("Questions are matched by their words alone: %s", error.cause)
-            return []
-        matches = map(Match, nearest, map(texts.__getitem__, nearest), scores)
-        return sorted(
-            (match for match in matches if match.score >= SIMILAR), key=lambda match: -match.score
-        )
+            return
+        for match in sorted(map(Match, texts, texts.values(), scores), key=lambda one: -one.score):
+            if match.score >= SIMILAR:
+                yield match
 
     async def same(
         self, wording: Wording, among: ColumnElement[bool], limit: int = _COMPARED
     ) -> list[str]:
         """Return its own signature, and then those of the others that ask the same."""
-        matches = await self.similar(wording, among, limit)
-        return [wording.signature, *(match.signature for match in matches if match.same)]
+        same = [one.signature async for one in self.matches(wording, among, limit) if one.same]
+        return list(dict.fromkeys([wording.signature, *same]))
 
     async def likeness(self, question: str, others: Sequence[str]) -> float:
         """Return the highest score among the others. Raises Unavailable if a model is."""
@@ -83,11 +81,6 @@ class Questions:
 
     async def is_same(self, one: str, other: str) -> bool:
         return await self.likeness(one, [other]) >= SAME
-
-    async def _texts(self, signatures: Sequence[str], among: ColumnElement[bool]) -> dict[str, str]:
-        query = select(QuestionRow.signature, QuestionRow.text)
-        query = query.where(QuestionRow.signature.in_(signatures), among)
-        return await self._database.read(lambda session: dict(session.execute(query).all()))
 
     async def _compare(self, question: str, others: Sequence[str]) -> list[float]:
         keys = {other: digest(*sorted((question, other))) for other in others}

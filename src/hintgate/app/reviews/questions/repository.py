@@ -2,20 +2,26 @@
 
 from dataclasses import asdict
 
-from sqlalchemy import ColumnElement, delete, exists, or_, select
+from sqlalchemy import ColumnElement, delete, exists, false, or_, select
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.dialects import upsert
 from hintgate.app.db.signatures import Wording
 from hintgate.app.db.tables import AnswerRow, GapRow, QuestionRow, RunRow
 from hintgate.app.runs.wordings import wording_of
 from hintgate.graph.state import State
 
+_BATCH = 500
+
 
 def remember(session: Session, wording: Wording) -> str:
-    """Store the wording unless it is known, and return its signature."""
+    """Store the wording, or lock it so that it is not forgotten, and return its signature."""
     row = upsert(session, QuestionRow).values(signature=wording.signature, **asdict(wording))
-    session.execute(row.on_conflict_do_nothing())
+    unchanged = {"text": QuestionRow.text}
+    session.execute(
+        row.on_conflict_do_update(index_elements=["signature"], set_=unchanged, where=false())
+    )
     return wording.signature
 
 
@@ -36,6 +42,11 @@ def asked_by_a_run(*statuses: str) -> ColumnElement[bool]:
 
 
 def forget_unused(session: Session) -> None:
+    """Lock them and then look again, since a writer that has just remembered one may use it."""
     users = (RunRow, AnswerRow, GapRow)
     used = or_(*(exists().where(table.signature == QuestionRow.signature) for table in users))
-    session.execute(delete(QuestionRow).where(~used))
+    unused = select(QuestionRow.number).where(~used).order_by(QuestionRow.number)
+    numbers = session.scalars(locks.exclusive(unused, QuestionRow)).all()
+    for start in range(0, len(numbers), _BATCH):
+        batch = QuestionRow.number.in_(numbers[start : start + _BATCH])
+        session.execute(delete(QuestionRow).where(batch, ~used))

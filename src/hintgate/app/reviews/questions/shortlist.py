@@ -1,101 +1,98 @@
-"""Finds the stored wordings that are near to a question, by vectors that it holds in memory."""
+"""Finds the stored wordings that are near to a question, as a rule with one statement."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Row, bindparam, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Executable, Row, null, select, union_all
 
 from hintgate.app.db.database import Database
 from hintgate.app.db.signatures import Wording
 from hintgate.app.db.tables import QuestionRow
-from hintgate.errors import ModelUnavailable
+from hintgate.app.reviews.questions.vectors import Loaded, Vectors
+from hintgate.errors import Unavailable
 from hintgate.graph.matching import Matcher
-from hintgate.text.terms import is_latin
 
 NEAR = 0.45  # a cosine, below which hardly any rewording falls
-_BATCH = 500
+_PAGE = 500
+_FEW = 8  # new wordings, which are compared without being loaded
+_WORDINGS = select(QuestionRow.number, QuestionRow.signature, QuestionRow.text)
 
-
-@dataclass(frozen=True)
-class _Vectors:
-    last: int = 0
-    """The highest number among the rows."""
-    count: int = 0
-    """How many rows there were, with any that no model could read."""
-    keys: list[tuple[str, str]] = field(default_factory=list)
-    """Each row's signature and narrowing."""
-    matrix: NDArray[np.float32] | None = None
+_Row = Row[*tuple[Any, ...]]
+_Cosines = dict[int, float]
+"""By the wordings' numbers."""
 
 
 class Shortlist:
     def __init__(self, database: Database, matcher: Matcher) -> None:
         self._database = database
-        self._matcher = matcher
-        self._loaded: dict[str, _Vectors] = {}
-        self._loading = asyncio.Lock()
+        self._vectors = Vectors(database, matcher)
 
-    async def near(self, wording: Wording) -> list[str]:
-        """Return the signatures of other wordings, nearest first."""
-        stored = await self._current(wording.collection)
-        if stored.matrix is None:
-            return []
-        (vector,) = await self._matcher.embed([wording.text])
-        cosines = stored.matrix @ vector
-        close = np.flatnonzero(cosines >= NEAR)
-        ranked = (stored.keys[at] for at in close[np.argsort(-cosines[close], kind="stable")])
-        others = (signature for signature, narrowing in ranked if narrowing == wording.narrowing)
-        return [signature for signature in others if signature != wording.signature]
+    async def nearest(
+        self, wording: Wording, among: ColumnElement[bool]
+    ) -> AsyncIterator[tuple[str, str]]:
+        """Yield the signature and text of those that meet `among`: its own, then the nearest.
 
-    async def _current(self, collection: str) -> _Vectors:
-        totals = select(func.count(), func.coalesce(func.max(QuestionRow.number), 0))
-        totals = totals.where(QuestionRow.collection == collection)
-        count, last = await self._database.read(lambda session: session.execute(totals).one())
-        async with self._loading:
-            stored = self._loaded.get(collection, _Vectors())
-            if (stored.count, stored.last) != (count, last):
-                stored = await self._extended(collection, stored)
-            if stored.count != count:  # some were deleted, or committed out of order
-                stored = await self._extended(collection, _Vectors())
-            self._loaded[collection] = stored
-        return stored
+        Its own comes even while a model is unavailable.
+        """
+        loaded, near = self._vectors.loaded(wording.collection), None
+        with suppress(Unavailable):
+            near = await self._near(loaded, wording)
+        asked = set(_ranked(near or {})[:_PAGE])
+        found = await self._read(_first_look(loaded, wording, among, asked))
+        if own := next((row for row in found.values() if row.signature == wording.signature), None):
+            yield own.signature, own.text
+        new = [row for number, row in found.items() if number and number > loaded.last]
+        added = None if None in found else await self._near_among(new, wording)
+        if near is None or added is None:
+            near = await self._near(await self._vectors.refresh(wording.collection), wording)
+        ranked, asked = _ranked(near | (added or {})), asked.union(row.number for row in new)
+        for start in range(0, len(ranked), _PAGE):
+            page = ranked[start : start + _PAGE]
+            if unasked := set(page) - asked - found.keys():
+                found |= await self._read(_WORDINGS.where(QuestionRow.number.in_(unasked), among))
+            for row in filter(None, map(found.get, page)):
+                if row.signature != wording.signature:
+                    yield row.signature, row.text
 
-    async def _extended(self, collection: str, stored: _Vectors) -> _Vectors:
-        query = select(QuestionRow.__table__).filter_by(collection=collection)
-        query = query.where(QuestionRow.number > stored.last).order_by(QuestionRow.number)
+    async def _read(self, query: Executable) -> dict[int | None, _Row]:
         rows = await self._database.read(lambda session: session.execute(query).all())
-        if not rows:
-            return stored
-        vectors = {row.number: row.vector for row in rows if row.vector}
-        for latin in (True, False):  # each has its own model, and one may be missing
-            unread = [row for row in rows if not row.vector and is_latin(row.text) == latin]
-            with suppress(ModelUnavailable):
-                for start in range(0, len(unread), _BATCH):
-                    vectors |= await self._embed(unread[start : start + _BATCH])
-        read = [row for row in rows if row.number in vectors]
-        parts = [] if stored.matrix is None else [stored.matrix]
-        parts += [np.frombuffer(vectors[row.number], "<f2") for row in read]
-        keys = [*stored.keys, *((row.signature, row.narrowing) for row in read)]
-        matrix = np.vstack(parts, dtype=np.float32) if parts else None
-        return _Vectors(rows[-1].number, stored.count + len(rows), keys, matrix)
+        return {row.number: row for row in rows}
 
-    async def _embed(self, rows: Sequence[Row[*tuple[Any, ...]]]) -> dict[int, bytes]:
-        """Embed and store them, which a transaction could not do, since it calls no model."""
-        vectors = await self._matcher.embed([row.text for row in rows])
-        packed = {
-            row.number: vector.astype("<f2").tobytes()
-            for row, vector in zip(rows, vectors, strict=True)
-        }
+    async def _near(self, loaded: Loaded, wording: Wording) -> _Cosines:
+        if loaded.matrix is None:
+            return {}
+        (vector,) = await self._vectors.embed([wording.text])
+        cosines = loaded.matrix @ vector
+        close = ((*loaded.keys[at], float(cosines[at])) for at in np.flatnonzero(cosines >= NEAR))
+        return {number: cosine for number, kind, cosine in close if kind == wording.narrowing}
 
-        def store(session: Session) -> None:
-            change = update(QuestionRow).where(QuestionRow.number == bindparam("row"))
-            values = [{"row": number, "vector": vector} for number, vector in packed.items()]
-            session.connection().execute(change, values)
+    async def _near_among(self, new: Sequence[_Row], wording: Wording) -> _Cosines | None:
+        """Return None if they are too many or cannot all be read, and so have to be loaded."""
+        if not (others := [row for row in new if row.signature != wording.signature]):
+            return {}
+        if len(others) <= _FEW:
+            with suppress(Unavailable):
+                own, *vectors = await self._vectors.embed([one.text for one in (wording, *others)])
+                cosines = zip(others, np.array(vectors) @ own, strict=True)
+                return {row.number: float(cosine) for row, cosine in cosines if cosine >= NEAR}
+        return None
 
-        await self._database.write(store)
-        return packed
+
+def _first_look(
+    loaded: Loaded, wording: Wording, among: ColumnElement[bool], near: Iterable[int]
+) -> Executable:
+    """Select its own, the near ones and a few that are new, and nulls if `loaded` is wrong."""
+    wanted = _WORDINGS.where(among)
+    new = wanted.filter_by(collection=wording.collection, narrowing=wording.narrowing)
+    new = new.where(QuestionRow.number > loaded.last, QuestionRow.signature != wording.signature)
+    return union_all(
+        wanted.where((QuestionRow.signature == wording.signature) | QuestionRow.number.in_(near)),
+        select(new.limit(_FEW + 1).subquery()),
+        select(null(), null(), null()).where(loaded.differs),
+    )
+
+
+def _ranked(cosines: _Cosines) -> list[int]:
+    return sorted(cosines, key=lambda number: (-cosines[number], number))
