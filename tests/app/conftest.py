@@ -65,12 +65,13 @@ async def pending(api, scorer):
 
 
 @pytest.fixture
-async def replica(in_postgresql, qdrant, tmp_path):
-    """Starts one, with a home and a scorer of its own."""
+async def replica(in_postgresql, tmp_path, request):
+    """Starts one, with a home and a scorer of its own. It uses pgvector, or else `qdrant`."""
+    request.getfixturevalue("qdrant" if "qdrant" in request.fixturenames else "pgvector")
     async with AsyncExitStack() as stack:
 
         async def start(works=True, **changed):
-            settings = Settings(home=tmp_path / os.urandom(4).hex(), **changed)
+            settings = Settings(**{"home": tmp_path / os.urandom(4).hex(), **changed})
             stores, scorer = Stores(settings, stack), standins.ScriptedScorer()
             corpus = Corpus(stores.index(settings.home / "index"), standins.WordEmbedder())
             engine = standins.engine_of(corpus, standins.ScriptedGenerator(), scorer)

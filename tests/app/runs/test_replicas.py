@@ -1,9 +1,8 @@
-"""Several services in one process, on one PostgreSQL and the stand-in for a Qdrant server."""
+"""Several services in one process, on one PostgreSQL, with pgvector or a stand-in Qdrant."""
 
 import asyncio
 from contextlib import AsyncExitStack
 
-import httpx
 import pytest
 from sqlalchemy import text, update
 
@@ -12,13 +11,12 @@ from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import CheckpointRow, RunRow
+from hintgate.app.documents.index_use import index_named_by
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.maintenance.background import BackgroundWork
 from hintgate.app.runs.checkpoints import PromotedCheckpoint
 from hintgate.app.runs.worker import Worker
-from hintgate.app.web.application import create_api
 from hintgate.corpus.search import Corpus
-from hintgate.errors import Conflict
 from tests import standins
 from tests.app.reviewing import ask, decide, items
 from tests.processes import cli, eventually, server
@@ -141,7 +139,9 @@ async def test_replicas_share_one_rate(replica, redis_server, monkeypatch):
     ]
 
 
-async def test_replicas_that_start_together_on_an_empty_database_all_come_up(replica):
+async def test_replicas_that_start_together_on_an_empty_database_all_come_up(
+    in_postgresql, pgvector
+):
     def start():
         async def ready():
             settings = Settings()
@@ -150,21 +150,11 @@ async def test_replicas_that_start_together_on_an_empty_database_all_come_up(rep
                 async with open_services(
                     settings, standins.engine_of(corpus, standins.ScriptedGenerator(), None)
                 ):
-                    return corpus.index._identity
+                    return index_named_by(in_postgresql)
 
         return asyncio.run(ready())
 
     assert len(set(await asyncio.gather(*(asyncio.to_thread(start) for _ in range(4))))) == 1
-
-
-async def test_an_embedded_index_is_not_shared_and_is_rebuilt_on_a_move(replica, engine):
-    alone = Settings(qdrant_url=None)
-    async with open_services(alone, engine) as first:
-        api = httpx.AsyncClient(transport=httpx.ASGITransport(create_api(first)))
-        await api.post("http://127.0.0.1/documents", json=LEAVE)
-        with pytest.raises(Conflict, match="would not share an index"):
-            await replica()
-    assert (await ask(await replica()))["short_answer"] == "27 days"
 
 
 async def test_an_outage_of_qdrant_fails_questions_and_discards_nothing(replica, qdrant):
@@ -208,7 +198,7 @@ async def test_uploads_are_kept_in_s3_for_as_long_as_they_are_needed(replica, aw
 
 
 def test_a_run_that_keeps_killing_workers_fails_and_others_go_on(
-    in_postgresql, qdrant, monkeypatch
+    in_postgresql, pgvector, monkeypatch
 ):
     monkeypatch.setenv("HINTGATE_LEASE_SECONDS", "1")
     with server("--no-worker") as api:

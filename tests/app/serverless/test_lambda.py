@@ -57,7 +57,6 @@ class Functions:
 
 @pytest.fixture
 def shared(in_postgresql, monkeypatch):
-    monkeypatch.setenv("HINTGATE_QDRANT_URL", "http://127.0.0.1:9")
     monkeypatch.setenv("HINTGATE_ADMIN_KEY", KEY)
 
 
@@ -156,7 +155,7 @@ def test_a_start_without_the_database_returns_503_and_is_tried_again(shared, eng
     ("changed", "remedy"),
     [
         ({"HINTGATE_SQS_URL": ""}, "HINTGATE_SQS_URL"),
-        ({"HINTGATE_QDRANT_URL": ""}, "HINTGATE_QDRANT_URL"),
+        ({"HINTGATE_INDEX": "embedded"}, "embedded index"),
         ({"HINTGATE_ADMIN_KEY": ""}, "HINTGATE_ADMIN_KEY"),
         ({"HINTGATE_POLICY": "bedrock"}, "HINTGATE_HINT_TABLE"),
     ],

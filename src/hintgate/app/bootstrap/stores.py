@@ -6,12 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sqlalchemy import delete
+
 from hintgate.app.bootstrap.index_choice import choose_index
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.backends import Backends, Files
 from hintgate.app.db.database import Database
-from hintgate.app.documents.index_use import using_index
+from hintgate.app.db.tables import FactRow
+from hintgate.app.documents.index_use import INDEX_FACT, using_index
 from hintgate.corpus.index import Index
 from hintgate.graph.policies.chat.hinting import HintCache
 from hintgate.infra.sqlite_hints import SqliteHints
@@ -123,7 +126,12 @@ def settings_for(settings: Settings, index: Index) -> Settings:
 
 def index_lease(settings: Settings, database: Database) -> AbstractContextManager[None]:
     """Keep processes with another index than the one that the settings name off the database."""
+    home = Home(settings.home)
     if not database.shared:
+        if home.identity_file.exists():  # back from PostgreSQL, which has changed the index since
+            forget = delete(FactRow).filter_by(name=INDEX_FACT)
+            database.transaction(lambda session: session.execute(forget))
+            home.identity_file.unlink()
         return nullcontext()
-    users = str(settings.index) if settings.replicable else Home(settings.home).identity()
+    users = str(settings.index) if settings.replicable else home.identity()
     return using_index(database, users, settings.lease_seconds)

@@ -79,11 +79,15 @@ async def local_services(settings: Settings, works: bool = True) -> AsyncIterato
     """Open the services in this process. The caller holds the home."""
     from hintgate.app.bootstrap.engine import open_engine
     from hintgate.app.bootstrap.services import open_services
+    from hintgate.app.db.database import Database
+    from hintgate.app.maintenance.moving.origin import left_behind
 
     async with (
         open_engine(settings, Home(settings.home).index, terminal.note) as engine,
         open_services(settings, engine, works) as services,
     ):
+        if warning := left_behind(Home(settings.home), services[Database]):
+            log.warning("%s", warning)
         yield services
 
 

@@ -26,6 +26,7 @@ from hintgate.app.cli.slack_checks import slack_checks
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.database import Database
+from hintgate.app.maintenance.moving.origin import left_behind
 from hintgate.app.runs.spending import DailyLedger
 from hintgate.errors import Unavailable
 
@@ -105,6 +106,8 @@ async def _database(settings: Settings) -> str:
     with closing(Database(settings.database)) as database:
         usd, cap = await DailyLedger(database, None).today(), settings.daily_cost_usd
         controlled = await Access(database, settings).is_controlled()
+        if warning := left_behind(Home(settings.home), database):
+            raise CheckWarning(warning)
     spent = f"; ${usd:.2f} spent today" + (f" of ${cap:g}" if cap else "") if usd or cap else ""
     kind = "PostgreSQL" if database.shared else "SQLite"
     return f"{kind}; access control is {'on' if controlled else 'off'}{spent}"

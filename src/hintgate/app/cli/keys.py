@@ -15,6 +15,7 @@ from hintgate.app.cli.client import call_once
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database, now
+from hintgate.app.maintenance.moving.origin import left_behind
 from hintgate.errors import InvalidInput
 
 
@@ -88,4 +89,6 @@ def _keys(settings: Settings) -> Iterator[Keys]:
     if not settings.database_url:
         Home(settings.home).create()
     with closing(Database(settings.database)) as database:
+        if warning := left_behind(Home(settings.home), database):
+            terminal.warn(warning)
         yield Keys(database)

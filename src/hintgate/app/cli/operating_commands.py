@@ -1,5 +1,6 @@
 """The commands that run the service and manage its access and data, and their options."""
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -127,3 +128,33 @@ def restore(
     from hintgate.app.cli import backups, terminal
 
     terminal.run(lambda settings: backups.restore(settings, file, force))
+
+
+@app.command()
+def migrate(
+    to: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="Left out: HINTGATE_DATABASE_URL. Others can see a command line, so give the "
+            "password in PGPASSWORD.",
+        ),
+    ] = None,
+    index_only: Annotated[
+        bool, Option("--index-only", help="Ignore the home's SQLite file, and move only the index.")
+    ] = False,
+    skip_refused: Annotated[
+        bool, Option("--skip-refused", help="List any rows that PostgreSQL refuses, and go on.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Move the home's data from SQLite to an empty PostgreSQL database, and its index to pgvector.
+
+    Stop the server first. Nothing is embedded again, the home's data is left as it is, and a move
+    that was stopped can be run again. If the data is in PostgreSQL already, only the index moves.
+    """
+    from hintgate.app.cli import migrate, terminal
+
+    if to is not None:  # so that it is checked, and kept out of the log, as the setting is
+        os.environ["HINTGATE_DATABASE_URL"] = to
+    terminal.run(lambda settings: migrate.migrate(settings, index_only, skip_refused, json))

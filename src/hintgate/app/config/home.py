@@ -33,6 +33,7 @@ class Home:
         self.memo = path / "memo.sqlite"
         self.source_cache = path / "source-cache"
         self.source_key = path / "source.key"  # no backup has it
+        self.identity_file = path / "identity"  # there once PostgreSQL has used the home's index
         self._address = path / "server.url"
 
     def create(self) -> None:
@@ -67,7 +68,7 @@ class Home:
     def identity(self) -> str:
         """A name that lasts across restarts, and that a copy of the home does not share."""
         self.create()
-        if not (file := self.path / "identity").exists():
+        if not (file := self.identity_file).exists():
             file.write_text(uuid.uuid4().hex)
         return f"{file.read_text()}-{file.stat().st_ino}"
 

@@ -68,7 +68,8 @@ def using_index(
         while not leaving.wait(min(seconds / 3, _LONGEST_PAUSE)):
             with suppress(StorageFailure):
                 if not lease.renew():
-                    return on_loss()
+                    on_loss()
+                    break
 
     (keeper := threading.Thread(target=keep, name="index-use", daemon=True)).start()
     try:

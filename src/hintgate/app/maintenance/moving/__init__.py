@@ -1,0 +1,1 @@
+"""Moves a home's data to PostgreSQL: first every row, then the index's vectors."""

@@ -1,0 +1,196 @@
+"""`hintgate migrate`, on real PostgreSQL."""
+
+import hashlib
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+from datetime import datetime
+
+import psycopg
+import pytest
+from sqlalchemy import select
+
+from hintgate.app.bootstrap.index_choice import choose_index
+from hintgate.app.bootstrap.moving import move
+from hintgate.app.config.home import Home, HomeLocked
+from hintgate.app.config.settings import Settings
+from hintgate.app.db.database import Base, Database, as_utc
+from hintgate.app.db.tables import CollectionRow, SourceRow
+from hintgate.app.maintenance.background import BackgroundWork
+from hintgate.app.maintenance.moving import vectors
+from hintgate.app.sources.addresses import Credentials
+from hintgate.app.sources.vault import Vault
+from hintgate.errors import Conflict, NotFound
+from tests.app.reviewing import ask, decide
+from tests.formats.test_samples import SAMPLES, within
+from tests.processes import cli
+from tests.standins import QUESTION
+
+SITE = "https://wiki.example/"
+
+
+def unpack(sample, home):
+    with tarfile.open(sample / "home.tar.xz") as archive:
+        archive.extractall(home.parent, filter="data")
+    return json.loads((sample / "expected.json").read_text())
+
+
+@pytest.fixture
+def expected(home):
+    return unpack(SAMPLES[-1], home)
+
+
+@pytest.fixture
+def target(pgvector, migrated, monkeypatch):
+    monkeypatch.setenv("HINTGATE_DATABASE_URL", url := pgvector.new_database(migrated))
+    return url
+
+
+async def migrate(skip_refused=False, index_only=False, **settings):
+    return await move(Settings(**settings), index_only, skip_refused, lambda *_: None)
+
+
+def contents(place):
+    def plain(value):
+        return as_utc(value) if isinstance(value, datetime) else value
+
+    def read(session, table):
+        columns = [column for column in table.columns if column.name != "leased_until"]
+        return sorted(repr([*map(plain, row)]) for row in session.execute(select(*columns)))
+
+    tables = [table for table in Base.metadata.sorted_tables if table.name != "facts"]
+    with closing(Database(place)) as database:
+        return database.transaction(lambda db: {one.name: read(db, one) for one in tables}, "read")
+
+
+def files(home):
+    found = (path for path in home.rglob("*") if path.is_file() and path.name != "lock")
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in found}
+
+
+def in_sqlite(home, *statements):
+    Database(Home(home).database).close()
+    with closing(sqlite3.connect(Home(home).database)) as connection, connection:
+        for statement in statements:
+            connection.execute(*statement)
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)
+async def test_a_home_of_any_format_moves_whole(sample, home, replica, in_postgresql, monkeypatch):
+    expected = unpack(sample, home)
+    (home / "server.url").unlink(missing_ok=True)
+    before = files(home)
+    moved = await migrate()
+    assert files(home) == before
+    assert contents(in_postgresql) == contents(Home(home).database)
+    assert (moved.index, moved.filled.documents_to_embed) == ("pgvector", 0)
+
+    api = await replica(reuse_days=36_500)
+    api.headers["Authorization"] = f"Bearer {expected['key']}"
+    for path, said in expected["said"].items():
+        assert within(said, (await api.get(path)).json()) == said, path
+    await api.services[BackgroundWork].get_ready()
+    running, pending = [
+        (await api.get(f"/ask/{expected['runs'][status]}?wait=60")).json()
+        for status in ("running", "pending")
+    ]
+    assert running["status"] == "answered"
+    assert (await decide(api, pending, action="approve")).json()["short_answer"] == "27 days"
+    assert (await ask(api, "Who heads Kestrel? doubtful"))["answer"] == "Marisol Quennell."
+    asked = [str(await ask(api, "Pay day is when?", groups=groups)) for groups in (["hr"], [])]
+    assert ["25th" in reply for reply in asked] == [True, False]
+
+
+def test_the_command_is_suggested_reports_and_can_be_repeated(expected, target, monkeypatch):
+    assert "hintgate migrate" in cli("ask", QUESTION, status=1).stderr  # which opens the database
+    monkeypatch.delenv("HINTGATE_DATABASE_URL")
+    assert "HINTGATE_DATABASE_URL" in cli("migrate", status=1).stderr
+    first, again = [cli("migrate", "--to", target, "--json") for _ in range(2)]
+    assert "not-for-logs" not in first.stdout + first.stderr
+    first, again = json.loads(first.stdout), json.loads(again.stdout)
+    assert first["rows"]["documents"] == len(expected["said"]["/documents"]["items"])
+    assert first["index"]["chunks"] >= first["rows"]["documents"]
+    assert (again["rows_moved"], again["index"]["moved"]) == (False, False)
+
+
+async def test_it_refuses_a_held_home_an_empty_one_and_a_filled_database(home, target):
+    with pytest.raises(NotFound, match="no data to move"):
+        await migrate()
+    unpack(SAMPLES[-1], home)
+    with Home(home).hold(), pytest.raises(HomeLocked):
+        await migrate()
+    with closing(Database(target)) as database:
+        database.transaction(lambda db: db.add(CollectionRow(name="theirs", embedder="e")))
+    with pytest.raises(Conflict, match=r"already has data \(collections\)"):
+        await migrate()
+
+
+async def test_a_move_that_stops_in_the_index_works_meanwhile_and_goes_on(
+    expected, target, monkeypatch
+):
+    with monkeypatch.context() as patched:
+        patched.setattr(vectors, "_queue", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            await migrate()
+    assert choose_index(Settings()).kind == "embedded"
+    moved = await migrate()
+    assert (moved.copied, moved.filled.documents_to_embed) == (None, 0)
+    assert choose_index(Settings()).kind == "pgvector"
+
+
+async def test_forbidden_values_are_repaired_and_refused_rows_are_named(home, expected, target):
+    long = "".join(hashlib.sha256(bytes([n])).hexdigest() for n in range(200))
+    run = expected["runs"]["abstained"]
+    steps = '["a\\u0000b", "\\ud83d", NaN, "\\\\u0000"]'
+    in_sqlite(
+        home,
+        ("UPDATE runs SET question = ?, history = ? WHERE id = ?", ("a\0b", steps, run)),
+        ("INSERT INTO marks VALUES ('gone', 1, 1, NULL, 'ann')",),
+        ("INSERT INTO litter VALUES (?, '2026-01-01 00:00:00')", (long,)),
+    )
+    with pytest.raises(Conflict, match=r"refuses 2 of the rows: .*marks gone/1: .*foreign key"):
+        await migrate()
+    assert not any(contents(target).values())
+    copied = (await migrate(skip_refused=True)).copied
+    assert {row.table for row in copied.refused} == {"litter", "marks"}
+    assert copied.repaired == {"runs.question": 1, "runs.history": 1}
+    with psycopg.connect(target) as connection:
+        stored = connection.execute("SELECT question, history FROM runs WHERE id = %s", [run])
+        assert stored.fetchone() == ("a\ufffdb", ["a\ufffdb", "\ufffd", None, "\\u0000"])
+
+
+@pytest.mark.parametrize("setting", [None, "k" * 32])
+async def test_credentials_open_with_the_homes_key_or_the_setting(home, target, setting):
+    secret, key_file = Credentials("ann", "hunter2"), Home(home).source_key
+    fields = {"kind": "site", "address": SITE, "canonical": SITE, "every": "day", "max_pages": 1}
+    fields |= {"groups": [], "exclude": [], "from_command_line": False, "created_by": "ann"}
+    with closing(Database(Home(home).database)) as database:
+        database.transaction(lambda db: db.add(CollectionRow(name="c", embedder="e")))
+        sealed = Vault(None, key_file).seal(secret, SITE)
+        row = SourceRow(id="s", collection="c", credentials=sealed, **fields)
+        database.transaction(lambda session: session.add(row))
+    assert (await migrate(source_key=setting)).needs_source_key == (setting is None)
+    with psycopg.connect(target) as connection:
+        [(sealed,)] = connection.execute("SELECT credentials FROM sources")
+    assert Vault(setting or key_file.read_text(), None).open(sealed, SITE) == secret
+
+
+async def test_a_qdrant_server_is_filled_and_can_be_left(expected, replica, qdrant, pgvector):
+    assert (await migrate()).index == "qdrant"
+    moved = await migrate(index="pgvector")
+    assert (moved.old_index, moved.filled.documents_to_embed) == ("qdrant", 0)
+    api = await replica(works=False, qdrant_url=None)
+    api.headers["Authorization"] = f"Bearer {expected['key']}"
+    assert "27 days" in (await api.post("/search", json={"question": QUESTION})).text
+
+
+def test_without_the_extension_the_index_stays_until_there_is_one(home, expected, pgvector):
+    url = pgvector.new_plain_database()
+    on_postgresql = {"HINTGATE_DATABASE_URL": url}
+    assert "The index stays in the home" in cli("migrate", **on_postgresql).stdout
+    cli("documents", "delete", "leave", **on_postgresql)
+    with psycopg.connect(pgvector.url(url.rpartition("/")[2])) as connection:
+        connection.execute("CREATE EXTENSION vector")
+    assert "chunks to pgvector" in cli("migrate", **on_postgresql).stdout
+    assert "27 days" in cli("ask", QUESTION).stdout  # on SQLite, which still has the document
