@@ -2,6 +2,7 @@
 
 Each request is parsed by the client's own models of the API, and they take turns, as local mode
 is not thread-safe. Like a server in strict mode, it refuses a filter on a field with no index.
+Like a server's disk, it keeps all that was written to a collection until the collection is deleted.
 """
 
 import json
@@ -24,6 +25,8 @@ class Qdrant:
         self.lock = threading.Lock()
         self.down = False
         self.indexed = defaultdict(dict)
+        self.disk = defaultdict(list)
+        self.shards = {}
 
     def __call__(self, method, path, headers, body):
         if self.down:
@@ -38,19 +41,19 @@ class Qdrant:
             try:
                 result = self.answer(f"{method} {route}", name, given)
             except ValueError as error:
-                if "not found" not in str(error):
-                    raise
-                said = f"Not found: Collection `{name}` doesn't exist!"
-                return Answer({"status": {"error": said}}, 404)
+                return refusal(error, name)
         return Answer(
             {"result": to_jsonable_python(result, by_alias=True), "status": "ok", "time": 0}
         )
 
-    def schema(self, name):
+    def resolve(self, name):
         aliases = {
             alias.alias_name: alias.collection_name for alias in self.local.get_aliases().aliases
         }
-        return self.indexed[aliases.get(name, name)]
+        return aliases.get(name, name)
+
+    def schema(self, name):
+        return self.indexed[self.resolve(name)]
 
     def unindexed(self, name, wanted):
         keys = {
@@ -76,10 +79,13 @@ class Qdrant:
                 return local.get_collection(name).model_copy(update=schema)
             case "PUT ":
                 request = models.CreateCollection(**given)
+                self.shards[name] = request.shard_number
                 return local.create_collection(
                     name, request.vectors, request.sparse_vectors, metadata=request.metadata
                 )
             case "DELETE ":
+                for kept in (self.disk, self.indexed):
+                    kept.pop(name, None)
                 return local.delete_collection(name)
             case "PUT /index":
                 request = models.CreateFieldIndex(**given)
@@ -87,9 +93,12 @@ class Qdrant:
                 self.schema(name)[request.field_name] = info
                 return DONE
             case "PUT /points":
-                return local.upsert(name, models.PointsList(**given).points)
+                done = local.upsert(name, models.PointsList(**given).points)
+                self.disk[self.resolve(name)] += [point["payload"] for point in given["points"]]
+                return done
             case "POST /points/delete":
-                return local.delete(name, models.FilterSelector(**given))
+                selector = models.PointIdsList if "points" in given else models.FilterSelector
+                return local.delete(name, selector(**given))
             case "POST /points":
                 request = models.PointRequest(**given)
                 return local.retrieve(name, request.ids, request.with_payload, request.with_vector)
@@ -110,3 +119,15 @@ class Qdrant:
             case "POST /points/query/batch":
                 return local.query_batch_points(name, models.QueryRequestBatch(**given).searches)
         raise AssertionError(route)
+
+
+def refusal(error, name):
+    """Local mode's error in a server's words."""
+    status, said = 404, f"Not found: Collection `{name}` doesn't exist!"
+    if "already exists" in str(error):
+        status, said = 409, f"Wrong input: Collection `{name}` already exists!"
+    elif str(error).startswith("Alias"):
+        said = f"Not found: {error}s!"
+    elif "not found" not in str(error):
+        raise error
+    return Answer({"status": {"error": said}}, status)
