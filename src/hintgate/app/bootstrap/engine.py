@@ -1,7 +1,9 @@
 """Builds the served agent: the index, and the chosen policy and scorer."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -54,6 +56,8 @@ async def open_engine(
     settings: Settings, index_folder: Path, announce: Announce
 ) -> AsyncIterator[Engine]:
     """Yield the served agent. Models are loaded on first use."""
+    # These threads mostly wait for a store, so their number does not follow the cores.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32, "waiting"))
     base = cache(lambda: base_checkpoint(settings))
     async with AsyncExitStack() as stack:
         models = stack.enter_context(closing(LocalModels(settings, announce)))

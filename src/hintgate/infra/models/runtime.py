@@ -1,6 +1,5 @@
 """Loads a converted model on first use and spreads its inputs over the cores."""
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,9 @@ from typing import Any, Literal, TypeVar
 
 import ctranslate2
 import numpy as np
+from joblib.externals.loky import cpu_count  # joblib's own says 1 on Lambda
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 from tokenizers import Tokenizer
 
 from hintgate.errors import ModelUnavailable
@@ -28,7 +29,9 @@ class Runtime:
     """
 
     def __init__(self, store: ModelStore, threads: int | None = None) -> None:
-        cores = threads or min(os.cpu_count() or 1, 16)
+        cores = threads or min(cpu_count(), 16)  # within the affinity mask and the cgroup's quota
+        for blas in ThreadpoolController().select(user_api="blas").lib_controllers:
+            blas.set_num_threads(min(blas.num_threads, cores))  # it knows of no quota
         self.store = store
         self.lanes = min(cores, 4)
         self.threads_per_lane = max(1, cores // 4)

@@ -11,6 +11,7 @@ from pathlib import Path
 import ctranslate2
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
+from joblib.externals.loky import cpu_count
 
 from hintgate.training.data.memo import Memo
 from hintgate.training.progress import Progress
@@ -115,8 +116,7 @@ class Tuning:
     def _prepare_thread(self) -> None:
         """Set the seed and the thread count. Call it in the thread that trains."""
         torch.manual_seed(self.recipe.seed)
-        if self.threads:
-            torch.set_num_threads(self.threads)
+        torch.set_num_threads(self.threads or min(torch.get_num_threads(), cpu_count()))
 
     def _stage(self, steps: int, name: str | None = None) -> Stage:
         return Stage(name or self.recipe.method, steps, self.recipe, self.folder, self.history)

@@ -67,13 +67,14 @@ def read_line(line: Image.Image) -> list[Letter]:
 @cache
 def _models() -> tuple[Any, Any]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime reports to Microsoft as it starts
+    from joblib.externals.loky import cpu_count
     from rapidocr import RapidOCR
 
     folder = files("rapidocr") / "models"  # given a path, RapidOCR downloads nothing
     engine: Any = RapidOCR(
         params={
             "Global.log_level": "error",
-            "EngineConfig.onnxruntime.intra_op_num_threads": min(_MAX_THREADS, os.cpu_count() or 1),
+            "EngineConfig.onnxruntime.intra_op_num_threads": min(_MAX_THREADS, cpu_count()),
             "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
             "Det.model_path": str(folder / "PP-OCRv6_det_small.onnx"),
             "Det.limit_type": "max",
