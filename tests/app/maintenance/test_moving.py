@@ -20,6 +20,7 @@ from hintgate.app.db.tables import CollectionRow, SourceRow
 from hintgate.app.maintenance.background import BackgroundWork
 from hintgate.app.maintenance.moving import vectors
 from hintgate.app.sources.addresses import Credentials
+from hintgate.app.sources.service import Sources
 from hintgate.app.sources.vault import Vault
 from hintgate.errors import Conflict, NotFound
 from tests.app.reviewing import ask, decide
@@ -161,9 +162,9 @@ async def test_forbidden_values_are_repaired_and_refused_rows_are_named(home, ex
 
 
 @pytest.mark.parametrize("setting", [None, "k" * 32])
-async def test_credentials_open_with_the_homes_key_or_the_setting(home, target, setting):
+async def test_credentials_open_with_the_homes_key_or_the_setting(home, replica, setting):
     secret, key_file = Credentials("ann", "hunter2"), Home(home).source_key
-    fields = {"kind": "site", "address": SITE, "canonical": SITE, "every": "day", "max_pages": 1}
+    fields = {"kind": "site", "address": SITE, "canonical": SITE, "every": "1d", "max_pages": 1}
     fields |= {"groups": [], "exclude": [], "from_command_line": False, "created_by": "ann"}
     with closing(Database(Home(home).database)) as database:
         database.transaction(lambda db: db.add(CollectionRow(name="c", embedder="e")))
@@ -171,9 +172,11 @@ async def test_credentials_open_with_the_homes_key_or_the_setting(home, target, 
         row = SourceRow(id="s", collection="c", credentials=sealed, **fields)
         database.transaction(lambda session: session.add(row))
     assert (await migrate(source_key=setting)).needs_source_key == (setting is None)
-    with psycopg.connect(target) as connection:
-        [(sealed,)] = connection.execute("SELECT credentials FROM sources")
-    assert Vault(setting or key_file.read_text(), None).open(sealed, SITE) == secret
+    elsewhere = {"source_key": setting or key_file.read_text()}
+    for changed, opens in (({"home": home}, not setting), (elsewhere, True)):
+        services = (await replica(works=False, **changed)).services
+        sealed = await services[Database].read(lambda db: db.scalar(select(SourceRow.credentials)))
+        assert services[Sources].vault.can_open(sealed, SITE) == opens
 
 
 async def test_a_qdrant_server_is_filled_and_can_be_left(expected, replica, qdrant, pgvector):

@@ -80,10 +80,7 @@ def _next_steps(settings: Settings, moved: Moved) -> Iterator[str]:
             "server a copy in HINTGATE_CHECKPOINT, or run `hintgate checkpoints publish`. "
             "Certificates and promotions hold only with it."
         )
-    old = [f"{file.name}*" for file in (home.database, home.graph_state) if file.exists()]
-    old += [home.index.name] if moved.index != "embedded" and home.index.exists() else []
+    old = [f"{file}*" for file in (home.database, home.graph_state) if file.exists()]
+    old += [str(home.index)] if moved.index != "embedded" and home.index.exists() else []
     if old:
-        yield (
-            f"Once all is well, delete {', '.join(old)} in {home.path}. They are as they were, "
-            "and no erasure reaches them now."
-        )
+        yield f"Once all is well, delete the old data, which no erasure reaches: {' '.join(old)}"
