@@ -3,24 +3,47 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 import pytest
+from sqlalchemy import text
+from sqlalchemy.orm import Session
 
 from tests import servers
 from tests.drill import faults
+from tests.drill.verdict import judge, verdict
 from tests.processes import eventually, server
 from tests.standins import QUESTION
 
+A_RUN = "(SELECT min(id) FROM runs WHERE status = 'answered' AND review_id IS NULL)"
+DAMAGE = {
+    f"DELETE FROM runs WHERE id = {A_RUN}": "a question was lost",
+    f"UPDATE runs SET status = 'abstained' WHERE id = {A_RUN}": "an outcome changed",
+    "UPDATE runs SET steps = '[]'": "not applied exactly once",
+    "INSERT INTO journal SELECT -number, at, actor, action, subject, run_id, detail FROM journal": (
+        "decided twice"
+    ),
+    "INSERT INTO untallied VALUES (0, '2026-01-01', 'default', json_object('runs', 1))": "tallies",
+    "DELETE FROM documents WHERE id = 'room0'": "an upload or a deletion was lost",
+    "UPDATE documents SET version = 'other' WHERE id = 'room0'": "the index differs",
+}
 
-def test_replicas_lose_nothing_while_everything_restarts():
+
+def test_replicas_lose_nothing_while_they_die_and_freeze_and_everything_restarts():
     try:
-        counts = faults.replicas(questions=150, rounds=1)
+        with faults.replicas(questions=100, rounds=1, lease=3, others=True) as evidence:
+            counts = verdict(evidence)
     except servers.NotInstalled as missing:
         pytest.skip(str(missing))
-    assert min(counts[name] for name in ("answered", "decisions", "runs handed on")) > 0
+    assert min(counts[name] for name in ("answered", "decisions", "deleted", "runs handed on")) > 0
 
 
-def test_the_embedded_default_reopens_whole_after_kills_at_random_moments():
-    counts = faults.embedded(questions=60, kills=4)
-    assert min(counts[name] for name in ("answered", "decisions", "runs handed on")) > 0
+def test_the_embedded_default_reopens_whole_after_kills_and_damage_would_be_noticed():
+    with faults.embedded(questions=60, kills=4) as evidence:
+        counts = verdict(evidence)
+        assert min(counts[name] for name in ("answered", "decisions", "runs handed on")) > 0
+        for damage, complaint in DAMAGE.items():
+            with Session(evidence.database.engine) as session:  # which is never committed
+                session.execute(text(damage))
+                with pytest.raises(AssertionError, match=complaint):
+                    judge(session, evidence)
 
 
 @pytest.fixture

@@ -1,11 +1,14 @@
 """Askers, uploaders and reviewers who try again as clients should, and note what was accepted."""
 
-import asyncio
+import json
 import random
+import select
+import threading
+import time
 from collections import defaultdict
-from contextlib import suppress
-
-import httpx
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException  # httpx would take a tenth of the cores
 
 from tests.standins import QUESTION
 
@@ -17,68 +20,111 @@ DECISIONS = [
     {"action": "retry", "hint": "annual leave"},
 ]
 _AT_ONCE = 12
+_PATIENCE_SECONDS = 120
 
 
 class Traffic:
-    def __init__(self, urls, questions, seed):
-        self.urls, self.questions, self.chance = urls, questions, random.Random(seed)
-        self.http = httpx.AsyncClient(timeout=60, trust_env=False)
-        self.runs, self.outcomes, self.documents = {}, {}, []
+    def __init__(self, ports, questions, seed, doubt_every=3):
+        """For every three doubtful questions there is an upload, which may change or go again."""
+        self.ports, self.questions, self.chance = ports, questions, random.Random(seed)
+        self.doubt_every, self.allowed = doubt_every, questions
+        self.runs, self.outcomes = {}, {}
+        self.documents = {}  # each one's text, or None once it is deleted
         self.accepted = defaultdict(list)
-        self.retries = 0
+        self.unhealthy = set()  # the ports that a load balancer would have given up on
+        self.retries, self.ended = 0, threading.Event()
 
-    async def run(self):
+    def run(self):
         numbers = iter(range(self.questions))
 
-        async def asker():
-            for number in numbers:
-                await self.see_through(number)
+        def asker():
+            try:
+                for number in numbers:
+                    while number >= self.allowed and not self.ended.wait(0.02):
+                        pass
+                    self.see_through(number)
+            except BaseException:
+                self.ended.set()
+                raise
 
-        async with self.http:
-            await self.upload("leave", "Employees get 27 days of annual leave.")
-            await self.call("GET", "/collections/default?wait=50")
-            await asyncio.gather(*(asker() for _ in range(_AT_ONCE)))
-            while (await self.call("GET", "/collections/default?wait=5")).json()["indexing"]:
-                pass
+        self.upload("leave", "Employees get 27 days of annual leave.")
+        self.call("GET", "/collections/default?wait=50")
+        with ThreadPoolExecutor(_AT_ONCE) as askers:
+            failures = [one.exception() for one in [askers.submit(asker) for _ in range(_AT_ONCE)]]
+        for failure in failures:
+            if failure and not isinstance(failure, _Ended):
+                raise failure
 
-    async def call(self, method, path, **given):
+    def call(self, method, path, body=None, expected=(200, 202), **headers):
         """Any replica will do. A 503 is an outage, but a 500 is a bug in the service."""
-        while True:
-            with suppress(httpx.TransportError):
-                response = await self.http.request(
-                    method, self.chance.choice(self.urls) + path, **given
-                )
-                if response.status_code not in (429, 503):
-                    assert response.status_code in (200, 202, 409), (path, response.text)
-                    return response
+        if isinstance(body, dict):
+            body, headers = json.dumps(body), {"Content-Type": "application/json", **headers}
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not self.ended.is_set():
+            assert time.monotonic() < deadline, f"{method} {path} is never answered"
+            with suppress(OSError, HTTPException):
+                status, reply = self._send(method, path, body, headers, deadline)
+                if status not in (429, 503):
+                    assert status in expected, (method, path, status, reply)
+                    return status, reply and json.loads(reply)
             self.retries += 1
-            await asyncio.sleep(0.3)
+            time.sleep(0.3)
+        raise _Ended
 
-    async def upload(self, name, text):
-        await self.call("PUT", f"/documents/{name}", content=text)
-        self.documents.append(name)
+    def _send(self, method, path, body, headers, deadline):
+        """What is given up on may still be done at the thaw, and so be done twice.
 
-    async def see_through(self, number):
-        if number % 10 == 5:
-            await self.upload(f"room{number}", f"Room r{number}x has a blue door.")
-        question = f"{QUESTION} ({number}){' doubtful' * (number % 3 == 0)}"
-        asked = {
-            "json": {"question": question, "wait": 0},
-            "headers": {"Idempotency-Key": str(number)},
-        }
-        run = (await self.call("POST", "/ask", **asked)).json()
+        A change of a document is waited for, since it would then undo a later one.
+        """
+        port = self.chance.choice([port for port in self.ports if port not in self.unhealthy])
+        with closing(HTTPConnection("127.0.0.1", port, timeout=_PATIENCE_SECONDS)) as connection:
+            connection.request(method, path, body, headers)
+            while not select.select([connection.sock], [], [], 0.2)[0]:
+                given_up = port in self.unhealthy and not path.startswith("/documents")
+                if given_up or time.monotonic() > deadline:
+                    raise TimeoutError
+            response = connection.getresponse()
+            return response.status, response.read()
+
+    def upload(self, name, text):
+        self.call("PUT", f"/documents/{name}", text)
+        self.documents[name] = text
+
+    def change_documents(self, number):
+        """Some change or go while they are being indexed, and some once they have been."""
+        name = f"room{number}"
+        self.upload(name, f"Room r{number}x has a blue door.")
+        if number % 2:
+            self.call("GET", "/collections/default?wait=2")
+        if number % 3:
+            self.upload(name, f"Room r{number}x now has a red door.")
+        if number % 3 == 2:  # a 404 if the first reply was lost
+            self.call("DELETE", f"/documents/{name}", expected=(204, 404))
+            self.documents[name] = None
+
+    def see_through(self, number):
+        if number % (3 * self.doubt_every) == 5:
+            self.change_documents(number // (3 * self.doubt_every))
+        question = f"{QUESTION} ({number}){' doubtful' * (number % self.doubt_every == 0)}"
+        asked = {"question": question, "wait": 10 if number % 7 else 0}
+        _, run = self.call("POST", "/ask", asked, **{"Idempotency-Key": str(number)})
         self.runs[question] = run["id"]
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         while run["status"] in ("running", "pending_review"):
+            assert time.monotonic() < deadline, f"run {run['id']} never ends"
             if run["status"] == "pending_review":
-                await asyncio.gather(
-                    *(self.decide(run, decision) for decision in self.chance.sample(DECISIONS, 2))
-                )
-            run = (await self.call("GET", f"/ask/{run['id']}?wait=10")).json()
-        self.outcomes[run["id"]] = run
+                with ThreadPoolExecutor(2) as reviewers:
+                    list(reviewers.map(self.decide, [run] * 2, self.chance.sample(DECISIONS, 2)))
+            _, run = self.call("GET", f"/ask/{run['id']}?wait=10")
+        self.outcomes[run["id"]] = {"status": run["status"], "answer": run["answer"]}
         if run["status"] == "failed":  # rather than use up all questions while the scorer is down
-            await self.call("GET", "/readyz")
+            self.call("GET", "/readyz")
 
-    async def decide(self, run, decision):
+    def decide(self, run, decision):
         path = f"/reviews/{run['review_id']}/decision"
-        if (await self.call("POST", path, json=decision | {"wait": 0})).is_success:
+        if self.call("POST", path, decision | {"wait": 0}, (200, 202, 409))[0] != 409:
             self.accepted[run["review_id"]].append(decision)
+
+
+class _Ended(Exception):
+    """Something else has failed."""
