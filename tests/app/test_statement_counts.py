@@ -18,6 +18,7 @@ from tests.loopback import api_of
 async def counted(postgresql, migrated, home, monkeypatch):
     """A service that has one round of rows."""
     wire = Wire()
+    monkeypatch.setattr("hintgate.app.runs.service._QUIET_SECONDS", 60)  # on any machine, no steps
     with wire.before(postgresql.new_database(migrated)) as url, Quiet(wire).watching() as quiet:
         for name, value in routes.settings(url).items():
             monkeypatch.setenv(name, value)
@@ -48,11 +49,7 @@ async def test_no_list_takes_more_statements_for_more_rows(counted):
         ]
 
     assert set(routes.LISTS) - set(grown(counted.sizes)) == set()
-    statements = {
-        name: count.statements() + count.statements("index")
-        for name, count in counted.counts.items()
-    }
-    assert grown(statements) == []
+    assert grown({name: count.statements() for name, count in counted.counts.items()}) == []
 
 
 async def test_a_simple_question_and_an_approval_take_few_statements(counted):

@@ -37,7 +37,7 @@ class Quiet:
             yield self
 
     def resume_polling(self):
-        self._skipped = _DAY
+        self._skipped, self._wire.ignored = _DAY, None
 
     async def after(self, work):
         """Return the work's result once no thread is busy and the database is left alone."""

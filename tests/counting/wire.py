@@ -62,6 +62,7 @@ def _without_columns(statement):
 class Wire:
     def __init__(self):
         self.count, self.waiting = Count(), set()
+        self.ignored = b"facts.name = 'index use by "  # a lease, which a thread renews by the clock
 
     def take(self):
         """Return what has passed since the last call."""
@@ -94,8 +95,10 @@ class _Connection:
 
     def _from_client(self, data):
         for kind, body in _messages(self._asked, data):
+            counted = not (self._wire.ignored and self._wire.ignored in body)
+            self._wire.count.round_trips += kind == b"c"  # the end of a COPY's rows
             if kind in b"\0QS":  # the server ends its reply to each by saying that it is ready
-                self._wire.count.round_trips += not self._unanswered
+                self._wire.count.round_trips += counted and not self._unanswered
                 self._unanswered += 1
                 self._wire.waiting.add(self)
             first, second, *_ = (*body.split(b"\0", 2), b"")
@@ -103,7 +106,7 @@ class _Connection:
                 self._prepared[first] = second
             elif kind == b"B":
                 self._portals[first] = self._prepared[second]
-            elif kind in b"QE":
+            elif kind in b"QE" and counted:
                 self._note(first if kind == b"Q" else self._portals[first])
 
     def _from_server(self, data):
