@@ -3,7 +3,6 @@
 The best chunks have a rare term, or several common ones, or one that weighs much in them.
 """
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -45,11 +44,12 @@ def _narrowed(
     if counts[lead] <= most:
         yield Clause([key_of(lead)], [key_of(lead)], most)
         return
-    for tier in TIERS.values():
-        yield Clause([key_of(lead, tier)], [key_of(lead, tier)], math.ceil(most / 4))
+    for least, tier in TIERS.items():
+        heaviest = least == max(TIERS)
+        yield Clause([key_of(lead, tier)], [key_of(lead, tier)], most if heaviest else most // 4)
     every, expected = [key_of(lead)], float(counts[lead])
     for at, term in enumerate(others):
-        some, share = [], 0.0
+        some, share = list[int](), 0.0
         for other in others[at:]:
             if expected * (share := share + counts[other] / size) <= most / 2:
                 some.append(key_of(other))

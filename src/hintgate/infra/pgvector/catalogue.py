@@ -35,6 +35,7 @@ class Reader:
         self._collection = collection
         self.store = store
         self.checked = 0.0
+        self.size = 0  # as last seen, which only chooses between plans
 
     def query(
         self, statement: str, values: Sequence[object], settings: Mapping[str, object] = {}
@@ -77,7 +78,9 @@ class Catalogue:
         if not rows:
             self._readers.pop(collection, None)
             return None
-        self._readers[collection] = reader = Reader(self._connections, collection, Store(*rows[0]))
+        store, reader = Store(*rows[0]), self._readers.get(collection)
+        if reader is None or reader.store != store:
+            self._readers[collection] = reader = Reader(self._connections, collection, store)
         reader.checked = began
         return reader
 

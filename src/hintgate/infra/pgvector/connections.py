@@ -1,9 +1,9 @@
 """Round trips to PostgreSQL. Nothing outlives a transaction, so a pooler may stand in between."""
 
 import logging
+import os
 import re
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg import errors
 from psycopg.adapt import Dumper
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import Format
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from hintgate.errors import StorageFailure
 
@@ -28,7 +29,7 @@ IDLE_SECONDS = (1, 5, 25)
 """How long a writer that holds locks may stay silent, by attempt."""
 
 _WAIT_SECONDS = 10  # for a lock, or for a connection
-_WATCH_SECONDS = 2
+_CONNECT_SECONDS = 0.25  # after which a refused connection is not waited for
 _SETTINGS = {
     "lock_timeout": f"{_WAIT_SECONDS}s",
     "statement_timeout": "60s",
@@ -39,15 +40,7 @@ _SETTINGS = {
     "max_parallel_workers_per_gather": "0",
     "work_mem": "32MB",
 }
-# The limit on idling does not count while a statement or its rows are on their way.
-_END_STALLED = (
-    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
-    " WHERE application_name = 'hintgate' AND usename = session_user"
-    " AND datname = current_database() AND state = 'active' AND wait_event_type = 'Client'"
-    " AND state_change < now() - interval '5 s' AND pid IN"
-    " (SELECT pid FROM pg_locks WHERE starts_with(relation::regclass::text, 'hintgate_index_'))"
-)
-# PostgreSQL 17 and later can end such a transaction by themselves.
+# From PostgreSQL 17. The limit on idling does not count while rows are on their way.
 _WHOLE_TRANSACTION = (
     "SELECT set_config('transaction_timeout', '1h', true)"
     " WHERE current_setting('transaction_timeout', true) IS NOT NULL"
@@ -61,11 +54,17 @@ class Packed(bytes):
 class _PackedDumper(Dumper):
     format = Format.BINARY
 
-    def dump(self, value: Packed) -> bytes:
-        return value
+    def dump(self, obj: Packed) -> bytes:
+        return obj
 
 
-def connect(url: str) -> Connection:
+def connect(url: str, settings: Mapping[str, object] = {}) -> Connection:
+    """A connection of its own, with the settings unless a pooler in between refuses them."""
+    if settings:
+        given = conninfo_to_dict(_address(url)).get("options") or os.environ.get("PGOPTIONS", "")
+        more = "".join(f" -c {name}={value}" for name, value in settings.items())
+        with suppress(psycopg.OperationalError):
+            return psycopg.connect(_address(url), options=f"{given}{more}".strip(), **_options())
     return psycopg.connect(_address(url), **_options())
 
 
@@ -114,7 +113,8 @@ class Connections:
 
     def __init__(self, url: str) -> None:
         self._readers, self._writers = _pool(url, READERS), _pool(url, WRITERS)
-        self._closed = threading.Event()
+        self.url = url
+        self.closed = threading.Event()
 
     def query(
         self, statement: str, values: Sequence[object] = (), settings: Mapping[str, object] = {}
@@ -133,35 +133,8 @@ class Connections:
         """Call `work` with the seconds that it may idle, and again if its connection is lost."""
         return self._attempts(self._writers, work)
 
-    def maintain(self, statement: str, seconds: float) -> None:
-        """Run a statement that allows no transaction around it, and so no limit but our own."""
-
-        def run(connection: Connection, _: int) -> None:
-            done, deadline = threading.Event(), time.monotonic() + seconds
-
-            def watch() -> None:
-                while not done.wait(_WATCH_SECONDS):
-                    with suppress(psycopg.Error):
-                        if self._closed.is_set() or time.monotonic() > deadline:
-                            connection.cancel_safe(timeout=_WAIT_SECONDS)
-                        else:
-                            self.end_stalled()
-
-            (watcher := threading.Thread(target=watch, daemon=True)).start()
-            try:
-                connection.execute(statement)
-            finally:
-                done.set()
-                watcher.join()
-
-        self.write(run)
-
-    def end_stalled(self) -> None:
-        """End the connections of replicas that froze in the middle of a statement."""
-        self.query(_END_STALLED)
-
     def close(self) -> None:
-        self._closed.set()
+        self.closed.set()
         self._readers.close()
         self._writers.close()
 
@@ -169,7 +142,7 @@ class Connections:
         if pool.closed:
             pool.open()
         for idle in IDLE_SECONDS:
-            with pool.connection() as connection:
+            with _borrowed(pool) as connection:
                 try:
                     return work(connection, idle)
                 except psycopg.Error as error:
@@ -179,6 +152,22 @@ class Connections:
                     connection.close()
             pool.drain()  # after a restart, the others are as stale
         raise AssertionError("the last attempt returns or raises")
+
+
+@contextmanager
+def _borrowed(pool: ConnectionPool) -> Iterator[Connection]:
+    refusals = pool.get_stats().get("connections_errors")
+    try:
+        connection = pool.getconn(_CONNECT_SECONDS)
+    except PoolTimeout:
+        if pool.get_stats().get("connections_errors") != refusals:
+            raise
+        connection = pool.getconn()
+    try:
+        with connection:  # which ends a transaction that was left open
+            yield connection
+    finally:
+        pool.putconn(connection)
 
 
 def _address(url: str) -> str:
@@ -208,6 +197,6 @@ def _pool(url: str, size: int) -> ConnectionPool:
         open=False,
         timeout=_WAIT_SECONDS,
         max_idle=60,
-        reconnect_timeout=_WAIT_SECONDS / 2,  # or its pauses would grow, and outlast an outage
+        reconnect_timeout=0,  # the next caller tries again, so no pause outlasts an outage
         num_workers=1,
     )

@@ -110,7 +110,7 @@ class PgVectorIndex:
             return dense.nearest(reader, query, limit, among, scope)
 
         found = self._catalogue.using(collection, search, [])
-        return dict(sorted(found, key=lambda row: (-row[1], row[0]))[:limit])
+        return dict(sorted(dict(found).items(), key=lambda row: (-row[1], row[0]))[:limit])
 
     def rarity(self, collection: str, term_ids: Sequence[int]) -> list[float]:
         absent = [1.0] * len(term_ids)
@@ -120,7 +120,7 @@ class PgVectorIndex:
 
     def purge_deleted(self, collection: str) -> None:
         """Vacuum. The bytes stay in the server's files and log until it overwrites them."""
-        with translate_errors():
+        with translate_errors(), suppress(psycopg.errors.UndefinedTable):  # if never attached
             maintenance.drop_unused(self._connections)
         self._catalogue.using(
             collection, lambda reader: maintenance.vacuum(self._connections, reader.store), None

@@ -1,7 +1,7 @@
 """Search by BM25. Scores are exact, but in a large collection only likely chunks are scored."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from hintgate.corpus.attributes import Scope
 from hintgate.corpus.index import Keywords
@@ -14,41 +14,59 @@ from hintgate.infra.pgvector.dense import NARROW
 from hintgate.infra.pgvector.rows import SPARSE_WIDTH, array, key_of
 from hintgate.infra.pgvector.tables import ALL_CHUNKS
 
-BUDGET = 1500
-"""About how many chunks a search scores."""
+EXACT = 1500
+"""If no more chunks than this match, all of them are scored."""
+BUDGET = 600
+"""About how many are scored otherwise."""
 
 _SPARE = 20  # candidates for each result, at least
-_ADMITTED = 0.1  # of the candidates, below which the scope has left too few to choose from
+_MOST_ADMITTED, _FEW_ADMITTED = 0.5, 0.05  # as shares of the candidates
+_LARGE = 20  # times `EXACT`: in such a collection, few searches match so little
 
 
 def rarity(reader: Reader, terms: Sequence[int]) -> list[float]:
-    statement = f"SELECT term, chunks FROM {reader.store.counts} WHERE term = ANY($1::bigint[])"
-    counts = dict(reader.query(statement, [array([ALL_CHUNKS, *terms])]))
-    size = counts.get(ALL_CHUNKS, 0)
-    return [
-        rarity_of(_idf(counts[term], size), size) if counts.get(term) else 1.0 for term in terms
-    ]
+    counts = _counts(reader, terms)
+    size = counts.pop(ALL_CHUNKS, 0)
+    return [rarity_of(_idf(counts[term], size), size) if term in counts else 1.0 for term in terms]
 
 
 def nearest(
     reader: Reader, query: Keywords, limit: int, among: Collection[str] | None, scope: Scope
 ) -> list[Row]:
-    """Ids with scores. It takes one round trip if every match can be scored."""
-    budget = max(BUDGET, _SPARE * limit)
-    found, counts = _exactly(reader, query, limit, among, scope, budget)
-    size = counts.pop(ALL_CHUNKS, 0)
-    if among is not None or min(size, sum(counts.values())) <= budget:
+    """Ids with scores, some of them twice. A small collection takes one round trip."""
+    if among is not None:
+        return _exactly(reader, query, limit, among, scope)[0]
+    large = reader.size > _LARGE * EXACT
+    found, counts = (
+        ([], _counts(reader, query)) if large else _exactly(reader, query, limit, None, scope)
+    )
+    reader.size = size = counts.pop(ALL_CHUNKS, 0)
+    few = min(size, sum(counts.values())) <= EXACT
+    if not counts or (few and not large):
         return found
     weights = {term: query[term] * _idf(count, size) for term, count in counts.items()}
-    found = _among_likely(reader, weights, limit, candidates.clauses(counts, size, budget), scope)
-    if len(found) == limit and found[0][2] >= found[0][3] * _ADMITTED:
-        return [row[:2] for row in found]
-    # The scope admits few of the likely chunks, so look among those that it admits.
-    wider = _in_scope(reader, weights, limit, scope)
-    if wider and wider[0][2] == NARROW:
-        likely = candidates.clauses(counts, size, int(budget / _ADMITTED))
-        wider += _among_likely(reader, weights, limit, likely, scope)
-    return [row[:2] for row in found + wider]
+    if few:
+        return [row[:2] for row in _in_scope(reader, weights, limit, scope)]
+
+    def likely(share: float) -> list[Row]:
+        clauses = candidates.clauses(counts, size, int(max(BUDGET, _SPARE * limit) / share))
+        return _among_likely(reader, weights, limit, clauses, scope)
+
+    found = likely(1)
+    share = found[0][2] if found else 0
+    if _FEW_ADMITTED <= share < _MOST_ADMITTED:
+        found = likely(share)
+    if share < _FEW_ADMITTED or len(found) < limit:
+        found += (admitted := _in_scope(reader, weights, limit, scope))
+        if admitted and admitted[0][2] == NARROW:
+            found += likely(_FEW_ADMITTED)
+    return [row[:2] for row in found]
+
+
+def _counts(reader: Reader, terms: Iterable[int]) -> dict[int, int]:
+    """How many chunks have each term, if any do."""
+    statement = f"SELECT term, chunks FROM {reader.store.counts} WHERE term = ANY($1::bigint[])"
+    return dict(reader.query(f"{statement} AND chunks > 0", [array([ALL_CHUNKS, *terms])]))
 
 
 def _exactly(
@@ -57,23 +75,21 @@ def _exactly(
     limit: int,
     among: Collection[str] | None,
     scope: Scope,
-    budget: int,
 ) -> tuple[list[Row], dict[int, int]]:
-    """The best chunks, unless more than `budget` match, and how many chunks have each term."""
+    """The best chunks, unless more than `EXACT` match, and how many chunks have each term."""
     store = reader.store
     terms = list({term % SPARSE_WIDTH: term for term in query}.values())
     values: list[object] = [array(terms), array(query[term] for term in terms)]
     size = f"(SELECT chunks FROM {store.counts} WHERE term = {ALL_CHUNKS})"
     if among is None:
         values.append(array(map(key_of, terms)))
-        few = f"(SELECT least(sum(chunks), {size}) <= {budget} FROM counted)"
+        few = f"(SELECT least(sum(chunks), {size}) <= {EXACT} FROM counted)"
         source = f"keys && $3::int[] AND {few}"
     else:
         values.append(rows.id_array(among))
         source = "id = ANY($3::uuid[])"
-    weight = (
-        f"(($2::float8[])[array_position($1, term)] * ln(({size} + 1) / (chunks + 0.5::float8)))"
-    )
+    idf = f"ln(({size} + 1) / (chunks + 0.5::float8))"
+    weight = f"(($2::float8[])[array_position($1, term)] * {idf})"
     weights = f"""(
         SELECT ('{{' || string_agg(term % {SPARSE_WIDTH} + 1 || ':' || {weight}, ',')
             || '}}/{SPARSE_WIDTH}')::{store.extension}.sparsevec FROM counted
@@ -99,7 +115,7 @@ def _exactly(
 def _among_likely(
     reader: Reader, weights: Keywords, limit: int, clauses: Sequence[Clause], scope: Scope
 ) -> list[Row]:
-    """Ids and scores, each with how many candidates the scope admitted, and of how many."""
+    """Ids and scores, each with the share of the candidates that the scope admitted."""
     values: list[object] = [
         rows.pack_sparse(weights),
         array(f'"{array(clause.every)}"' for clause in clauses),
@@ -115,9 +131,7 @@ def _among_likely(
                 WHERE keys @> all_of::int[] AND keys && one_of::int[] LIMIT most
             ) matching
         )
-        SELECT id::text, score, (SELECT count(*) FROM scored WHERE admitted) AS kept,
-            (SELECT count(*) FROM scored) AS seen
-        FROM (
+        SELECT id::text, score, (SELECT avg(admitted::int)::float8 FROM scored) AS share FROM (
             SELECT DISTINCT score, id FROM (
                 SELECT score, id FROM scored WHERE admitted AND score > 0
                 ORDER BY 1 DESC, 2 LIMIT {limit * len(clauses):d}
@@ -141,7 +155,7 @@ def _in_scope(reader: Reader, weights: Keywords, limit: int, scope: Scope) -> li
 
 def _score(reader: Reader) -> str:
     extension = reader.store.extension
-    return f"{extension}.inner_product(weights, $1::{extension}.sparsevec) AS score"
+    return f"{extension}.inner_product($1::{extension}.sparsevec, weights) AS score"
 
 
 def _idf(count: int, size: int) -> float:

@@ -73,7 +73,8 @@ class Store:
             f" embedding {self.extension}.vector({self.width}), payload bytea)"
             f" WITH ({never_shrunk})",
             f"CREATE TABLE {self.keywords} ({shared}, terms int, keys int[],"
-            f" weights {self.extension}.sparsevec) WITH ({never_shrunk}, toast_tuple_target = 8160)",
+            f" weights {self.extension}.sparsevec)"
+            f" WITH ({never_shrunk}, toast_tuple_target = 8160)",
             f"CREATE TABLE {self.counts} (term bigint PRIMARY KEY, chunks bigint NOT NULL)"
             f" WITH ({never_shrunk}, fillfactor = 80)",
             # Statistics would keep samples of erased text, and slow the planning of each search.

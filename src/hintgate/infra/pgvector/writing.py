@@ -120,10 +120,11 @@ def rename(connections: Connections, source: str | None, collection: str, fence:
         stores = dict(_lock(connection, idle, *sorted(map(_alone, names)), present))
         fence()
         moved.append("" if source is None else stores.get(hashed(source), ""))
+        name = hashed(collection)
         send(
             connection,
-            f"DELETE FROM {CATALOGUE} WHERE name = '{hashed(collection)}' AND store <> '{moved[0]}'",
-            f"UPDATE {CATALOGUE} SET name = '{hashed(collection)}' WHERE store = '{moved[0]}'",
+            f"DELETE FROM {CATALOGUE} WHERE name = '{name}' AND store <> '{moved[0]}'",
+            f"UPDATE {CATALOGUE} SET name = '{name}' WHERE store = '{moved[0]}'",
             "COMMIT",
         )
         return bool(stores) or len(moved) > 1
