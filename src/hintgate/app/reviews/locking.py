@@ -6,7 +6,7 @@ the cited documents, and then saved answers, audits and gaps.
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import select, tuple_, union
+from sqlalchemy import select, union
 from sqlalchemy.orm import Session, aliased
 
 from hintgate.app.db import locks
@@ -34,14 +34,16 @@ def load_documents(
     """
     if not keys:
         return {}
-    key, cited = tuple_(DocumentRow.collection, DocumentRow.id), aliased(DocumentRow)
-    rows = select(DocumentRow).order_by(DocumentRow.collection, DocumentRow.id)
+    collections, ids = map(set, zip(*keys, strict=True))
+    rows = select(DocumentRow).where(DocumentRow.collection.in_(collections))
+    rows = rows.order_by(DocumentRow.collection, DocumentRow.id)
     if exclusive:
-        rows = locks.exclusive(rows.where(key.in_(sorted(keys))), DocumentRow)
+        rows = locks.exclusive(rows.where(DocumentRow.id.in_(ids)), DocumentRow)
     else:  # with the files that they are rows of
-        named = tuple_(cited.collection, cited.id).in_(sorted(keys))
-        names = (select(cited.collection, name).where(named) for name in (cited.id, cited.part_of))
-        rows = rows.where(key.in_(union(*names)))
+        cited = aliased(DocumentRow)
+        named = (cited.collection.in_(collections), cited.id.in_(ids))
+        names = union(select(cited.id).where(*named), select(cited.part_of).where(*named))
+        rows = rows.where(DocumentRow.id.in_(names))
     loaded = {(row.collection, row.id): row for row in session.scalars(rows)}
-    session.info.setdefault("documents", []).extend(loaded.values())  # the session's map is weak
+    session.info.setdefault("cited", []).extend(loaded.values())  # the session's map is weak
     return loaded
