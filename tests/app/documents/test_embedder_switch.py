@@ -17,8 +17,8 @@ from hintgate.app.cli import ingest
 from hintgate.app.config.settings import Settings
 from hintgate.app.documents import embedder_switch
 from hintgate.app.documents.collections import Collections
-from hintgate.app.documents.index_updater import rebuild_index_name
 from hintgate.app.documents.indexer import Indexer
+from hintgate.app.documents.rebuilds import index_name
 from hintgate.app.web.client import Client
 from hintgate.errors import ModelUnavailable
 from tests.loopback import api_of
@@ -173,7 +173,7 @@ async def test_a_choice_ends_a_switch_that_is_under_way(api, corpus, moment, rou
     go_on.set()
     await add(api, more=JAPANESE)
     assert await embedder(api) == ("words", "chosen")
-    assert (await found(api), corpus.index.embedder(rebuild_index_name("c"))) == (
+    assert (await found(api), corpus.index.embedder(index_name("c", "rebuilt"))) == (
         {"leave", "more"},
         None,
     )

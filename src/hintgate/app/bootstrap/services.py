@@ -97,8 +97,10 @@ async def open_services(
         originals = Originals(database, backends.files)
         chosen = settings.embedder_chosen
         switch = EmbedderSwitch(database, corpus, enabled=not chosen)
-        indexer = Indexer(database, corpus, parser, originals, notifier, switch)
-        await indexer.attach()
+        indexer = Indexer(
+            database, corpus, parser, originals, notifier, switch, settings.lease_seconds
+        )
+        await indexer.attach(alone=not settings.replicable)
         documents = Documents(
             database, indexer, originals, corpus.embedder.name, chosen, settings.encodings
         )

@@ -48,7 +48,6 @@ def apply(session: Session, row: DocumentRow, upload: Upload, edit: Attributes, 
     wanted = access.effective_attributes(own, given, row.id)
     store_given(row, given, edit_of(row) | limits)
     row.own_restrictions, row.uploaded_by = access.restrictions(own), by
-    # With another digest, a reading that has begun under the old limits is discarded.
     digest = upload.digest_with(given)
     if row.read_from == row.upload_digest:
         row.read_from = digest

@@ -3,23 +3,22 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, delete, func, or_, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.config.settings import HOSTED_EMBEDDER
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import CollectionRow, DocumentRow
-from hintgate.app.documents import repository
+from hintgate.app.db.tables.documents import TextChangeRow
+from hintgate.app.documents import rebuilds, repository
 from hintgate.app.documents.collection_repository import (
     ensure_collection,
     names_for,
     require_collection,
 )
-from hintgate.app.documents.embedder_switch import EmbedderSwitch
-from hintgate.app.documents.index_updater import rebuild_index_name
+from hintgate.app.documents.embedder_switch import HAS_CHANGED, SIZES, EmbedderSwitch
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.provenance import within
 from hintgate.app.documents.schemas import Collection
@@ -30,6 +29,12 @@ from hintgate.errors import Conflict, InvalidInput
 _BEHIND = or_(
     DocumentRow.status == "indexing", DocumentRow.reread, ~DocumentRow.indexed, ~DocumentRow.rebuilt
 )
+_COUNTS = {
+    "documents": func.count(DocumentRow.id),
+    "chunks": func.coalesce(func.sum(DocumentRow.chunks), 0),
+    "indexing": func.count().filter(_BEHIND),
+    "failed": func.count().filter(DocumentRow.status == "failed"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,8 @@ class Collections:
 
     async def all(self, caller: Principal) -> list[Collection]:
         caller.require(Role.ASKER)
-        rows = select(CollectionRow).where(within(caller, CollectionRow.name)).order_by("name")
-        return await self.database.read(
-            lambda session: [self._describe(session, row) for row in session.scalars(rows)]
-        )
+        theirs = within(caller, CollectionRow.name)
+        return await self.database.read(lambda session: self._described(session, theirs))
 
     async def names(self, caller: Principal) -> list[str]:
         caller.require(Role.ASKER)
@@ -59,8 +62,9 @@ class Collections:
 
         def idle(session: Session) -> bool:
             row = require_collection(session, name, caller)
-            switching = self.switch.status(row) == "switching"
-            return not (row.rebuilding_with or switching or session.scalar(behind))
+            if row.rebuilding_with or session.scalar(behind):
+                return False
+            return self._describe(session, row).embedder_status != "switching"
 
         if wait:
             with suppress(TimeoutError):
@@ -76,22 +80,17 @@ class Collections:
         check_name(name)
         embedder = await self._loaded_embedder(choice)
 
-        def overrules_switch(row: CollectionRow | None) -> bool:
+        def overrules_switch(row: CollectionRow) -> bool:
             """Whether the choice is the very embedder that an automatic rebuild is replacing."""
-            if row is None or row.embedder_chosen or row.embedder != embedder:
+            if row.embedder_chosen or row.embedder != embedder:
                 return False
             return row.rebuilding_with not in (None, embedder)
-
-        def clear() -> None:
-            row = self.database.transaction(lambda db: db.get(CollectionRow, name), "read")
-            if overrules_switch(row):
-                self.corpus.index.drop(rebuild_index_name(name))
 
         def create(session: Session) -> Collection:
             default = self.corpus.embedder.name
             row = ensure_collection(session, name, embedder or default, not self.switch.enabled)
             if overrules_switch(row):
-                repository.cancel_rebuild(session, row)
+                rebuilds.cancel(session, row)
             if embedder not in (None, row.rebuilding_with or row.embedder):
                 raise Conflict(
                     f"The collection {name!r} holds vectors of {row.embedder}, not of {embedder}.",
@@ -100,29 +99,22 @@ class Collections:
             row.embedder_chosen |= embedder is not None
             return self._describe(session, row)
 
-        return await self.indexer.change(create, clear)
+        return await self.indexer.change(create, name, alone=embedder is not None)
 
     async def reindex(self, caller: Principal, name: str, choice: str | None) -> Collection:
         caller.require(Role.ADMIN, name)
         await self.database.read(lambda session: require_collection(session, name, caller))
-        embedder, index = await self._loaded_embedder(choice), self.corpus.index
-
-        def wanted(row: CollectionRow) -> str:
-            return self.corpus.model(embedder or row.rebuilding_with or row.embedder).name
-
-        def clear() -> None:
-            row = self.database.transaction(partial(require_collection, collection=name), "read")
-            if row.rebuilding_with != wanted(row):  # otherwise it resumes where it was
-                index.drop(rebuild_index_name(name))
+        embedder = await self._loaded_embedder(choice)
 
         def begin(session: Session) -> Collection:
             row = require_collection(session, name)
-            if row.rebuilding_with != wanted(row):
-                repository.begin_rebuild(session, row, wanted(row))
+            wanted = self.corpus.model(embedder or row.rebuilding_with or row.embedder).name
+            if row.rebuilding_with != wanted:  # otherwise it resumes where it was
+                rebuilds.begin(session, row, wanted)
             row.embedder_chosen |= embedder is not None
             return self._describe(session, row)
 
-        return await self.indexer.change(begin, clear)
+        return await self.indexer.change(begin, name, alone=True)
 
     async def reread(self, caller: Principal, name: str) -> Collection:
         caller.require(Role.ADMIN, name)
@@ -132,25 +124,23 @@ class Collections:
             repository.queue_rereading(session, name)
             return self._describe(session, row)
 
-        return await self.indexer.change(queue)
+        return await self.indexer.change(queue, name, alone=True)
 
     async def delete(self, caller: Principal, name: str) -> None:
         """Delete it with its documents, certificates and saved answers. Runs and reviews stay."""
         caller.require(Role.ADMIN, name)
         check_name(name)
 
-        def drop() -> None:
-            """Drop the index first: after a crash in between it is rebuilt, and not orphaned."""
-            for shard in (rebuild_index_name(name), name):
-                self.corpus.index.drop(shard)
-
         def remove(session: Session) -> None:
             row = require_collection(session, name, caller)
             repository.remove(session, DocumentRow.collection == name)
             self.on_delete(session, name)
+            for flag in rebuilds.FLAGS:
+                rebuilds.discard(session, name, flag)
+            session.execute(delete(TextChangeRow).filter_by(collection=name))
             session.delete(row)
 
-        await self.indexer.change(remove, drop)
+        await self.indexer.change(remove, name, alone=True)
 
     async def _loaded_embedder(self, choice: str | None) -> str | None:
         """Return the model's name once it has loaded. One that cannot would block the queue."""
@@ -166,17 +156,20 @@ class Collections:
         return name
 
     def _describe(self, session: Session, row: CollectionRow) -> Collection:
-        counts = select(
-            func.count().label("documents"),
-            func.coalesce(func.sum(DocumentRow.chunks), 0).label("chunks"),
-            func.count().filter(_BEHIND).label("indexing"),
-            func.count().filter(DocumentRow.status == "failed").label("failed"),
-        ).where(DocumentRow.collection == row.name, DocumentRow.status != "deleting")
-        return Collection(
-            name=row.name,
-            embedder=row.embedder,
-            embedder_status=self.switch.status(row),
-            rebuilding_with=row.rebuilding_with,
-            created_at=row.created_at,
-            **session.execute(counts).one()._asdict(),
-        )
+        return self._described(session, CollectionRow.name == row.name)[0]
+
+    def _described(self, session: Session, which: ColumnElement[bool]) -> list[Collection]:
+        stored = (DocumentRow.collection == CollectionRow.name) & (DocumentRow.status != "deleting")
+        rows = select(CollectionRow, *SIZES, HAS_CHANGED, *_COUNTS.values()).where(which)
+        rows = rows.outerjoin(DocumentRow, stored).group_by(CollectionRow.name).order_by("name")
+        return [
+            Collection(
+                name=row.name,
+                embedder=row.embedder,
+                embedder_status=self.switch.status(row, latin, other, changed),
+                rebuilding_with=row.rebuilding_with,
+                created_at=row.created_at,
+                **dict(zip(_COUNTS, counts, strict=True)),
+            )
+            for row, latin, other, changed, *counts in session.execute(rows)
+        ]

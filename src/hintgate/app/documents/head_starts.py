@@ -6,6 +6,7 @@ from typing import cast
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import AuditRow, DocumentRow, FlagRow, ReviewRow
 from hintgate.app.documents.ownership import owners_of
@@ -18,7 +19,8 @@ def end(session: Session, document: DocumentRow) -> None:
     citing: list[ReviewRow | AuditRow] = []
     for table in (ReviewRow, AuditRow):
         held = select(table).where(table.collection == collection, table.owner_until > at)
-        tasks = cast(Iterable[ReviewRow | AuditRow], session.scalars(held))
+        # Most are of other documents, and whoever decides one may be waiting for this document.
+        tasks = cast(Iterable[ReviewRow | AuditRow], session.scalars(locks.unlocked(held)))
         citing += [task for task in tasks if document.id in task.cited]
     owners = owners_of(session, [(collection, task.cited) for task in citing]) if citing else []
     for task, owner in zip(citing, owners, strict=True):

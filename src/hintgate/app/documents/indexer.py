@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TypeVar
 
 from sqlalchemy import ColumnElement, select
@@ -34,26 +35,29 @@ class Indexer:
         originals: Originals,
         notifier: Notifier,
         switch: EmbedderSwitch,
+        lease_seconds: float,
     ) -> None:
         self._database = database
         self._index = corpus.index
         self._parser = parser
         self._notifier = notifier
         self._switch = switch
-        self._updater = IndexUpdater(database, corpus, parser, originals)
+        period = timedelta(seconds=lease_seconds)
+        self._updater = IndexUpdater(database, corpus, parser, originals, period)
         self._stopping = False
         self._failure: Exception | None = None
 
-    async def change(
-        self, work: Callable[[Session], T], first: Callable[[], None] | None = None
-    ) -> T:
-        """Store uploads or mark deletions. The index has deletions and narrowings on return."""
-        result = await asyncio.to_thread(self._updater.change, work, first)
+    async def change(self, work: Callable[[Session], T], collection: str, alone: bool = False) -> T:
+        """Store uploads or mark deletions. The index has deletions and narrowings on return.
+
+        `work` must have `repository.take_over` the documents that it changes.
+        """
+        result = await asyncio.to_thread(self._updater.change, work, collection, alone)
         await self._notifier.notify_workers(TOPIC)
         return result
 
-    async def attach(self) -> None:
-        await asyncio.to_thread(self._updater.attach)
+    async def attach(self, alone: bool) -> None:
+        await asyncio.to_thread(self._updater.attach, alone)
 
     async def reconcile(self) -> None:
         await asyncio.to_thread(self._updater.reconcile)
@@ -77,12 +81,14 @@ class Indexer:
         await self.wait_until(lambda session: session.scalar(first) is None, for_request)
 
     async def catch_up(self) -> None:
-        """Index all that is queued, and wait for any switch of embedder that is nearly due."""
+        """Index all that no other worker has, and wait for a switch of embedder that is near."""
         touched: set[str] = set()
         with self._notifier.watch(TOPIC) as wait:
             while not self._stopping:
-                switch_in = await self._begin_switch()
-                if collection := await asyncio.to_thread(self._updater.step):
+                if not (waiting := await asyncio.to_thread(self._updater.waiting)):
+                    break
+                switch_in = await self._begin_switch() if "switch" in waiting else None
+                if collection := await asyncio.to_thread(self._updater.step, waiting):
                     touched.add(collection)
                     self._failure = None
                     self._notifier.announce(_PROGRESS)
@@ -97,11 +103,10 @@ class Indexer:
         """Begin a switch that is due. Return the seconds until the next check, or None if none."""
         if (due := await asyncio.to_thread(self._switch.next_due)) is None:
             return None
-        collection, seconds = due
-        if not (seconds or self._stopping):
-            await asyncio.to_thread(self._switch.begin, collection, self._updater.change)
+        if not (due.seconds or self._stopping):
+            await asyncio.to_thread(self._switch.begin, due, self._updater.change)
             self._notifier.announce(_PROGRESS)
-        return seconds
+        return due.seconds
 
     async def run(self) -> None:
         with self._notifier.watch(TOPIC) as wait:

@@ -28,10 +28,10 @@ class Originals:
     def keep(self, upload: Upload) -> Upload:
         if self._files is None:
             return upload
-        orphan = OrphanFileRow(key=uuid.uuid4().hex, due_at=now() + _ORPHAN_AFTER)
-        self._database.transaction(lambda session: session.add(orphan))
-        self._files.put(orphan.key, upload.content)
-        return replace(upload, key=orphan.key)
+        key, due_at = uuid.uuid4().hex, now() + _ORPHAN_AFTER
+        self._database.transaction(lambda db: db.add(OrphanFileRow(key=key, due_at=due_at)))
+        self._files.put(key, upload.content)
+        return replace(upload, key=key)
 
     def with_content(self, upload: Upload) -> Upload | None:
         """Return the upload with its content, or None if its file is gone."""
@@ -49,7 +49,7 @@ class Originals:
         for key in keys:
             self._require_files().delete(key)
         done = delete(OrphanFileRow).where(OrphanFileRow.key.in_(keys))
-        self._database.transaction(lambda session: session.execute(done))
+        self._database.transaction(lambda session: session.execute(done), "update")
 
     def _require_files(self) -> Files:
         if self._files is None:

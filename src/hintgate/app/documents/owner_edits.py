@@ -31,7 +31,7 @@ def set_by_hand(session: Session, row: DocumentRow, owner: str, upload: Upload) 
 
 def with_earlier_owner(row: DocumentRow | None, given: Attributes, origin: Origin) -> Attributes:
     """Return what an upload says, with the earlier owner if it is by hand and names none."""
-    if row is None or row.status == "deleting" or given.owner or not _is_by_hand(origin):
+    if row is None or given.owner or not _is_by_hand(origin):
         return given
     return given.model_copy(update={"owner": given_of(row).owner})
 
@@ -39,8 +39,6 @@ def with_earlier_owner(row: DocumentRow | None, given: Attributes, origin: Origi
 def note_upload(session: Session, row: DocumentRow, upload: Upload, origin: Origin) -> None:
     """Count an owner in the request itself as set by hand."""
     in_body = upload.own.owner if upload.kind == "document" else None
-    if row.status == "deleting":  # it is another document that takes the id
-        row.edited_owner = None
     if _is_by_hand(origin) and (owner := in_body or upload.given.owner):
         set_by_hand(session, row, owner, upload)
 

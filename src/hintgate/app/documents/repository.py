@@ -1,16 +1,17 @@
 """Reads and writes of the document tables, inside the caller's transaction."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, replace
 
-from sqlalchemy import ColumnElement, delete, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, delete, exists, literal, select, union, update
+from sqlalchemy.orm import Session, aliased
 
 from hintgate.app.auth.principal import LOCAL
-from hintgate.app.db.database import now
+from hintgate.app.db import locks
 from hintgate.app.db.tables import CollectionRow, DocumentRow, FlagRow, OrphanFileRow
-from hintgate.app.documents import changes, owner_edits, provenance
+from hintgate.app.db.tables.documents import LeasedDocumentRow, TextChangeRow
+from hintgate.app.documents import changes, index_leases, owner_edits, provenance
 from hintgate.app.documents.collection_repository import require_collection
 from hintgate.app.documents.uploads import DOCUMENT
 from hintgate.app.events.journal import record_entry
@@ -22,6 +23,44 @@ from hintgate.corpus.readers.files import READER_VERSION, format_of
 from hintgate.corpus.readers.front_matter import only_owner_differs
 from hintgate.graph.policy import Citation
 from hintgate.text.digest import digest
+
+LEFT_OUT = "It was left out when the index was rebuilt."
+
+_PART = aliased(DocumentRow)
+_ID_AND_FILE = (DocumentRow.id, DocumentRow.part_of)
+
+
+def lock(session: Session, collection: str, *where: ColumnElement[bool]) -> list[str]:
+    """Lock these documents in order to change them, and return their ids.
+
+    Only a later statement sees what the transactions that it waited for have added: a file's rows,
+    say, or a run's provenance.
+    """
+    ids = select(DocumentRow.id).filter_by(collection=collection).where(*where).order_by("id")
+    return [*session.scalars(locks.exclusive(ids, DocumentRow))]
+
+
+def take_over(
+    session: Session, collection: str, *where: ColumnElement[bool]
+) -> dict[str, DocumentRow]:
+    """Lock documents in order to change them, take them from any worker, and return them by id."""
+    if not lock(session, collection, *where):
+        return {}
+    query = select(DocumentRow).filter_by(collection=collection).where(*where).order_by("id")
+    rows = {row.id: row for row in session.scalars(locks.exclusive(query, DocumentRow))}
+    _revoke_leases(session, collection, *where)
+    return rows
+
+
+def with_parts(collection: str, document_id: str) -> ColumnElement[bool]:
+    """Not an OR, for which SQLite would go through the collection."""
+    parts = select(_PART.id).filter_by(collection=collection, part_of=document_id)
+    return DocumentRow.id.in_(union(parts, select(literal(document_id))))
+
+
+def _revoke_leases(session: Session, collection: str, *where: ColumnElement[bool]) -> None:
+    ids = select(DocumentRow.id).filter_by(collection=collection).where(*where)
+    index_leases.revoke(session, collection, LeasedDocumentRow.document_id.in_(ids))
 
 
 def has_rows(row: DocumentRow) -> bool:
@@ -69,17 +108,12 @@ def write_text(
     provenance.update_groups(session, row.collection, row.id, row.version, after.groups)
 
 
-def write_sizes(session: Session, row: DocumentRow, latin: int, other: int) -> None:
-    """Store the bytes of its new text in Latin script and in others, and the collection's sums."""
-    collection = require_collection(session, row.collection)
-    _add_bytes(collection, latin - row.latin_bytes, other - row.other_bytes)
-    row.latin_bytes, row.other_bytes = latin, other
-
-
-def _add_bytes(collection: CollectionRow, latin: int, other: int) -> None:
-    collection.latin_bytes += latin
-    collection.other_bytes += other
-    collection.text_changed_at, collection.switch_failed = now(), False
+def note_text_change(session: Session, collection: str) -> None:
+    """Have the collection's scripts measured again, if they may call for another embedder."""
+    mixed = exists().where(DocumentRow.collection == collection, DocumentRow.other_bytes > 0)
+    undecided = select(CollectionRow.name).filter_by(name=collection, embedder_chosen=False)
+    if session.scalar(undecided.where(mixed)):
+        session.add(TextChangeRow(collection=collection))
 
 
 def text_of(row: DocumentRow) -> Document:
@@ -96,42 +130,35 @@ def narrow(session: Session, row: DocumentRow, incoming: Attributes, by: str) ->
         row.narrowed = True
 
 
-def mark_deleted(session: Session, collection: str, document_id: str) -> None:
-    named = or_(DocumentRow.id == document_id, DocumentRow.part_of == document_id)
-    rows = update(DocumentRow).where(DocumentRow.collection == collection, named)
+def mark_deleted(session: Session, collection: str, document_id: str) -> bool:
+    """Mark it and its rows. Return whether there was any."""
+    return mark_all_deleted(session, collection, with_parts(collection, document_id))
+
+
+def mark_all_deleted(session: Session, collection: str, *where: ColumnElement[bool]) -> bool:
+    found = lock(session, collection, *where)
+    rows = update(DocumentRow).filter_by(collection=collection).where(*where)
     session.execute(rows.values(status="deleting"))
+    _revoke_leases(session, collection, *where)
+    return bool(found)
 
 
 def remove(session: Session, *where: ColumnElement[bool]) -> None:
+    """Delete documents that the caller has locked."""
     provenance.mark_deleted(session, *where)
-    sizes = (DocumentRow.collection, DocumentRow.latin_bytes, DocumentRow.other_bytes)
-    rows = delete(DocumentRow).where(*where).returning(DocumentRow.upload_key, *sizes)
-    deleted = session.execute(rows).all()
-    names = {row.collection for row in deleted}
-    collections = {name: require_collection(session, name) for name in names}
-    for row in deleted:
-        _add_bytes(collections[row.collection], -row.latin_bytes, -row.other_bytes)
+    rows = delete(DocumentRow).where(*where)
+    deleted = session.execute(rows.returning(DocumentRow.collection, DocumentRow.upload_key)).all()
+    for collection in {row.collection for row in deleted}:
+        note_text_change(session, collection)
     session.add_all([OrphanFileRow(key=row.upload_key) for row in deleted if row.upload_key])
-
-
-def begin_rebuild(session: Session, collection: CollectionRow, embedder: str) -> None:
-    """Queue a rebuild. The caller must have dropped any leftover rebuild index."""
-    collection.rebuilding_with = embedder
-    mark_unindexed(session, collection.name, "rebuilt")
-
-
-def cancel_rebuild(session: Session, collection: CollectionRow) -> None:
-    collection.rebuilding_with = None
-    behind = update(DocumentRow).filter_by(collection=collection.name, rebuilt=False)
-    session.execute(behind.values(rebuilt=True))
 
 
 def mark_unindexed(
     session: Session, collection: str, flag: str, *where: ColumnElement[bool]
 ) -> None:
     """Clear `flag`, which is "indexed" or "rebuilt", so that the documents are indexed again."""
-    rows = update(DocumentRow).filter_by(collection=collection).where(DocumentRow.chunks > 0)
-    session.execute(rows.where(*where).values({flag: False}))
+    rows = update(DocumentRow).filter_by(collection=collection, **{flag: True})
+    session.execute(rows.where(DocumentRow.chunks > 0, *where).values({flag: False}))
 
 
 def queue_rereading(session: Session, collection: str) -> None:
@@ -155,9 +182,30 @@ def still_holds(row: DocumentRow | None, citation: Citation) -> bool:
     return bool(re.search(rf"(?<!\d){words}(?![.,]?\d)", row.text or ""))  # "$50" is not "$500"
 
 
-def parts_of(session: Session, collection: str, document_id: str) -> Sequence[DocumentRow]:
-    rows = select(DocumentRow).filter_by(collection=collection, part_of=document_id)
-    return session.scalars(rows.order_by("id")).all()
+def load(session: Session, collection: str, ids: Collection[str]) -> dict[str, DocumentRow]:
+    """Return the documents and the files that they are rows of, and keep them in the session.
+
+    That takes one statement, or none if the session has looked for them before.
+    """
+    # The session itself keeps only the rows that something else refers to.
+    looked_for: dict[tuple[str, str], DocumentRow | None] = session.info.setdefault("documents", {})
+    found, wanted = dict[str, DocumentRow](), set(ids)
+    while wanted:
+        keys = {id_: Session.identity_key(DocumentRow, (collection, id_)) for id_ in wanted}
+        new = [id_ for id_, key in keys.items() if key not in session.identity_map]
+        if new := [id_ for id_ in new if (collection, id_) not in looked_for]:
+            named = (DocumentRow.collection == collection, DocumentRow.id.in_(new))
+            both = union(*(select(column).where(*named) for column in _ID_AND_FILE))
+            rows = select(DocumentRow).filter_by(collection=collection).order_by("id")
+            for row in session.scalars(rows.where(DocumentRow.id.in_(both))):
+                looked_for[collection, row.id] = row
+        for id_, key in keys.items():
+            looked_for[collection, id_] = present = session.identity_map.get(key)
+            if present:
+                found[id_] = present
+        files = {found[id_].part_of for id_ in wanted if id_ in found}
+        wanted = {id_ for id_ in files if id_ and id_ not in found}
+    return found
 
 
 def outdated(
@@ -165,13 +213,15 @@ def outdated(
 ) -> list[Citation]:
     """Return the citations whose documents have changed, are about to, or are not in force."""
 
+    rows = load(session, collection, {citation.document_id for citation in citations})
+
     def is_current(citation: Citation) -> bool:
-        row = session.get(DocumentRow, (collection, citation.document_id))
+        row = rows.get(citation.document_id)
         if row is None or not still_holds(row, citation):
             return False
         if scope.now().exclusion_reason(Attributes(**row.attributes)):
             return False
-        file = session.get(DocumentRow, (collection, row.part_of)) if row.part_of else None
+        file = rows.get(row.part_of) if row.part_of else None
         return all(document.status in ("ready", "failed") for document in (row, file) if document)
 
     return [citation for citation in citations if not is_current(citation)]

@@ -1,11 +1,11 @@
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
 from sqlalchemy import exists, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session, aliased, undefer
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.db.database import Database
@@ -67,13 +67,16 @@ class Documents:
 
         def store(session: Session) -> Ingested:
             ensure_collection(session, given.collection, self.embedder, self.embedder_chosen)
-            change = upload_queue.store(session, given.collection, upload, origin)
-            row = session.get_one(DocumentRow, (given.collection, document_id))
-            if repository.has_rows(row):
-                upload_queue.prepare_rows(session, row, origin, upload.given, by_row)
+            named = repository.with_parts(given.collection, document_id)
+            stored = repository.take_over(session, given.collection, named)
+            change = upload_queue.store(session, given.collection, upload, origin, stored)
+            if repository.has_rows(row := stored[upload.id]):
+                parts = _parts(row, stored)
+                upload_queue.prepare_rows(session, row, parts, origin, upload.given, by_row)
+            session.flush()
             return Ingested(**listing.described(session, [row])[0], change=change)
 
-        return await self.indexer.change(store)
+        return await self.indexer.change(store, given.collection)
 
     async def put_in_place(
         self, caller: Principal, document_id: str, content: bytes, given: PutOptions
@@ -114,9 +117,13 @@ class Documents:
 
         def store(session: Session) -> dict[str, Change]:
             ensure_collection(session, collection, self.embedder, self.embedder_chosen)
-            return {new.id: upload_queue.store(session, collection, new, origin) for new in uploads}
+            stored = repository.take_over(session, collection, DocumentRow.id.in_(ids))
+            return {
+                new.id: upload_queue.store(session, collection, new, origin, stored)
+                for new in uploads
+            }
 
-        changes = await self.indexer.change(store)
+        changes = await self.indexer.change(store, collection)
         await self.wait_until_indexed(collection, ids, for_request=True)
         rows = select(DocumentRow).filter_by(collection=collection).where(DocumentRow.id.in_(ids))
         return await self.database.read(
@@ -131,8 +138,9 @@ class Documents:
 
         def read(session: Session) -> StoredDocument:
             row = visible_row(session, caller, collection, document_id)
-            parts = repository.parts_of(session, collection, row.id)
-            parts = [part for part in parts if is_visible(caller, part)]
+            rows = select(DocumentRow).filter_by(collection=collection, part_of=row.id)
+            rows = rows.order_by("id").options(undefer(DocumentRow.text))
+            parts = [part for part in session.scalars(rows) if is_visible(caller, part)]
             text = "\n\n".join(part.text or "" for part in parts) if parts else row.text
             origins = access_edits.explained(row) if caller.role == Role.ADMIN else {}
             return StoredDocument(**listing.described(session, [row])[0], **origins, text=text)
@@ -169,10 +177,12 @@ class Documents:
                 access_edits.apply(session, row, upload, edit, caller.name)
 
         def store(session: Session) -> None:
+            named = repository.with_parts(collection, document_id)
+            rows = repository.take_over(session, collection, named)
             row = visible_row(session, caller, collection, document_id)
             if row.upload_digest != digest:
                 raise Conflict("The document has just been changed by someone else.", "Try again.")
-            parts = repository.parts_of(session, collection, row.id)
+            parts = _parts(row, rows)
             if not may_widen and any(access_edits.would_widen(one, edit) for one in (row, *parts)):
                 raise Conflict("This would widen access to the document.", "Confirm that first.")
             apply(session, row, stored)
@@ -183,7 +193,7 @@ class Documents:
                 detail = {"collection": collection, "owner": row.attributes.get("owner")}
                 record_entry(session, caller.name, "set_owner", row.id, None, **detail)
 
-        await self.indexer.change(store)
+        await self.indexer.change(store, collection)
         return await self.get(caller, collection, document_id)
 
     async def picture(
@@ -235,10 +245,13 @@ class Documents:
         caller.require(Role.ADMIN, collection)
 
         def mark(session: Session) -> None:
-            row = visible_row(session, caller, collection, document_id)
-            repository.mark_deleted(session, collection, row.id)
+            """One that is marked already is marked again, to finish a deletion that failed."""
+            require_collection(session, collection, caller)
+            marked = repository.mark_deleted(session, collection, check_id(document_id))
+            if not (marked and session.get(DocumentRow, (collection, document_id))):
+                raise _no_such_document(collection, document_id)
 
-        await self.indexer.change(mark)
+        await self.indexer.change(mark, collection)
 
     async def wait_until_indexed(
         self, collection: str, ids: Sequence[str] | None = None, for_request: bool = False
@@ -248,6 +261,10 @@ class Documents:
         named = [] if ids is None else [DocumentRow.id.in_(ids) | DocumentRow.id.in_(files)]
         indexing = (DocumentRow.collection == collection, DocumentRow.status == "indexing", *named)
         await self.indexer.wait_for_none(*indexing, for_request=for_request)
+
+
+def _parts(file: DocumentRow, rows: Mapping[str, DocumentRow]) -> list[DocumentRow]:
+    return [row for row in rows.values() if row.part_of == file.id and row.status != "deleting"]
 
 
 def _require_text(what: str, *values: str) -> None:
@@ -268,8 +285,12 @@ def visible_row(
     require_collection(session, collection, caller)
     row = session.get(DocumentRow, (collection, check_id(document_id)))
     if row is None or row.status == "deleting" or not is_visible(caller, row):
-        raise NotFound(
-            f"There is no document {document_id!r} in the collection {collection!r}.",
-            "Its id is its path below the ingested folder, or its id in JSON Lines.",
-        )
+        raise _no_such_document(collection, document_id)
     return row
+
+
+def _no_such_document(collection: str, document_id: str) -> NotFound:
+    return NotFound(
+        f"There is no document {document_id!r} in the collection {collection!r}.",
+        "Its id is its path below the ingested folder, or its id in JSON Lines.",
+    )

@@ -1,6 +1,6 @@
 """Queues uploads for the indexer, inside the caller's transaction. Every way in ends here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,19 +18,35 @@ from hintgate.corpus.parsing import Parsed
 from hintgate.corpus.readers.files import READER_VERSION
 from hintgate.errors import Conflict, InvalidInput
 
+_IDS_IN_A_STATEMENT = 1000
 
-def store(session: Session, collection: str, upload: Upload, origin: Origin) -> Change:
+
+def store(
+    session: Session,
+    collection: str,
+    upload: Upload,
+    origin: Origin,
+    stored: dict[str, DocumentRow],
+) -> Change:
     """Queue an upload. Narrower access applies at once, and wider once it has been parsed.
 
-    If it raises, nothing has changed.
+    `stored` is what `repository.take_over` found, and gains its row. If it raises, nothing has
+    changed.
     """
-    row = session.get(DocumentRow, (collection, upload.id))
+    earlier = stored.get(upload.id)
+    row = earlier if earlier and earlier.status != "deleting" else None
     given, edit = _under_edit(row, upload.given, origin)
     given, own = _with_earlier(row, owner_edits.with_earlier_owner(row, given, origin), upload.own)
     incoming, digest = access.effective_attributes(own, given, upload.id), upload.digest_with(given)
     change: Change = "replaced" if row and row.version else "added"
     if row is None:
-        session.add(row := DocumentRow(collection=collection, id=upload.id, attributes={}))
+        if earlier:  # so that its text cannot come back
+            repository.remove(
+                session, DocumentRow.collection == collection, DocumentRow.id == upload.id
+            )
+        row = DocumentRow(collection=collection, id=upload.id, attributes={})
+        row.narrowed, stored[row.id] = bool(earlier), row  # the index may still have that text
+        session.add(row)
         after = origin
     else:
         after = _origin_after(row, origin, digest)
@@ -39,7 +55,8 @@ def store(session: Session, collection: str, upload: Upload, origin: Origin) -> 
     # A file of rows is always read again: one of them may have been changed on its own since.
     same_reader = row.reader == READER_VERSION and not repository.has_rows(row)
     if row.status == "ready" and row.upload_digest == digest and same_reader:
-        session.execute(update(OrphanFileRow).filter_by(key=upload.key or "").values(due_at=now()))
+        if upload.key:
+            session.execute(update(OrphanFileRow).filter_by(key=upload.key).values(due_at=now()))
         return "unchanged"
     if row.upload_key:
         session.add(OrphanFileRow(key=row.upload_key))
@@ -58,6 +75,7 @@ def store(session: Session, collection: str, upload: Upload, origin: Origin) -> 
 def prepare_rows(
     session: Session,
     file: DocumentRow,
+    parts: Iterable[DocumentRow],
     origin: Origin,
     of_file: Attributes,
     of_rows: Mapping[str, Attributes],
@@ -67,7 +85,7 @@ def prepare_rows(
     `of_file` is this upload's attributes for the file, and `of_rows` each row's own, by id.
     """
     given = in_effect(given_of(file))
-    for part in repository.parts_of(session, file.collection, file.id):
+    for part in parts:
         if origin.replaces:
             part.source = file.source
         if part.source == file.source or part.id in of_rows:
@@ -86,9 +104,14 @@ def prepare_rows(
 def store_rows(session: Session, file: DocumentRow, parsed: Parsed) -> None:
     """Queue each row of a JSON Lines file as a document, skipping those that conflict."""
     problems, origin = [], Origin(file.uploaded_by, file.source, part_of=file.id)
-    given = given_of(file)
+    given, ids = given_of(file), sorted({document.id for document in parsed.rows})
+    stored = repository.take_over(session, file.collection, DocumentRow.part_of == file.id)
+    others = [id_ for id_ in ids if id_ not in stored]
+    for start in range(0, len(others), _IDS_IN_A_STATEMENT):
+        some = DocumentRow.id.in_(others[start : start + _IDS_IN_A_STATEMENT])
+        stored |= repository.take_over(session, file.collection, some)
     for document in parsed.rows:
-        row = session.get(DocumentRow, (file.collection, document.id))
+        row = stored.get(document.id)
         present = row if row and row.status != "deleting" else None
         skipped = f"The row {document.id!r} of {file.id} was skipped:"
         if present and present.part_of != file.id and file.source in (None, present.source):
@@ -102,12 +125,11 @@ def store_rows(session: Session, file: DocumentRow, parsed: Parsed) -> None:
                 given.owner if present and present.edited_owner else file.attributes.get("owner")
             )
             attributes = Attributes.parse(given.stated() | limits | {"owner": owner}, document.id)
-            store(session, file.collection, Upload.of(document, attributes), origin)
+            store(session, file.collection, Upload.of(document, attributes), origin, stored)
         except (Conflict, InvalidInput) as error:
             problems.append(f"{skipped} {error}")
-    ids = {document.id for document in parsed.rows}
-    parts = repository.parts_of(session, file.collection, file.id)
-    removed = [part for part in parts if part.id not in ids and part.source == file.source]
+    gone = (stored[id_] for id_ in stored.keys() - ids)
+    removed = [part for part in gone if part.source == file.source]
     if removed and parsed.skipped:
         problems.append(f"No row was removed, as {file.id} has lines that could not be read.")
     for part in [] if parsed.skipped else removed:
@@ -127,7 +149,7 @@ def _under_edit(
     A folder repeats its manifest, which knows nothing of the edit, so there the narrower holds.
     Any other upload that states something new replaces that part of the edit.
     """
-    if row is None or row.status == "deleting" or not (edit := edit_of(row)):
+    if row is None or not (edit := edit_of(row)):
         return given, {}
     stated = access.restrictions(given)
     both = stated.keys() & edit.keys()
@@ -148,7 +170,7 @@ def _with_earlier(
 
     A restriction that the document no longer states also ends when the uploader says something new.
     """
-    if row is None or row.status == "deleting":
+    if row is None:
         return given, own
     limits = access.restrictions(given)
     changed = {name for name, value in limits.items() if row.upload_attributes.get(name) != value}
@@ -161,7 +183,7 @@ def _with_earlier(
 
 def _origin_after(row: DocumentRow, origin: Origin, digest: str) -> Origin:
     """Return the origin to store, or raise a conflict. Without a source, it always replaces."""
-    if row.status == "deleting" or origin.replaces:
+    if origin.replaces:
         return origin
     if row.upload_digest == digest and row.source and row.source != origin.source:
         return Origin(origin.by, row.source, row.stamp, row.part_of)  # a copy takes nothing over

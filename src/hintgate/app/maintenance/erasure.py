@@ -6,7 +6,6 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import DocumentRow
 from hintgate.app.documents import repository as documents
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.originals import Originals
@@ -54,19 +53,16 @@ class Erasure:
         caller.require(Role.ADMIN, collection)
         check_name(collection)
 
-        def remove(session: Session) -> bool:
-            documents.mark_deleted(session, collection, document_id)
-            row = session.get(DocumentRow, (collection, document_id))
-            return bool(row or documents.parts_of(session, collection, document_id))
-
-        stored = await self._indexer.change(remove)
+        stored = await self._indexer.change(
+            lambda session: documents.mark_deleted(session, collection, document_id), collection
+        )
 
         def scrub(session: Session) -> tuple[dict[str, int], dict[str, int]]:
             restarted = scrubbing.restart_running(session, collection)
             record_entry(session, caller.name, "erase", document_id, collection=collection)
             return restarted, scrubbing.erase(session, collection, document_id)
 
-        restarted, erased = await self._database.write(scrub)
+        restarted, erased = await self._database.write(scrub, collection, alone=True)
         await self._worker.schedule(restarted)
         for run_id, lease in (erased | restarted).items():
             await self._graph_state.discard_up_to(run_id, lease)

@@ -1,8 +1,9 @@
 """Takes a document's text out of all that drew on it, inside the caller's transaction."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.tables import (
     AnswerRow,
     AuditRow,
@@ -31,10 +32,18 @@ _STATE_FIELDS |= {"observed", "read", "usage"}
 
 def erase(session: Session, collection: str, document_id: str) -> dict[str, int]:
     """Returns the runs that drew on it, each with the last lease that may have graph state."""
-    subjects = subjects_using(collection, document_id)
-    runs = session.scalars(select(RunRow.id).where(RunRow.id.in_(subjects))).all()
-    erased = {run_id: _erase_run(session, session.get_one(RunRow, run_id)) for run_id in runs}
-    answers.remove(session, AnswerRow.id.in_(subjects))
+    subjects, seen, erased = subjects_using(collection, document_id), set[str](), dict[str, int]()
+    runs = select(RunRow.id).where(RunRow.id.in_(subjects)).order_by("id")
+    # A run of another collection may be inheriting from one of these, whose lock then waits.
+    while new := set(session.scalars(subjects)) - seen:
+        seen |= new
+        for run_id in session.scalars(locks.exclusive(runs, RunRow)).all():
+            if run_id not in erased:
+                run = session.get_one(RunRow, run_id)
+                erased[run_id] = _erase_run(session, run)
+                if run.collection != collection:  # its worker may have the text in its history
+                    erased |= _restart(session, RunRow.id == run_id)
+        answers.remove(session, AnswerRow.id.in_(subjects))
     for statement in (
         delete(GapRow).where(GapRow.run_id.in_(subjects)),
         delete(VerdictRow).where(VerdictRow.run_id.in_(subjects)),
@@ -48,7 +57,11 @@ def erase(session: Session, collection: str, document_id: str) -> dict[str, int]
 
 def restart_running(session: Session, collection: str) -> dict[str, int]:
     """Restart runs that may have just read the document unrecorded. Returns their new leases."""
-    running = update(RunRow).filter_by(collection=collection, status="running")
+    return _restart(session, RunRow.collection == collection)
+
+
+def _restart(session: Session, which: ColumnElement[bool]) -> dict[str, int]:
+    running = update(RunRow).filter_by(status="running").where(which)
     fenced = running.values(lease=RunRow.lease + 1, leased_until=None, thread=None, starts=0)
     return dict(session.execute(fenced.returning(RunRow.id, RunRow.lease)).all())
 

@@ -30,15 +30,13 @@ class _FencedIndexer:
     indexer: Indexer
     holds_lease: Callable[[Session], bool]
 
-    async def change(
-        self, work: Callable[[Session], T], first: Callable[[], None] | None = None
-    ) -> T:
+    async def change(self, work: Callable[[Session], T], collection: str) -> T:
         def fenced(session: Session) -> T:
             if not self.holds_lease(session):
                 raise LibraryFailure("This sync has been taken over.", "See the next one.")
             return work(session)
 
-        return await _to_its_end(self.indexer.change(fenced, first))
+        return await _to_its_end(self.indexer.change(fenced, collection))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.indexer, name)
@@ -104,7 +102,7 @@ class LeasedLibrary:
 
 
 async def _to_its_end(work: Awaitable[T]) -> T:
-    """Finish it even if cancelled: on Lambda, a thread left behind is frozen with its locks."""
+    """Finish it even if cancelled: on Lambda, a thread left behind is frozen with its leases."""
     task = asyncio.ensure_future(work)
     try:
         return await asyncio.shield(task)

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, case, exists, func, literal, select, update
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import SourceRow
 from hintgate.app.sources.schedule import next_after
@@ -48,7 +49,7 @@ def hand_back(session: Session, held: SourceRow) -> None:
 
 
 def finish(session: Session, held: SourceRow, result: LastSync) -> None:
-    schedule = select(SourceRow.every).filter_by(id=held.id).with_for_update()
+    schedule = locks.exclusive(select(SourceRow.every).filter_by(id=held.id), SourceRow)
     next_at = next_after(now(), session.scalar(schedule) or held.every)
     success = {"succeeded_at": result.finished_at} if result.outcome == "synced" else {}
     _update(

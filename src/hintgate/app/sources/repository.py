@@ -29,9 +29,9 @@ def listed(session: Session, caller: Principal, **equal: str) -> list[tuple[Sour
     return [(row, number) for row, number in found]
 
 
-def require(session: Session, caller: Principal, source_id: str, lock: bool = False) -> SourceRow:
+def require(session: Session, caller: Principal, source_id: str) -> SourceRow:
     query = select(SourceRow).filter_by(id=source_id).where(within(caller, SourceRow.collection))
-    if row := session.scalar(query.with_for_update() if lock else query):
+    if row := session.scalar(query):
         return row
     raise no_such_source()
 
@@ -55,11 +55,12 @@ def record(session: Session, by: str, action: str, row: SourceRow, **detail: Any
 
 def move_documents(session: Session, row: SourceRow, canonical: str) -> None:
     """Give its documents to its new address, whose first sync replaces or removes them."""
+    documents.lock(session, row.collection, *_of(row))
     session.execute(update(DocumentRow).where(*_of(row)).values(source=canonical))
 
 
 def delete_documents(session: Session, row: SourceRow) -> None:
-    session.execute(update(DocumentRow).where(*_of(row)).values(status="deleting"))
+    documents.mark_all_deleted(session, row.collection, DocumentRow.source == row.canonical)
 
 
 def narrow_documents(session: Session, row: SourceRow, by: str) -> None:
@@ -68,7 +69,7 @@ def narrow_documents(session: Session, row: SourceRow, by: str) -> None:
     Whoever they newly admit must wait for the sync, which knows what else limits each document.
     """
     allowed = in_effect(Attributes(groups=row.groups))
-    for document in session.scalars(select(DocumentRow).where(*_of(row))).all():
+    for document in documents.take_over(session, row.collection, *_of(row)).values():
         stamp, given = Stamp.parse(document.stamp), given_of(document)
         too_open = access.widens(allowed, Attributes(groups=given.groups))
         is_apart = stamp.limited_by_source and {*given.groups}.isdisjoint(allowed.groups)
@@ -76,7 +77,7 @@ def narrow_documents(session: Session, row: SourceRow, by: str) -> None:
             documents.narrow(session, document, allowed, by)
             groups = access.narrowed(in_effect(given), allowed).groups
             document.upload_attributes = given.stated() | {"groups": groups}
-            # So that a reading under way is discarded, and the next sync sends it again.
+            # So that the next sync sends it again.
             document.upload_digest = digest(document.upload_digest, *groups)
             document.stamp = document.stamp and str(replace(stamp, reading="narrowed"))
 

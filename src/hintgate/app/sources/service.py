@@ -72,18 +72,19 @@ class Sources:
             edits.new_columns, request, from_command_line, self.places, self.vault
         )
         await self._require_readers(columns)
-        row = SourceRow(id=secrets.token_hex(6), created_by=caller.name, due_at=now(), **columns)
+        source_id = secrets.token_hex(6)
 
         def store(session: Session) -> None:
+            row = SourceRow(id=source_id, created_by=caller.name, due_at=now(), **columns)
             embedder, chosen = self.documents.embedder, self.documents.embedder_chosen
             ensure_collection(session, row.collection, embedder, chosen)
             repository.refuse_twin(session, row.collection, row.canonical)
             session.add(row)
             repository.record(session, caller.name, repository.ADDED, row)
 
-        await self.documents.indexer.change(store)
-        await self.worker.schedule(row.id)
-        return await self.get(caller, row.id)
+        await self.documents.indexer.change(store, request.collection)
+        await self.worker.schedule(source_id)
+        return await self.get(caller, source_id)
 
     async def change(
         self, caller: Principal, source_id: str, edit: SourceEdit, from_command_line: bool = False
@@ -100,7 +101,7 @@ class Sources:
             columns["from_command_line"] = from_command_line
 
         def store(session: Session) -> None:
-            row = repository.require(session, caller, source_id, lock=True)
+            row = repository.require(session, caller, source_id)
             if canonical := columns.get("canonical"):
                 repository.refuse_twin(session, row.collection, canonical)
                 repository.move_documents(session, row, canonical)
@@ -115,7 +116,7 @@ class Sources:
             repository.record(session, caller.name, repository.CHANGED, row, fields=sorted(columns))
 
         if columns:
-            await self.documents.indexer.change(store)
+            await self.documents.indexer.change(store, seen.collection)
             await self.worker.schedule(source_id)
         return await self.get(caller, source_id)
 
@@ -124,7 +125,7 @@ class Sources:
         caller.require(Role.ADMIN)
 
         def ask(session: Session) -> None:
-            row = repository.require(session, caller, source_id, lock=True)
+            row = repository.require(session, caller, source_id)
             row.due_at, row.remove_up_to = now(), max(row.remove_up_to, remove_up_to)
             if remove_up_to:
                 repository.record(session, caller.name, "confirm_removal", row, up_to=remove_up_to)
@@ -136,18 +137,19 @@ class Sources:
     async def remove(self, caller: Principal, source_id: str, with_documents: bool) -> None:
         """Remove it with its credentials. A sync under way can store nothing more."""
         caller.require(Role.ADMIN)
+        seen = await self.database.read(lambda db: repository.require(db, caller, source_id))
+        collection = seen.collection
 
-        def remove(session: Session) -> str:
-            row = repository.require(session, caller, source_id, lock=True)
+        def remove(session: Session) -> None:
+            row = repository.require(session, caller, source_id)
             if with_documents:
                 repository.delete_documents(session, row)
             repository.record(
                 session, caller.name, repository.REMOVED, row, documents=with_documents
             )
             session.delete(row)
-            return row.collection
 
-        collection = await self.documents.indexer.change(remove)
+        await self.documents.indexer.change(remove, collection)
         with suppress(OSError):
             await in_thread(shutil.rmtree, cache_folder(self.places.cache, collection, source_id))
 

@@ -74,7 +74,8 @@ class SyncWorker:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _start_due(self) -> None:
-        for source_id in await self.database.read(leases.due):
+        poll = self.database.update if self.database.shared else self.database.read  # one trip
+        for source_id in await poll(leases.due):
             self._start(source_id)
 
     def _start(self, source_id: str) -> None:

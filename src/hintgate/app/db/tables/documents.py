@@ -17,11 +17,7 @@ class CollectionRow(Base):
     embedder: Mapped[str]
     rebuilding_with: Mapped[str | None]  # the embedder of the index that is being built beside it
     embedder_chosen: Mapped[bool] = mapped_column(default=True)  # or else its documents decide
-    switch_failed: Mapped[bool] = mapped_column(default=False)  # since its text last changed
-    # The sums of its documents', and when one of those last changed.
-    latin_bytes: Mapped[int] = mapped_column(default=0)
-    other_bytes: Mapped[int] = mapped_column(default=0)
-    text_changed_at: Mapped[datetime | None]
+    switch_failed: Mapped[bool] = mapped_column(default=False)  # when it was last tried
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -33,11 +29,16 @@ class DocumentRow(Base):
     __table_args__ = (
         Index("ix_documents_parts", "collection", "part_of"),
         Index("ix_documents_owner", "owner_key", "collection", "id"),
+        Index("ix_documents_sizes", "collection", "other_bytes", "latin_bytes"),
+        *(
+            Index(f"ix_documents_{queue}", queue, "collection")
+            for queue in ("status", "indexed", "rebuilt", "narrowed", "reread")
+        ),
     )
 
     collection: Mapped[str] = mapped_column(ForeignKey("collections.name"), primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
-    status: Mapped[str] = mapped_column(index=True)  # indexing, ready, failed or deleting
+    status: Mapped[str]  # indexing, ready, failed or deleting
     error: Mapped[str | None]
     warnings: Mapped[list[Any]] = mapped_column(default=list)
     part_of: Mapped[str | None]  # the uploaded JSON Lines file that it is a row of
@@ -68,10 +69,10 @@ class DocumentRow(Base):
     latin_bytes: Mapped[int] = mapped_column(default=0)
     other_bytes: Mapped[int] = mapped_column(default=0)
     # False while the collection's index, or the one being rebuilt beside it, may lack this text.
-    indexed: Mapped[bool] = mapped_column(default=True, index=True)
-    rebuilt: Mapped[bool] = mapped_column(default=True, index=True)
-    narrowed: Mapped[bool] = mapped_column(default=False, index=True)  # and the index may not know
-    reread: Mapped[bool] = mapped_column(default=False, index=True)  # its text is to be read again
+    indexed: Mapped[bool] = mapped_column(default=True)
+    rebuilt: Mapped[bool] = mapped_column(default=True)
+    narrowed: Mapped[bool] = mapped_column(default=False)  # and the index may not know
+    reread: Mapped[bool] = mapped_column(default=False)  # its text is to be read again
     read_from: Mapped[str | None]  # the digest of the upload that its text was read from
     # The versions that earlier readers made of that very upload. Their quotes may still hold.
     earlier_versions: Mapped[list[Any]] = mapped_column(default=list)
@@ -80,6 +81,50 @@ class DocumentRow(Base):
     layout: Mapped[list[Any]] = mapped_column(default=list, deferred=True)
     text: Mapped[str | None] = mapped_column(deferred=True)
     upload: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class TextChangeRow(Base):
+    """A change that may call for another embedder. Writers only add these, so none waits."""
+
+    __tablename__ = "text_changes"
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    collection: Mapped[str] = mapped_column(index=True)
+    at: Mapped[datetime] = mapped_column(default=now)
+
+
+class IndexLeaseRow(Base):
+    """A batch on its way into the index. It outlasts its documents, and their collection."""
+
+    __tablename__ = "index_leases"
+
+    id: Mapped[str] = mapped_column(primary_key=True)  # never used twice, so it can fence
+    collection: Mapped[str]
+    until: Mapped[datetime] = mapped_column(index=True)
+    # The ids that its holder may be writing, which are checked each time that it runs out.
+    writing: Mapped[list[Any]] = mapped_column(default=list)
+    checks_left: Mapped[int]
+
+
+class LeasedDocumentRow(Base):
+    """Apart from the document's own row, which SQLite would rewrite with its file."""
+
+    __tablename__ = "leased_documents"
+
+    collection: Mapped[str] = mapped_column(primary_key=True)
+    document_id: Mapped[str] = mapped_column(primary_key=True)
+    lease: Mapped[str | None] = mapped_column(index=True)
+    lapses: Mapped[int] = mapped_column(default=0)  # of its leases, since it last changed
+
+
+class IndexDropRow(Base):
+    """An index that must be dropped before its collection is written to again."""
+
+    __tablename__ = "index_drops"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    collection: Mapped[str]
+    flag: Mapped[str]  # "indexed" for the index that serves, or "rebuilt"
 
 
 class OrphanFileRow(Base):

@@ -29,10 +29,11 @@ class SourceRow(Base):
     created_by: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
-    due_at: Mapped[datetime | None]  # during a sync, set only if another has been asked for
+    # During a sync, it is set only if another has been asked for.
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
     remove_up_to: Mapped[int] = mapped_column(default=0)  # confirmed, for the next sync
     lease: Mapped[int] = mapped_column(default=0)  # only the holder of the newest may write
-    leased_until: Mapped[datetime | None]
+    leased_until: Mapped[datetime | None] = mapped_column(index=True)
     attempts: Mapped[int] = mapped_column(default=0)  # syncs begun since one last ended
     progress: Mapped[dict[str, Any] | None]
     last_sync: Mapped[dict[str, Any] | None]
