@@ -21,15 +21,12 @@ x-agent: &agent
     HINTGATE_SCORER_URL: http://scorer:8000
     HINTGATE_DATABASE_URL: postgresql://hintgate:${STORES_PASSWORD}@postgres/hintgate
     HINTGATE_REDIS_URL: redis://:${STORES_PASSWORD}@redis:6379
-    HINTGATE_QDRANT_URL: http://qdrant:6333
-    HINTGATE_QDRANT_API_KEY: *secret
   healthcheck:
     test: [CMD, python, -c, "import urllib.request as x; x.urlopen('http://127.0.0.1:8000/readyz')"]
   depends_on:
     scorer: &healthy { condition: service_healthy }
     postgres: *healthy
     redis: *healthy
-    qdrant: *healthy
 
 services:
   api:
@@ -49,8 +46,11 @@ services:
       HINTGATE_SCORER_SECRET: *secret
 
   postgres:
-    image: postgres:17
+    # The official postgres:17 with pgvector. Another Debian release would sort a volume's text differently.
+    image: pgvector/pgvector:0.8.7-pg17-trixie
     restart: unless-stopped
+    command: [postgres, -c, shared_buffers=512MB, -c, maintenance_work_mem=512MB]
+    shm_size: 1gb # an index is built in shared memory
     environment:
       POSTGRES_USER: hintgate
       POSTGRES_PASSWORD: *secret
@@ -71,19 +71,6 @@ services:
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
       interval: 5s
 
-  qdrant:
-    image: qdrant/qdrant:v1.16.2
-    restart: unless-stopped
-    environment:
-      QDRANT__SERVICE__API_KEY: *secret
-      QDRANT__TELEMETRY_DISABLED: "true"
-    volumes: [qdrant:/qdrant/storage]
-    healthcheck: # the image has no HTTP client
-      test: [CMD, bash, -c, ": > /dev/tcp/127.0.0.1/6333"]
-      interval: 5s
-      start_period: 1m
-
 volumes:
   postgres:
   redis:
-  qdrant:

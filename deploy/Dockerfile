@@ -27,11 +27,14 @@ COPY --from=build /opt/hintgate/cache /opt/hintgate/cache
 COPY --from=build /opt/hintgate/venv /opt/hintgate/venv
 COPY --from=build --chown=10001:10001 /opt/hintgate/home /opt/hintgate/home
 ENV PATH=/opt/hintgate/venv/bin:$PATH HINTGATE_HOME=/opt/hintgate/home HINTGATE_CACHE=/opt/hintgate/cache HF_HUB_OFFLINE=1
+# Or joblib warns at each start on Lambda, which has no semaphores.
+ENV JOBLIB_MULTIPROCESSING=0
 WORKDIR /opt/hintgate
 # The models' licences require these to go with them.
 COPY LICENSE NOTICE ./
+# Fargate makes a volume writable to this user only if the image gives it to the user and declares it.
+RUN chown 10001:10001 /tmp
 USER 10001:10001
-# Fargate makes a volume writable to this user only if the image declares it.
 VOLUME ["/tmp"]
 EXPOSE 8000
 HEALTHCHECK --start-period=2m --interval=10s CMD ["python", "-c", "import urllib.request as x; x.urlopen('http://127.0.0.1:8000/healthz')"]

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 import boto3
 import httpx
 
-from deploy.tests.tools import REGION, State, Terraform, running
+from deploy.tests.tools import REGION, State, Terraform, recorders, running
 from tests.hosted import Provider
 from tests.loopback import Answer, serving
 from tests.processes import eventually
@@ -70,6 +70,7 @@ class Account:
         terraform = Terraform(folder, "small")
         # The provider puts the account's id before some hosts. As a proxy, moto gets those too.
         terraform.variables |= {"AWS_ENDPOINT_URL": self.url, "HTTP_PROXY": self.url}
+        terraform.variables["PATH"] = recorders(folder)
         for name, text in _OVERRIDES.items():
             (terraform.folder / name).write_text(text)
         (terraform.folder / "terraform.tfvars.json").write_text(json.dumps(variables))

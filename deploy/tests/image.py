@@ -72,6 +72,8 @@ class Image:
                 self._shell(
                     shlex.join(["cp", "-r", *(str(ROOT / path) for path in sources), target])
                 )
+            case "RUN" if rest.startswith("chown "):  # which would change this machine
+                self.stated["chown"] = rest
             case "RUN":
                 self._shell(rest)
             case _:

@@ -2,16 +2,21 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 import typer
 import yaml
 
 from deploy.tests.kubernetes import api_server, dry_run
-from deploy.tests.tools import DEPLOY, ROOT, TIERS, run
+from deploy.tests.tools import DEPLOY, ROOT, TIERS, recorders, run
 from hintgate.app.cli import batch
 from hintgate.app.cli.main import app
 from hintgate.app.config.settings import Settings, variables
+from hintgate.app.runs.schemas import DEFAULT_WAIT
+from hintgate.app.serverless.gateway import LONGEST_WAIT
+from hintgate.app.web.api.runs import HEARTBEAT_SECONDS
+from hintgate.app.web.chat import routes as chat
 
 pytestmark = pytest.mark.xdist_group("configuration")
 
@@ -25,9 +30,9 @@ KUBERNETES_EXCEPTIONS = {
 }
 
 
-def compose(folder, status=0, **given):
+def compose(folder, *more, status=0, **given):
     """Outside the repository, whose .env is the developer's."""
-    options = ("--file", ROOT / "docker-compose.yml", "--project-directory", folder)
+    options = ("--file", ROOT / "docker-compose.yml", *more, "--project-directory", folder)
     return run("docker-compose", *options, "config", "--format", "json", status=status, **given)
 
 
@@ -149,9 +154,10 @@ def test_no_role_has_a_wildcard_that_aws_does_not_require(states, tier):
 @pytest.mark.parametrize("tier", TIERS)
 def test_every_alarm_reaches_somebody_and_has_a_remedy(states, tier):
     page, state = (ROOT / "docs/deployment.md").read_text("utf-8"), states[tier]
-    topic = state.one("aws_sns_topic_subscription")["topic_arn"]
+    subscriptions = state.all("aws_sns_topic_subscription")
+    topics = {one["region"] == "us-east-1": one["topic_arn"] for one in subscriptions}
     for alarm in state.all("aws_cloudwatch_metric_alarm"):
-        assert alarm["alarm_actions"] == [topic]
+        assert alarm["alarm_actions"] == [topics[alarm["region"] == "us-east-1"]]
         assert f"\n| `{alarm['alarm_name'].removeprefix('hintgate-')}` " in page
     budget = state.one("aws_budgets_budget")["limit_amount"]
     assert budget == {"small": "200", "medium": "1000", "large": "6000"}[tier]
@@ -174,7 +180,7 @@ def test_fargate_runs_in_private_and_scales(states):
 def test_every_variable_that_is_named_anywhere_is_a_setting():
     kinds = ("**/*.tf", "**/*.hcl", "helm/**/*.yaml", "Dockerfile")
     files = [file for kind in kinds for file in DEPLOY.glob(kind)]
-    files += [ROOT / "docker-compose.yml", ROOT / "docs/deployment.md"]
+    files += [*ROOT.glob("docker-compose*.yml"), ROOT / "docs/deployment.md"]
     named = {
         name
         for file in files
@@ -198,6 +204,7 @@ def test_every_process_has_valid_arguments_and_settings_and_is_closed(processes,
         else:
             assert (bool(settings.admin_key), settings.replicable) == (True, True), name
             assert bool(settings.scorer_url and settings.redis_url) == ("small" not in name)
+            assert bool(settings.qdrant_url) == ("large" in name)
         assert (settings.log_format == "emf") == ("compose" not in name)
         if arguments:
             parsed = commands[arguments[0]].make_context(arguments[0], arguments[1:]).params
@@ -205,19 +212,25 @@ def test_every_process_has_valid_arguments_and_settings_and_is_closed(processes,
 
 
 def test_compose_checks_every_service_and_keeps_its_data(services, tmp_path):
-    assert services.keys() == {"api", "worker", "scorer", "qdrant", "postgres", "redis"}
+    assert services.keys() == {"api", "worker", "scorer", "postgres", "redis"}
     assert [name for name in services if "healthcheck" not in services[name]] == [
         "scorer"
     ]  # the image's
-    assert {name for name in services if services[name].get("volumes")} == {
-        "qdrant",
-        "postgres",
-        "redis",
-    }
+    assert {name for name in services if services[name].get("volumes")} == {"postgres", "redis"}
     assert [
         port["host_ip"] for service in services.values() for port in service.get("ports", [])
     ] == ["127.0.0.1"]
     assert "openssl rand" in compose(tmp_path, status=1)
+
+
+def test_compose_keeps_the_postgresql_of_its_volume_and_may_keep_qdrant(services, tmp_path):
+    assert re.fullmatch(r"pgvector/pgvector:0\.8\.\d+-pg17-trixie", services["postgres"]["image"])
+    given = {"HINTGATE_ADMIN_KEY": "k", "STORES_PASSWORD": "p"}
+    found = json.loads(compose(tmp_path, "--file", ROOT / "docker-compose.qdrant.yml", **given))
+    assert found["volumes"]["qdrant"]["name"] == "hintgate_qdrant"
+    for service in (found["services"]["api"], found["services"]["worker"]):
+        assert service["environment"]["HINTGATE_QDRANT_URL"] == "http://qdrant:6333"
+        assert service["depends_on"].keys() == {"qdrant", "postgres", "redis", "scorer"}
 
 
 def test_compose_gives_the_operators_settings_to_the_scorer_too(tmp_path):
@@ -238,6 +251,44 @@ def test_the_load_balancers_outlast_a_commands_wait(manifests, states):
     ]
     seconds = int(re.search(r"idle_timeout\.timeout_seconds=(\d+)", stated)[1])
     assert batch._WAIT < seconds == states["medium"].one("aws_lb")["idle_timeout"]
+    assert max(DEFAULT_WAIT, chat._WAIT_SECONDS, HEARTBEAT_SECONDS) < seconds
+    (origin,) = states["medium"].one("aws_cloudfront_distribution")["origin"]
+    (limits,) = origin["vpc_origin_config"]
+    assert limits["origin_keepalive_timeout"] < seconds < limits["origin_read_timeout"] <= 120
+    gateway = states["small"].one("aws_apigatewayv2_integration")
+    assert gateway["timeout_milliseconds"] > 1000 * LONGEST_WAIT
+
+
+def test_cloudfront_takes_only_https_from_the_allowed_networks(states):
+    state = states["medium"]
+    distribution, firewall = map(state.one, ("aws_cloudfront_distribution", "aws_wafv2_web_acl"))
+    assert distribution["default_cache_behavior"][0]["viewer_protocol_policy"] == "https-only"
+    assert (distribution["web_acl_id"], bool(firewall["default_action"][0]["block"])) == (
+        firewall["arn"],
+        True,
+    )
+    assert state.one("aws_wafv2_ip_set")["addresses"] == ["203.0.113.0/24"]
+    alarms = [alarm["alarm_name"] for alarm in state.all("aws_cloudwatch_metric_alarm")]
+    assert "hintgate-cloudfront-errors" in alarms
+
+
+def test_nothing_restarts_a_process_for_not_being_ready(manifests, states):
+    """Or every process would be replaced while the database fails over."""
+    state = states["medium"]
+    checks = [state.one("aws_lb_target_group")["health_check"]]
+    for definition in state.all("aws_ecs_task_definition"):
+        checks += [task["healthCheck"] for task in json.loads(definition["container_definitions"])]
+    for deployment in (manifest for manifest in manifests if manifest["kind"] == "Deployment"):
+        (pod,) = deployment["spec"]["template"]["spec"]["containers"]
+        checks += [pod["livenessProbe"], pod["startupProbe"]]
+    assert [re.findall(r"/\w+z\b", str(check)) for check in checks] == [["/healthz"]] * 10
+
+
+def test_an_image_that_is_there_already_is_not_pushed_again(tmp_path):
+    stated = {"PATH": recorders(tmp_path, has_image=True), "IMAGE": "registry.example/built:abc"}
+    subprocess.run([DEPLOY / "push-image"], env=stated, check=True)
+    asked = "aws ecr describe-images --repository-name built --image-ids imageTag=abc\n"
+    assert (tmp_path / "calls").read_text() == asked
 
 
 def test_the_chart_lints_and_refuses_what_cannot_work(chart):

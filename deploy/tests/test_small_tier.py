@@ -1,7 +1,7 @@
 """The Dockerfile's installation, run as the functions that Terraform makes in moto.
 
-The models, the handlers, the runtime's client and PostgreSQL are real. Bedrock and Qdrant are
-stand-ins, and the test does the gateway's, the queue's and the schedule's invoking.
+The models, the handlers, the runtime's client and PostgreSQL with pgvector are real. Bedrock and
+Docker are stand-ins, and the test does the gateway's, the queue's and the schedule's invoking.
 """
 
 import json
@@ -17,6 +17,7 @@ from statistics import median
 from types import SimpleNamespace
 
 import httpx
+import psycopg
 import pytest
 
 from deploy.tests.account import ACCOUNT, open_account
@@ -26,9 +27,7 @@ from deploy.tests.tools import DEPLOY, REGION, ROOT, running
 from hintgate.reward import checkpoint
 from tests.hosted import HINT, LEAVE, judge
 from tests.lambda_events import SCHEDULED, body_of, http_event
-from tests.loopback import serving
 from tests.processes import REAL, cli, eventually
-from tests.qdrant import Qdrant
 from tests.servers import PostgreSQL, free_port
 
 pytestmark = pytest.mark.xdist_group("running")
@@ -36,6 +35,11 @@ pytestmark = pytest.mark.xdist_group("running")
 PAGE = f"# Leave\n\n{LEAVE}. Up to five days may be carried over to the next year.".encode()
 EDITED = "Five days, until March."
 _QUERY_WORDS = ["filter", "and", "in", "stats", "as", "by", "sort", "desc", "limit", "display"]
+
+
+def column(url, query):
+    with psycopg.connect(url) as connection:
+        return [value for (value,) in connection.execute(query)]
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +64,10 @@ def tier(building, tmp_path_factory):
     packed = checkpoint.pack(shipped.heads, manifest.thresholds, manifest.provenance, [])
     own = checkpoint.save(folder / "own", packed)
     with ExitStack() as stack:
+        postgresql = stack.enter_context(PostgreSQL())
+        if "vector" not in column(postgresql.url(), "SELECT name FROM pg_available_extensions"):
+            pytest.skip("This PostgreSQL has no pgvector.")
         account = stack.enter_context(open_account(folder))
-        postgresql, qdrant = stack.enter_context(PostgreSQL()), Qdrant()
 
         def publish(to):
             command = ("checkpoints", "publish", to, "--folder", folder / "own", "--json")
@@ -74,9 +80,6 @@ def tier(building, tmp_path_factory):
         published = publish("s3://first")
         state = account.apply(
             folder,
-            image=f"{ACCOUNT}.dkr.ecr.{REGION}.amazonaws.com/hintgate:1",
-            qdrant_url=stack.enter_context(serving(qdrant)),
-            alarm_email="owner@example.com",
             checkpoint={key: published[key] for key in ("version", "sha256")},
             settings={"HINTGATE_AUDIT_RATE": "1"},
         )
@@ -91,7 +94,7 @@ def tier(building, tmp_path_factory):
             for name in ("api", "worker")
         )
         yield SimpleNamespace(
-            **{"account": account, "state": state, "qdrant": qdrant, "folder": folder},
+            **{"account": account, "state": state, "postgresql": postgresql, "folder": folder},
             **{"api": api, "worker": worker, "secret": secret, "version": own.version},
             sqs=stack.enter_context(account.client("sqs")),
         )
@@ -169,8 +172,9 @@ def lines(tier, journey):
             request(tier, api, 204, "POST", f"/ask/{run}/feedback", {"helpful": helpful})
         request(tier, api, 200, "POST", "/erasures", {"document_id": "hr/leave.md"})
         request(tier, api, 202, "PUT", "/documents/hr/leave.md", PAGE)
-        tier.qdrant.down = True
-        assert "Qdrant" in deliver(tier, worker)["errorMessage"]  # so SQS would send it again
+        tier.postgresql.stop()
+        assert "PostgreSQL" in deliver(tier, worker)["errorMessage"]  # so SQS would send it again
+        tier.postgresql.start()
     text = "".join((tier.folder / f"{name}.log").read_text() for name in ("api", "worker"))
     assert not [value for value in tier.secret.values() if value in text]
     return [json.loads(line) for line in text.splitlines() if line.startswith('{"time"')]
@@ -188,6 +192,16 @@ def test_ingest_ask_escalate_decide_and_fetch_across_cold_starts(tier, journey, 
         "cold worker, to a run's end", ", ".join(f"{seconds:.1f} s" for seconds in asking)
     )
     record_property("load average", f"{os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+
+
+def test_it_builds_its_own_image_and_keeps_its_index_in_its_database(tier, journey):
+    image = tier.state.outputs["image"]
+    assert image.startswith(f"{ACCOUNT}.dkr.ecr.{REGION}.amazonaws.com/hintgate-built:")
+    assert f"-t {image} --push ." in (tier.folder / "calls").read_text()
+    assert {function["image_uri"] for function in tier.state.all("aws_lambda_function")} == {image}
+    assert "vector" in column(
+        tier.secret["HINTGATE_DATABASE_URL"], "SELECT extname FROM pg_extension"
+    )
 
 
 def test_a_request_without_a_key_is_refused(journey):

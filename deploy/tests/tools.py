@@ -15,6 +15,9 @@ TOOLS = ROOT / ".tools/deploy"
 TIERS = ("small", "medium", "large")
 REGION = "ap-northeast-1"
 
+_FOR_THE_IMAGE = ["src", "pyproject.toml", "README.md", "LICENSE", "NOTICE"]
+_FOR_THE_IMAGE += ["deploy/Dockerfile", "deploy/push-image"]
+
 
 def run(tool, *arguments, cwd=None, given=None, status=0, **variables):
     done = subprocess.run(
@@ -45,12 +48,24 @@ def running(command, log, **options):
             process.wait()
 
 
+def recorders(folder, has_image=False):
+    """Returns a PATH whose `aws` and `docker` only add their arguments to the folder's `calls`."""
+    (programs := folder / "bin").mkdir()
+    absent = "" if has_image else 'case "$*" in *describe-images*) exit 254;; esac\n'
+    for name in ("aws", "docker"):
+        (programs / name).write_text(f'#!/bin/sh\necho {name} "$@" >> {folder}/calls\n{absent}')
+        (programs / name).chmod(0o755)
+    return f"{programs}:{os.environ['PATH']}"
+
+
 class Terraform:
     """Works on a copy, so that no lock file or state is left in the repository."""
 
     def __init__(self, folder, tier):
-        shutil.copytree(DEPLOY / "terraform", folder / "terraform", symlinks=True)
-        self.folder = folder / "terraform" / tier
+        shutil.copytree(DEPLOY / "terraform", folder / "deploy/terraform", symlinks=True)
+        for name in _FOR_THE_IMAGE:
+            (folder / name).symlink_to(ROOT / name)
+        self.folder = folder / "deploy/terraform" / tier
         config = folder / "terraformrc"
         mirror = f'filesystem_mirror {{ path = "{TOOLS / "plugins"}" }}'
         config.write_text(f"provider_installation {{\n{mirror}\n}}\n")

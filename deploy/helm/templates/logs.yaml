@@ -52,6 +52,8 @@ spec:
         karpenter.sh/nodepool: {{ .Release.Name }}
       securityContext:
         seccompProfile: { type: RuntimeDefault }
+        # Or each pod gets categories of its own, and cannot open the positions that the last one left.
+        seLinuxOptions: { level: "s0:c123,c456,c789" }
       containers:
         - name: fluent-bit
           image: {{ .Values.logs.image | quote }}
@@ -72,4 +74,4 @@ spec:
         - name: logs
           hostPath: { path: /var/log }
         - name: state # outlives the pod, or a new one would send every line again
-          hostPath: { path: /run/{{ .Release.Name }}-logs, type: DirectoryOrCreate }
+          hostPath: { path: /run/{{ .Release.Name }}-log-positions, type: DirectoryOrCreate }

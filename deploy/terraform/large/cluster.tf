@@ -14,7 +14,7 @@ variable "admin_cidrs" {
 variable "kubernetes_version" {
   description = "Keep it in standard support: after that the cluster costs six times as much."
   type        = string
-  default     = "1.35"
+  default     = "1.36" # until August 2027
 }
 
 module "cluster_role" {
@@ -44,6 +44,7 @@ resource "aws_cloudwatch_log_group" "cluster" {
 
 resource "aws_eks_cluster" "this" {
   #checkov:skip=CKV_AWS_39:The endpoint is open to admin_cidrs only, so that helm needs no bastion.
+  #checkov:skip=CKV_AWS_339:Its list of versions is older than the default one.
   #checkov:skip=CKV_AWS_38:A validation keeps the whole internet out of admin_cidrs.
   name                          = var.name
   version                       = var.kubernetes_version

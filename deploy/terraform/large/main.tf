@@ -1,5 +1,10 @@
 # 10,000 questions a day and more: EKS in three zones. The chart in deploy/helm runs on it.
 
+variable "qdrant_url" {
+  description = "A Qdrant server, 1.16 or later, such as a Qdrant Cloud cluster. Its key goes in `secrets`."
+  type        = string
+}
+
 module "network" {
   source       = "../modules/network"
   name         = var.name
@@ -12,7 +17,7 @@ module "foundation" {
   name         = var.name
   network      = module.network
   client_group = aws_eks_cluster.this.vpc_config[0].cluster_security_group_id # which the nodes get
-  database     = { class = "db.m7g.large", multi_az = true, backup_days = 14 }
+  database     = { class = coalesce(var.database_class, "db.m7g.large"), multi_az = true, backup_days = 14 }
   cache_node   = "cache.t4g.medium"
   qdrant_url   = var.qdrant_url
   checkpoint   = var.checkpoint
@@ -29,6 +34,20 @@ module "monitoring" {
   alarm_email        = var.alarm_email
   monthly_budget_usd = coalesce(var.monthly_budget_usd, 6000)
   thresholds         = var.alarm_thresholds
+
+  # Kubernetes makes the load balancer, so these count all of the account's in this region.
+  query_alarms = {
+    server-errors = {
+      about = "Requests get 5xx."
+      query = "SELECT SUM(HTTPCode_Target_5XX_Count) FROM SCHEMA(\"AWS/ApplicationELB\", LoadBalancer)"
+      above = 4
+    }
+    unreachable = {
+      about = "The load balancer gets no answer."
+      query = "SELECT SUM(HTTPCode_ELB_5XX_Count) FROM SCHEMA(\"AWS/ApplicationELB\", LoadBalancer)"
+      above = 4
+    }
+  }
 }
 
 locals {
@@ -60,7 +79,7 @@ resource "aws_eks_pod_identity_association" "this" {
 output "helm_values" {
   description = "For the chart, as the release hintgate in the namespace hintgate."
   value = yamlencode({
-    image          = var.image
+    image          = module.image.uri
     revision       = "${module.foundation.service.revision}.${module.foundation.scorer.revision}"
     settings       = merge({ HINTGATE_PUBLIC_URL = "https://${var.domain}", HINTGATE_WIDGET_PROXIES = "1" }, module.foundation.service.settings)
     scorerSettings = module.foundation.scorer.settings

@@ -5,7 +5,7 @@ resource "aws_security_group" "balancer" {
 }
 
 resource "aws_vpc_security_group_ingress_rule" "https" {
-  for_each          = toset(var.allowed_cidrs)
+  for_each          = toset(local.own_domain ? var.allowed_cidrs : [])
   security_group_id = aws_security_group.balancer.id
   description       = "Askers and reviewers"
   ip_protocol       = "tcp"
@@ -35,8 +35,10 @@ resource "aws_vpc_security_group_ingress_rule" "api" {
 resource "aws_lb" "this" {
   #checkov:skip=CKV_AWS_91:Its log would keep paths, which name documents, beyond an erasure's reach.
   #checkov:skip=CKV2_AWS_28:Only allowed_cidrs reach it, and Hintgate limits rates and sizes itself.
+  #checkov:skip=CKV2_AWS_20:It takes plain HTTP only where it is internal.
   name                       = var.name
-  subnets                    = module.network.public_subnets
+  internal                   = !local.own_domain
+  subnets                    = local.own_domain ? module.network.public_subnets : module.network.private_subnets
   security_groups            = [aws_security_group.balancer.id]
   idle_timeout               = 70 # under the 75 s for which Hintgate keeps a connection
   drop_invalid_header_fields = true
@@ -44,6 +46,7 @@ resource "aws_lb" "this" {
 }
 
 resource "aws_lb_target_group" "api" {
+  #checkov:skip=CKV_AWS_378:TLS ends before the private subnets.
   name                 = var.name
   vpc_id               = module.network.vpc_id
   target_type          = "ip"
@@ -59,11 +62,18 @@ resource "aws_lb_target_group" "api" {
   }
 }
 
-resource "aws_lb_listener" "https" {
+moved {
+  from = aws_lb_listener.https
+  to   = aws_lb_listener.this
+}
+
+resource "aws_lb_listener" "this" {
+  #checkov:skip=CKV_AWS_2:It takes plain HTTP only where the load balancer is internal.
+  #checkov:skip=CKV_AWS_103:It takes plain HTTP only where the load balancer is internal.
   load_balancer_arn = aws_lb.this.arn
-  protocol          = "HTTPS"
-  port              = 443
-  ssl_policy        = "ELBSecurityPolicy-TLS13-1-2-2021-06"
+  protocol          = local.own_domain ? "HTTPS" : "HTTP"
+  port              = local.own_domain ? 443 : 80
+  ssl_policy        = local.own_domain ? "ELBSecurityPolicy-TLS13-1-2-2021-06" : null
   certificate_arn   = var.certificate_arn
 
   default_action {
@@ -73,6 +83,6 @@ resource "aws_lb_listener" "https" {
 }
 
 output "load_balancer" {
-  description = "Point `domain` at this name."
+  description = "Point any `domain` at this name."
   value       = aws_lb.this.dns_name
 }

@@ -7,12 +7,17 @@ module "network" {
   nat_gateways = 1
 }
 
+locals {
+  # 4 GiB of memory if it holds the index too.
+  database_class = coalesce(var.database_class, var.qdrant_url == null ? "db.t4g.medium" : "db.t4g.small")
+}
+
 module "foundation" {
   source       = "../modules/foundation"
   name         = var.name
   network      = module.network
   client_group = module.network.service_group
-  database     = { class = "db.t4g.small", multi_az = true, backup_days = 14 }
+  database     = { class = local.database_class, multi_az = true, backup_days = 14 }
   cache_node   = "cache.t4g.micro"
   qdrant_url   = var.qdrant_url
   checkpoint   = var.checkpoint

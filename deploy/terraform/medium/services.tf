@@ -8,12 +8,12 @@ resource "aws_service_discovery_http_namespace" "this" {
 }
 
 locals {
-  image = regex("^(?P<account>[0-9]{12})\\.dkr\\.ecr\\.(?P<region>[a-z0-9-]+)\\.amazonaws\\.com/(?P<repository>[^:@]+)", var.image)
+  image = regex("^(?P<account>[0-9]{12})\\.dkr\\.ecr\\.(?P<region>[a-z0-9-]+)\\.amazonaws\\.com/(?P<repository>[^:@]+)", module.image.uri)
 
   platform = {
     cluster        = aws_ecs_cluster.this.name
     namespace_arn  = aws_service_discovery_http_namespace.this.arn
-    image          = var.image
+    image          = module.image.uri
     execution_role = module.execution_role.arn
     log_group      = module.foundation.log_group
     region         = var.region
@@ -22,8 +22,8 @@ locals {
 
   agent_settings = {
     HINTGATE_SCORER_URL     = module.scorer.url
-    HINTGATE_PUBLIC_URL     = "https://${var.domain}"
-    HINTGATE_WIDGET_PROXIES = "1" # the load balancer
+    HINTGATE_PUBLIC_URL     = local.url
+    HINTGATE_WIDGET_PROXIES = local.own_domain ? "1" : "2" # the load balancer, and any CloudFront
   }
 }
 
@@ -50,7 +50,7 @@ module "api" {
   settings       = local.agent_settings
   size           = { cores = 0.5, gigabytes = 2, fewest = 2, most = 6 }
   security_group = module.network.service_group
-  target_groups  = [aws_lb_listener.https.default_action[0].target_group_arn] # once it is attached
+  target_groups  = [aws_lb_listener.this.default_action[0].target_group_arn] # once it is attached
 }
 
 module "worker" {

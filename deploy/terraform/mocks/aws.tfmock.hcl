@@ -63,3 +63,19 @@ mock_resource "aws_lb_target_group" {
 mock_resource "aws_service_discovery_http_namespace" {
   defaults = { arn = "arn:aws:servicediscovery:ap-northeast-1:123456789012:namespace/mock" }
 }
+
+mock_resource "aws_ecr_repository" {
+  defaults = { repository_url = "123456789012.dkr.ecr.ap-northeast-1.amazonaws.com/hintgate-built" }
+}
+
+mock_resource "aws_cloudfront_distribution" {
+  defaults = { domain_name = "mock.cloudfront.net" }
+}
+
+mock_resource "aws_wafv2_ip_set" {
+  defaults = { arn = "arn:aws:wafv2:us-east-1:123456789012:global/ipset/mock/1" }
+}
+
+mock_resource "aws_wafv2_web_acl" {
+  defaults = { arn = "arn:aws:wafv2:us-east-1:123456789012:global/webacl/mock/1" }
+}

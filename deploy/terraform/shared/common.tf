@@ -41,33 +41,37 @@ variable "region" {
 }
 
 variable "image" {
-  description = "Built from deploy/Dockerfile for linux/amd64, in this region's ECR."
+  description = "Built from deploy/Dockerfile for linux/amd64, in this region's ECR. Left out, Docker builds this checkout."
   type        = string
+  default     = null
 
   validation {
-    condition     = can(regex("^[0-9]{12}\\.dkr\\.ecr\\.${var.region}\\.amazonaws\\.com/", var.image))
+    condition     = var.image == null || can(regex("^[0-9]{12}\\.dkr\\.ecr\\.${var.region}\\.amazonaws\\.com/", var.image))
     error_message = "Push it to ECR in ${var.region}, and give ACCOUNT.dkr.ecr.${var.region}.amazonaws.com/NAME:TAG."
   }
 
   validation {
-    condition     = can(regex(":[\\w.-]+$", var.image)) && !endswith(var.image, ":latest")
+    condition     = var.image == null || (can(regex(":[\\w.-]+$", var.image)) && !can(regex(":latest$", var.image)))
     error_message = "Name a tag other than latest, or a digest: Terraform deploys an image when its name changes."
   }
 }
 
-variable "qdrant_url" {
-  description = "A Qdrant server, 1.16 or later, such as a Qdrant Cloud cluster. Its key goes in `secrets`."
-  type        = string
+variable "multilingual" {
+  description = "Whether the image that is built is to hold the multilingual embedder too."
+  type        = bool
+  default     = false
+}
 
-  validation {
-    condition     = can(regex("^https?://[^/@]+:[0-9]+/?$", var.qdrant_url))
-    error_message = "Write it as https://HOST:6333, with its port and no password."
-  }
+variable "database_class" {
+  description = "The RDS instance class, in place of the tier's."
+  type        = string
+  default     = null
 }
 
 variable "alarm_email" {
-  description = "Gets the alarms and the budget's warnings, once it has confirmed the subscription."
+  description = "Gets the alarms and the budget's warnings, once it has confirmed the subscription. Left out, nobody does."
   type        = string
+  default     = null
 }
 
 variable "monthly_budget_usd" {
@@ -107,6 +111,19 @@ variable "protected" {
   default     = true
 }
 
+module "image" {
+  source       = "../modules/image"
+  name         = var.name
+  given        = var.image
+  multilingual = var.multilingual
+  protected    = var.protected
+}
+
+output "image" {
+  description = "The one in use. To go back to it later, give it as `image`."
+  value       = module.image.uri
+}
+
 output "secret_id" {
   description = "Holds HINTGATE_ADMIN_KEY, with which to create the other keys."
   value       = module.foundation.secret_arn
@@ -123,6 +140,6 @@ output "dashboard" {
 }
 
 output "egress_addresses" {
-  description = "For Qdrant's list of allowed addresses."
+  description = "For the lists of allowed addresses of Qdrant, webhooks and sources."
   value       = module.network.egress_addresses
 }

@@ -46,7 +46,7 @@ resource "aws_lambda_function" "this" {
   description   = "With version ${module.foundation.service.revision} of its secret"
   role          = module.role[each.key].arn
   package_type  = "Image"
-  image_uri     = var.image
+  image_uri     = module.image.uri
   architectures = ["x86_64"]
   memory_size   = 3008 # the most that a new account may ask for, which brings nearly two cores
   timeout       = each.value.timeout
@@ -83,7 +83,7 @@ resource "aws_lambda_event_source_mapping" "work" {
   function_name    = aws_lambda_function.this["worker"].arn
 
   scaling_config {
-    maximum_concurrency = 3 # the database takes about 80 connections
+    maximum_concurrency = 3 # the smallest database takes about 80 connections
   }
 }
 

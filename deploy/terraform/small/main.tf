@@ -7,12 +7,17 @@ module "network" {
   nat_gateways = 1
 }
 
+locals {
+  # 2 GiB of memory if it holds the index too.
+  database_class = coalesce(var.database_class, var.qdrant_url == null ? "db.t4g.small" : "db.t4g.micro")
+}
+
 module "foundation" {
   source       = "../modules/foundation"
   name         = var.name
   network      = module.network
   client_group = module.network.service_group
-  database     = { class = "db.t4g.micro", multi_az = false, backup_days = 7 }
+  database     = { class = local.database_class, multi_az = false, backup_days = 7 }
   qdrant_url   = var.qdrant_url
   checkpoint   = var.checkpoint
   settings     = var.settings

@@ -37,6 +37,11 @@ run "another_provider_gets_no_bedrock_model_ids" {
 
 run "applied" {
   assert {
+    condition     = strcontains(module.monitoring.watched["server-errors"], "HTTPCode_Target_5XX_Count") && strcontains(module.monitoring.watched["unreachable"], "HTTPCode_ELB_5XX_Count")
+    error_message = "The pods' 5xx and the load balancer's own each need an alarm."
+  }
+
+  assert {
     condition     = aws_eks_cluster.this.vpc_config[0].subnet_ids == toset(module.network.private_subnets) && length(module.network.private_subnets) == 3
     error_message = "The nodes must be in private subnets of three zones."
   }

@@ -48,14 +48,14 @@ resource "aws_db_instance" "this" {
   #checkov:skip=CKV_AWS_129:PostgreSQL's log can quote questions and documents, so it is not copied.
   identifier                 = var.name
   engine                     = "postgres"
-  engine_version             = "17"
+  engine_version             = "17" # each of whose releases has pgvector 0.8 or later
   auto_minor_version_upgrade = true
   instance_class             = var.database.class
   multi_az                   = var.database.multi_az
   parameter_group_name       = aws_db_parameter_group.this.name
 
   db_name                = "hintgate"
-  username               = "hintgate"
+  username               = "hintgate" # the master user, who may create the extension
   password               = random_password.database.result
   db_subnet_group_name   = aws_db_subnet_group.this.name
   vpc_security_group_ids = [aws_security_group.stores.id]

@@ -3,9 +3,8 @@ output "service" {
   value = {
     allowed  = concat(local.starting.service, [local.keeping_documents], local.invoking)
     revision = aws_secretsmanager_secret_version.this["service"].version_id
-    settings = merge(local.for_all, local.chosen, {
+    settings = merge(local.for_all, local.chosen, local.index, {
       HINTGATE_SECRET_ID        = aws_secretsmanager_secret.this["service"].arn
-      HINTGATE_QDRANT_URL       = var.qdrant_url
       HINTGATE_DOCUMENTS_S3_URI = "s3://${aws_s3_bucket.this.bucket}/documents"
     })
   }

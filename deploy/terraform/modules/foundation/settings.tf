@@ -25,6 +25,8 @@ locals {
     },
   )
 
+  index = var.qdrant_url == null ? {} : { HINTGATE_QDRANT_URL = var.qdrant_url }
+
   # Named here, though they are the defaults, so that the policy allows what is called.
   bedrock_models = {
     HINTGATE_HINT_MODEL   = "jp.anthropic.claude-haiku-5-5"

@@ -27,8 +27,13 @@ variable "cache_node" {
 }
 
 variable "qdrant_url" {
-  description = "The Qdrant server."
+  description = "The Qdrant server, or null to keep the index in PostgreSQL."
   type        = string
+
+  validation {
+    condition     = var.qdrant_url == null || can(regex("^https?://[^/@]+:[0-9]+/?$", var.qdrant_url))
+    error_message = "Write it as https://HOST:6333, with its port and no password."
+  }
 }
 
 variable "checkpoint" {

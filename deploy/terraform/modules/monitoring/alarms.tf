@@ -13,7 +13,8 @@ locals {
     latency       = merge(local.ours, { about = "Runs are slow.", metric = "run_seconds", statistic = "p95", seconds = 3600, above = 45 })
   })
 
-  remedy = "See Alarms in docs/deployment.md."
+  adjustable = concat(keys(local.rates), keys(local.levels), keys(var.query_alarms))
+  remedy     = "See Alarms in docs/deployment.md."
 }
 
 resource "aws_cloudwatch_metric_alarm" "rate" {
@@ -66,6 +67,24 @@ resource "aws_cloudwatch_metric_alarm" "level" {
   alarm_actions       = [aws_sns_topic.alarms.arn]
 }
 
+resource "aws_cloudwatch_metric_alarm" "query" {
+  for_each            = var.query_alarms
+  alarm_name          = "${var.name}-${each.key}"
+  alarm_description   = "${each.value.about} ${local.remedy}"
+  comparison_operator = "GreaterThanThreshold"
+  threshold           = lookup(var.thresholds, each.key, each.value.above)
+  evaluation_periods  = 1
+  treat_missing_data  = "notBreaching"
+  alarm_actions       = [aws_sns_topic.alarms.arn]
+
+  metric_query {
+    id          = "total"
+    expression  = each.value.query
+    period      = 300
+    return_data = true
+  }
+}
+
 # All the others are quiet when nothing is logged. A worker logs this gauge each minute.
 resource "aws_cloudwatch_metric_alarm" "silence" {
   alarm_name          = "${var.name}-silence"
@@ -79,4 +98,12 @@ resource "aws_cloudwatch_metric_alarm" "silence" {
   evaluation_periods  = 3
   treat_missing_data  = "breaching"
   alarm_actions       = [aws_sns_topic.alarms.arn]
+}
+
+output "watched" {
+  description = "The metric or query of each of the tier's own alarms, by name."
+  value = merge(
+    { for name in keys(var.platform_alarms) : name => aws_cloudwatch_metric_alarm.level[name].metric_name },
+    { for name, alarm in aws_cloudwatch_metric_alarm.query : name => one(alarm.metric_query).expression },
+  )
 }

@@ -16,11 +16,11 @@ variable "key_arn" {
 }
 
 variable "alarm_email" {
-  description = "Gets the alarms and the budget's warnings."
+  description = "Gets the alarms and the budget's warnings, or null."
   type        = string
 
   validation {
-    condition     = can(regex("^[^@ ]+@[^@ ]+$", var.alarm_email))
+    condition     = var.alarm_email == null || can(regex("^[^@ ]+@[^@ ]+$", var.alarm_email))
     error_message = "Give one email address."
   }
 }
@@ -35,8 +35,8 @@ variable "thresholds" {
   type        = map(number)
 
   validation {
-    condition     = length(setsubtract(keys(var.thresholds), concat(keys(local.rates), keys(local.levels)))) == 0
-    error_message = "The alarms are: ${join(", ", concat(keys(local.rates), keys(local.levels)))}."
+    condition     = length(setsubtract(keys(var.thresholds), local.adjustable)) == 0
+    error_message = "The alarms are: ${join(", ", local.adjustable)}."
   }
 }
 
@@ -54,6 +54,12 @@ variable "platform_alarms" {
   default = {}
 }
 
+variable "query_alarms" {
+  description = "The same, by a Metrics Insights query over five minutes."
+  type        = map(object({ about = string, query = string, above = number }))
+  default     = {}
+}
+
 data "aws_region" "this" {}
 
 locals {
@@ -67,6 +73,7 @@ resource "aws_sns_topic" "alarms" {
 }
 
 resource "aws_sns_topic_subscription" "email" {
+  count     = var.alarm_email == null ? 0 : 1
   topic_arn = aws_sns_topic.alarms.arn
   protocol  = "email"
   endpoint  = var.alarm_email
@@ -81,7 +88,7 @@ resource "aws_budgets_budget" "monthly" {
   limit_unit   = "USD"
 
   dynamic "notification" {
-    for_each = ["ACTUAL", "FORECASTED"]
+    for_each = var.alarm_email == null ? [] : ["ACTUAL", "FORECASTED"]
 
     content {
       notification_type          = notification.value

@@ -14,7 +14,6 @@ override_resource {
 
 variables {
   image       = "123456789012.dkr.ecr.ap-northeast-1.amazonaws.com/hintgate:1"
-  qdrant_url  = "https://qdrant.example:6333"
   alarm_email = "owner@example.com"
   secrets     = { HINTGATE_QDRANT_API_KEY = "not-in-view" }
   checkpoint  = { version = "aaaaaaaaaaaa", sha256 = "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa" }
@@ -28,7 +27,28 @@ run "an_image_that_can_change_under_its_name_is_refused" {
   expect_failures = [var.image]
 }
 
+run "a_qdrant_server_is_kept_with_the_smaller_database" {
+  variables {
+    qdrant_url = "https://qdrant.example:6333"
+  }
+
+  assert {
+    condition     = aws_lambda_function.this["api"].environment[0].variables.HINTGATE_QDRANT_URL == var.qdrant_url && local.database_class == "db.t4g.micro"
+    error_message = "A deployment with a Qdrant server must stay as it is."
+  }
+}
+
 run "applied" {
+  assert {
+    condition     = alltrue([for x in aws_lambda_function.this : !contains(keys(x.environment[0].variables), "HINTGATE_QDRANT_URL")])
+    error_message = "With no Qdrant server the index must be in PostgreSQL."
+  }
+
+  assert {
+    condition     = module.monitoring.watched["server-errors"] == "5xx"
+    error_message = "The gateway's 5xx, which include the function's, need an alarm."
+  }
+
   assert {
     condition     = alltrue([for x in aws_lambda_function.this : x.vpc_config[0].subnet_ids == toset(module.network.private_subnets)])
     error_message = "The functions must be in the private subnets."

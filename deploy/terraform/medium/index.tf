@@ -1,0 +1,1 @@
+../shared/index.tf
