@@ -173,7 +173,8 @@ def lines(tier, journey):
         request(tier, api, 200, "POST", "/erasures", {"document_id": "hr/leave.md"})
         request(tier, api, 202, "PUT", "/documents/hr/leave.md", PAGE)
         tier.postgresql.stop()
-        assert "PostgreSQL" in deliver(tier, worker)["errorMessage"]  # so SQS would send it again
+        error = deliver(tier, worker)  # so SQS would send it again
+        assert "HINTGATE_DATABASE_URL" in error["errorMessage"]
         tier.postgresql.start()
     text = "".join((tier.folder / f"{name}.log").read_text() for name in ("api", "worker"))
     assert not [value for value in tier.secret.values() if value in text]
