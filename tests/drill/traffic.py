@@ -17,8 +17,10 @@ DECISIONS = [
     {"action": "reject"},
     {"action": "edit", "answer": "One reviewer's words."},
     {"action": "edit", "answer": "Another reviewer's words."},
-    {"action": "retry", "hint": "annual leave"},
+    {"action": "retry", "hint": "parking permits"},
 ]
+# On a subject of its own, or a rejected draft would have all the other questions held too.
+DOUBTFUL = "How long are parking permits valid? doubtful"
 _AT_ONCE = 12
 _PATIENCE_SECONDS = 120
 
@@ -48,6 +50,7 @@ class Traffic:
                 raise
 
         self.upload("leave", "Employees get 27 days of annual leave.")
+        self.upload("parking", "Parking permits are valid for 27 days.")
         self.call("GET", "/collections/default?wait=50")
         with ThreadPoolExecutor(_AT_ONCE) as askers:
             failures = [one.exception() for one in [askers.submit(asker) for _ in range(_AT_ONCE)]]
@@ -105,7 +108,7 @@ class Traffic:
     def see_through(self, number):
         if number % (3 * self.doubt_every) == 5:
             self.change_documents(number // (3 * self.doubt_every))
-        question = f"{QUESTION} ({number}){' doubtful' * (number % self.doubt_every == 0)}"
+        question = f"{QUESTION if number % self.doubt_every else DOUBTFUL} ({number})"
         asked = {"question": question, "wait": 10 if number % 7 else 0}
         _, run = self.call("POST", "/ask", asked, **{"Idempotency-Key": str(number)})
         self.runs[question] = run["id"]

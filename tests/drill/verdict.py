@@ -101,7 +101,8 @@ def _check_documents(session, index, uploaded):
     chunks = [chunk for chunk, _ in index.vectors("default", list(uploaded))]
     indexed = sorted((chunk.document_id, chunk.text, chunk.version) for chunk in chunks)
     assert indexed == sorted(map(tuple, rows)), "the index differs from the rows"
-    hits = Corpus(index, WordEmbedder()).search_keywords("default", "door leave", 3 * len(uploaded))
+    words = "door leave parking"  # each document has one
+    hits = Corpus(index, WordEmbedder()).search_keywords("default", words, 3 * len(uploaded))
     found = sorted(hit.chunk_id for hit in hits)
     assert found == sorted(chunk.id for chunk in chunks), "the keywords differ from the chunks"
 
@@ -117,6 +118,7 @@ def _check_run(run, decisions, told, passed):
         return
     applied = [step["action"] for step in run.steps if step["node"] == "review"]
     assert applied == actions, "a decision was not applied exactly once"
+    assert bool(decisions) == ("doubtful" in run.question), "the wrong questions were reviewed"
     if decisions:
         assert run.status == OUTCOMES[actions[-1]], "a draft was released against a decision"
         assert answer == (None if actions[-1] == "reject" else decisions[-1]["answer"])
