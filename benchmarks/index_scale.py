@@ -5,9 +5,12 @@ where it was stopped. The collections are HotpotQA's chunks, padded with synthet
 question is put to all of them in turn, so the ratios hold on a busy machine.
 """
 
+import asyncio
 import json
 import sys
 import time
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,9 +20,14 @@ from embedded_sets import chunks_and_vectors, embedders
 from index_loading import indexes, load
 from served import header, row, timed
 
+from hintgate.app.bootstrap.engine import open_engine
+from hintgate.app.config.settings import Settings
 from hintgate.corpus.attributes import EVERYTHING
 from hintgate.corpus.search import Corpus, _query_keywords
+from hintgate.graph.build import build_graph
 from hintgate.graph.retrieval import QUESTION_DEPTH
+from hintgate.graph.state import Gates, State
+from hintgate.graph.thread import run_once
 from hintgate.infra.pgvector import keywords, rows
 from hintgate.infra.pgvector.catalogue import TRUSTED_SECONDS
 from hintgate.infra.pgvector.connections import connect
@@ -27,7 +35,7 @@ from hintgate.text.digest import digest
 from hintgate.training.data.examples import read_examples
 
 SET, SMALL, LARGE = "hotpotqa", 100_000, 1_000_000
-WARMING, TIMED, FILTERED, CHECKED, ADDED = 200, 200, 50, 100, 400
+WARMING, TIMED, FILTERED, WHOLE, CHECKED, ADDED = 200, 200, 50, 30, 100, 400
 
 
 class TimedEmbedder:
@@ -60,6 +68,24 @@ def report_times(labels, seconds, scope):
         ratios = [f"{ratio:.2f}" for ratio in medians[at] / medians[at - 1]] if at else ["", ""]
         milliseconds = (*medians[at], np.percentile(seconds[at, :, 0], 95))
         row(*label, scope, *(f"{1000 * value:.1f}" for value in milliseconds), *ratios)
+
+
+async def whole_search_times(targets, model, questions, work):
+    """Of what `/search` runs: hints and reranking too. An engine each, as one has caches."""
+    seconds = np.zeros((len(targets), len(questions)))
+    async with AsyncExitStack() as stack:
+        graphs = []
+        for index, _ in targets:
+            engine = await stack.enter_async_context(open_engine(Settings(), work / "none", print))
+            graphs.append(build_graph(replace(engine.agent, corpus=Corpus(index, model))))
+        gates = Gates(**dict(await engine.agent.scorer.describe()))
+        for number, question in enumerate(questions):
+            for at in np.roll(range(len(targets)), number):
+                name, began = targets[at][1], time.perf_counter()
+                start = State(question=question, collection=name, gates=gates, evidence_only=True)
+                assert (await run_once(graphs[at], start)).state.likeliest
+                seconds[at, number] = time.perf_counter() - began
+    return seconds[:, 1:]  # the first loads the models
 
 
 def exact_scores(index, url, name, forms):
@@ -125,6 +151,13 @@ def main(data, url, work, large):
         report_times(labels, search_times(targets, model, questions[:TIMED], EVERYTHING), "none")
         scope = synthetic_chunks.only_part(0)
         report_times(labels, search_times(targets, model, questions[-FILTERED:], scope), "1%")
+
+        print()
+        header("index", "chunks", "median ms of a whole search", "times the row above")
+        whole = asyncio.run(whole_search_times(targets, model, questions[: WHOLE + 1], work))
+        for at, label in enumerate(labels):
+            ratio = f"{np.median(whole[at] / whole[at - 1]):.2f}" if at else ""
+            row(*label, round(1000 * np.median(whole[at])), ratio)
 
         print()
         forms = [(_query_keywords(one), model.embed_query(one)) for one in questions[:CHECKED]]
