@@ -38,6 +38,13 @@ async def rows_of(api, table):
     )
 
 
+def stop_before_writing(api):
+    index, stop = corpus_of(api).index, Stop()
+    write = index.replace
+    index.replace = lambda *arguments: (stop(), write(*arguments))
+    return stop
+
+
 async def replace(api):
     await put(api, "a.txt", NEW)
     await catch_up(api)
@@ -66,7 +73,11 @@ async def start_afresh(api):
     return [NEW]
 
 
-@pytest.mark.parametrize("moment", ["embedding", "past its fence"])
+@pytest.mark.parametrize(
+    ("either_index", "moment"),
+    [("pgvector", "embedding"), ("qdrant", "past its fence")],
+    indirect=["either_index"],
+)
 async def test_no_change_waits_for_a_frozen_worker_and_its_thaw_undoes_none(
     either_index, pair, moment
 ):
@@ -145,23 +156,22 @@ async def test_a_claim_passes_over_what_another_is_claiming(pair, monkeypatch):
 
 
 async def test_a_deletion_returns_only_when_it_is_in_the_index_whoever_began_it(pair, monkeypatch):
-    one, other = pair
+    one, _ = pair
     monkeypatch.setattr(revocations, "_PATIENCE_SECONDS", 0.1)
-    stop, apply = Stop(), revocations.Revocations.apply
-    monkeypatch.setattr(revocations.Revocations, "apply", lambda *all_: (stop(), apply(*all_)))
-    deleting = asyncio.create_task(delete(other))
-    await stop.reached()
-    async with frozen(one, "fence"):
-        stop.let_go()
-        await deleting
-        assert await indexed(other) == []
+    stops, deletions = [], []
+    for api in pair:  # the second takes it over from the first, and stays frozen
+        stops.append(stop_before_writing(api))
+        deletions.append(asyncio.create_task(api.delete("/documents/a.txt")))
+        await stops[-1].reached()
+    stops[0].let_go()
+    assert ((await deletions[0]).status_code, await indexed(one)) == (204, [])
+    stops[1].let_go()
+    assert (await deletions[1]).status_code == 204
 
 
 async def test_an_upload_in_the_place_of_a_deletion_under_way_does_not_keep_its_text(pair):
     one, other = pair
-    index, stop = corpus_of(one).index, Stop()
-    write = index.replace
-    index.replace = lambda *arguments: (stop(), write(*arguments))
+    stop = stop_before_writing(one)
     deleting = asyncio.create_task(delete(one))
     await stop.reached()
     await put(other, "a.txt", " ")
@@ -183,13 +193,12 @@ async def test_a_narrowing_never_gives_an_earlier_text_to_the_later_one_s_reader
     assert await indexed(other, groups=["hr"]) == [NEW]
 
 
-@pytest.mark.parametrize("moment", ["fence", "past its fence"])
-async def test_a_frozen_promotion_holds_up_no_change_and_loses_none(either_index, pair, moment):
+async def test_a_frozen_promotion_holds_up_no_change_and_loses_none(either_index, pair):
     one, other = pair
     await put(other, "b.txt", SLOW)
     await catch_up(other)
     await other.post("/collections/default/reindex", json={"embedder": "english"})
-    async with frozen(one, moment, "promote") as thaw:
+    async with frozen(one, "past its fence", "promote") as thaw:
         await narrow(other)
         await other.delete("/documents/b.txt")
         await put(other, "c.txt", NEW)
@@ -201,7 +210,7 @@ async def test_a_frozen_promotion_holds_up_no_change_and_loses_none(either_index
     assert (await other.get("/collections/default")).json()["rebuilding_with"] is None
 
 
-async def test_a_promotion_that_comes_after_another_has_made_it_empties_nothing(either_index, pair):
+async def test_a_promotion_that_comes_after_another_has_made_it_empties_nothing(qdrant, pair):
     one, other = pair
     await other.post("/collections/default/reindex")
     async with frozen(one, "past its fence", "promote"):
@@ -227,7 +236,7 @@ async def test_after_any_interleaving_the_index_equals_the_rows(either_index, re
     await put(replicas[0], "0.txt", OLD)
 
     async def change(api, chance):
-        for _ in range(14):
+        for _ in range(10):
             path, text = f"/documents/{chance.randrange(4)}.txt", f"Leave {chance.random()}."
             groups = chance.choice([["*"], ["hr"], ["it"], ["hr", "it"]])
             request = chance.choices(

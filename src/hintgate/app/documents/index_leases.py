@@ -39,6 +39,9 @@ class Lease:
     """Those for which its fence has let a write through."""
     ended: bool = False
 
+    def keep(self, ids: Collection[str]) -> None:
+        self.ids = [id_ for id_ in self.ids if id_ in ids]
+
 
 def is_leased(
     collection: SQLColumnExpression[str],
@@ -57,9 +60,17 @@ def is_leased(
 
 
 def take(
-    session: Session, collection: str, ids: Sequence[str], period: timedelta, over: bool = False
+    session: Session,
+    collection: str,
+    ids: Sequence[str],
+    period: timedelta,
+    over: bool = False,
+    writing: bool = False,
 ) -> Lease | None:
-    """Lease those that are free, or with `over` all. The caller has locked their rows."""
+    """Lease those that are free, or with `over` all. The caller has locked their rows.
+
+    If it is `writing` at once, it need not call `note_writing`.
+    """
     if not ids:
         return None
     id_, rows = uuid.uuid4().hex, upsert(session, LeasedDocumentRow)
@@ -72,8 +83,8 @@ def take(
     taken = set(session.connection().scalars(rows.returning(LeasedDocumentRow.document_id), values))
     if not taken:
         return None
-    until = now() + period
-    session.add(IndexLeaseRow(id=id_, collection=collection, until=until, checks_left=_CHECKS))
+    state = {"until": now() + period, "writing": sorted(taken) if writing else []}
+    session.add(IndexLeaseRow(id=id_, collection=collection, checks_left=_CHECKS, **state))
     return Lease(id_, collection, [one for one in ids if one in taken])
 
 

@@ -4,6 +4,7 @@ The rows say what is still to do until the index has caught up, so a crash only 
 index is never called inside a transaction, where a slow one would hold up other writers.
 """
 
+import threading
 from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
 from functools import partial
@@ -22,11 +23,12 @@ from hintgate.app.db.tables.documents import (
 )
 from hintgate.app.documents import index_leases
 from hintgate.app.documents.batches import QUEUES, Batches
+from hintgate.app.documents.index_leases import Lease
 from hintgate.app.documents.index_repairs import IndexRepairs
 from hintgate.app.documents.index_writer import IndexWriter
 from hintgate.app.documents.originals import Originals
 from hintgate.app.documents.rebuilds import FLAGS, index_name
-from hintgate.app.documents.revocations import Revocations, unclaimed
+from hintgate.app.documents.revocations import Revocations
 from hintgate.app.documents.whole_indexes import WholeIndexes
 from hintgate.corpus.parsing import Parser
 from hintgate.corpus.search import Corpus
@@ -59,19 +61,20 @@ class IndexUpdater:
         self._revocations = revocations = Revocations(writer, indexes)
         self._repairs = IndexRepairs(writer, indexes, revocations)
         self._batches = Batches(writer, indexes, revocations, corpus, parser, originals)
+        self._parser_in_use = threading.Lock()
 
     def change(self, work: Callable[[Session], T], collection: str, alone: bool = False) -> T:
         """Commit `work`, and apply its deletions and narrowings to the index."""
-        revoked = unclaimed(DocumentRow.collection == collection)
 
-        def commit(session: Session) -> tuple[T, list[str]]:
-            return work(session), [row.id for row in session.execute(revoked)]
+        def commit(session: Session) -> tuple[T, tuple[list[str], Lease | None]]:
+            return work(session), self._revocations.claim_new(session, collection)
 
-        result, ids = self._writer.write(commit, collection, alone)
-        self._indexes.drop_discarded(IndexDropRow.collection == collection)
-        self._revocations.apply(collection, ids)
-        if ids:  # in case one of its own writes came late
-            self._repairs.repair_next()
+        result, (ids, lease) = self._writer.write(commit, collection, alone)
+        if left := set(ids) - self._revocations.write(lease):
+            self._revocations.insist(collection, sorted(left))
+            self._repairs.repair_next()  # in case one of its own writes came late
+        if alone:
+            self._indexes.drop_discarded(IndexDropRow.collection == collection)
         return result
 
     def waiting(self) -> set[str]:
@@ -116,4 +119,8 @@ class IndexUpdater:
         yield from (step for kind, step in urgent.items() if kind in waiting)
         for suspect in (False, True):
             for queue in (queue for queue in QUEUES if queue in waiting):
-                yield partial(self._batches.index_next, queue, suspect)
+                yield partial(self._index_next, queue, suspect)
+
+    def _index_next(self, queue: str, suspect: bool) -> str | None:
+        with self._parser_in_use:
+            return self._batches.index_next(queue, suspect)

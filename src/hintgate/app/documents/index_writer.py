@@ -20,7 +20,7 @@ from hintgate.app.db.tables.documents import DocumentRow, LeasedDocumentRow
 from hintgate.app.documents import index_leases
 from hintgate.app.documents.index_leases import Lease, LeaseLost
 from hintgate.corpus.index import Entry, Index
-from hintgate.errors import Conflict, StorageFailure
+from hintgate.errors import Conflict, StorageFailure, Unavailable
 
 T = TypeVar("T")
 
@@ -69,6 +69,10 @@ class IndexWriter:
         try:
             with suppress(LeaseLost):
                 yield
+        except Unavailable:
+            # Whoever took over may have moved the index from under this write.
+            if self.peek(partial(index_leases.held, lease=lease)):
+                raise
         finally:
             done.set()
             if not lease.ended:
@@ -80,21 +84,22 @@ class IndexWriter:
         if others := [id_ for id_ in lease.ids if id_ not in ids]:
             named = LeasedDocumentRow.document_id.in_(others)
             self.write(lambda db: index_leases.release(db, lease, named), lease.collection)
-            lease.ids = [id_ for id_ in lease.ids if id_ in ids]
+            lease.keep(ids)
 
     def begin(
         self, lease: Lease, store: Callable[[Session, list[DocumentRow]], None] | None = None
     ) -> None:
         """Announce a write, and `store` what it needs in the rows that the lease still holds."""
 
-        def begin(session: Session) -> None:
+        def begin(session: Session) -> set[str]:
+            rows = _locked(session, lease) if store else []
+            held = index_leases.held(session, lease)
             if store:
-                rows = _locked(session, lease)
-                held = index_leases.held(session, lease)
                 store(session, [row for row in rows if row.id in held])
-            index_leases.note_writing(session, lease, lease.ids)
+            index_leases.note_writing(session, lease, held)
+            return held
 
-        self.write(begin, lease.collection)
+        lease.keep(self.write(begin, lease.collection))
 
     def replace(
         self, lease: Lease, target: str, ids: Collection[str], entries: Sequence[Entry]
@@ -127,7 +132,7 @@ class IndexWriter:
 
     def _fence(self, lease: Lease, ids: set[str]) -> None:
         held = self.peek(partial(index_leases.held, lease=lease))
-        lease.ids = [id_ for id_ in lease.ids if id_ in held]
+        lease.keep(held)
         if not ids <= held:
             raise LeaseLost
         lease.written |= ids

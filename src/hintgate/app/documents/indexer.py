@@ -50,7 +50,7 @@ class Indexer:
     async def change(self, work: Callable[[Session], T], collection: str, alone: bool = False) -> T:
         """Store uploads or mark deletions. The index has deletions and narrowings on return.
 
-        `work` must have `repository.take_over` the documents that it changes.
+        `work` gets the documents that it changes from `repository.take_over`.
         """
         result = await asyncio.to_thread(self._updater.change, work, collection, alone)
         await self._notifier.notify_workers(TOPIC)

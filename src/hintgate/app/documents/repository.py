@@ -199,6 +199,7 @@ def load(session: Session, collection: str, ids: Collection[str]) -> dict[str, D
             rows = select(DocumentRow).filter_by(collection=collection).order_by("id")
             for row in session.scalars(rows.where(DocumentRow.id.in_(both))):
                 looked_for[collection, row.id] = row
+                looked_for.setdefault((collection, row.part_of or row.id), None)
         for id_, key in keys.items():
             looked_for[collection, id_] = present = session.identity_map.get(key)
             if present:

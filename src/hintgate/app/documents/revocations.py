@@ -15,7 +15,7 @@ from hintgate.app.documents.rebuilds import index_name
 from hintgate.app.documents.whole_indexes import WholeIndexes
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.index import Entry
-from hintgate.corpus.search import _chunk_keywords
+from hintgate.corpus.search import chunk_keywords
 
 _DELETED, _NARROWED = DocumentRow.status == "deleting", DocumentRow.narrowed.is_(True)
 PENDING = _DELETED | _NARROWED
@@ -24,7 +24,7 @@ _PATIENCE_SECONDS = 1  # without any, two requests could take a document from ea
 _PAUSE_SECONDS = 0.02
 
 
-def unclaimed(*where: ColumnElement[bool]) -> CompoundSelect[str, str]:
+def _unclaimed(*where: ColumnElement[bool]) -> CompoundSelect[str, str]:
     """Select the collection and the id of each revocation that nobody is applying."""
     leased = index_leases.is_leased(DocumentRow.collection, DocumentRow.id)
     rows = select(DocumentRow.collection, DocumentRow.id).where(~leased, *where)
@@ -36,7 +36,23 @@ class Revocations:
         self._writer = writer
         self._indexes = indexes
 
-    def apply(self, collection: str, ids: Sequence[str]) -> None:
+    def claim_new(self, session: Session, collection: str) -> tuple[list[str], Lease | None]:
+        """Return what the caller's transaction has revoked, and a lease on the first batch."""
+        ids = [row.id for row in session.execute(_unclaimed(DocumentRow.collection == collection))]
+        return ids, self._claim(session, collection, ids[:BATCH_DOCUMENTS])[1] if ids else None
+
+    def write(self, lease: Lease | None) -> set[str]:
+        """Apply the leased revocations, and return the ids that have been done."""
+        if lease:
+            with self._writer.holding(lease):
+                name, ids = lease.collection, lease.ids
+                self._indexes.make_writable(name)
+                self._writer.replace(lease, index_name(name, "rebuilt"), ids, [])
+                self._writer.replace(lease, name, ids, self._entries(name, ids))
+                return self._writer.finish(lease, partial(_finish, collection=name))
+        return set()
+
+    def insist(self, collection: str, ids: Sequence[str]) -> None:
         """Return once the index has these revocations, whoever else has begun on them."""
         for start in range(0, len(ids), BATCH_DOCUMENTS):
             left, since = set(ids[start : start + BATCH_DOCUMENTS]), time.monotonic()
@@ -48,7 +64,7 @@ class Revocations:
 
     def apply_next(self) -> str | None:
         """Apply a batch that was left undone, and return its collection."""
-        batch = unclaimed().limit(BATCH_DOCUMENTS)
+        batch = _unclaimed().limit(BATCH_DOCUMENTS)
         if not (rows := self._writer.peek(lambda session: session.execute(batch).all())):
             return None
         collection: str = rows[0].collection
@@ -59,44 +75,26 @@ class Revocations:
         """Treat these documents as revoked, stored or not. Return whether all have been done."""
 
         def claim(session: Session) -> Lease | None:
-            repository.lock(session, collection, DocumentRow.id.in_(ids))
-            return self._claim(session, collection, ids, over=True)
+            stored = repository.lock(session, collection, DocumentRow.id.in_(ids))
+            _mark_behind(session, collection, stored)
+            period = self._writer.period
+            return index_leases.take(session, collection, ids, period, over=True, writing=True)
 
-        return self._write(self._writer.write(claim, collection)) == set(ids)
+        return self.write(self._writer.write(claim, collection)) == set(ids)
 
     def _attempt(self, collection: str, ids: Sequence[str], over: bool) -> set[str]:
         """Return the ids whose revocations may still be pending."""
-
-        def claim(session: Session) -> tuple[list[str], Lease | None]:
-            pending = repository.lock(session, collection, DocumentRow.id.in_(ids), PENDING)
-            return pending, self._claim(session, collection, pending, over)
-
+        claim = partial(self._claim, collection=collection, ids=ids, over=over)
         pending, lease = self._writer.write(claim, collection)
-        return set(pending) - self._write(lease)
+        return set(pending) - self.write(lease)
 
     def _claim(
-        self, session: Session, collection: str, ids: Sequence[str], over: bool
-    ) -> Lease | None:
-        if lease := index_leases.take(session, collection, ids, self._writer.period, over):
-            index_leases.note_writing(session, lease, lease.ids)
-            rebuilding = select(CollectionRow.rebuilding_with).filter_by(name=collection)
-            behind = {"indexed": False, "rebuilt": rebuilding.scalar_subquery().is_(None)}
-            rows = update(DocumentRow).filter_by(collection=collection)
-            rows = rows.where(DocumentRow.id.in_(lease.ids), DocumentRow.status != "deleting")
-            rows = rows.where(DocumentRow.version.is_not(None))
-            session.execute(rows.values(**behind, narrowed=True, updated_at=DocumentRow.updated_at))
-        return lease
-
-    def _write(self, lease: Lease | None) -> set[str]:
-        """Return the ids that have been done."""
-        if lease:
-            with self._writer.holding(lease):
-                name, ids = lease.collection, lease.ids
-                self._indexes.make_writable(name)
-                self._writer.replace(lease, index_name(name, "rebuilt"), ids, [])
-                self._writer.replace(lease, name, ids, self._entries(name, ids))
-                return self._writer.finish(lease, partial(_finish, collection=name))
-        return set()
+        self, session: Session, collection: str, ids: Sequence[str], over: bool = False
+    ) -> tuple[list[str], Lease | None]:
+        """Return those that are pending, and a lease on any of them that could be had."""
+        pending = repository.lock(session, collection, DocumentRow.id.in_(ids), PENDING)
+        period = self._writer.period
+        return pending, index_leases.take(session, collection, pending, period, over, writing=True)
 
     def _entries(self, collection: str, ids: Sequence[str]) -> list[Entry]:
         """Return the present text with its present access, as far as the index has its vectors.
@@ -112,17 +110,29 @@ class Revocations:
             return []
         vectors = {piece.searchable: vector for piece, vector in index.vectors(collection, ids)}
         return [
-            Entry(piece, vectors[text], _chunk_keywords(piece), document.attributes, embedder)
+            Entry(piece, vectors[text], chunk_keywords(piece), document.attributes, embedder)
             for document in map(repository.text_of, kept)
             for piece in chunk(document)
             if (text := piece.searchable) in vectors
         ]
 
 
+def _mark_behind(
+    session: Session, collection: str, ids: Sequence[str], narrowed: bool = True
+) -> None:
+    """Have them indexed again, since a revocation may leave either index without their text."""
+    rebuilding = select(CollectionRow.rebuilding_with).filter_by(name=collection).scalar_subquery()
+    no_text = DocumentRow.version.is_(None)
+    rows = update(DocumentRow).filter_by(collection=collection).where(DocumentRow.id.in_(ids))
+    rows = rows.values(indexed=no_text, rebuilt=no_text | rebuilding.is_(None), narrowed=narrowed)
+    session.execute(
+        rows.values(updated_at=DocumentRow.updated_at).execution_options(synchronize_session=False)
+    )
+
+
 def _finish(session: Session, rows: list[DocumentRow], collection: str) -> None:
-    for row in rows:
-        if row.status != "deleting":
-            row.narrowed, row.updated_at = False, DocumentRow.updated_at
+    if kept := [row.id for row in rows if row.status != "deleting"]:
+        _mark_behind(session, collection, kept, narrowed=False)
     if deleted := [row.id for row in rows if row.status == "deleting"]:
         named = (DocumentRow.collection == collection, DocumentRow.id.in_(deleted))
         repository.remove(session, *named)

@@ -64,8 +64,7 @@ class Erasure:
 
         restarted, erased = await self._database.write(scrub, collection, alone=True)
         await self._worker.schedule(restarted)
-        for run_id, lease in (erased | restarted).items():
-            await self._graph_state.discard_up_to(run_id, lease)
+        await self._graph_state.discard_all(erased | restarted)
         await asyncio.to_thread(self._originals.sweep)
         await asyncio.to_thread(drop_cache, self._source_cache, collection)
         await self._indexer.purge_deleted(collection)
