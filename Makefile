@@ -22,7 +22,7 @@ surface: $(UV)
 	$(UV) run python -m tests.surface.update
 
 drill: $(UV)
-	$(UV) run python -m tests.drill
+	$(UV) run python -m tests.drill $(ARGS)
 
 tune-extra: $(UV)
 	$(UV) sync --inexact $(UV_OPTIONS)

@@ -2,14 +2,14 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
 
-from hintgate.corpus.attributes import EVERYTHING, Attributes, Scope
+from hintgate.corpus.attributes import EVERYTHING, Scope
 from hintgate.corpus.chunking import chunk
 from hintgate.corpus.documents import Chunk, Document
 from hintgate.corpus.index import Embedder, Entry, Index, Keywords, Vector
@@ -85,18 +85,9 @@ class Corpus:
         new = [text for text in dict.fromkeys(texts) if text not in vectors]
         vectors.update(zip(new, self.model(embedder).embed(new), strict=True))
         return [
-            Entry(piece, vectors[text], _chunk_keywords(piece), attributes, embedder)
+            Entry(piece, vectors[text], chunk_keywords(piece), attributes, embedder)
             for (piece, attributes), text in zip(pieces, texts, strict=True)
         ]
-
-    def relabel(self, collection: str, attributes: Mapping[str, Attributes]) -> None:
-        """Replace the attributes on these documents' chunks. Nothing is embedded."""
-        embedder = self.embedder_of(collection)
-        entries = [
-            Entry(piece, vector, _chunk_keywords(piece), attributes[piece.document_id], embedder)
-            for piece, vector in self.index.vectors(collection, attributes)
-        ]
-        self.index.replace(collection, attributes, entries)
 
     def add(self, collection: str, documents: Sequence[Document]) -> None:
         chunked = [(document, chunk(document)) for document in documents]
@@ -182,7 +173,7 @@ def _query_keywords(query: str) -> Keywords:
     return dict.fromkeys(map(_term_id, terms(query)), 1.0)
 
 
-def _chunk_keywords(piece: Chunk) -> Keywords:
+def chunk_keywords(piece: Chunk) -> Keywords:
     counts = Counter(map(_term_id, terms(piece.searchable) + terms(piece.heading)))
     damping = _K1 * (1 - _B + _B * counts.total() / _MEAN_TERMS)
     return {term: count * (_K1 + 1) / (count + damping) for term, count in counts.items()}

@@ -8,7 +8,7 @@ from datetime import timedelta
 from sqlalchemy import update
 
 from hintgate.app.db.database import Database, now
-from hintgate.app.db.tables.documents import IndexLeaseRow
+from hintgate.app.db.tables import IndexLeaseRow
 from hintgate.app.documents.collections import Collections
 from hintgate.app.documents.indexer import Indexer
 from hintgate.corpus.attributes import Scope

@@ -10,7 +10,7 @@ from sqlalchemy import event, select
 from hintgate.app.bootstrap.services import open_services
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables.documents import DocumentRow, LeasedDocumentRow
+from hintgate.app.db.tables import DocumentRow, LeasedDocumentRow
 from hintgate.app.documents import index_leases, repository
 from hintgate.app.documents.index_writer import IndexWriter
 from hintgate.app.documents.indexer import Indexer

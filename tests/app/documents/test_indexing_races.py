@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import func, select
 
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables.documents import DocumentRow, IndexLeaseRow, LeasedDocumentRow
+from hintgate.app.db.tables import DocumentRow, IndexLeaseRow, LeasedDocumentRow
 from hintgate.app.documents import batches, revocations
 from tests.app.documents.indexing import Stop, catch_up, corpus_of, frozen, indexed, lapse, put
 from tests.races import held_before_commit

@@ -119,10 +119,6 @@ class Database:
         """
         return await self._run_in(self._readers if self.shared else self._writers, work, "update")
 
-    @contextmanager
-    def lock(self, name: str, wait: bool = True, shared: bool = False) -> Iterator[bool]:
-        yield True
-
     def purge_deleted(self) -> None:
         with self._sql_errors():
             self._dialect.purge_deleted()

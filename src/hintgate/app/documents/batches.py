@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, undefer
 
 from hintgate.app.db import locks
-from hintgate.app.db.tables.documents import CollectionRow, DocumentRow, LeasedDocumentRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow, LeasedDocumentRow
 from hintgate.app.documents import index_leases, repository
 from hintgate.app.documents.index_leases import BATCH_DOCUMENTS, PROMOTION, Lease
 from hintgate.app.documents.index_writer import IndexWriter

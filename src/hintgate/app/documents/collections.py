@@ -10,8 +10,7 @@ from sqlalchemy.orm import Session
 from hintgate.app.auth.principal import Principal, Role
 from hintgate.app.config.settings import HOSTED_EMBEDDER
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import CollectionRow, DocumentRow
-from hintgate.app.db.tables.documents import TextChangeRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow, TextChangeRow
 from hintgate.app.documents import rebuilds, repository
 from hintgate.app.documents.collection_repository import (
     ensure_collection,

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.database import Database, as_utc, now
-from hintgate.app.db.tables.documents import CollectionRow, DocumentRow, TextChangeRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow, TextChangeRow
 from hintgate.app.documents import rebuilds
 from hintgate.app.documents.schemas import EmbedderStatus
 from hintgate.app.events.failures import log_failure

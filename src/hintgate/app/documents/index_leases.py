@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from hintgate.app.db import locks
 from hintgate.app.db.database import now
 from hintgate.app.db.dialects import upsert
-from hintgate.app.db.tables.documents import DocumentRow, IndexLeaseRow, LeasedDocumentRow
+from hintgate.app.db.tables import DocumentRow, IndexLeaseRow, LeasedDocumentRow
 
 BATCH_DOCUMENTS = 128
 PROMOTION = ""

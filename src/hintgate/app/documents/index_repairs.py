@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.database import now
-from hintgate.app.db.tables.documents import CollectionRow, DocumentRow, IndexLeaseRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow, IndexLeaseRow
 from hintgate.app.documents import index_leases
 from hintgate.app.documents.index_writer import IndexWriter
 from hintgate.app.documents.rebuilds import FLAGS, embedder_of, index_name

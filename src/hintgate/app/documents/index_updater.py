@@ -14,7 +14,7 @@ from sqlalchemy import bindparam, exists, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.database import Database, now
-from hintgate.app.db.tables.documents import (
+from hintgate.app.db.tables import (
     CollectionRow,
     DocumentRow,
     IndexDropRow,

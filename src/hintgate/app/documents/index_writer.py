@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from hintgate.app.db import locks
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables.documents import DocumentRow, LeasedDocumentRow
+from hintgate.app.db.tables import DocumentRow, LeasedDocumentRow
 from hintgate.app.documents import index_leases
 from hintgate.app.documents.index_leases import Lease, LeaseLost
 from hintgate.corpus.index import Entry, Index

@@ -9,7 +9,7 @@ import uuid
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
-from hintgate.app.db.tables.documents import CollectionRow, DocumentRow, IndexDropRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow, IndexDropRow
 from hintgate.app.documents import index_leases, repository
 
 FLAGS = ("rebuilt", "indexed")

@@ -9,8 +9,14 @@ from sqlalchemy.orm import Session, aliased
 
 from hintgate.app.auth.principal import LOCAL
 from hintgate.app.db import locks
-from hintgate.app.db.tables import CollectionRow, DocumentRow, FlagRow, OrphanFileRow
-from hintgate.app.db.tables.documents import LeasedDocumentRow, TextChangeRow
+from hintgate.app.db.tables import (
+    CollectionRow,
+    DocumentRow,
+    FlagRow,
+    LeasedDocumentRow,
+    OrphanFileRow,
+    TextChangeRow,
+)
 from hintgate.app.documents import changes, index_leases, owner_edits, provenance
 from hintgate.app.documents.collection_repository import require_collection
 from hintgate.app.documents.uploads import DOCUMENT

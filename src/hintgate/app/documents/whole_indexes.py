@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.dialects import upsert
-from hintgate.app.db.tables.documents import (
+from hintgate.app.db.tables import (
     CollectionRow,
     DocumentRow,
     FactRow,

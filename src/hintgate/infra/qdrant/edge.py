@@ -77,10 +77,9 @@ class EdgeIndex:
         fence: Fence = unfenced,
     ) -> None:
         layout = (len(entries[0].vector), entries[0].embedder) if entries else None
-        with self._open(collection, create=layout) as shard:
+        with self._open(collection, create=layout, fence=fence) as shard:
             if shard is None or not (document_ids or entries):
                 return
-            fence()
             payloads.require_embedder(entries, shard.embedder)
             # Old before new: a crash in between leaves a gap to refill, never outdated text.
             outdated = _EDGE.of_documents(document_ids)
@@ -208,10 +207,11 @@ class EdgeIndex:
 
     @contextmanager
     def _open(
-        self, collection: str, create: tuple[int, str] | None = None
+        self, collection: str, create: tuple[int, str] | None = None, fence: Fence = unfenced
     ) -> Iterator[_Shard | None]:
         """Hold the collection's lock. A missing shard is made with that size and embedder."""
         with self._lock(collection):
+            fence()
             if collection not in self._shards:
                 path = self._folder / digest(collection)
                 if create and not path.exists():

@@ -7,8 +7,12 @@ from hintgate.app.db.tables.documents import (
     DocumentRow,
     FactRow,
     FlagRow,
+    IndexDropRow,
+    IndexLeaseRow,
+    LeasedDocumentRow,
     OrphanFileRow,
     ProvenanceRow,
+    TextChangeRow,
 )
 from hintgate.app.db.tables.events import DeliveryRow, JournalRow, TallyRow, UntalliedRow
 from hintgate.app.db.tables.reviews import (
@@ -37,8 +41,11 @@ __all__ = [
     "GapRow",
     "GraphCheckpointRow",
     "HintBatchRow",
+    "IndexDropRow",
+    "IndexLeaseRow",
     "JournalRow",
     "KeyRow",
+    "LeasedDocumentRow",
     "MarkRow",
     "OrphanFileRow",
     "ProvenanceRow",
@@ -52,6 +59,7 @@ __all__ = [
     "SourceRow",
     "SpendingRow",
     "TallyRow",
+    "TextChangeRow",
     "UntalliedRow",
     "VerdictRow",
     "WidgetRow",

@@ -14,7 +14,7 @@ from hintgate.app.documents.index_use import INDEX_FACT
 from hintgate.app.documents.repository import mark_unindexed
 from hintgate.corpus.attributes import Attributes
 from hintgate.corpus.index import Entry, Index
-from hintgate.corpus.search import _chunk_keywords
+from hintgate.corpus.search import chunk_keywords
 from hintgate.errors import DamagedIndex
 from hintgate.training.progress import Progress
 
@@ -84,7 +84,7 @@ def _entries(old: Index, collection: str, documents: list[Row[Any]]) -> list[Ent
         if embedder := old.embedder(collection):
             return [
                 Entry(
-                    chunk, vector, _chunk_keywords(chunk), attributes[chunk.document_id], embedder
+                    chunk, vector, chunk_keywords(chunk), attributes[chunk.document_id], embedder
                 )
                 for chunk, vector in old.vectors(collection, versions)
                 if chunk.version == versions[chunk.document_id]
