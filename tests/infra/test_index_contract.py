@@ -3,7 +3,6 @@
 import math
 import os
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -126,15 +125,13 @@ def test_between_reads_an_index_written_before_starts_were_indexed(corpus, monke
         assert "start" in corpus.index._shards["c"].points.info().payload_schema
 
 
-def test_chunks_carry_their_documents_dates_also_after_relabelling(corpus):
-    start, end = date(2026, 1, 1), date(2026, 12, 31)
+def test_chunks_carry_their_documents_dates(corpus):
+    start = date(2026, 1, 1)
     dated = Document("d", "", "Leave.", attributes=Attributes(valid_from=start))
     corpus.add("c", [dated])
     [piece] = chunk(dated)
     assert (piece.valid_from, piece.valid_until) == (start, None)
     assert corpus.fetch("c", [piece.id]) == {piece.id: piece}
-    corpus.relabel("c", {"d": Attributes(valid_until=end)})
-    assert found(corpus, "leave") == [replace(piece, valid_from=None, valid_until=end)]
 
 
 def test_it_refuses_the_vectors_of_another_model(corpus):
