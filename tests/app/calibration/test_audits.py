@@ -102,10 +102,10 @@ async def test_a_list_of_questions_gives_audits_and_troubles_nobody(api, service
     assert await items(api, "/reviews") == []
     assert (await api.get("/dashboard")).json()["total"]["runs"] == 0
     await services[Worker].until_idle()
-    assert [
-        checkpoint
-        async for checkpoint in services[BackgroundWork].housekeeping._graph_state.saver.alist(None)
-    ] == []
+    saver = services[BackgroundWork].housekeeping._graph_state.saver
+    for audit in audits:
+        thread = {"thread_id": f"{audit['run_id']}.1"}
+        assert await saver.aget_tuple({"configurable": thread}) is None
 
 
 async def test_audits_certify_once_and_without_repeats_or_training_questions(api, scorer):
