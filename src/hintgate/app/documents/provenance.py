@@ -120,12 +120,6 @@ def deleted_since(session: Session, subject: str) -> set[str]:
     return set(session.scalars(rows))
 
 
-def was_deleted(session: Session, subject: str, document_id: str, version: str) -> bool:
-    """Whether this source was deleted, so that a document of its name is another one."""
-    rows = select(ProvenanceRow.deleted).filter_by(subject=subject, document_id=document_id)
-    return bool(session.scalar(rows.filter_by(version=version)))
-
-
 def readable(groups: Collection[str] | None, subject: Any) -> ColumnElement[bool]:
     """Whether a member of these groups may read all that the subject drew on."""
     if groups is None:

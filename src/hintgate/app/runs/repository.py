@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from hintgate.app.db.tables import ReviewRow, RunRow
 from hintgate.app.runs.schemas import Status
@@ -23,6 +23,7 @@ DECISION: TypeAdapter[Decision] = TypeAdapter(Decision)
 
 def latest_decision(session: Session, run_id: str) -> StoredDecision | None:
     decided = select(ReviewRow).filter_by(run_id=run_id).where(ReviewRow.decision.is_not(None))
+    decided = decided.options(undefer(ReviewRow.state))
     row = session.scalar(decided.order_by(ReviewRow.escalation.desc()).limit(1))
     if row is None:
         return None
