@@ -165,7 +165,7 @@ class Collections:
             Collection(
                 name=row.name,
                 embedder=row.embedder,
-                embedder_status=self.switch.status(row, latin, other, changed),
+                embedder_status=self.switch.status(row, latin, other, bool(changed)),
                 rebuilding_with=row.rebuilding_with,
                 created_at=row.created_at,
                 **dict(zip(_COUNTS, counts, strict=True)),

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import Session
@@ -67,8 +68,8 @@ class EmbedderSwitch:
     def next_due(self) -> Due | None:
         """Return the switch to begin next. Changes that call for none are forgotten."""
         waiting = self._database.transaction(self._waiting, "read") if self.enabled else []
-        if settled := [due for due in waiting if not due.embedder]:
-            self._database.transaction(lambda db: [_forget(db, due) for due in settled], "update")
+        for settled in (due for due in waiting if not due.embedder):
+            self._database.transaction(partial(_forget, due=settled), "update")
         return next((due for due in waiting if due.embedder), None)
 
     def begin(self, seen: Due, change: Change) -> None:

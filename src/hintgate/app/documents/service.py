@@ -248,7 +248,7 @@ class Documents:
             """One that is marked already is marked again, to finish a deletion that failed."""
             require_collection(session, collection, caller)
             marked = repository.mark_deleted(session, collection, check_id(document_id))
-            if not (marked and session.get(DocumentRow, (collection, document_id))):
+            if not marked or session.get(DocumentRow, (collection, document_id)) is None:
                 raise _no_such_document(collection, document_id)
 
         await self.indexer.change(mark, collection)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import select, union
+from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased, undefer
 
 from hintgate.app.auth.principal import Principal
@@ -34,15 +34,20 @@ class Waiting:
     ) -> Self:
         """Lock them in one order. Raises Conflict if the review has been decided meanwhile."""
         named, asked = aliased(ReviewRow), aliased(RunRow)
-        ids = union(
-            select(named.id).where(named.id.in_([review_id, *also])),
-            select(asked.review_id).where(
-                asked.signature.in_(signatures), asked.status == "pending_review"
-            ),
+        ids = (
+            select(named.id)
+            .where(named.id.in_([review_id, *also]))
+            .union(
+                select(asked.review_id).where(
+                    asked.signature.in_(signatures), asked.status == "pending_review"
+                ),
+            )
         )
         rows = reviews_for(caller).filter_by(status="pending").where(ReviewRow.id.in_(ids))
         pairs = rows.add_columns(RunRow).join_from(ReviewRow, RunRow).order_by(ReviewRow.number)
-        runs = dict(session.execute(pairs.options(undefer(ReviewRow.state))).all())
+        runs = dict[ReviewRow, RunRow](
+            session.execute(pairs.options(undefer(ReviewRow.state))).all()
+        )
         if review := next((row for row in runs if row.id == review_id), None):
             return cls(caller, review, runs, signatures)
         decided = session.scalar(locks.unlocked(reviews_for(caller).filter_by(id=review_id)))

@@ -6,7 +6,7 @@ the cited documents, and then saved answers, audits and gaps.
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import select, union
+from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
 from hintgate.app.db import locks
@@ -42,8 +42,8 @@ def load_documents(
     else:  # with the files that they are rows of
         cited = aliased(DocumentRow)
         named = (cited.collection.in_(collections), cited.id.in_(ids))
-        names = union(select(cited.id).where(*named), select(cited.part_of).where(*named))
-        rows = rows.where(DocumentRow.id.in_(names))
+        own, files = select(cited.id).where(*named), select(cited.part_of).where(*named)
+        rows = rows.where(DocumentRow.id.in_(own.union(files)))
     loaded = {(row.collection, row.id): row for row in session.scalars(rows)}
     session.info.setdefault("cited", []).extend(loaded.values())  # the session's map is weak
     return loaded

@@ -146,7 +146,7 @@ class Reviews:
                 close(session, review, its_own, caller.name, None if review is row else row.id)
                 self.on_decision(session, review, its_own, caller.name)
                 decisions.record_sources(session, caller, review, its_own)
-            kept = documents or session.get(CollectionRow, row.collection)  # or it was deleted
+            kept = bool(documents) or session.get(CollectionRow, row.collection) is not None
             saved = decisions.save_answer(session, row, decision) if kept else None
             share = self.sharing.give(session, Share(saved, audience, row.id)) if saved else None
             return [row.run_id, *(review.run_id for review in given)]

@@ -46,7 +46,7 @@ def take(
     """Lease the oldest waiting runs of each lane, passing over those that others are taking."""
     taken = {}
     for lane, free in capacity.items():
-        oldest = select(RunRow).where(*unleased(), *where, lane == _LANE).order_by("created_at")
+        oldest = select(RunRow).where(*unleased(), *where, _LANE.in_([lane])).order_by("created_at")
         for row in session.scalars(locks.skip_locked(oldest.limit(free), RunRow)).all():
             taken[grant(row, lane, until)] = row
     return taken

@@ -32,8 +32,8 @@ def tally_batch(session: Session) -> bool:
     """Return whether there may be more."""
     oldest = select(UntalliedRow.number).order_by(UntalliedRow.number).limit(_BATCH)
     numbers = session.scalars(locks.skip_locked(oldest, UntalliedRow)).all()
-    taken = delete(UntalliedRow).where(UntalliedRow.number.in_(numbers))
-    taken = taken.returning(UntalliedRow.at, UntalliedRow.collection, UntalliedRow.metrics)
+    done = delete(UntalliedRow).where(UntalliedRow.number.in_(numbers))
+    taken = done.returning(UntalliedRow.at, UntalliedRow.collection, UntalliedRow.metrics)
     observed = defaultdict[tuple[Any, ...], list[float]](list)
     for at, collection, metrics in session.connection().execute(taken).all() if numbers else ():
         for span in SPANS:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, Field
 from sqlalchemy import select
@@ -55,8 +55,7 @@ def task_of(session: Session, delivery: DeliveryRow, lock: bool = False) -> Task
         collection, _, document_id = delivery.subject.partition("/")
         return current_flag(session, collection, document_id)
     rows = select(AuditRow if kind == "complaint" else ReviewRow).filter_by(id=delivery.subject)
-    task: Task | None = session.scalar(rows if lock else locks.unlocked(rows))
-    return task
+    return cast(Task | None, session.scalar(rows if lock else locks.unlocked(rows)))
 
 
 def is_waiting(task: Task) -> bool:

@@ -74,7 +74,8 @@ class Shortlist:
             return {}
         if len(others) <= _FEW:
             with suppress(Unavailable):
-                own, *vectors = await self._vectors.embed([one.text for one in (wording, *others)])
+                texts = [wording.text, *(row.text for row in others)]
+                own, *vectors = await self._vectors.embed(texts)
                 cosines = zip(others, np.array(vectors) @ own, strict=True)
                 return {row.number: float(cosine) for row, cosine in cosines if cosine >= NEAR}
         return None
