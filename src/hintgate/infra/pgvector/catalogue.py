@@ -1,5 +1,6 @@
 """Which tables hold each collection. What is remembered of that is checked by every statement."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ T = TypeVar("T")
 TRUSTED_SECONDS = 0.1
 """For how long a check stands. Whoever replaces a collection waits as long before returning."""
 
+_PLAIN_EFFORT_CHUNKS = 100_000
 _LOOK_UP = (
     "SELECT store, embedder, width, has_graph, extnamespace::regnamespace::text"
     f" FROM {CATALOGUE}, pg_extension WHERE name = $1 AND extname = 'vector'"
@@ -36,6 +38,11 @@ class Reader:
         self.store = store
         self.checked = 0.0
         self.size = 0  # as last seen, which only chooses between plans
+
+    @property
+    def effort(self) -> float:
+        """How much wider a search is made, to find as much: twice for each tenfold size."""
+        return math.pow(max(self.size / _PLAIN_EFFORT_CHUNKS, 1), math.log10(2))
 
     def query(
         self, statement: str, values: Sequence[object], settings: Mapping[str, object] = {}

@@ -35,7 +35,7 @@ def nearest(
 
     def by_graph(wanted: int, settings: Mapping[str, object]) -> list[Row]:
         wanted *= 4 if store.binary_graph else 1
-        breadth = min(max(2 * wanted, _BREADTH), _MOST_BREADTH)
+        breadth = min(max(2 * wanted, round(_BREADTH * reader.effort)), _MOST_BREADTH)
         return best(
             f"(SELECT id, embedding FROM {store.chunks} WHERE {checked}"
             f" ORDER BY {store.rough_distance(query)} LIMIT {wanted}) near",

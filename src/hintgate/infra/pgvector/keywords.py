@@ -17,7 +17,7 @@ from hintgate.infra.pgvector.tables import ALL_CHUNKS
 EXACT = 1500
 """If no more chunks than this match, all of them are scored."""
 BUDGET = 600
-"""About how many are scored otherwise."""
+"""About how many are scored otherwise, at the least effort."""
 
 _SPARE = 20  # candidates for each result, at least
 _MOST_ADMITTED, _FEW_ADMITTED = 0.5, 0.05  # as shares of the candidates
@@ -49,7 +49,8 @@ def nearest(
         return [row[:2] for row in _in_scope(reader, weights, limit, scope)]
 
     def likely(share: float) -> list[Row]:
-        clauses = candidates.clauses(counts, size, int(max(BUDGET, _SPARE * limit) / share))
+        budget = max(BUDGET * reader.effort, _SPARE * limit)
+        clauses = candidates.clauses(counts, size, int(budget / share))
         return _among_likely(reader, weights, limit, clauses, scope)
 
     found = likely(1)
