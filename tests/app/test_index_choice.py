@@ -81,7 +81,7 @@ async def test_an_installation_on_pgvector_never_falls_back(postgresql):
         _index(settings)
 
 
-async def test_an_embedded_index_is_not_shared_and_is_rebuilt_on_a_move(replica, engine):
+async def test_an_embedded_index_is_not_shared_and_is_rebuilt_on_a_move(replica, engine, caplog):
     async with open_services(Settings(lease_seconds=1), engine) as first:
         api = httpx.AsyncClient(transport=httpx.ASGITransport(create_api(first)))
         await api.post("http://127.0.0.1/documents", json=LEAVE)
@@ -89,6 +89,7 @@ async def test_an_embedded_index_is_not_shared_and_is_rebuilt_on_a_move(replica,
             with pytest.raises(Conflict, match="would not share an index"):
                 await replica(**other)
     assert (await ask(await replica(index="pgvector", lease_seconds=1)))["answer"]
+    assert "embedded again" in caplog.text
     with pytest.raises(Conflict, match="would not share an index"):
         await replica(index="embedded")
 

@@ -53,7 +53,7 @@ async def test_a_restart_does_not_wait_for_the_leases_of_its_dead_predecessor(ap
     await api.services[Database].write(lambda db: index_leases.take(db, "default", ["a.txt"], hour))
     await catch_up(api)
     assert await indexed(api) == []
-    await api.services[Indexer].attach(alone=True)
+    await api.services[Indexer].attach()
     await catch_up(api)
     assert await indexed(api) == ["Leave."]
 
@@ -69,13 +69,30 @@ async def test_a_stop_hands_the_batch_back(api, parser, monkeypatch):
     assert not await api.services[Database].read(lambda db: db.scalar(select(LeasedDocumentRow)))
 
 
+@contextmanager
+def never_handed_back(writer, lease):
+    yield
+
+
+async def test_a_document_that_kills_workers_as_they_write_it_fails_too(api, corpus, monkeypatch):
+    def deadly(collection, ids, entries, fence):
+        if entries:
+            raise Died
+
+    monkeypatch.setattr(corpus.index, "replace", deadly)
+    monkeypatch.setattr(IndexWriter, "holding", never_handed_back)
+    await put(api, "a.txt", "Poison.")
+    for _ in range(5):
+        with pytest.raises(Died):
+            await catch_up(api)
+        await lapse(api)
+    await catch_up(api)
+    assert "stopped several times" in (await api.get("/documents/a.txt")).json()["error"]
+
+
 async def test_a_document_that_keeps_killing_workers_fails_and_the_others_go_first(
     either_database, api, corpus, monkeypatch
 ):
-    @contextmanager
-    def never_handed_back(writer, lease):
-        yield
-
     def deadly(texts):
         if "Poison." in " ".join(texts):
             raise Died

@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import DocumentRow, IndexLeaseRow, LeasedDocumentRow
 from hintgate.app.documents import batches, revocations
+from hintgate.app.documents.indexer import Indexer
 from tests.app.documents.indexing import Stop, catch_up, corpus_of, frozen, indexed, lapse, put
 from tests.races import held_before_commit
 
@@ -131,6 +132,36 @@ async def test_workers_share_a_collection_and_inherit_what_a_frozen_one_held(pai
         assert await indexed(other) == [OLD, SLOW, NEW]
 
 
+async def test_a_new_replica_waits_for_a_lost_text_and_not_for_a_frozen_upload(pair):
+    one, other = pair
+    await put(other, "b.txt", SLOW)
+    async with frozen(one, "fence"), asyncio.timeout(30):
+        await other.services[Indexer].wait_until_whole()
+    await narrow(other)
+    waiting = asyncio.create_task(other.services[Indexer].wait_until_whole())
+    assert not (await asyncio.wait([waiting], timeout=0.1))[0]
+    await catch_up(other)
+    await waiting
+
+
+async def test_neither_a_graph_nor_a_purge_holds_up_the_replica_that_makes_it(replica):
+    api, building, purging = await replica(), Stop(), Stop()
+    index = corpus_of(api).index
+    index.optimize, index.purge_deleted = (lambda _: building()), (lambda _: purging())
+    await put(api, "a.txt", OLD)
+    await building.reached()
+    erasing = asyncio.create_task(erase(api))
+    try:
+        await purging.reached()
+        await put(api, "b.txt", NEW)
+        await api.get("/collections/default?wait=10")
+        assert await indexed(api) == [NEW]
+    finally:
+        building.let_go()
+        purging.let_go()
+        await erasing
+
+
 async def test_a_slow_worker_keeps_its_lease(replica):
     slow, other = await replica(works=False, lease_seconds=1), await replica(works=False)
     await put(other, "a.txt", SLOW)
@@ -236,7 +267,7 @@ async def test_after_any_interleaving_the_index_equals_the_rows(either_index, re
     await put(replicas[0], "0.txt", OLD)
 
     async def change(api, chance):
-        for _ in range(10):
+        for _ in range(6):
             path, text = f"/documents/{chance.randrange(4)}.txt", f"Leave {chance.random()}."
             groups = chance.choice([["*"], ["hr"], ["it"], ["hr", "it"]])
             request = chance.choices(

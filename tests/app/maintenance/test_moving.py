@@ -11,22 +11,32 @@ import psycopg
 import pytest
 from sqlalchemy import select
 
+from hintgate.app.auth.principal import LOCAL
 from hintgate.app.bootstrap.index_choice import choose_index
 from hintgate.app.bootstrap.moving import move
+from hintgate.app.calibration.certificates.service import Certificates
+from hintgate.app.cli import migrate as command
+from hintgate.app.cli.client import local_services
 from hintgate.app.config.home import Home, HomeLocked
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Base, Database, as_utc
-from hintgate.app.db.tables import CollectionRow, SourceRow
+from hintgate.app.db.tables import CertificateRow, CheckpointRow, CollectionRow, SourceRow
+from hintgate.app.documents.indexer import Indexer
+from hintgate.app.documents.schemas import PutOptions
+from hintgate.app.documents.service import Documents
 from hintgate.app.maintenance.background import BackgroundWork
 from hintgate.app.maintenance.moving import vectors
+from hintgate.app.runs.checkpoints import PromotedCheckpoint
+from hintgate.app.runs.gate import Gatekeeper
 from hintgate.app.sources.addresses import Credentials
 from hintgate.app.sources.service import Sources
 from hintgate.app.sources.vault import Vault
-from hintgate.errors import Conflict, NotFound
+from hintgate.errors import Conflict, InvalidInput, NotFound
+from tests import standin_cli
 from tests.app.reviewing import ask, decide
 from tests.formats.test_samples import SAMPLES, within
 from tests.processes import cli
-from tests.standins import QUESTION
+from tests.standins import DOCUMENTS, QUESTION
 
 SITE = "https://wiki.example/"
 
@@ -46,6 +56,11 @@ def expected(home):
 def target(pgvector, migrated, monkeypatch):
     monkeypatch.setenv("HINTGATE_DATABASE_URL", url := pgvector.new_database(migrated))
     return url
+
+
+@pytest.fixture
+def stand_ins(monkeypatch):
+    monkeypatch.setattr("hintgate.app.bootstrap.engine.open_engine", standin_cli.open_engine)
 
 
 async def migrate(skip_refused=False, index_only=False, **settings):
@@ -103,16 +118,38 @@ async def test_a_home_of_any_format_moves_whole(sample, home, replica, in_postgr
     assert ["25th" in reply for reply in asked] == [True, False]
 
 
-def test_the_command_is_suggested_reports_and_can_be_repeated(expected, target, monkeypatch):
-    assert "hintgate migrate" in cli("ask", QUESTION, status=1).stderr  # which opens the database
-    monkeypatch.delenv("HINTGATE_DATABASE_URL")
-    assert "HINTGATE_DATABASE_URL" in cli("migrate", status=1).stderr
-    first, again = [cli("migrate", "--to", target, "--json") for _ in range(2)]
+async def test_a_certificate_and_a_promotion_still_apply(home, replica, stand_ins):
+    async with local_services(Settings(database_url=None)) as services:
+        await services[Documents].put(LOCAL, "a.txt", DOCUMENTS[0].text.encode(), PutOptions())
+        await services[Documents].wait_until_indexed("default")
+        gatekeeper, new = services[Gatekeeper], services[PromotedCheckpoint].base
+        start = await gatekeeper.first_state("", "default")
+        marks = {"threshold": 0.5, "max_error": 0.1, "released": 30, "wrong": 0, "issued_by": "a"}
+        packed = {"manifest": new.manifest.model_dump_json(), "arrays": new.arrays}
+        rows = [
+            CertificateRow(key=start.gates.setup, setup=await gatekeeper.setup_of(start), **marks),
+            CheckpointRow(
+                version=new.version, base=new.version, promoted_by="a", comparisons=[], **packed
+            ),
+        ]
+        await services[Database].write(lambda session: session.add_all(rows))
+        listed = await services[Certificates].all(LOCAL)
+    await migrate()
+    api = await replica()
+    assert (await ask(api))["calibrated"]
+    assert await api.services[Certificates].all(LOCAL) == listed
+    assert [checkpoint.version for checkpoint in api.adopted] == [new.version]
+
+
+async def test_the_command_reports_and_can_be_repeated(expected, target):
+    with pytest.raises(InvalidInput, match="HINTGATE_DATABASE_URL"):
+        await command.migrate(Settings(database_url=None), False, False, False)
+    first = cli("migrate", "--to", target, "--json", HINTGATE_DATABASE_URL="")
     assert "not-for-logs" not in first.stdout + first.stderr
-    first, again = json.loads(first.stdout), json.loads(again.stdout)
+    first, again = json.loads(first.stdout), await migrate()
     assert first["rows"]["documents"] == len(expected["said"]["/documents"]["items"])
     assert first["index"]["chunks"] >= first["rows"]["documents"]
-    assert (again["rows_moved"], again["index"]["moved"]) == (False, False)
+    assert (again.copied, again.filled) == (None, None)
 
 
 async def test_it_refuses_a_held_home_an_empty_one_and_a_filled_database(home, target):
@@ -188,12 +225,37 @@ async def test_a_qdrant_server_is_filled_and_can_be_left(expected, replica, qdra
     assert "27 days" in (await api.post("/search", json={"question": QUESTION})).text
 
 
-def test_without_the_extension_the_index_stays_until_there_is_one(home, expected, pgvector):
-    url = pgvector.new_plain_database()
-    on_postgresql = {"HINTGATE_DATABASE_URL": url}
-    assert "The index stays in the home" in cli("migrate", **on_postgresql).stdout
-    cli("documents", "delete", "leave", **on_postgresql)
+async def test_without_the_extension_the_index_stays_until_there_is_one(
+    home, expected, pgvector, stand_ins, caplog, capsys
+):
+    settings = Settings(database_url=(url := pgvector.new_plain_database()))
+    before = files(Home(home).index)
+    async with local_services(settings):
+        assert "hintgate migrate` before" in caplog.text
+    assert (files(Home(home).index), Home(home).identity_file.exists()) == (before, False)
+    await command.migrate(settings, False, False, False)
+    assert "The index stays in the home" in capsys.readouterr().out
+    async with local_services(settings) as services:
+        await services[Documents].delete(LOCAL, "default", "leave")
+    assert "embedded again" not in caplog.text
     with psycopg.connect(pgvector.url(url.rpartition("/")[2])) as connection:
         connection.execute("CREATE EXTENSION vector")
-    assert "chunks to pgvector" in cli("migrate", **on_postgresql).stdout
-    assert "27 days" in cli("ask", QUESTION).stdout  # on SQLite, which still has the document
+    await command.migrate(settings, False, False, False)
+    assert "chunks to pgvector" in capsys.readouterr().out
+    async with local_services(Settings()) as services:  # SQLite still has the document
+        await services[Indexer].wait_until_whole()
+        assert services[Gatekeeper].agent.corpus.index.vectors("default", ["leave"])
+
+
+async def test_an_index_that_another_database_has_used_is_not_taken_along(home, expected, target):
+    Home(home).identity()
+    assert (await migrate(index="embedded")).filled.documents_to_embed
+
+
+async def test_going_back_does_not_trust_a_qdrant_server_that_was_taken_along(
+    home, target, qdrant, stand_ins
+):
+    async with local_services(Settings(database_url=None), works=False):
+        pass
+    assert (await migrate()).filled is None
+    assert Home(home).identity_file.exists()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hintgate.app.config.home import Home
 from hintgate.app.config.settings import IndexKind, Settings, secret_value
 from hintgate.errors import InvalidInput
 
@@ -56,6 +57,19 @@ def index_for_new(settings: Settings) -> IndexChoice:
         f"The index is the embedded one, which only one process can use. {why}",
         "Once pgvector can be used, run `hintgate migrate`.",
     )
+
+
+def index_home(settings: Settings) -> Home:
+    """The home of the embedded index. A new database does not take the place of SQLite's."""
+    home, url = Home(settings.home), secret_value(settings.database_url)
+    if url and home.for_postgresql().path.exists():
+        return home.for_postgresql()
+    if url and home.database.exists():
+        from hintgate.app.documents.index_use import index_named_by
+
+        if kind_of(index_named_by(url) or "") != "embedded":
+            return home.for_postgresql()
+    return home
 
 
 def pgvector_problem(url: str) -> str | None:

@@ -4,15 +4,16 @@ After the first, the rows, PostgreSQL is a whole installation that uses the home
 that is stopped at any point can be run again.
 """
 
+import shutil
 import socket
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from hintgate.app.bootstrap.index_choice import index_for_new, kind_of
+from hintgate.app.bootstrap.index_choice import index_for_new, index_home, kind_of
 from hintgate.app.bootstrap.stores import Stores
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import IndexKind, Settings, secret_value
@@ -56,7 +57,10 @@ async def move(settings: Settings, index_only: bool, skip_refused: bool, report:
         if pending or _index_kind(target) != wanted.kind:
             this_move = f"the move of {home.path} on {socket.gethostname()}"
             stack.enter_context(using_index(target, this_move, settings.lease_seconds))
-        copied = _move_rows(settings, scratch, target, skip_refused, report) if pending else None
+        copied = None
+        if pending:
+            copied = _move_rows(settings, scratch, target, wanted.kind, skip_refused, report)
+            shutil.rmtree(home.for_postgresql().path, ignore_errors=True)  # from when it was empty
         old, filled = _index_kind(target), None
         if wanted.remedy and not has_rows:  # the index was all that there was to move
             raise Unavailable(wanted.reason, wanted.remedy)
@@ -68,11 +72,11 @@ async def move(settings: Settings, index_only: bool, skip_refused: bool, report:
                     "Run this with the home that has it, or set HINTGATE_INDEX=pgvector to embed "
                     "the documents again.",
                 )
-            new = Stores(settings.with_index(wanted.kind), stack).index(home.index)
+            new = Stores(settings.with_index(wanted.kind), stack).index(index_home(settings).index)
             filled = switch_index(target, source, new, report)
             if source and old == "pgvector":  # where no erasure would reach it
                 source.attach(None)
-        if wanted.kind == "embedded":
+        elif copied:
             home.identity()  # which tells the home's own database that the index has been taken
         sealed = select(func.count(SourceRow.credentials))
         has_credentials = target.transaction(lambda session: session.scalar(sealed), "read")
@@ -81,7 +85,12 @@ async def move(settings: Settings, index_only: bool, skip_refused: bool, report:
 
 
 def _move_rows(
-    settings: Settings, scratch: Home, target: Database, skip_refused: bool, report: Progress
+    settings: Settings,
+    scratch: Home,
+    target: Database,
+    index: IndexKind,
+    skip_refused: bool,
+    report: Progress,
 ) -> rows.Copied:
     home = Home(settings.home)
     before = origin.fingerprint(home)
@@ -90,7 +99,9 @@ def _move_rows(
         if key := secret_value(settings.source_key):
             vault = Vault(key, home.source_key)
             source.transaction(partial(origin.reseal_credentials, vault=vault))
-
+        if home.identity_file.exists() and _index_kind(source) == index:
+            forget = delete(FactRow).filter_by(name=INDEX_FACT)  # another database has changed it
+            source.transaction(lambda session: session.execute(forget))
         totals = source.transaction(rows.count_rows, "read")
 
         def copy(new: Session) -> rows.Copied:
@@ -112,7 +123,7 @@ def _old_index(
     if identity is None or (kind_of(identity) == "qdrant" and not settings.qdrant_url):
         return None
     if kind_of(identity) == "embedded":
-        origin.copy_index(Home(settings.home), scratch)
+        origin.copy_index(index_home(settings), scratch)
     index = Stores(settings.with_index(kind_of(identity)), stack).index(scratch.index)
     is_empty = not target.transaction(lambda db: db.scalar(select(CollectionRow.name)), "read")
     return index if index.attach(identity) == identity or is_empty else None

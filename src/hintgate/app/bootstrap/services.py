@@ -30,7 +30,6 @@ from hintgate.app.calibration.learning.service import Learning
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import DocumentRow
 from hintgate.app.documents.collections import Collections
 from hintgate.app.documents.embedder_switch import EmbedderSwitch
 from hintgate.app.documents.indexer import Indexer
@@ -97,17 +96,16 @@ async def open_services(
         originals = Originals(database, backends.files)
         chosen = settings.embedder_chosen
         switch = EmbedderSwitch(database, corpus, enabled=not chosen)
-        indexer = Indexer(
-            database, corpus, parser, originals, notifier, switch, settings.lease_seconds
-        )
-        await indexer.attach(alone=not settings.replicable)
+        period, alone = settings.lease_seconds, not settings.replicable
+        indexer = Indexer(database, corpus, parser, originals, notifier, switch, period, alone)
+        await indexer.attach()
         documents = Documents(
             database, indexer, originals, corpus.embedder.name, chosen, settings.encodings
         )
 
         async def prepare() -> None:
             await asyncio.to_thread(engine.load_models)
-            await indexer.wait_for_none(~DocumentRow.indexed)
+            await indexer.wait_until_whole()
 
         warm_up = WarmUp(prepare)
         promoted = PromotedCheckpoint(database, engine.checkpoints)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import delete
 
-from hintgate.app.bootstrap.index_choice import choose_index
+from hintgate.app.bootstrap.index_choice import choose_index, index_home
 from hintgate.app.config.home import Home
 from hintgate.app.config.settings import Settings, secret_value
 from hintgate.app.db.backends import Backends, Files
@@ -133,5 +133,5 @@ def index_lease(settings: Settings, database: Database) -> AbstractContextManage
             database.transaction(lambda session: session.execute(forget))
             home.identity_file.unlink()
         return nullcontext()
-    users = str(settings.index) if settings.replicable else home.identity()
+    users = str(settings.index) if settings.replicable else index_home(settings).identity()
     return using_index(database, users, settings.lease_seconds)

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import httpx
 
-from hintgate.app.bootstrap.index_choice import choose_index
+from hintgate.app.bootstrap.index_choice import choose_index, index_home
 from hintgate.app.cli import terminal
 from hintgate.app.config.home import Home, HomeLocked, Remote
 from hintgate.app.config.loopback import is_loopback
@@ -83,7 +83,7 @@ async def local_services(settings: Settings, works: bool = True) -> AsyncIterato
     from hintgate.app.maintenance.moving.origin import left_behind
 
     async with (
-        open_engine(settings, Home(settings.home).index, terminal.note) as engine,
+        open_engine(settings, index_home(settings).index, terminal.note) as engine,
         open_services(settings, engine, works) as services,
     ):
         if warning := left_behind(Home(settings.home), services[Database]):

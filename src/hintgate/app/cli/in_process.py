@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hintgate.app.auth.principal import LOCAL
 from hintgate.app.bootstrap import engine as wiring
-from hintgate.app.bootstrap.index_choice import choose_index
+from hintgate.app.bootstrap.index_choice import choose_index, index_home
 from hintgate.app.bootstrap.services import open_services
 from hintgate.app.calibration.evaluation.evaluator import Evaluator
 from hintgate.app.calibration.evaluation.schemas import Conditions, Setup
@@ -58,7 +58,9 @@ async def open_local_collection(
         if not settings.replicable:
             stack.enter_context(home.hold())
         enter = stack.enter_async_context
-        engine = await enter(wiring.open_engine(settings, home.index, terminal.note))
+        engine = await enter(
+            wiring.open_engine(settings, index_home(settings).index, terminal.note)
+        )
         services = await enter(open_services(settings, engine))
         conditions = Conditions(strategy=strategy)
         evaluation, _ = await services[Evaluations].prepare(LOCAL, collection, conditions)

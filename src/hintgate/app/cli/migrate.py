@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from hintgate.app.bootstrap.index_choice import index_home
 from hintgate.app.bootstrap.moving import Moved, move
 from hintgate.app.cli import terminal
 from hintgate.app.config.home import Home
@@ -81,6 +82,8 @@ def _next_steps(settings: Settings, moved: Moved) -> Iterator[str]:
             "Certificates and promotions hold only with it."
         )
     old = [f"{file}*" for file in (home.database, home.graph_state) if file.exists()]
-    old += [str(home.index)] if moved.index != "embedded" and home.index.exists() else []
+    kept = index_home(settings).index if moved.index == "embedded" else None
+    indexes = (home.index, home.for_postgresql().index)
+    old += [str(index) for index in indexes if index != kept and index.exists()]
     if old:
         yield f"Once all is well, delete the old data, which no erasure reaches: {' '.join(old)}"

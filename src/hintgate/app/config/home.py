@@ -65,6 +65,10 @@ class Home:
             self._address.unlink(missing_ok=True)
             lock.release()
 
+    def for_postgresql(self) -> "Home":
+        """Where PostgreSQL's embedded index is, if this home's own belongs to SQLite."""
+        return Home(self.path / "postgresql")
+
     def identity(self) -> str:
         """A name that lasts across restarts, and that a copy of the home does not share."""
         self.create()

@@ -144,7 +144,9 @@ class Batches:
                 setattr(row, flag, True)
                 if row.status == "failed" and (row.error or "").startswith(LEFT_OUT):
                     row.status, row.error = "ready", None
-                if row.status == "ready" and row.id in refused:
+                if claim.hopeless:  # or its upload would be tried again, with a clean record
+                    row.reread = False
+                if row.id in refused and (row.status == "ready" or claim.hopeless):
                     row.status, row.error = "failed", f"{LEFT_OUT} {refused[row.id]}"
 
         self.indexes.recover(claim.collection)

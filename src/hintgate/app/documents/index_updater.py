@@ -55,13 +55,17 @@ class IndexUpdater:
         parser: Parser,
         originals: Originals,
         lease_period: timedelta,
+        alone: bool,
     ) -> None:
+        self._alone = alone
         self._writer = writer = IndexWriter(database, corpus.index, lease_period)
         self._indexes = indexes = WholeIndexes(writer)
         self._revocations = revocations = Revocations(writer, indexes)
         self._repairs = IndexRepairs(writer, indexes, revocations)
         self._batches = Batches(writer, indexes, revocations, corpus, parser, originals)
         self._parser_in_use = threading.Lock()
+        # A shared index is purged while others write, so this process's writers need not wait.
+        self._purging = writer.turn if alone else threading.Lock()
 
     def change(self, work: Callable[[Session], T], collection: str, alone: bool = False) -> T:
         """Commit `work`, and apply its deletions and narrowings to the index."""
@@ -86,12 +90,9 @@ class IndexUpdater:
         """Do the most urgent batch and return its collection. None if there is none to take."""
         return next(filter(None, (step() for step in self._steps(waiting))), None)
 
-    def attach(self, alone: bool) -> None:
-        """Attach the index that the rows' flags describe. Any other starts empty and is rebuilt.
-
-        If this process is `alone`, the holders of all leases are dead.
-        """
-        if alone:
+    def attach(self) -> None:
+        """Attach the index that the rows' flags describe. Any other starts empty and is rebuilt."""
+        if self._alone:  # so the holders of all leases are dead
             self._writer.database.transaction(index_leases.expire_all)
         self._indexes.attach()
         self.reconcile()
@@ -104,7 +105,7 @@ class IndexUpdater:
             self._indexes.recover(row)
 
     def purge_deleted(self, collection: str) -> None:
-        with self._writer.turn:
+        with self._purging:
             for flag in FLAGS:
                 self._writer.index.purge_deleted(index_name(collection, flag))
 

@@ -13,7 +13,7 @@ from hintgate.app.db.tables import DocumentRow
 from hintgate.app.documents.embedder_switch import EmbedderSwitch
 from hintgate.app.documents.index_updater import IndexUpdater
 from hintgate.app.documents.originals import Originals
-from hintgate.app.events.failures import log_failure
+from hintgate.app.events.failures import log_failure, logging_failures
 from hintgate.app.events.notifier import Notifier
 from hintgate.corpus.parsing import Parser
 from hintgate.corpus.search import Corpus
@@ -36,14 +36,18 @@ class Indexer:
         notifier: Notifier,
         switch: EmbedderSwitch,
         lease_seconds: float,
+        alone: bool,
     ) -> None:
+        """It is `alone` if no other process can be using the database."""
+        self._alone = alone
         self._database = database
         self._index = corpus.index
         self._parser = parser
         self._notifier = notifier
         self._switch = switch
         period = timedelta(seconds=lease_seconds)
-        self._updater = IndexUpdater(database, corpus, parser, originals, period)
+        self._updater = IndexUpdater(database, corpus, parser, originals, period, alone)
+        self._touched: set[str] = set()
         self._stopping = False
         self._failure: Exception | None = None
 
@@ -56,8 +60,8 @@ class Indexer:
         await self._notifier.notify_workers(TOPIC)
         return result
 
-    async def attach(self, alone: bool) -> None:
-        await asyncio.to_thread(self._updater.attach, alone)
+    async def attach(self) -> None:
+        await asyncio.to_thread(self._updater.attach)
 
     async def reconcile(self) -> None:
         await asyncio.to_thread(self._updater.reconcile)
@@ -80,24 +84,35 @@ class Indexer:
         first = select(DocumentRow.id).where(*where).limit(1)
         await self.wait_until(lambda session: session.scalar(first) is None, for_request)
 
+    async def wait_until_whole(self) -> None:
+        """Wait for what the index has lost, but not for the uploads of other replicas."""
+        settled = (DocumentRow.status.in_(("ready", "failed")), ~DocumentRow.reread)
+        await self.wait_for_none(~DocumentRow.indexed, *(() if self._alone else settled))
+
     async def catch_up(self) -> None:
+        await self._index_all()
+        await self._optimize()
+
+    async def _index_all(self) -> None:
         """Index all that no other worker has, and wait for a switch of embedder that is near."""
-        touched: set[str] = set()
         with self._notifier.watch(TOPIC) as wait:
             while not self._stopping:
                 if not (waiting := await asyncio.to_thread(self._updater.waiting)):
                     break
                 switch_in = await self._begin_switch() if "switch" in waiting else None
                 if collection := await asyncio.to_thread(self._updater.step, waiting):
-                    touched.add(collection)
+                    self._touched.add(collection)
                     self._failure = None
                     self._notifier.announce(_PROGRESS)
                 elif switch_in is None:
                     break
                 else:
                     await wait(switch_in)
-        while touched and not self._stopping:
-            await asyncio.to_thread(self._index.optimize, touched.pop())
+
+    async def _optimize(self) -> None:
+        while self._touched and not self._stopping:
+            with logging_failures("The index will be optimised after a later write"):
+                await asyncio.to_thread(self._index.optimize, self._touched.pop())
 
     async def _begin_switch(self) -> float | None:
         """Begin a switch that is due. Return the seconds until the next check, or None if none."""
@@ -109,16 +124,24 @@ class Indexer:
         return due.seconds
 
     async def run(self) -> None:
+        """A shared index is optimised on the side, since its graph can take an hour to build."""
+        optimizing: asyncio.Task[None] | None = None
         with self._notifier.watch(TOPIC) as wait:
             while not self._stopping:
                 try:
-                    await self.catch_up()
+                    await self._index_all()
+                    if self._alone:
+                        await self._optimize()
+                    elif self._touched and (optimizing is None or optimizing.done()):
+                        optimizing = asyncio.create_task(self._optimize())
                 except Exception as error:  # a full disk, say: the rows keep the work for later
                     if not self._stopping:
                         log_failure("Indexing will be tried again", error)
                     self._failure = error
                 self._notifier.wake(_PROGRESS)
                 await wait(_POLL_SECONDS)
+        if optimizing:
+            await optimizing
 
     def stop(self) -> None:
         """Have `run` return after the current batch, without waiting for a parser."""

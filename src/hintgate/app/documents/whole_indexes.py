@@ -27,6 +27,7 @@ from hintgate.errors import DamagedIndex
 log = logging.getLogger(__name__)
 
 _EMBEDDERS = attrgetter("embedder", "rebuilding_with")
+_HAS_TEXT = select(exists().where(DocumentRow.chunks > 0))
 _IS_REBUILT = CollectionRow.rebuilding_with.is_not(None) & ~exists().where(
     DocumentRow.collection == CollectionRow.name, ~DocumentRow.rebuilt
 )
@@ -42,6 +43,8 @@ class WholeIndexes:
         named = select(FactRow.value).filter_by(name=INDEX_FACT)
         known = self._writer.peek(lambda session: session.scalar(named))
         while (identity := self._index.attach(known)) != known:
+            if known and self._writer.peek(lambda session: session.scalar(_HAS_TEXT)):
+                log.warning("This is not the index that was in use. All is being embedded again.")
             self._writer.database.transaction(partial(_name_index, old=known, new=identity))
             known = self._writer.peek(lambda session: session.scalar(named))
 
