@@ -14,7 +14,7 @@ import numpy as np
 
 from hintgate.corpus.attributes import Attributes, Scope
 from hintgate.corpus.index import Entry
-from hintgate.corpus.search import _chunk_keywords
+from hintgate.corpus.search import chunk_keywords
 
 BATCH, PARTS = 2000, 100
 SHARES, PULLS, NOISE, MADE_UP = (0.5, 0.25, 0.25), (3, 2, 1), 2, 5_000_000
@@ -32,7 +32,7 @@ def only_part(part):
 
 def real_entries(stored, embedder):
     return [
-        Entry(piece, vector, _chunk_keywords(piece), IN_PART[part_of(piece.document_id)], embedder)
+        Entry(piece, vector, chunk_keywords(piece), IN_PART[part_of(piece.document_id)], embedder)
         for piece, vector in stored
     ]
 

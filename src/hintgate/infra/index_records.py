@@ -23,7 +23,6 @@ def payload_of(entry: Entry) -> dict[str, Any]:
         "readers": attributes.groups or [_EVERYONE],
         "tags": [tag for key, values in attributes.metadata.items() for tag in _tags(key, values)],
     }
-    # Not the chunk's own dates, which are the old ones when it is relabelled.
     for name, key in _DATE_KEYS.items():
         if day := getattr(attributes, name):
             payload[key] = day.toordinal()

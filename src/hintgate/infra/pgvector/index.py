@@ -82,7 +82,7 @@ class PgVectorIndex:
                 [rows.array(map(rows.hashed, document_ids))],
             )
 
-        found = self._catalogue.using(collection, read, []) if document_ids else []
+        found = self._catalogue.using(collection, read, list[Row]()) if document_ids else []
         return [(rows.unpack_chunk(chunk), rows.unpack_vector(vector)) for chunk, vector in found]
 
     def fetch(self, collection: str, chunk_ids: Sequence[str]) -> dict[str, Chunk]:
@@ -109,7 +109,7 @@ class PgVectorIndex:
             self._require_width(collection, reader, len(query))
             return dense.nearest(reader, query, limit, among, scope)
 
-        found = self._catalogue.using(collection, search, [])
+        found = self._catalogue.using(collection, search, list[Row]())
         return dict(sorted(dict(found).items(), key=lambda row: (-row[1], row[0]))[:limit])
 
     def rarity(self, collection: str, term_ids: Sequence[int]) -> list[float]:
@@ -147,7 +147,10 @@ class PgVectorIndex:
             statement = f"SELECT payload FROM {reader.store.chunks} WHERE {condition}"
             return reader.query(statement, values)
 
-        return [rows.unpack_chunk(row[0]) for row in self._catalogue.using(collection, read, [])]
+        return [
+            rows.unpack_chunk(row[0])
+            for row in self._catalogue.using(collection, read, list[Row]())
+        ]
 
     def _confirm(self, collection: str, reader: Reader) -> None:
         """Before anything is refused for what is remembered of the collection."""

@@ -40,7 +40,7 @@ def array(values: Iterable[object]) -> str:
 
 
 def id_array(chunk_ids: Iterable[str]) -> str:
-    return array(filter(_CHUNK_ID.fullmatch, chunk_ids))
+    return array(id_ for id_ in chunk_ids if _CHUNK_ID.fullmatch(id_))
 
 
 def key_of(term: int, tier: int = 0) -> int:

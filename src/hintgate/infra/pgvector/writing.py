@@ -117,7 +117,7 @@ def rename(connections: Connections, source: str | None, collection: str, fence:
         begin(connection)
         listed = ", ".join(f"'{hashed(name)}'" for name in names)
         present = f"SELECT name, store FROM {CATALOGUE} WHERE name IN ({listed})"
-        stores = dict(_lock(connection, idle, *sorted(map(_alone, names)), present))
+        stores = dict[str, str](_lock(connection, idle, *sorted(map(_alone, names)), present))
         fence()
         moved.append("" if source is None else stores.get(hashed(source), ""))
         name = hashed(collection)
