@@ -49,8 +49,8 @@ services:
     # The official postgres:17 with pgvector. Another Debian release would sort a volume's text differently.
     image: pgvector/pgvector:0.8.7-pg17-trixie
     restart: unless-stopped
-    command: [postgres, -c, shared_buffers=512MB, -c, maintenance_work_mem=512MB]
-    shm_size: 1gb # an index is built in shared memory
+    command: [postgres, -c, shared_buffers=512MB]
+    shm_size: 256mb # a REINDEX of the vectors needs more than Docker's 64 MB
     environment:
       POSTGRES_USER: hintgate
       POSTGRES_PASSWORD: *secret

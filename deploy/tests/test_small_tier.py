@@ -200,9 +200,9 @@ def test_it_builds_its_own_image_and_keeps_its_index_in_its_database(tier, journ
     assert image.startswith(f"{ACCOUNT}.dkr.ecr.{REGION}.amazonaws.com/hintgate-built:")
     assert f"-t {image} --push ." in (tier.folder / "calls").read_text()
     assert {function["image_uri"] for function in tier.state.all("aws_lambda_function")} == {image}
-    assert "vector" in column(
-        tier.secret["HINTGATE_DATABASE_URL"], "SELECT extname FROM pg_extension"
-    )
+    named = "SELECT value FROM facts WHERE name = 'index'"
+    (identity,) = column(tier.secret["HINTGATE_DATABASE_URL"], named)
+    assert identity.startswith("pgvector-")
 
 
 def test_a_request_without_a_key_is_refused(journey):
