@@ -8,10 +8,13 @@ from functools import partial
 import pytest
 from sqlalchemy import func, select
 
+from hintgate.app.cli.client import connect
+from hintgate.app.config.settings import Settings
 from hintgate.app.db.database import Database
 from hintgate.app.db.tables import DocumentRow, IndexLeaseRow, LeasedDocumentRow
 from hintgate.app.documents import batches, revocations
 from hintgate.app.documents.indexer import Indexer
+from tests import standin_cli
 from tests.app.documents.indexing import Stop, catch_up, corpus_of, frozen, indexed, lapse, put
 from tests.races import held_before_commit
 
@@ -160,6 +163,15 @@ async def test_neither_a_graph_nor_a_purge_holds_up_the_replica_that_makes_it(re
         building.let_go()
         purging.let_go()
         await erasing
+
+
+async def test_a_command_indexes_only_once_it_waits_for_the_index(replica, monkeypatch):
+    monkeypatch.setattr("hintgate.app.bootstrap.engine.open_engine", standin_cli.open_engine)
+    await put(api := await replica(works=False), "a.txt", NEW)
+    for wait, texts in ((0, []), (30, [NEW])):
+        async with connect(Settings()) as client:
+            await client.call("GET", "/collections/default", wait=wait)
+        assert await indexed(api) == texts
 
 
 async def test_a_slow_worker_keeps_its_lease(replica):

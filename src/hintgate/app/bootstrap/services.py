@@ -78,7 +78,7 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def open_services(
-    settings: Settings, engine: Engine, works: bool = True
+    settings: Settings, engine: Engine, works: bool = True, briefly: bool = False
 ) -> AsyncIterator[Services]:
     backends, corpus, home = engine.backends, engine.agent.corpus, Home(settings.home)
     async with AsyncExitStack() as stack:
@@ -144,7 +144,7 @@ async def open_services(
         )
         worker = Worker(database, runner, notifier, settings)
         if works:
-            indexing = asyncio.create_task(indexer.run())
+            indexing = asyncio.create_task(indexer.run(briefly))
             stack.push_async_callback(lambda: indexing)
             stack.callback(indexer.stop)
             await stack.enter_async_context(in_background(worker.run, worker.keep_leases))

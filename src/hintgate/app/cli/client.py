@@ -75,7 +75,9 @@ def announce(settings: Settings, key: str, url: str) -> None:
 
 
 @asynccontextmanager
-async def local_services(settings: Settings, works: bool = True) -> AsyncIterator["Services"]:
+async def local_services(
+    settings: Settings, works: bool = True, briefly: bool = False
+) -> AsyncIterator["Services"]:
     """Open the services in this process. The caller holds the home."""
     from hintgate.app.bootstrap.engine import open_engine
     from hintgate.app.bootstrap.services import open_services
@@ -84,7 +86,7 @@ async def local_services(settings: Settings, works: bool = True) -> AsyncIterato
 
     async with (
         open_engine(settings, index_home(settings).index, terminal.note) as engine,
-        open_services(settings, engine, works) as services,
+        open_services(settings, engine, works, briefly) as services,
     ):
         if warning := left_behind(Home(settings.home), services[Database]):
             log.warning("%s", warning)
@@ -115,7 +117,8 @@ async def connect(settings: Settings) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         server = await enter(find_server(settings))
-        yield await enter(client_of(server or await enter(local_services(settings))))
+        target = server or await enter(local_services(settings, briefly=True))
+        yield await enter(client_of(target))
 
 
 async def call_once(settings: Settings, method: str, path: str, body: object = None) -> Any:

@@ -61,7 +61,7 @@ async def open_local_collection(
         engine = await enter(
             wiring.open_engine(settings, index_home(settings).index, terminal.note)
         )
-        services = await enter(open_services(settings, engine))
+        services = await enter(open_services(settings, engine, briefly=True))
         conditions = Conditions(strategy=strategy)
         evaluation, _ = await services[Evaluations].prepare(LOCAL, collection, conditions)
         database = services[Database]

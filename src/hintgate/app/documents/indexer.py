@@ -48,6 +48,7 @@ class Indexer:
         period = timedelta(seconds=lease_seconds)
         self._updater = IndexUpdater(database, corpus, parser, originals, period, alone)
         self._touched: set[str] = set()
+        self._needed = asyncio.Event()
         self._stopping = False
         self._failure: Exception | None = None
 
@@ -74,6 +75,7 @@ class Indexer:
         before = self._failure
         with self._notifier.watch(_PROGRESS) as wait:
             while not await self._database.read(done):
+                self._needed.set()
                 if self._failure and self._failure is not before:
                     raise self._failure
                 if for_request and self._notifier.closing:
@@ -123,8 +125,13 @@ class Indexer:
             self._notifier.announce(_PROGRESS)
         return due.seconds
 
-    async def run(self) -> None:
-        """A shared index is optimised on the side, since its graph can take an hour to build."""
+    async def run(self, briefly: bool) -> None:
+        """A process that runs `briefly` leaves the work to other replicas, until it waits for some.
+
+        A shared index is optimised on the side, since its graph can take an hour to build.
+        """
+        if briefly and not self._alone:
+            await self._needed.wait()
         optimizing: asyncio.Task[None] | None = None
         with self._notifier.watch(TOPIC) as wait:
             while not self._stopping:
@@ -146,5 +153,6 @@ class Indexer:
     def stop(self) -> None:
         """Have `run` return after the current batch, without waiting for a parser."""
         self._stopping = True
+        self._needed.set()
         self._parser.close()
         self._notifier.wake(TOPIC)
