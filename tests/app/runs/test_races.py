@@ -1,18 +1,23 @@
 """Questions on one replica, against what another does at the same moment."""
 
 import asyncio
+import json
+from unittest.mock import AsyncMock
 
 import psycopg
 import pytest
 from sqlalchemy import func, select
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import ProvenanceRow, RunRow, TallyRow
+from hintgate.app.db.tables import GraphCheckpointRow, ProvenanceRow, ReviewRow, RunRow, TallyRow
 from hintgate.app.maintenance.background import BackgroundWork
 from hintgate.app.runs import readiness
+from hintgate.app.runs.runner import Runner
+from hintgate.app.runs.worker import Worker
 from tests.app.reviewing import ask
 from tests.races import held_before_commit
-from tests.standins import QUESTION
+from tests.standins import DOUBTFUL, QUESTION, Script
 
 LEAVE = {"documents": [{"id": "leave", "text": "Employees get 27 days of annual leave."}]}
 
@@ -128,3 +133,54 @@ async def test_a_replica_whose_index_is_down_says_that_it_is_not_ready(replica, 
     await api.services[BackgroundWork].get_ready()
     qdrant.down = True
     assert "Qdrant" in (await api.get("/readyz")).json()["cause"]
+
+
+async def test_a_collection_that_is_locked_holds_up_no_other(pair, in_postgresql):
+    api, _ = pair
+    await api.services[BackgroundWork].get_ready()
+    await api.post("/documents?collection=other", json=LEAVE)
+    with psycopg.connect(in_postgresql) as erasing:
+        erasing.execute(f"SELECT {locks.collection_call('default', alone=True)}")
+        waiting = [asyncio.create_task(ask(api, wait=0)) for _ in range(8)]
+        await asyncio.wait(waiting, timeout=0.3)
+        assert (await ask(api, collection="other"))["status"] == "answered"
+        assert not any(task.done() for task in waiting)
+    await asyncio.gather(*waiting)
+
+
+async def test_a_worker_that_has_not_noticed_an_erasure_stores_no_graph_state(pair, monkeypatch):
+    one, other = pair
+    one.scorer.gate = asyncio.Event()
+    await ask(one, wait=0)
+    await one.scorer.checking.wait()
+    for api in pair:
+        api.services[Worker].draining = True  # so that nobody starts the run again
+    await other.post("/erasures", json={"document_id": "leave"})
+    monkeypatch.setattr(Runner, "abandon", AsyncMock())  # as if it were killed before that
+    one.scorer.gate.set()
+    await one.services[Worker].until_idle()
+    assert await values(one, select(GraphCheckpointRow.thread)) == []
+
+
+async def test_an_erasure_reaches_what_the_last_release_stored_during_an_upgrade(
+    pair, in_postgresql
+):
+    with psycopg.connect(in_postgresql, autocommit=True) as old:
+        old.execute("CREATE TABLE checkpoint_blobs (thread_id text)")
+        old.execute("INSERT INTO checkpoint_blobs VALUES (%s), ('not ours')", [f"{'a' * 32}.1"])
+        await pair[0].post("/erasures", json={"document_id": "leave"})
+        assert old.execute("SELECT * FROM checkpoint_blobs").fetchall() == [("not ours",)]
+
+
+async def test_erasing_a_file_reaches_a_run_that_read_a_row_just_before_its_deletion(replica):
+    api = await replica()
+    await api.put("/documents/faq.jsonl", content=json.dumps(LEAVE["documents"][0]))
+    await api.get("/collections/default?wait=60")
+    api.scorer.verdicts, api.scorer.gate = Script(DOUBTFUL), asyncio.Event()
+    asking = asyncio.create_task(ask(api))
+    await api.scorer.checking.wait()
+    await api.delete("/documents/faq.jsonl")
+    api.scorer.gate.set()
+    await asking
+    assert (await api.post("/erasures", json={"document_id": "faq.jsonl"})).json()["runs"] == 1
+    assert "27 days" not in str(await values(api, select(ReviewRow.state)))

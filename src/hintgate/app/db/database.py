@@ -3,13 +3,14 @@
 import asyncio
 import contextvars
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
+from weakref import WeakValueDictionary
 
 from alembic import command
 from alembic.config import Config
@@ -20,6 +21,7 @@ from pydantic import AfterValidator
 from sqlalchemy import JSON, BigInteger, DateTime, Integer, Text, exc
 from sqlalchemy.orm import DeclarativeBase, Session
 
+from hintgate.app.db import postgresql
 from hintgate.app.db.dialects import Mode, Transaction
 from hintgate.app.db.locks import RowLock
 from hintgate.app.db.postgresql import PostgreSQL
@@ -29,6 +31,7 @@ from hintgate.errors import InvalidInput, Unavailable
 T = TypeVar("T")
 
 _ATTEMPTS = 6
+_WRITERS_OF_A_COLLECTION = 4
 
 
 def as_utc(at: datetime) -> datetime:
@@ -81,6 +84,9 @@ class Database:
         # Apart from the default pool, where a model at work would hold them up.
         self._readers = ThreadPoolExecutor(4, "database-read")
         self._writers = ThreadPoolExecutor(self._dialect.writers, "database-write")
+        # Leases are renewed by updates, which must not wait behind slow reads or blocked writes.
+        self._updaters = ThreadPoolExecutor(2, "database-update") if self.shared else self._writers
+        self._turns = WeakValueDictionary[str, asyncio.Semaphore]()
         try:
             self._migrate()
         except BaseException:
@@ -109,7 +115,8 @@ class Database:
         self, work: Callable[[Session], T], collection: str | None = None, alone: bool = False
     ) -> T:
         """Write, after taking the collection's lock: with other writers, or else `alone`."""
-        return await self._run_in(self._writers, work, "write", collection, alone)
+        async with self._turn_in(collection) if collection and self.shared else nullcontext():
+            return await self._run_in(self._writers, work, "write", collection, alone)
 
     async def update(self, work: Callable[[Session], T]) -> T:
         """Run statements that are each atomic by themselves, and harmless if they are repeated.
@@ -117,16 +124,30 @@ class Database:
         On PostgreSQL each takes one round trip, and holds no lock once it has run, even if this
         process freezes. Their values may reach the server's log, so they must hold no text.
         """
-        return await self._run_in(self._readers if self.shared else self._writers, work, "update")
+        return await self._run_in(self._updaters, work, "update")
 
     def purge_deleted(self) -> None:
         with self._sql_errors():
             self._dialect.purge_deleted()
 
     def close(self) -> None:
-        for pool in (self._readers, self._writers):
+        for pool in (self._readers, self._writers, self._updaters):
             pool.shutdown(cancel_futures=True)
         self.engine.dispose()
+
+    @asynccontextmanager
+    async def _turn_in(self, collection: str) -> AsyncIterator[None]:
+        """Keep a collection whose writers all wait for a lock from taking every thread."""
+        turns = self._turns.setdefault(collection, asyncio.Semaphore(_WRITERS_OF_A_COLLECTION))
+        try:
+            async with asyncio.timeout(postgresql.LOCK_SECONDS):
+                await turns.acquire()
+        except TimeoutError:
+            raise postgresql.locked() from None
+        try:
+            yield
+        finally:
+            turns.release()
 
     async def _run_in(self, pool: Executor, work: Callable[[Session], T], *how: Any) -> T:
         context = contextvars.copy_context()  # the listener adds to the caller's span

@@ -54,23 +54,10 @@ def hold(session: Session, *names: str) -> None:
         session.execute(select(*map(func.pg_advisory_xact_lock, sorted(set(map(key_of, names))))))
 
 
-def hold_collection(session: Session, collection: str, alone: bool = False) -> None:
-    """Take a collection's lock, if `Database.write` could not be told its name beforehand.
-
-    Rows that were loaded before this are locked already, which invites a deadlock.
-    """
-    if isinstance(session, LockingSession):
-        for call in collection_calls(session, collection, alone):
-            session.connection().exec_driver_sql(f"SELECT {call}")
-
-
-def collection_calls(session: Session, collection: str | None, alone: bool) -> list[str]:
-    """Return the SQL call that takes the collection's lock, unless the session has it."""
-    held: dict[str, bool] = session.info.setdefault("collections", {})
-    if collection is None or (collection in held and held[collection] >= alone):
-        return []
-    held[collection], key = alone, key_of(f"collection {collection}")
-    return [f"pg_advisory_xact_lock({key})" if alone else f"pg_advisory_xact_lock_shared({key})"]
+def collection_call(collection: str, alone: bool) -> str:
+    """Return the SQL call that takes the collection's lock."""
+    key = key_of(f"collection {collection}")
+    return f"pg_advisory_xact_lock({key})" if alone else f"pg_advisory_xact_lock_shared({key})"
 
 
 def key_of(name: str) -> int:

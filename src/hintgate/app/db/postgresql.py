@@ -36,7 +36,8 @@ _END_STALLED = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
     " WHERE application_name = 'hintgate' AND usename = session_user"
     " AND datname = current_database() AND state = 'active' AND wait_event_type = 'Client'"
-    " AND state_change < now() - make_interval(secs => :seconds)"
+    " AND state_change < now() - make_interval(secs => :seconds) AND (backend_xid IS NOT NULL"
+    " OR pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory'))"
 )
 
 
@@ -50,7 +51,7 @@ class PostgreSQL:
             address,
             connect_args=_CONNECT_ARGS,
             isolation_level="AUTOCOMMIT",  # `begin` sends BEGIN and the limits in one round trip
-            pool_size=10,
+            pool_size=12,
             max_overflow=2,
             pool_timeout=LOCK_SECONDS,
             pool_use_lifo=True,
@@ -73,7 +74,8 @@ class PostgreSQL:
         calls = [_limits(transaction)]
         if transaction.mode == "migrate":
             calls += [f"pg_advisory_xact_lock({locks.key_of('migration')})"]
-        calls += locks.collection_calls(session, transaction.collection, transaction.alone)
+        if transaction.collection is not None:
+            calls += [locks.collection_call(transaction.collection, transaction.alone)]
         session.connection().exec_driver_sql(
             f"BEGIN ISOLATION LEVEL {level}; SELECT {', '.join(calls)}"
         )
@@ -91,10 +93,7 @@ class PostgreSQL:
         """An error that anyone may read. The server's address and message go only to the log."""
         log.warning("PostgreSQL failed: %s", str(error).partition("\n")[0])
         if getattr(error, "sqlstate", None) == _LOCK_TIMEOUT:
-            return StorageFailure(
-                f"Something else has kept this data locked for {LOCK_SECONDS} seconds.",
-                "Try again shortly. If it persists, look for a long transaction in PostgreSQL.",
-            )
+            return locked()
         return StorageFailure(
             "PostgreSQL cannot be reached, or refused the request.",
             "Try again shortly. If it persists, check HINTGATE_DATABASE_URL and the service's log.",
@@ -108,6 +107,13 @@ class PostgreSQL:
         with suppress(exc.SQLAlchemyError), self._for_updates.connect() as connection:
             return any(connection.scalars(_END_STALLED, {"seconds": LOCK_SECONDS / 2}).all())
         return False
+
+
+def locked() -> StorageFailure:
+    return StorageFailure(
+        f"Something else has kept this data locked for {LOCK_SECONDS} seconds.",
+        "Try again shortly. If it persists, look for a long transaction in PostgreSQL.",
+    )
 
 
 def _limits(transaction: Transaction) -> str:

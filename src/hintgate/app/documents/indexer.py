@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import DocumentRow
+from hintgate.app.db.tables import CollectionRow, DocumentRow
 from hintgate.app.documents.embedder_switch import EmbedderSwitch
 from hintgate.app.documents.index_updater import IndexUpdater
 from hintgate.app.documents.originals import Originals
@@ -66,6 +66,9 @@ class Indexer:
 
     async def reconcile(self) -> None:
         await asyncio.to_thread(self._updater.reconcile)
+        if not self._alone:  # a worker may have died while it was optimising one
+            names = select(CollectionRow.name)
+            self._touched.update(await self._database.read(lambda db: db.scalars(names).all()))
 
     async def purge_deleted(self, collection: str) -> None:
         await asyncio.to_thread(self._updater.purge_deleted, collection)

@@ -24,8 +24,10 @@ from hintgate.app.db import locks
 from hintgate.app.db.dialects import upsert
 from hintgate.app.db.tables import DocumentRow, ProvenanceRow
 from hintgate.corpus.attributes import Scope
+from hintgate.corpus.readers.files import format_of, is_readable
 
 _NOBODY = "\n"
+_UNKNOWN_FILE = ""  # of a document that was deleted between being read and being recorded
 _SOURCES = locks.shared(
     select(DocumentRow.id, DocumentRow.version, DocumentRow.part_of, DocumentRow.attributes)
     .filter_by(collection=bindparam("collection"))
@@ -51,7 +53,7 @@ def record(
     for document_id, version in versions:
         row = documents.get(document_id)
         now = _readers(row.attributes.get("groups", [])) if row else ""
-        part_of = row.part_of if row else None
+        part_of = row.part_of if row else _UNKNOWN_FILE
         rows.append(_row(subject, collection, document_id, version, part_of, now, now, not row))
         if row is None or row.version != version:  # so its groups at the time are unknown
             changed.add((document_id, version))
@@ -151,8 +153,10 @@ def within(caller: Principal, collection: Any) -> ColumnElement[bool]:
 
 
 def subjects_using(collection: str, document_id: str) -> Select[str]:
-    """Select the subjects that used the document, or a row of it."""
-    named = (ProvenanceRow.document_id == document_id) | (ProvenanceRow.part_of == document_id)
+    """Select the subjects that used the document, or what is or may have been a row of it."""
+    has_rows = is_readable(document_id) and format_of(document_id) == "jsonl"
+    files = [document_id, _UNKNOWN_FILE] if has_rows else [document_id]
+    named = (ProvenanceRow.document_id == document_id) | ProvenanceRow.part_of.in_(files)
     return select(ProvenanceRow.subject).where(ProvenanceRow.collection == collection, named)
 
 

@@ -119,6 +119,7 @@ class WholeIndexes:
 
         self.make_writable(name)
         self.recover(collection, promoting=lease)
+        self._index.optimize(index_name(name, "rebuilt"))  # so that it is quick from the start
         with self._writer.turn:
             self._index.promote(index_name(name, "rebuilt"), name, fence)
             self._writer.write(finish, name, alone=True)

@@ -63,7 +63,7 @@ class Erasure:
             return restarted, scrubbing.erase(session, collection, document_id)
 
         restarted, erased = await self._database.write(scrub, collection, alone=True)
-        await self._worker.schedule(restarted)
+        await self._worker.schedule(erased | restarted)
         await self._graph_state.discard_all(erased | restarted)
         await asyncio.to_thread(self._originals.sweep)
         await asyncio.to_thread(drop_cache, self._source_cache, collection)

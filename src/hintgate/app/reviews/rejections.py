@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import now
 from hintgate.app.db.tables import ReviewRow, RunRow
 from hintgate.app.documents import provenance
@@ -37,7 +38,8 @@ def standing_rejection(
         ReviewRow.state[("best", "draft", "answer")].as_string() == state.best.draft.answer,
     )
     rejections = 0
-    for run_id, decision, may_read in session.execute(decided.order_by(ReviewRow.number.desc())):
+    newest = locks.shared(decided.order_by(ReviewRow.number.desc()), RunRow)  # against retention
+    for run_id, decision, may_read in session.execute(newest):
         if not isinstance(rejection := DECISION.validate_python(decision), Reject):
             return None
         if rejection.reuse and rejection.reason and may_read:

@@ -60,6 +60,9 @@ def finish_run(
     elif stop.waiting and state.best:
         values |= _escalate(session, run, state, unanswered, hooks)
     elif candidate and candidate.passed_by:
+        # First, so that all its documents are locked in one order, the cited ones among them.
+        provenance.record(session, run.id, run.collection, set(state.read) - recorded, state.scope)
+        recorded = set(state.read)
         values["released"] = release(session, candidate)
         hooks.on_release(session, run, state)
         values["reason"] = values["reason"] or "The draft passed its check and the release gate."
@@ -73,7 +76,7 @@ def finish_run(
         values["reason"] = f"{reasons.AFTER_DECISION[action]} {state.rejection}"
     leads = unanswered.closest if "closest" in values else ()
     read = {*state.read, *((chunk.document_id, chunk.version) for chunk, _ in leads)}
-    # Last, since a decision too locks its question before its documents.
+    # After the hooks, since a decision too locks its question before its documents.
     record_progress(session, run, state, read - recorded)
     _stop(session, run, values)
     return run.status

@@ -16,25 +16,32 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 from langgraph.checkpoint.serde.types import INTERRUPT
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, column, delete, func, select, table
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.database import Database
-from hintgate.app.db.tables import GraphCheckpointRow
+from hintgate.app.db.tables import GraphCheckpointRow, RunRow
+from hintgate.app.runs.leases import LeaseLost
 
+_FORMAT_1_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+_COLUMNS = list(GraphCheckpointRow.__table__.columns)
 _OF_THREAD = GraphCheckpointRow.thread == bindparam("thread")
 _LOAD = select(GraphCheckpointRow.encoding, GraphCheckpointRow.content).where(_OF_THREAD)
 _DELETE = delete(GraphCheckpointRow).where(GraphCheckpointRow.thread.in_(bindparam("threads")))
-_INSERT = insert(GraphCheckpointRow)
+_FENCED = select(*(bindparam(one.key, type_=one.type) for one in _COLUMNS)).where(
+    RunRow.id == bindparam("run"), RunRow.lease == bindparam("lease"), RunRow.status == "running"
+)
+_INSERT = insert(GraphCheckpointRow).from_select(_COLUMNS, locks.shared(_FENCED, RunRow))
 _STORE = _INSERT.on_conflict_do_update(
     index_elements=[GraphCheckpointRow.thread],
     set_={"encoding": _INSERT.excluded.encoding, "content": _INSERT.excluded.content},
-)
+).returning(GraphCheckpointRow.thread)
 
 
 class LatestCheckpointSaver(BaseCheckpointSaver[int]):
-    """For a graph that runs one node at a time, on threads that have one writer each."""
+    """For a graph that runs one node at a time, on threads that are named for a lease."""
 
     def __init__(self, database: Database) -> None:
         super().__init__()
@@ -88,14 +95,27 @@ class LatestCheckpointSaver(BaseCheckpointSaver[int]):
             named = {"threads": threads}
             await self._database.update(lambda db: db.connection().execute(_DELETE, named))
 
+    async def purge_format_1(self) -> None:
+        """Delete what replicas of format 1 stored while they were being replaced."""
+
+        def purge(session: Session) -> None:
+            for name in _FORMAT_1_TABLES:
+                if session.scalar(select(func.to_regclass(name))):
+                    threads = column("thread_id").regexp_match("^[0-9a-f]{32}[.][0-9]+$")
+                    session.execute(delete(table(name)).where(threads))
+
+        await self._database.write(purge)
+
     def _load(self, session: Session, thread: str) -> dict[str, Any] | None:
         row = session.connection().execute(_LOAD, {"thread": thread}).first()
         return self.serde.loads_typed((row.encoding, row.content)) if row else None
 
     def _store(self, session: Session, thread: str, saved: dict[str, Any]) -> None:
         encoding, content = self.serde.dumps_typed(saved)
+        run, _, lease = thread.partition(".")
         values = {"thread": thread, "encoding": encoding, "content": content}
-        session.connection().execute(_STORE, values)
+        if not session.connection().scalar(_STORE, values | {"run": run, "lease": int(lease)}):
+            raise LeaseLost  # perhaps to an erasure, which this would undo
 
 
 def _at(thread: str, checkpoint: Checkpoint) -> RunnableConfig:

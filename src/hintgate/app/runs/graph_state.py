@@ -80,6 +80,8 @@ class GraphState:
 
         if self.file:
             await asyncio.to_thread(truncate_log, self.file)
+        elif isinstance(self.saver, LatestCheckpointSaver):
+            await self.saver.purge_format_1()
 
 
 @asynccontextmanager

@@ -4,7 +4,6 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -23,7 +22,7 @@ from hintgate.app.runs.listing import RunSelection
 from hintgate.app.runs.schemas import Ask, Run
 from hintgate.app.runs.stream import Event, Position, events_after
 from hintgate.app.runs.visibility import run_as_seen_by, visible_run
-from hintgate.app.runs.worker import Worker
+from hintgate.app.runs.worker import Reserve, Worker
 from hintgate.errors import InvalidInput
 from hintgate.graph.state import Step
 from hintgate.text.digest import digest
@@ -57,7 +56,7 @@ class Runs:
         # Drawn before anything is known of the run, so nothing can bias the sample.
         sampled = random.random() < self.settings.audit_rate
 
-        def store(session: Session, until: datetime | None) -> _Stored:
+        def store(session: Session, reserve: Reserve) -> _Stored:
             queue = queue_of(session, caller, request.collection, "asked")
             if key and (earlier := session.execute(repeated).first()):
                 if earlier.request_digest != hashed:
@@ -74,8 +73,8 @@ class Runs:
             row.idempotency_key, row.request_digest = key, hashed
             row.audit = "sample" if sampled else None
             session.add(row)
-            taken = {leases.grant(row, "asked", until): row} if until and not queue.waiting else {}
-            return [row.id], taken
+            until = None if queue.waiting else reserve()
+            return [row.id], {leases.grant(row, "asked", until): row} if until else {}
 
         return await self._start(caller, store, "asked", request.collection, request.wait)
 
@@ -94,7 +93,7 @@ class Runs:
         return await self.ask(caller, request)
 
     async def ask_for_audit(self, caller: Principal, collection: str, questions: list[str]) -> None:
-        def store(session: Session) -> list[str]:
+        def store(session: Session, _: Reserve) -> _Stored:
             queue = queue_of(session, caller, collection, "listed")
             queue.require_room(session, _LISTED_LIMIT - len(questions))
             requests = [Ask(question=question, collection=collection) for question in questions]
@@ -102,9 +101,9 @@ class Runs:
             for row in rows:
                 row.audit, row.lane = "list", "listed"
             session.add_all(rows)
-            return [row.id for row in rows]
+            return [row.id for row in rows], {}
 
-        await self.start(caller, store, 0, collection=collection)
+        await self._start(caller, store, "listed", collection, 0)
 
     async def start(
         self,
@@ -119,8 +118,8 @@ class Runs:
         `then` is called once they are scheduled, even if the caller has left.
         """
 
-        def store(session: Session, until: datetime | None) -> _Stored:
-            run_ids = commit(session)
+        def store(session: Session, reserve: Reserve) -> _Stored:
+            run_ids, until = commit(session), reserve()
             return run_ids, leases.take_decided(session, run_ids[0], until) if until else {}
 
         return await self._start(caller, store, "decided", collection, wait, then)
@@ -177,17 +176,19 @@ class Runs:
     async def _start(
         self,
         caller: Principal,
-        store: Callable[[Session, datetime | None], _Stored],
+        store: Callable[[Session, Reserve], _Stored],
         lane: Lane,
         collection: str | None,
         wait: float,
         then: Callable[[], Awaitable[None]] | None = None,
     ) -> Run:
-        """`store` may lease a run until the time that it is given, if this process has room."""
+        """`store` may lease a run to this process, if it can reserve a place in the `lane`."""
 
         async def store_and_start() -> tuple[str, bool]:
-            async with self.worker.room_for_one(lane) as until:
-                run_ids, taken = await self.database.write(lambda db: store(db, until), collection)
+            with self.worker.room_for_one(lane) as reserve:
+                run_ids, taken = await self.database.write(
+                    lambda db: store(db, reserve), collection
+                )
                 self.worker.start(taken, min(wait, _QUIET_SECONDS))
             if len(run_ids) > len(taken):
                 await self.worker.schedule(run_ids)

@@ -36,8 +36,9 @@ class DailyLedger:
 
     async def correct(self, day: str, usd: float) -> None:
         change = update(SpendingRow).filter_by(day=day).values(usd=SpendingRow.usd + usd)
+        once = iter([change])  # a refund that was repeated would let spending pass the cap
         if usd:
-            await self._database.update(lambda session: session.execute(change))
+            await self._database.update(lambda session: [*map(session.execute, once)])
 
     async def today(self) -> float:
         row = await self._database.read(lambda db: db.get(SpendingRow, now().date().isoformat()))

@@ -1,10 +1,11 @@
 """Takes waiting runs up to its capacity, and renews their leases while it executes them."""
 
 import asyncio
+import threading
 import time
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
 from hintgate.app.config.settings import Settings
@@ -19,6 +20,12 @@ from hintgate.app.runs.runner import Runner
 from hintgate.errors import HintgateError
 
 TOPIC = "runs"
+
+Reserve = Callable[[], datetime | None]
+"""Keeps a place for a run, if there is one, and returns when its lease ends.
+
+It is called inside the transaction, so that one which waits for a lock keeps no place meanwhile.
+"""
 
 _POLL_SECONDS = 2.0  # nobody announces that a lease has expired
 _FIXED_CAPACITY: dict[Lane, int] = {"decided": 16, "listed": 1, "suspect": 1}
@@ -39,25 +46,29 @@ class Worker:
         self._held: dict[Lease, asyncio.Task[None]] = {}
         self._local_runs: deque[str] | None = deque(maxlen=_MAX_LOCAL_RUNS)
         self._taking = asyncio.Lock()
-        self._promised = Counter[Lane]()
+        self._reserved: dict[object, Counter[Lane]] = {}
+        self._reserving = threading.Lock()
         self._looping = False
         self._behind = False  # whether runs may be waiting for room here
         self.draining = False
 
-    @asynccontextmanager
-    async def room_for_one(self, lane: Lane) -> AsyncIterator[datetime | None]:
-        """Yield the end of a lease, if this worker would `start` a run that is given one now.
+    @contextmanager
+    def room_for_one(self, lane: Lane) -> Iterator[Reserve]:
+        """Yield a way to spare a run the queue and its transactions, and `start` it here."""
+        place = object()
 
-        That spares the run the queue, and its transactions.
-        """
-        if self.draining or not self._looping or self._free()[lane] <= 0:
-            yield None
-            return
-        self._promised[lane] += 1
+        def reserve() -> datetime | None:
+            with self._reserving:
+                self._reserved.pop(place, None)  # by an earlier attempt
+                if self.draining or not self._looping or self._free()[lane] <= 0:
+                    return None
+                self._reserved[place] = Counter([lane])
+            return now() + self._lease_time
+
         try:
-            yield now() + self._lease_time
+            yield reserve
         finally:
-            self._promised[lane] -= 1
+            self._reserved.pop(place, None)
             self._look_again()
 
     def start(self, taken: Mapping[Lease, RunRow], quiet_seconds: float = 0) -> None:
@@ -105,14 +116,15 @@ class Worker:
             await self._take()
             if self._held:
                 await asyncio.wait(self._held.values(), return_when=asyncio.FIRST_COMPLETED)
-            elif self.draining or not self._behind or self._promised.total():
+            elif self.draining or not self._behind or self._reserved:
                 return
 
     async def drain(self, seconds: float) -> None:
         """Take no more. Runs that do not finish in time are left for another worker to resume."""
-        self.draining = True
+        with self._reserving:
+            self.draining = True
         async with self._taking:  # what is being taken just now is held too
-            while self._promised.total():  # noqa: ASYNC110
+            while self._reserved:  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
         if self._held and seconds:
             await asyncio.wait(self._held.values(), timeout=seconds)
@@ -135,24 +147,27 @@ class Worker:
             if self._local_runs is not None:
                 where.append(RunRow.id.in_([*self._local_runs]))
             lanes = await self._database.read(lambda db: leases.lanes_waiting(db, *where))
-            free = self._free()
-            wanted = Counter({lane: free[lane] for lane in lanes if free[lane] > 0})
+            with self._reserving:
+                free = self._free()
+                wanted = +Counter({lane: free[lane] for lane in lanes})
+                if wanted:
+                    self._reserved[self] = wanted
             self._behind = bool(lanes)
             if not wanted:
                 return
-            self._promised += wanted
             try:
                 taken = await self._database.write(
                     lambda db: leases.take(db, wanted, now() + self._lease_time, *where)
                 )
+                self.start(taken)
             finally:
-                self._promised -= wanted
-            self.start(taken)
+                del self._reserved[self]
             got = Counter(lease.lane for lease in taken)
             self._behind = any(got[lane] == wanted[lane] for lane in lanes)
 
     def _free(self) -> dict[Lane, int]:
-        busy = Counter(lease.lane for lease in self._held) + self._promised
+        """Any thread may call this, so it goes through copies."""
+        busy = sum([*self._reserved.values()], Counter(lease.lane for lease in [*self._held]))
         return {lane: limit - busy[lane] for lane, limit in self._capacity.items()}
 
     def _look_again(self) -> None:
