@@ -52,7 +52,7 @@ async def test_an_event_that_was_not_stored_is_not_acknowledged(slack, api, serv
     async def down(work):
         raise StorageFailure("The database failed.", "Try again.")
 
-    monkeypatch.setattr(services[Database], "update", down)
+    monkeypatch.setattr(services[Database], "write", down)
     assert (await api.post("/slack/events", **signed(slack.write(MENTION)[0]))).status_code == 503
 
 

@@ -100,7 +100,7 @@ class Database:
         collection: str | None = None,
         alone: bool = False,
     ) -> T:
-        """Do what `read`, `write` or `update` does, in this thread."""
+        """Do what `read`, `peek`, `write` or `update` does, in this thread."""
         with self._sql_errors():
             result, events = self._commit(work, Transaction(mode, collection, alone))
         for event in events:
@@ -110,6 +110,10 @@ class Database:
     async def read(self, work: Callable[[Session], T]) -> T:
         """Read from one snapshot."""
         return await self._run_in(self._readers, work, "read")
+
+    async def peek(self, work: Callable[[Session], T]) -> T:
+        """Read with one statement, in one round trip. As in `update`, its values hold no text."""
+        return await self._run_in(self._readers, work, "peek")
 
     async def write(
         self, work: Callable[[Session], T], collection: str | None = None, alone: bool = False
@@ -125,6 +129,10 @@ class Database:
         process freezes. Their values may reach the server's log, so they must hold no text.
         """
         return await self._run_in(self._updaters, work, "update")
+
+    def end_stalled(self) -> None:
+        """Free the rows of replicas that froze in a statement, which workers would skip."""
+        self._dialect.end_stalled()
 
     def purge_deleted(self) -> None:
         with self._sql_errors():
@@ -161,7 +169,7 @@ class Database:
                     self._dialect.begin(session, how)
                     result = work(session)
                     session.flush()
-                    committing = how.mode != "read"
+                    committing = how.mode not in ("read", "peek")
                 return result, session.info.get("events", [])
             except exc.SQLAlchemyError as error:
                 how = replace(how, attempt=how.attempt + 1)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-Mode = Literal["read", "write", "update", "migrate"]
+Mode = Literal["read", "peek", "write", "update", "migrate"]
 
 ENGINE_OPTIONS: dict[str, Any] = {
     "json_serializer": partial(json.dumps, ensure_ascii=False),

@@ -28,6 +28,7 @@ _CONNECT_ARGS = {
     "tcp_user_timeout": 30_000,
     "prepare_threshold": None,  # a prepared statement belongs to one connection
 }
+_IN_ONE_MESSAGE = ("peek", "update")
 _LOCK_TIMEOUT = "55P03"
 # A unique or a foreign key, a serialization failure, a deadlock, and the limit on idling.
 _ROLLED_BACK = {"23505", "23503", "40001", "40P01", "25P03"}
@@ -64,11 +65,11 @@ class PostgreSQL:
 
     def session(self, transaction: Transaction) -> Session:
         kind = locks.LockingSession if transaction.mode == "write" else Session
-        engine = self._for_updates if transaction.mode == "update" else self.engine
+        engine = self._for_updates if transaction.mode in _IN_ONE_MESSAGE else self.engine
         return kind(engine, expire_on_commit=False)
 
     def begin(self, session: Session, transaction: Transaction) -> None:
-        if transaction.mode == "update":
+        if transaction.mode in _IN_ONE_MESSAGE:
             return
         level = "REPEATABLE READ" if transaction.mode == "read" else "READ COMMITTED"
         calls = [_limits(transaction)]
@@ -86,7 +87,7 @@ class PostgreSQL:
             return isinstance(error, StaleDataError | ObjectDeletedError)
         state = getattr(error.orig, "sqlstate", None)
         if state == _LOCK_TIMEOUT:
-            return self._end_stalled()
+            return self.end_stalled()
         return state in _ROLLED_BACK or (error.connection_invalidated and not committing)
 
     def failure(self, error: BaseException | None) -> StorageFailure:
@@ -102,7 +103,7 @@ class PostgreSQL:
     def purge_deleted(self) -> None:
         """Does nothing: PostgreSQL's vacuum drops the deleted rows."""
 
-    def _end_stalled(self) -> bool:
+    def end_stalled(self) -> bool:
         """End the connections of replicas that froze in the middle of a statement, if any did."""
         with suppress(exc.SQLAlchemyError), self._for_updates.connect() as connection:
             return any(connection.scalars(_END_STALLED, {"seconds": LOCK_SECONDS / 2}).all())
@@ -134,10 +135,13 @@ def _with_limits(
     _: object, cursor: Any, statement: str, values: Any, context: ExecutionContext, many: bool
 ) -> tuple[str, None]:
     """Send the limits and the statement as one message, which commits with no word from us."""
-    from psycopg import ClientCursor
+    from psycopg import ClientCursor, DataError
 
     assert not many, "an update takes one set of values"
-    bound = ClientCursor(cursor.connection).mogrify(statement, values)
+    try:
+        bound = ClientCursor(cursor.connection).mogrify(statement, values)
+    except DataError as error:  # which SQLAlchemy translates only in the statement's own call
+        raise exc.DataError(None, None, error) from None
     return f"SELECT {_limits(Transaction('update'))}; {bound}", None
 
 

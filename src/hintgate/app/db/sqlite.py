@@ -23,7 +23,7 @@ class SQLite:
         event.listen(self.engine, "begin", _begin)
 
     def session(self, transaction: Transaction) -> Session:
-        engine = self.engine if transaction.mode == "read" else self._for_writing
+        engine = self.engine if transaction.mode in ("read", "peek") else self._for_writing
         return Session(engine, expire_on_commit=False)
 
     def begin(self, session: Session, transaction: Transaction) -> None:
@@ -37,6 +37,9 @@ class SQLite:
             f"The database failed: {error}.",
             "Check the space on HINTGATE_HOME's disk, then try again.",
         )
+
+    def end_stalled(self) -> bool:
+        return False
 
     def purge_deleted(self) -> None:
         with self.engine.connect() as connection:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
+from hintgate.app.db import locks
 from hintgate.app.db.tables import DocumentRow, FlagRow
 
 IN_FORCE = (
@@ -14,10 +15,16 @@ IN_FORCE = (
 )
 """Joins a flag to its document, unless that has changed since."""
 
+_CURRENT = locks.unlocked(
+    select(FlagRow)
+    .filter_by(collection=bindparam("collection"))
+    .join(DocumentRow, IN_FORCE)
+    .order_by(FlagRow.document_id)
+)
+
 
 def current_flags(session: Session, collection: str) -> Sequence[FlagRow]:
-    flags = select(FlagRow).filter_by(collection=collection).join(DocumentRow, IN_FORCE)
-    return session.scalars(flags.order_by(FlagRow.document_id)).all()
+    return session.scalars(_CURRENT, {"collection": collection}).all()
 
 
 def current_flag(session: Session, collection: str, document_id: str) -> FlagRow | None:

@@ -38,7 +38,7 @@ class IndexWriter:
 
     def peek(self, statement: Callable[[Session], T]) -> T:
         """Read with one statement, in one round trip."""
-        return self.database.transaction(statement, "update" if self.database.shared else "read")
+        return self.database.transaction(statement, "peek")
 
     def write(self, work: Callable[[Session], T], collection: str, alone: bool = False) -> T:
         """Run a transaction that changes the collection's documents."""

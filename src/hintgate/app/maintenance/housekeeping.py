@@ -59,6 +59,7 @@ class Housekeeping:
                 await self.sweep()
 
     async def sweep(self) -> None:
+        await asyncio.to_thread(self._database.end_stalled)
         while await self._database.write(tally_batch):
             pass
         while await self._drop_graph_state():

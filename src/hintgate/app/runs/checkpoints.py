@@ -14,6 +14,8 @@ from hintgate.errors import DamagedCheckpoint
 from hintgate.reward import checkpoint
 from hintgate.reward.checkpoint import Checkpoint
 
+_PROMOTED = select(CheckpointRow).filter_by(rolled_back=False).order_by(CheckpointRow.number.desc())
+
 
 @dataclass(frozen=True)
 class Checkpoints:
@@ -36,8 +38,7 @@ class PromotedCheckpoint:
         return self._checkpoints.load_base()
 
     def in_use(self, session: Session) -> CheckpointRow | None:
-        promoted = select(CheckpointRow).filter_by(rolled_back=False)
-        rows = session.scalars(promoted.order_by(CheckpointRow.number.desc()))
+        rows = session.scalars(_PROMOTED)
         return next((row for row in rows if row.base == self.base.version), None)
 
     def version(self, session: Session) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.config.settings import Settings
@@ -28,6 +28,9 @@ Setup = dict[str, Any]
 # Named, so that a limit added later does not end every certificate.
 _BUDGETED = {"searches", "paths", "drafts", "model_calls", "tokens", "cost_usd", "seconds"}
 _SCORER_SECONDS = 3
+_CERTIFICATES = select(CertificateRow).where(
+    CertificateRow.setup["collection"].as_string() == bindparam("collection")
+)
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,11 @@ class Gatekeeper:
         history: Sequence[Turn] = (),
     ) -> State:
         """Return a first state. Its release threshold is as set, else certified, else default."""
-        issued = select(CertificateRow)
-        issued = issued.where(CertificateRow.setup["collection"].as_string() == collection)
 
         def read(session: Session) -> tuple[bool, Sequence[FlagRow], dict[str, CertificateRow]]:
             adopted = self.promoted.database is self.database and self.promoted.is_adopted(session)
-            certificates = {row.key: row for row in session.scalars(issued)}
+            issued = session.scalars(_CERTIFICATES, {"collection": collection})
+            certificates = {row.key: row for row in issued}
             return adopted, current_flags(session, collection), certificates
 
         adopted, flags, certificates = await self.database.read(read)

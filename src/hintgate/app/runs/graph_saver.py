@@ -49,7 +49,7 @@ class LatestCheckpointSaver(BaseCheckpointSaver[int]):
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread = config["configurable"]["thread_id"]
-        saved = await self._database.read(lambda session: self._load(session, thread))
+        saved = await self._database.peek(lambda session: self._load(session, thread))
         if saved is None:
             return None
         checkpoint, writes = saved["checkpoint"], [tuple(write) for write in saved["writes"]]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, case, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, bindparam, case, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from hintgate.app.db import locks
@@ -23,6 +23,7 @@ _LANE = case(
     ((RunRow.starts >= _STARTS_UNTIL_SUSPECT) & (RunRow.lane != "decided"), "suspect"),
     else_=RunRow.lane,
 )
+_BY_ID = locks.exclusive(select(RunRow).filter_by(id=bindparam("id")), RunRow)
 
 
 class LeaseLost(Exception):
@@ -88,7 +89,7 @@ def expire_all(session: Session) -> None:
 
 def fenced(session: Session, lease: Lease) -> RunRow:
     """Lock the run, if the lease still holds. Every write by a worker starts with this."""
-    row = session.get(RunRow, lease.run_id)
+    row = session.scalar(_BY_ID, {"id": lease.run_id})
     if row is None or row.status != "running" or row.lease != lease.number:
         raise LeaseLost
     return row

@@ -81,7 +81,7 @@ class Runner:
             try:
                 with suppress(LeaseLost):
                     if outage:
-                        row = await self.database.read(lambda session: fenced(session, lease))
+                        row = await self.database.write(lambda session: fenced(session, lease))
                     with self.reporter.trace(row.collection, after=row.trace):
                         return await self._to_next_stop(_Job(lease, row, progress))
                 return await self.abandon(lease)

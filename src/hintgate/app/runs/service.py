@@ -213,7 +213,7 @@ class Runs:
                 await wait_for_change(min(left, _POLL_SECONDS))
 
     async def _read(self, caller: Principal, run_id: str) -> Run:
-        return await self.database.read(lambda session: run_as_seen_by(session, caller, run_id))
+        return await self.database.peek(lambda session: run_as_seen_by(session, caller, run_id))
 
     def _new_row(self, caller: Principal, request: Ask, question: str) -> RunRow:
         return RunRow(

@@ -1,6 +1,8 @@
 """Who may see a run: its asker, an admin, and a reviewer if it has a review, audit or gap."""
 
-from sqlalchemy import ColumnElement, and_, exists, or_, select
+from functools import lru_cache
+
+from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, or_, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal, Role
@@ -41,12 +43,17 @@ def may_read(caller: Principal) -> ColumnElement[bool]:
 
 def run_as_seen_by(session: Session, caller: Principal, run_id: str) -> Run:
     """Return the run. Its asker or its reviewer gets its status even if they may not read it."""
-    rows = select(RunRow, may_read(caller), has_deleted_source(RunRow.id))
-    for row, readable, deleted in session.execute(rows.where(RunRow.id == run_id, known(caller))):
+    for row, readable, deleted in session.execute(_as_seen_by(caller), {"id": run_id}):
         if not readable:
             return without_text(row)
         return for_asker(session, row) if deleted else without_deleted(row, set())
     raise no_run(run_id)
+
+
+@lru_cache(maxsize=256)  # building it takes as long as running it
+def _as_seen_by(caller: Principal) -> Select[RunRow, bool, bool]:
+    rows = select(RunRow, may_read(caller), has_deleted_source(RunRow.id))
+    return rows.where(RunRow.id == bindparam("id"), known(caller))
 
 
 def no_run(run_id: str) -> NotFound:

@@ -146,7 +146,7 @@ class Worker:
             where = [~(held & RunRow.leased_until.is_not(None))]
             if self._local_runs is not None:
                 where.append(RunRow.id.in_([*self._local_runs]))
-            lanes = await self._database.read(lambda db: leases.lanes_waiting(db, *where))
+            lanes = await self._database.peek(lambda db: leases.lanes_waiting(db, *where))
             with self._reserving:
                 free = self._free()
                 wanted = +Counter({lane: free[lane] for lane in lanes})

@@ -83,9 +83,7 @@ def _entries(old: Index, collection: str, documents: list[Row[Any]]) -> list[Ent
     with suppress(DamagedIndex):
         if embedder := old.embedder(collection):
             return [
-                Entry(
-                    chunk, vector, chunk_keywords(chunk), attributes[chunk.document_id], embedder
-                )
+                Entry(chunk, vector, chunk_keywords(chunk), attributes[chunk.document_id], embedder)
                 for chunk, vector in old.vectors(collection, versions)
                 if chunk.version == versions[chunk.document_id]
             ]

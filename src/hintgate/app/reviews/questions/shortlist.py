@@ -57,7 +57,7 @@ class Shortlist:
                     yield row.signature, row.text
 
     async def _read(self, query: Executable) -> dict[int | None, _Row]:
-        rows = await self._database.read(lambda session: session.execute(query).all())
+        rows = await self._database.peek(lambda session: session.connection().execute(query).all())
         return {row.number: row for row in rows}
 
     async def _near(self, loaded: Loaded, wording: Wording) -> _Cosines:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from hintgate.app.db import locks
@@ -14,6 +14,10 @@ from hintgate.corpus.attributes import Scope
 from hintgate.graph.policy import Draft
 
 Kind = Literal["right", "complaint", "audit", "edit", "reject"]
+
+_MARK = select(func.sum(VerdictRow.number)).where(
+    VerdictRow.collection == bindparam("collection"), VerdictRow.kind != "right"
+)
 
 
 def record(
@@ -70,8 +74,8 @@ def newest_against(session: Session, collection: str) -> int:
 
     It is the sum of their numbers, since the highest need not be the last to be committed.
     """
-    mark = session.scalar(_against(collection).with_only_columns(func.sum(VerdictRow.number)))
-    return int(mark or 0)
+    session.flush()
+    return int(session.connection().scalar(_MARK, {"collection": collection}) or 0)
 
 
 def _against(collection: str) -> Select[VerdictRow]:
