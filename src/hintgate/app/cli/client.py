@@ -116,8 +116,9 @@ async def client_of(target: "Services | Remote") -> AsyncIterator[Client]:
 async def connect(settings: Settings) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        server = await enter(find_server(settings))
-        target = server or await enter(local_services(settings, briefly=True))
+        target: Services | Remote | None = await enter(find_server(settings))
+        if target is None:
+            target = await enter(local_services(settings, briefly=True))
         yield await enter(client_of(target))
 
 
