@@ -92,7 +92,8 @@ def report(now, release):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", default=versions.LAST_RELEASE, help="a revision, or ''")
-    parser.add_argument("--rounds", type=int, default=8, help="of rows, to make the lists long")
+    # With more, the stand-in embedder's 64 numbers take unrelated questions for one another.
+    parser.add_argument("--rounds", type=int, default=3, help="of rows, to make the lists long")
     parser.add_argument(
         "--show",
         nargs="+",
