@@ -142,6 +142,8 @@ async def test_a_collection_that_is_locked_holds_up_no_other(pair, in_postgresql
     with psycopg.connect(in_postgresql) as erasing:
         erasing.execute(f"SELECT {locks.collection_call('default', alone=True)}")
         waiting = [asyncio.create_task(ask(api, wait=0)) for _ in range(8)]
+        uploads = (api.put(f"/documents/{number}", content="Pens.") for number in range(14))
+        waiting += map(asyncio.create_task, uploads)
         await asyncio.wait(waiting, timeout=0.3)
         assert (await ask(api, collection="other"))["status"] == "answered"
         assert not any(task.done() for task in waiting)

@@ -5,7 +5,7 @@ import contextvars
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,7 +31,7 @@ from hintgate.errors import InvalidInput, Unavailable
 T = TypeVar("T")
 
 _ATTEMPTS = 6
-_WRITERS_OF_A_COLLECTION = 4
+_WRITERS_OF_A_GROUP = 4
 
 
 def as_utc(at: datetime) -> datetime:
@@ -112,23 +112,41 @@ class Database:
         return await self._run_in(self._readers, work, "read")
 
     async def peek(self, work: Callable[[Session], T]) -> T:
-        """Read with one statement, in one round trip. As in `update`, its values hold no text."""
+        """Read with one statement, in one round trip. Its values are limited as in `update`."""
         return await self._run_in(self._readers, work, "peek")
 
     async def write(
         self, work: Callable[[Session], T], collection: str | None = None, alone: bool = False
     ) -> T:
         """Write, after taking the collection's lock: with other writers, or else `alone`."""
-        async with self._turn_in(collection) if collection and self.shared else nullcontext():
+        async with self.turn(collection, postgresql.LOCK_SECONDS):
             return await self._run_in(self._writers, work, "write", collection, alone)
 
     async def update(self, work: Callable[[Session], T]) -> T:
         """Run statements that are each atomic by themselves, and harmless if they are repeated.
 
         On PostgreSQL each takes one round trip, and holds no lock once it has run, even if this
-        process freezes. Their values may reach the server's log, so they must hold no text.
+        process freezes. If one fails its values reach the server's log, so they may be names and
+        ids, but no question, document text or secret.
         """
         return await self._run_in(self._updaters, work, "update")
+
+    @asynccontextmanager
+    async def turn(self, group: str | None, seconds: float | None = None) -> AsyncIterator[None]:
+        """Keep writers who may all wait for one lock from taking every thread or connection."""
+        if group is None or not self.shared:
+            yield
+            return
+        turns = self._turns.setdefault(group, asyncio.Semaphore(_WRITERS_OF_A_GROUP))
+        try:
+            async with asyncio.timeout(seconds):
+                await turns.acquire()
+        except TimeoutError:
+            raise postgresql.locked() from None
+        try:
+            yield
+        finally:
+            turns.release()
 
     def end_stalled(self) -> None:
         """Free the rows of replicas that froze in a statement, which workers would skip."""
@@ -142,20 +160,6 @@ class Database:
         for pool in (self._readers, self._writers, self._updaters):
             pool.shutdown(cancel_futures=True)
         self.engine.dispose()
-
-    @asynccontextmanager
-    async def _turn_in(self, collection: str) -> AsyncIterator[None]:
-        """Keep a collection whose writers all wait for a lock from taking every thread."""
-        turns = self._turns.setdefault(collection, asyncio.Semaphore(_WRITERS_OF_A_COLLECTION))
-        try:
-            async with asyncio.timeout(postgresql.LOCK_SECONDS):
-                await turns.acquire()
-        except TimeoutError:
-            raise postgresql.locked() from None
-        try:
-            yield
-        finally:
-            turns.release()
 
     async def _run_in(self, pool: Executor, work: Callable[[Session], T], *how: Any) -> T:
         context = contextvars.copy_context()  # the listener adds to the caller's span

@@ -57,7 +57,8 @@ class Indexer:
 
         `work` gets the documents that it changes from `repository.take_over`.
         """
-        result = await asyncio.to_thread(self._updater.change, work, collection, alone)
+        async with self._database.turn(f"documents of {collection}"):
+            result = await asyncio.to_thread(self._updater.change, work, collection, alone)
         await self._notifier.notify_workers(TOPIC)
         return result
 
