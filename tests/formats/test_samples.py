@@ -39,6 +39,22 @@ def within(old, new):
     return new
 
 
+async def assert_goes_on(api, services, expected):
+    """It says what the sample said, and its runs, reviews and saved answers still work."""
+    for path, said in expected["said"].items():
+        assert within(said, (await api.get(path)).json()) == said, path
+    await services[BackgroundWork].get_ready()
+    running, pending = [
+        (await api.get(f"/ask/{expected['runs'][status]}?wait=60")).json()
+        for status in ("running", "pending")
+    ]
+    assert running["status"] == "answered"
+    assert (await decide(api, pending, action="approve")).json()["short_answer"] == "27 days"
+    assert (await ask(api, "Who heads Kestrel? doubtful"))["answer"] == "Marisol Quennell."
+    asked = [str(await ask(api, "Pay day is when?", groups=groups)) for groups in (["hr"], [])]
+    assert ["25th" in reply for reply in asked] == [True, False]
+
+
 def test_the_present_format_has_a_sample():
     assert str(backups.FORMAT) in [sample.name for sample in SAMPLES]
 
@@ -58,18 +74,7 @@ async def test_it_opens_whole(sample, kind, home, engine):
             base_url="http://127.0.0.1",
             headers={"Authorization": f"Bearer {expected['key']}"},
         )
-        for path, said in expected["said"].items():
-            assert within(said, (await api.get(path)).json()) == said, path
-        await services[BackgroundWork].get_ready()
-        running, pending = [
-            (await api.get(f"/ask/{expected['runs'][status]}?wait=60")).json()
-            for status in ("running", "pending")
-        ]
-        assert running["status"] == "answered"
-        assert (await decide(api, pending, action="approve")).json()["short_answer"] == "27 days"
-        assert (await ask(api, "Who heads Kestrel? doubtful"))["answer"] == "Marisol Quennell."
-        asked = [str(await ask(api, "Pay day is when?", groups=groups)) for groups in (["hr"], [])]
-        assert ["25th" in reply for reply in asked] == [True, False]
+        await assert_goes_on(api, services, expected)
 
 
 def test_the_keys_that_are_stored_do_not_change():

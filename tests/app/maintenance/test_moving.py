@@ -24,7 +24,6 @@ from hintgate.app.db.tables import CertificateRow, CheckpointRow, CollectionRow,
 from hintgate.app.documents.indexer import Indexer
 from hintgate.app.documents.schemas import PutOptions
 from hintgate.app.documents.service import Documents
-from hintgate.app.maintenance.background import BackgroundWork
 from hintgate.app.maintenance.moving import vectors
 from hintgate.app.runs.checkpoints import PromotedCheckpoint
 from hintgate.app.runs.gate import Gatekeeper
@@ -33,8 +32,8 @@ from hintgate.app.sources.service import Sources
 from hintgate.app.sources.vault import Vault
 from hintgate.errors import Conflict, InvalidInput, NotFound
 from tests import standin_cli
-from tests.app.reviewing import ask, decide
-from tests.formats.test_samples import SAMPLES, within
+from tests.app.reviewing import ask
+from tests.formats.test_samples import SAMPLES, assert_goes_on
 from tests.processes import cli
 from tests.standins import DOCUMENTS, QUESTION
 
@@ -104,18 +103,7 @@ async def test_a_home_of_any_format_moves_whole(sample, home, replica, in_postgr
 
     api = await replica(reuse_days=36_500)
     api.headers["Authorization"] = f"Bearer {expected['key']}"
-    for path, said in expected["said"].items():
-        assert within(said, (await api.get(path)).json()) == said, path
-    await api.services[BackgroundWork].get_ready()
-    running, pending = [
-        (await api.get(f"/ask/{expected['runs'][status]}?wait=60")).json()
-        for status in ("running", "pending")
-    ]
-    assert running["status"] == "answered"
-    assert (await decide(api, pending, action="approve")).json()["short_answer"] == "27 days"
-    assert (await ask(api, "Who heads Kestrel? doubtful"))["answer"] == "Marisol Quennell."
-    asked = [str(await ask(api, "Pay day is when?", groups=groups)) for groups in (["hr"], [])]
-    assert ["25th" in reply for reply in asked] == [True, False]
+    await assert_goes_on(api, api.services, expected)
 
 
 async def test_a_certificate_and_a_promotion_still_apply(home, replica, stand_ins):

@@ -5,14 +5,14 @@ from datetime import timedelta
 from typing import Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, true
+from sqlalchemy import ColumnElement, and_, case, func, or_, select, true
 from sqlalchemy.orm import Session
 
 from hintgate.app.auth.principal import Principal
 from hintgate.app.db.database import UtcDatetime, now
-from hintgate.app.db.tables import ProvenanceRow, RunRow
+from hintgate.app.db.tables import RunRow
 from hintgate.app.db.word_search import has_every_word, has_word
-from hintgate.app.documents.provenance import within
+from hintgate.app.documents.provenance import has_deleted_source, within
 from hintgate.app.runs import reasons
 from hintgate.app.runs.conversations import in_conversation_of
 from hintgate.app.runs.schemas import Run, Status
@@ -162,8 +162,7 @@ def _own(caller: Principal) -> ColumnElement[bool]:
 
 def _selected(caller: Principal, wanted: RunSelection) -> ColumnElement[bool]:
     # A match would give away the words of an answer that is withheld.
-    deleted = exists().where(ProvenanceRow.subject == RunRow.id, ProvenanceRow.deleted)
-    shown = and_(_OUTCOMES["answered"], may_read(caller), ~deleted)
+    shown = and_(_OUTCOMES["answered"], may_read(caller), ~has_deleted_source(RunRow.id))
     answer = RunRow.released["answer"].as_string()
 
     def has(word: str) -> ColumnElement[bool]:
